@@ -1,0 +1,36 @@
+project('cuguard', 'c',
+  version: '0.1.0',
+  meson_version: '>=1.0',
+  default_options: ['c_std=c11', 'warning_level=2', 'buildtype=debugoptimized', 'libdir=lib'])
+
+cc = meson.get_compiler('c')
+fs = import('fs')
+
+add_project_arguments('-D_GNU_SOURCE', '-DCG_VERSION="@0@"'.format(meson.project_version()),
+  '-Wshadow', '-Wstrict-prototypes', '-Wvla', language: 'c')
+
+# Only CUDA's headers are needed: the library finds the driver when the program loads it.
+cuda_root = get_option('cuda_root')
+if cuda_root == ''
+  nvcc = find_program('nvcc', '/usr/local/cuda/bin/nvcc', required: false)
+  cuda_root = nvcc.found() ? fs.parent(fs.parent(nvcc.full_path())) : '/usr/local/cuda'
+endif
+cuda_include = ''
+foreach folder : [cuda_root / 'include',
+                  cuda_root / 'targets' / host_machine.cpu_family() + '-linux' / 'include',
+                  '/usr/local/cuda/include']
+  if cuda_include == '' and fs.is_file(folder / 'cuda.h')
+    cuda_include = folder
+  endif
+endforeach
+if cuda_include == ''
+  error('cuda.h is not under @0@. Install the CUDA toolkit, or pass -Dcuda_root=DIR.'.format(cuda_root))
+endif
+cuda_headers = declare_dependency(
+  compile_args: cuda_include == '/usr/include' ? [] : ['-isystem', cuda_include])
+
+internal_includes = include_directories('.', 'src', 'src/include')
+private_libdir = get_option('libdir') / 'cuguard'
+
+subdir('src')
+subdir('tests')
