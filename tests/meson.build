@@ -1,1 +1,4 @@
-subdir('unit')
+check = dependency('check', required: get_option('tests'))
+if check.found()
+  subdir('unit')
+endif

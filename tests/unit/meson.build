@@ -1,0 +1,12 @@
+# Each entry: the name in test_NAME.c, and the parts of the library that it links.
+unit_tests = [
+]
+
+unit_runner = static_library('runner', 'runner.c', dependencies: check)
+foreach entry : unit_tests
+  program = executable('test_' + entry[0], 'test_' + entry[0] + '.c',
+    include_directories: internal_includes,
+    link_with: [unit_runner] + entry[1],
+    dependencies: [check, dependency('threads')])
+  test(entry[0], program, protocol: 'tap', suite: 'unit', timeout: 300)
+endforeach

@@ -1,0 +1,56 @@
+#include "base/arena.h"
+
+#include "base/os.h"
+#include <stdatomic.h>
+#include <string.h>
+
+enum {
+    SLAB_BYTES = 256 * 1024,
+    CACHE_LINE = 64
+};
+
+struct slab {
+    _Atomic size_t used;
+};
+
+static struct slab *_Atomic current;
+
+void *cg_arena_alloc(size_t bytes) {
+    if (bytes > SLAB_BYTES / 8)
+        return cg_pages_map(bytes);
+    size_t alignment = bytes % CACHE_LINE ? 16 : CACHE_LINE;
+    for (;;) {
+        struct slab *slab = atomic_load(&current);
+        size_t used = slab ? atomic_load(&slab->used) : SLAB_BYTES;
+        size_t start = cg_align_up(used, alignment);
+        if (slab && start + bytes <= SLAB_BYTES) {
+            if (atomic_compare_exchange_weak(&slab->used, &used, start + bytes))
+                return (char *)slab + start;
+            continue;
+        }
+        struct slab *fresh = cg_pages_map(SLAB_BYTES);
+        if (!fresh)
+            return NULL;
+        atomic_store(&fresh->used, sizeof *fresh);
+        if (!atomic_compare_exchange_strong(&current, &slab, fresh))
+            cg_pages_unmap(fresh, SLAB_BYTES);
+    }
+}
+
+char *cg_arena_copy_text(const char *text, size_t length) {
+    char *copy = cg_arena_alloc(length + 1);
+    return copy ? memcpy(copy, text, length) : NULL;
+}
+
+void *cg_recycler_take(struct cg_recycler *recycler, size_t bytes) {
+    void *record = recycler->unused;
+    if (!record)
+        return cg_arena_alloc(bytes);
+    recycler->unused = *(void **)record;
+    return memset(record, 0, bytes);
+}
+
+void cg_recycler_give(struct cg_recycler *recycler, void *record) {
+    *(void **)record = recycler->unused;
+    recycler->unused = record;
+}

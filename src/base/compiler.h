@@ -1,0 +1,42 @@
+/* Attributes and small arithmetic that every module uses. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define CG_EXPORT __attribute__((visibility("default")))
+#define CG_HIDDEN __attribute__((visibility("hidden")))
+#define CG_COLD __attribute__((cold, noinline))
+#define CG_NOINLINE __attribute__((noinline))
+#define CG_INLINE static inline __attribute__((always_inline))
+#define CG_PRINTF(format_index) __attribute__((format(printf, format_index, format_index + 1)))
+#define CG_LIKELY(truth) __builtin_expect(!!(truth), 1)
+#define CG_UNLIKELY(truth) __builtin_expect(!!(truth), 0)
+#define CG_COUNT(array) (sizeof(array) / sizeof((array)[0]))
+
+/* Initial-exec TLS never calls malloc. A late dlopen has little of it: keep to a few words. */
+#define CG_THREAD_LOCAL _Thread_local __attribute__((tls_model("initial-exec")))
+
+#define CG_KIB ((size_t)1 << 10)
+#define CG_MIB ((size_t)1 << 20)
+
+static inline size_t cg_min(size_t a, size_t b) {
+    return a < b ? a : b;
+}
+static inline size_t cg_max(size_t a, size_t b) {
+    return a > b ? a : b;
+}
+
+/* The alignment is a power of two. */
+static inline uintptr_t cg_align_down(uintptr_t value, size_t alignment) {
+    return value & ~(uintptr_t)(alignment - 1);
+}
+static inline uintptr_t cg_align_up(uintptr_t value, size_t alignment) {
+    return cg_align_down(value + alignment - 1, alignment);
+}
+
+/* Spreads a key over the given number of bits, 1 to 63. */
+static inline size_t cg_hash_bits(uint64_t key, unsigned bits) {
+    return (size_t)((key * 0x9e3779b97f4a7c15ULL) >> (64 - bits));
+}

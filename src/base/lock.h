@@ -1,0 +1,19 @@
+/* A futex lock that needs no set-up: zeroed memory is an open lock. */
+#pragma once
+
+#include "base/compiler.h"
+#include <stdatomic.h>
+
+struct cg_lock {
+    _Atomic uint32_t word;
+};
+
+void cg_lock(struct cg_lock *lock);
+bool cg_lock_try(struct cg_lock *lock);
+/* For code that may have interrupted the holder: gives up after the time given. */
+bool cg_lock_within(struct cg_lock *lock, unsigned milliseconds);
+void cg_unlock(struct cg_lock *lock);
+
+/* In the child of a fork: every lock that was held counts as open, since its holder is gone. What
+ * a lock protects may be half changed; a module that cares holds its locks across the fork. */
+void cg_locks_after_fork(void);

@@ -1,0 +1,21 @@
+/* The executable and shared libraries of this process. Lock-free, malloc-free and signal-safe. */
+#pragma once
+
+#include "base/compiler.h"
+
+struct cg_module {
+    const char *path;     /* the executable's too; valid while the module is loaded */
+    uintptr_t bias;       /* run-time address minus address in the file */
+    uintptr_t start, end; /* of all its segments */
+    bool is_executable;
+};
+
+bool cg_module_of(uintptr_t address, struct cg_module *module);
+
+/* The file's GNU build id as loaded; returns its length, or 0 if it has none. */
+size_t cg_module_build_id(const struct cg_module *module, const uint8_t **id);
+
+/* What is cached by address is stale once this number changes. */
+unsigned cg_modules_generation(void);
+/* Call it after a library was unloaded. */
+void cg_modules_changed(void);

@@ -1,0 +1,35 @@
+/* The operating system, by direct system calls: a sanitizer or the program may have interposed
+ * libc's wrappers. All of it is signal-safe, and leaves errno as it was. */
+#pragma once
+
+#include "base/compiler.h"
+
+size_t cg_page_size(void);
+
+/* Zeroed, readable and writable pages; NULL on failure. */
+void *cg_pages_map(size_t bytes);
+void cg_pages_unmap(void *pages, size_t bytes);
+/* Gives the memory back but keeps the addresses, which then read as zero. */
+void cg_pages_discard(void *pages, size_t bytes);
+/* Takes mprotect's PROT_ flags. */
+bool cg_pages_protect(void *pages, size_t bytes, int protection);
+
+/* Each costs one system call, and cannot fault. */
+bool cg_is_readable(uintptr_t address);
+bool cg_is_writable(uintptr_t address);
+bool cg_is_mapped(uintptr_t address);
+
+uint64_t cg_now_ns(void);        /* monotonic */
+uint64_t cg_wall_clock_ms(void); /* since 1970 */
+void cg_sleep_us(unsigned microseconds);
+uint64_t cg_random(void);
+int cg_thread_id(void);
+
+/* Retries after signals and short writes. A closed pipe raises no SIGPIPE. */
+bool cg_write_all(int descriptor, const void *bytes, size_t count);
+
+/* Reads the environment without calling getenv. NULL if unset, and always in a set-uid program. */
+const char *cg_environment(const char *name);
+
+/* Ends the process at once, running no handler. */
+_Noreturn void cg_exit(int status);

@@ -1,0 +1,36 @@
+/* Call stacks, stored once and named by a small number. Everything here is lock-free, calls no
+ * malloc, and may run in a signal handler or before any constructor. */
+#pragma once
+
+#include "base/compiler.h"
+
+/* 0 is "unknown": also the answer once the store is full. Sites are dense, counted from 1. */
+typedef uint32_t cg_site;
+enum {
+    CG_SITE_BITS = 20,
+    CG_SITE_MAX_FRAMES = 48
+};
+
+/* The registers of the code that called an entry point. */
+struct cg_caller {
+    uintptr_t pc, sp, fp;
+};
+
+/* For use in the entry point itself, which thereby keeps a frame pointer. */
+#define CG_CALLER()                                                                                \
+    ((struct cg_caller){(uintptr_t)__builtin_return_address(0), (uintptr_t)__builtin_dwarf_cfa(),  \
+                        *(uintptr_t *)__builtin_frame_address(0)})
+
+/* The caller's stack, at most `depth` frames. A stack seen recently costs one load per frame. */
+cg_site cg_site_of(const struct cg_caller *caller, unsigned depth);
+/* A stack of one frame, for where even that is too dear. */
+cg_site cg_site_of_pc(uintptr_t return_address);
+/* The stack at a signal, from the handler's third argument. */
+cg_site cg_site_of_signal(const void *context);
+cg_site cg_site_intern(const uintptr_t *frames, size_t count);
+
+/* Frames run from the innermost outwards. Each is an address just past an instruction of interest,
+ * so minus one lies within it: a return address, or an interrupted pc plus one. */
+size_t cg_site_frames(cg_site site, const uintptr_t **frames);
+/* One more than the largest site so far. */
+cg_site cg_site_limit(void);

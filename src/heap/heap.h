@@ -1,0 +1,49 @@
+/* The guarded allocator. It may be called before any constructor, and from any thread. */
+#pragma once
+
+#include "memory/block.h"
+
+/* How the allocator hands its evidence upwards. Called with no lock held; each may allocate, and
+ * each returns if the run goes on. `site` is the free or realloc in progress. */
+struct cg_heap_observer {
+    /* A guard, or a quarantined block, was written to. It has been repaired. */
+    void (*damaged)(const struct cg_block *block, const struct cg_damage *damage, cg_site site);
+    /* A double or interior free, which is then ignored. The block is NULL if none is near. */
+    void (*bad_free)(uintptr_t address, const struct cg_block *block, cg_site site);
+    /* A marked block is about to be freed, moved or resized. False keeps it allocated for good. */
+    bool (*releasing_marked)(const struct cg_block *block, cg_site site);
+};
+
+void cg_heap_observe(const struct cg_heap_observer *observer);
+/* Takes effect for later frees. */
+void cg_heap_set_quarantine(size_t bytes);
+
+/* Whether the address lies in the allocator's memory. Constant time, lock-free, signal-safe. */
+bool cg_heap_owns(uintptr_t address);
+
+/* Copies out the block, live or freed, whose bytes or guards hold the address; false if none. A
+ * guard between two blocks counts for the nearer. Constant time, lock-free, signal-safe. `freed`
+ * may be left 0: cg_heap_describe fills it in, slowly. */
+bool cg_heap_find(uintptr_t address, struct cg_block *block);
+void cg_heap_describe(struct cg_block *block);
+
+/* Asks for `releasing_marked` when this live block goes. Cheap if it is marked already. */
+void cg_heap_mark(const struct cg_block *block);
+
+/* A damaged guard, and the block to blame: where damage spans blocks, the first. */
+struct cg_heap_damage {
+    struct cg_block block;
+    struct cg_damage damage;
+};
+
+/* These three return true for damage, which they repair so that it is found once. They are safe
+ * while other threads allocate and free, and in a signal handler. */
+
+/* Verifies both guards of a live block. */
+bool cg_heap_check(const struct cg_block *block, struct cg_heap_damage *found);
+/* Verifies the next few blocks of an endless round over the live and quarantined ones. */
+bool cg_heap_check_some(size_t blocks, struct cg_heap_damage *found);
+bool cg_heap_check_all(struct cg_heap_damage *found);
+
+/* Visits the live blocks, while other threads may change them. */
+void cg_heap_each(void (*visit)(const struct cg_block *block, void *argument), void *argument);

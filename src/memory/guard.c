@@ -1,0 +1,94 @@
+#include "memory/guard.h"
+
+#include "base/os.h"
+
+enum {
+    WORD = sizeof(uint64_t)
+};
+
+uint64_t cg_guard_word;
+
+static bool is_commonly_written(uint8_t byte) {
+    static const uint8_t common[] = {0x80, 0xa5, 0xaa, 0xab, 0xad, 0xba, 0xbb, 0xbe,
+                                     0xbf, 0xc0, 0xca, 0xcc, 0xcd, 0xdd, 0xde, 0xe0,
+                                     0xee, 0xef, 0xf0, 0xf8, 0xfa, 0xfd, 0xfe, 0xff};
+    for (size_t i = 0; i < sizeof common; i++)
+        if (common[i] == byte)
+            return true;
+    return false;
+}
+
+void cg_guard_init(void) {
+    if (__atomic_load_n(&cg_guard_word, __ATOMIC_ACQUIRE))
+        return;
+    uint64_t seed = cg_random();
+    uint64_t word = 0;
+    for (int i = 0; i < WORD; i++) {
+        uint8_t byte = (uint8_t)(seed >> 8 * i) | 0x80;
+        while (is_commonly_written(byte))
+            byte = (uint8_t)(byte + 37) | 0x80;
+        word = word << 8 | byte;
+    }
+    uint64_t unset = 0;
+    __atomic_compare_exchange_n(&cg_guard_word, &unset, word, false, __ATOMIC_ACQ_REL,
+                                __ATOMIC_ACQUIRE);
+}
+
+static uint8_t byte_at(uintptr_t address) {
+    return (uint8_t)(cg_guard_word >> address % WORD * 8);
+}
+
+/* The pattern as a little-endian load from this address sees it. */
+static uint64_t word_at(uintptr_t address) {
+    unsigned shift = address % WORD * 8;
+    return cg_guard_word >> shift | cg_guard_word << (-shift & 63);
+}
+
+/* Guards may be poisoned, so no call here may reach a sanitizer's memset or memcmp. */
+typedef uint64_t __attribute__((aligned(1), may_alias)) loose_word;
+
+void cg_guard_fill(uintptr_t start, size_t bytes) {
+    if (bytes < WORD) {
+        for (size_t at = 0; at < bytes; at++)
+            *(volatile uint8_t *)(start + at) = byte_at(start + at);
+        return;
+    }
+    uint64_t word = word_at(start);
+    for (size_t at = 0; at + WORD < bytes; at += WORD)
+        *(loose_word *)(start + at) = word;
+    *(loose_word *)(start + bytes - WORD) = word_at(start + bytes - WORD);
+}
+
+bool cg_guard_is_whole(uintptr_t start, size_t bytes) {
+    uint64_t differences = 0;
+    if (bytes < WORD) {
+        for (size_t at = 0; at < bytes; at++)
+            differences |= *(const uint8_t *)(start + at) ^ byte_at(start + at);
+        return !differences;
+    }
+    uint64_t word = word_at(start);
+    for (size_t at = 0; at + WORD < bytes; at += WORD)
+        differences |= *(const loose_word *)(start + at) ^ word;
+    return !(differences |
+             (*(const loose_word *)(start + bytes - WORD) ^ word_at(start + bytes - WORD)));
+}
+
+bool cg_guard_find_damage(uintptr_t start, size_t bytes, const void *contents,
+                          struct cg_damage *damage) {
+    if (cg_guard_is_whole((uintptr_t)contents, bytes))
+        return false;
+    const volatile uint8_t *now = contents;
+    size_t first = 0;
+    while (first < bytes && now[first] == byte_at(start + first))
+        first++;
+    if (first == bytes)
+        return false; /* another thread repaired it meanwhile */
+    size_t last = bytes - 1;
+    while (last > first && now[last] == byte_at(start + last))
+        last--;
+    *damage = (struct cg_damage){.first = start + first, .last = start + last};
+    damage->sample_bytes = (uint8_t)cg_min(last - first + 1, CG_DAMAGE_SAMPLE_BYTES);
+    for (size_t i = 0; i < damage->sample_bytes; i++)
+        damage->sample[i] = now[first + i];
+    return true;
+}

@@ -1,0 +1,19 @@
+/* The pattern that guards hold. It is random for each process, and a byte's value depends only on
+ * its address modulo 8, so guards of any length and alignment can be written and read by words. */
+#pragma once
+
+#include "memory/block.h"
+
+extern CG_HIDDEN uint64_t cg_guard_word;
+
+/* Chooses the pattern, once, before the first guard is written. No byte of it is ASCII, 0xff or a
+ * common fill value, so what programs usually write always shows. */
+void cg_guard_init(void);
+
+void cg_guard_fill(uintptr_t start, size_t bytes);
+bool cg_guard_is_whole(uintptr_t start, size_t bytes);
+
+/* False if the range is whole. Reads the range's bytes from `contents`: the range itself, or a
+ * copy at an address equal to it modulo 8. */
+bool cg_guard_find_damage(uintptr_t start, size_t bytes, const void *contents,
+                          struct cg_damage *damage);

@@ -1,0 +1,1 @@
+memory_part = static_library('memory', 'guard.c', kwargs: part_defaults)

@@ -1,0 +1,31 @@
+/* Names and source lines, from the debug-information helper: a separate process that starts on
+ * demand. Thread-safe, malloc-free and usable from a signal handler. */
+#pragma once
+
+#include "base/compiler.h"
+
+/* Strings live as long as the process. Each is NULL, and the line 0, where unknown. */
+struct cg_frame {
+    const char *name; /* demangled, without parameters */
+    const char *file; /* absolute where the debug information allows */
+    unsigned line;
+    const char *module;
+    uintptr_t offset; /* the address in the module's file, or the run-time address without one */
+    bool is_inlined;  /* into the next frame */
+};
+
+enum {
+    CG_MAX_INLINED_FRAMES = 24
+};
+
+/* Describes one frame of a site: inlined functions first, the physical function last. Always
+ * yields at least one frame; without the helper it holds module and offset. Answers are cached. */
+size_t cg_symbols_frames(uintptr_t return_address, const struct cg_frame **frames);
+
+/* The readable form of a linker name, or that name itself. */
+const char *cg_symbols_demangle(const char *name, bool with_parameters);
+
+/* Why the helper cannot be used, in a few words; NULL while it works or was never needed. */
+const char *cg_symbols_failure(void);
+
+void cg_symbols_after_fork(void);
