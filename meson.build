@@ -10,7 +10,7 @@ add_project_arguments('-D_GNU_SOURCE', '-DCG_VERSION="@0@"'.format(meson.project
   '-Wshadow', '-Wstrict-prototypes', '-Wvla', language: 'c')
 
 # Only CUDA's headers are needed: the library finds the driver when the program loads it.
-cuda_root = get_option('cuda_root')
+cuda_root = get_option('toolkit')
 if cuda_root == ''
   nvcc = find_program('nvcc', '/usr/local/cuda/bin/nvcc', required: false)
   cuda_root = nvcc.found() ? fs.parent(fs.parent(nvcc.full_path())) : '/usr/local/cuda'
@@ -24,7 +24,7 @@ foreach folder : [cuda_root / 'include',
   endif
 endforeach
 if cuda_include == ''
-  error('cuda.h is not under @0@. Install the CUDA toolkit, or pass -Dcuda_root=DIR.'.format(cuda_root))
+  error('cuda.h is not under @0@. Install the CUDA toolkit, or pass -Dtoolkit=DIR.'.format(cuda_root))
 endif
 cuda_headers = declare_dependency(
   compile_args: cuda_include == '/usr/include' ? [] : ['-isystem', cuda_include])
