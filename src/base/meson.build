@@ -1,8 +1,21 @@
 base_sources = files(
+  'arch_' + host_machine.cpu_family() + '.c',
   'arena.c',
+  'cfi.c',
+  'cfi_expression.c',
+  'eh_frame.c',
+  'loader.c',
   'lock.c',
+  'map.c',
+  'option_value.c',
+  'options.c',
+  'module.c',
   'os.c',
+  'site.c',
+  'site_depot.c',
+  'step_cache.c',
   'text.c',
   'thread.c',
+  'unwind.c',
 )
 base_part = static_library('base', base_sources, kwargs: part_defaults)
