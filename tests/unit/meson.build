@@ -1,5 +1,7 @@
 # Each entry: the name in test_NAME.c, and the parts of the library that it links.
 unit_tests = [
+  ['site', [base_part]],
+  ['unwind', [base_part]],
 ]
 
 unit_runner = static_library('runner', 'runner.c', dependencies: check)
