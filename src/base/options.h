@@ -1,0 +1,63 @@
+/* The options, each declared once for the library and the command. Nothing here calls malloc. */
+#pragma once
+
+#include "base/option_value.h"
+
+#define CG_OPTIONS_VARIABLE "CUGUARD_OPTIONS"
+
+/* X(type, name, default, help). The types, and the field that each gives:
+ *   FLAG                              bool
+ *   NUMBER(least, most)               int
+ *   SIZE                              size_t, written with an optional K, M or G
+ *   PATH                              char[], "" when unset
+ *   CHOICE("a|b", CG_X_A, CG_X_B)     int, one of the constants, which the row also declares */
+/* clang-format off */
+#define CG_OPTIONS(X) \
+    X(PATH,           log_json,      "",    "write findings, notes and the summary there as JSON Lines") \
+    X(FLAG,           exact,         false, "trade speed for precision") \
+    X(FLAG,           halt_on_error, true,  "end the run at the first finding") \
+    X(NUMBER(0, 255), exitcode,      86,    "the exit status of a run with a finding") \
+    X(NUMBER(0, 64),  quarantine_mb, 16,    "MiB of freed memory held back to catch later use") \
+    X(CHOICE("auto|always|never", CG_COLOR_AUTO, CG_COLOR_ALWAYS, CG_COLOR_NEVER), color, CG_COLOR_AUTO, "colour the reports") \
+    X(FLAG,           summary,       true,  "say in one line at exit what was checked") \
+    X(FLAG,           help,          false, "list the options")
+/* clang-format on */
+
+#define CG_CONSTANTS_FLAG
+#define CG_CONSTANTS_NUMBER(least, most)
+#define CG_CONSTANTS_SIZE
+#define CG_CONSTANTS_PATH
+#define CG_CONSTANTS_CHOICE(words, ...)                                                            \
+    enum {                                                                                         \
+        __VA_ARGS__                                                                                \
+    };
+#define CG_OPTION_CONSTANTS(type, name, initial, help) CG_CONSTANTS_##type
+CG_OPTIONS(CG_OPTION_CONSTANTS)
+
+#define CG_FIELD_FLAG bool
+#define CG_FIELD_NUMBER(least, most) int
+#define CG_FIELD_SIZE size_t
+#define CG_FIELD_PATH cg_option_path
+#define CG_FIELD_CHOICE(...) int
+#define CG_OPTION_FIELD(type, name, initial, help) CG_FIELD_##type name;
+struct cg_options {
+    CG_OPTIONS(CG_OPTION_FIELD)
+};
+
+/* The options in force. Holds the defaults until start-up has parsed the environment. */
+extern CG_HIDDEN struct cg_options cg_options;
+
+/* Reads key=value pairs separated by colons, commas or white space; a later one wins. A value may
+ * be quoted with ' or ", and a doubled quote inside stands for one. NULL is an empty text.
+ * On failure the pairs before the bad one are set, and `error` gets one line with no newline. */
+bool cg_options_parse(struct cg_options *options, const char *text, struct cg_text *error);
+/* Dashes in the key count as underscores. On failure the option keeps its value. */
+bool cg_options_set(struct cg_options *options, const char *key, const char *value,
+                    struct cg_text *error);
+
+/* Two lines for each option: as key=value, or as the command's flags. */
+void cg_options_help(struct cg_text *text);
+void cg_options_help_as_flags(struct cg_text *text);
+
+/* The named option; else NULL, and `error` names the nearest. */
+const struct cg_option *cg_option_named(const char *key, struct cg_text *error);
