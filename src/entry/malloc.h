@@ -14,3 +14,31 @@ void cg_malloc_vet_foreign_frees(bool (*may_free)(uintptr_t address,
 
 /* Told when an allocation fails for lack of memory. */
 void cg_malloc_on_exhaustion(void (*exhausted)(size_t bytes, cg_site site));
+
+/* The rest is for new.c. */
+
+enum cg_malloc_mode {
+    CG_MALLOC_UNDECIDED,
+    CG_MALLOC_DECIDING, /* the guarded allocator serves the calls that deciding makes */
+    CG_MALLOC_GUARDED,
+    CG_MALLOC_FORWARDED /* to another allocator, which the program brought */
+};
+extern CG_HIDDEN _Atomic int cg_malloc_mode;
+
+/* Returns whether calls are forwarded. */
+bool cg_malloc_decide(void);
+
+CG_INLINE bool cg_malloc_is_forwarded(void) {
+    return CG_UNLIKELY(cg_malloc_mode != CG_MALLOC_GUARDED) && cg_malloc_decide();
+}
+
+/* Our own definitions, whichever ones the program's names are bound to. */
+CG_HIDDEN void *cg_own_malloc(size_t size);
+CG_HIDDEN void cg_own_free(void *pointer);
+
+/* Sets errno and tells whoever asked; returns NULL. */
+void *cg_malloc_fail(size_t size, const struct cg_caller *caller);
+void cg_malloc_free_foreign(void *pointer, const struct cg_caller *caller);
+
+/* Looks up the other allocator's new and delete. */
+void cg_new_find_next(void);

@@ -1,0 +1,15 @@
+heap_sources = files(
+  'alloc.c',
+  'cache.c',
+  'chunk.c',
+  'classes.c',
+  'evidence.c',
+  'heap.c',
+  'large.c',
+  'mutex.c',
+  'pool.c',
+  'sites.c',
+  'slots.c',
+  'span.c',
+)
+heap_part = static_library('heap', heap_sources, kwargs: part_defaults)

@@ -3,7 +3,8 @@
 #include "base/os.h"
 
 enum {
-    WORD = sizeof(uint64_t)
+    WORD = sizeof(uint64_t),
+    PAIR = sizeof(cg_word_pair)
 };
 
 uint64_t cg_guard_word;
@@ -44,33 +45,47 @@ static uint64_t word_at(uintptr_t address) {
     return cg_guard_word >> shift | cg_guard_word << (-shift & 63);
 }
 
-/* Guards may be poisoned, so no call here may reach a sanitizer's memset or memcmp. */
-typedef uint64_t __attribute__((aligned(1), may_alias)) loose_word;
+static cg_word_pair pair_at(uintptr_t address) {
+    return (cg_word_pair){word_at(address), word_at(address)};
+}
 
 void cg_guard_fill(uintptr_t start, size_t bytes) {
-    if (bytes < WORD) {
-        for (size_t at = 0; at < bytes; at++)
-            *(volatile uint8_t *)(start + at) = byte_at(start + at);
-        return;
+    uintptr_t end = start + bytes;
+    if (bytes >= 2 * PAIR) {
+        cg_word_pair pair = pair_at(start);
+        for (uintptr_t at = start; at + 2 * PAIR < end; at += 2 * PAIR)
+            *cg_pair_at(at) = *cg_pair_at(at + PAIR) = pair;
+        *cg_pair_at(end - 2 * PAIR) = *cg_pair_at(end - PAIR) = pair_at(end);
+    } else if (bytes >= WORD) {
+        for (uintptr_t at = start; at + WORD < end; at += WORD)
+            *cg_word_at(at) = word_at(start);
+        *cg_word_at(end - WORD) = word_at(end);
+    } else {
+        for (uintptr_t at = start; at < end; at++)
+            *(volatile uint8_t *)at = byte_at(at);
     }
-    uint64_t word = word_at(start);
-    for (size_t at = 0; at + WORD < bytes; at += WORD)
-        *(loose_word *)(start + at) = word;
-    *(loose_word *)(start + bytes - WORD) = word_at(start + bytes - WORD);
 }
 
 bool cg_guard_is_whole(uintptr_t start, size_t bytes) {
+    uintptr_t end = start + bytes;
     uint64_t differences = 0;
-    if (bytes < WORD) {
-        for (size_t at = 0; at < bytes; at++)
-            differences |= *(const uint8_t *)(start + at) ^ byte_at(start + at);
-        return !differences;
+    if (bytes >= 2 * PAIR) {
+        cg_word_pair pair = pair_at(end);
+        cg_word_pair changed =
+            (*cg_pair_at(end - 2 * PAIR) ^ pair) | (*cg_pair_at(end - PAIR) ^ pair);
+        pair = pair_at(start);
+        for (uintptr_t at = start; at + 2 * PAIR < end; at += 2 * PAIR)
+            changed |= (*cg_pair_at(at) ^ pair) | (*cg_pair_at(at + PAIR) ^ pair);
+        differences = changed[0] | changed[1];
+    } else if (bytes >= WORD) {
+        for (uintptr_t at = start; at + WORD < end; at += WORD)
+            differences |= *cg_word_at(at) ^ word_at(start);
+        differences |= *cg_word_at(end - WORD) ^ word_at(end);
+    } else {
+        for (uintptr_t at = start; at < end; at++)
+            differences |= *(const uint8_t *)at ^ byte_at(at);
     }
-    uint64_t word = word_at(start);
-    for (size_t at = 0; at + WORD < bytes; at += WORD)
-        differences |= *(const loose_word *)(start + at) ^ word;
-    return !(differences |
-             (*(const loose_word *)(start + bytes - WORD) ^ word_at(start + bytes - WORD)));
+    return !differences;
 }
 
 bool cg_guard_find_damage(uintptr_t start, size_t bytes, const void *contents,

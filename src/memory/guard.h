@@ -6,6 +6,19 @@
 
 extern CG_HIDDEN uint64_t cg_guard_word;
 
+/* Guards may be poisoned, so they are reached through these, never a sanitizer's memset or memcmp.
+ */
+typedef uint64_t __attribute__((aligned(1), may_alias)) cg_loose_word;
+typedef uint64_t __attribute__((vector_size(16), aligned(1), may_alias)) cg_word_pair;
+
+CG_INLINE cg_loose_word *cg_word_at(uintptr_t address) {
+    return (cg_loose_word *)address;
+}
+
+CG_INLINE cg_word_pair *cg_pair_at(uintptr_t address) {
+    return (cg_word_pair *)address;
+}
+
 /* Chooses the pattern, once, before the first guard is written. No byte of it is ASCII, 0xff or a
  * common fill value, so what programs usually write always shows. */
 void cg_guard_init(void);

@@ -1,0 +1,294 @@
+#include "entry/malloc.h"
+
+#include "base/loader.h"
+#include "base/os.h"
+#include "base/text.h"
+#include "heap/alloc.h"
+#include "heap/heap.h"
+#include <dlfcn.h>
+#include <errno.h>
+#include <gnu/libc-version.h>
+#include <malloc.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* Calls are forwarded as tail calls, so that the other allocator sees the program as its caller. */
+#define FORWARDED_FUNCTIONS(X)                                                                     \
+    X(malloc)                                                                                      \
+    X(free)                                                                                        \
+    X(calloc)                                                                                      \
+    X(realloc)                                                                                     \
+    X(posix_memalign)                                                                              \
+    X(aligned_alloc)                                                                               \
+    X(memalign)                                                                                    \
+    X(valloc)                                                                                      \
+    X(pvalloc)                                                                                     \
+    X(malloc_usable_size)
+
+static struct {
+#define DECLARE(name) __typeof__(&name) name;
+    FORWARDED_FUNCTIONS(DECLARE)
+} next;
+
+_Atomic int cg_malloc_mode;
+static bool (*_Atomic may_free_foreign)(uintptr_t address, const struct cg_caller *caller);
+static void (*_Atomic on_exhaustion)(size_t bytes, cg_site site);
+
+void cg_malloc_vet_foreign_frees(bool (*may_free)(uintptr_t address,
+                                                  const struct cg_caller *caller)) {
+    may_free_foreign = may_free;
+}
+
+void cg_malloc_on_exhaustion(void (*exhausted)(size_t bytes, cg_site site)) {
+    on_exhaustion = exhausted;
+}
+
+/* There is no next definition if libc comes before this library in the search order. */
+static void *next_definition(const char *name) {
+    void *function = cg_real_dlsym(RTLD_NEXT, name);
+    return function ? function : cg_real_dlsym(RTLD_DEFAULT, name);
+}
+
+static void find_next(void) {
+#define FIND(name) next.name = (__typeof__(next.name))next_definition(#name);
+    FORWARDED_FUNCTIONS(FIND)
+}
+
+static bool is_in_glibc(void *function) {
+    Dl_info module, glibc;
+    return dladdr(function, &module) && dladdr(next_definition("gnu_get_libc_version"), &glibc) &&
+           module.dli_fbase == glibc.dli_fbase;
+}
+
+static CG_COLD void decide(void) {
+    int saved = errno;
+    cg_heap_start();
+    int undecided = CG_MALLOC_UNDECIDED;
+    if (atomic_compare_exchange_strong(&cg_malloc_mode, &undecided, CG_MALLOC_DECIDING)) {
+        find_next();
+        bool is_guarded = is_in_glibc((void *)next.malloc);
+        if (!is_guarded)
+            cg_new_find_next();
+        cg_malloc_mode = is_guarded ? CG_MALLOC_GUARDED : CG_MALLOC_FORWARDED;
+    }
+    errno = saved;
+}
+
+bool cg_malloc_decide(void) {
+    if (cg_malloc_mode == CG_MALLOC_UNDECIDED)
+        decide();
+    return cg_malloc_mode == CG_MALLOC_FORWARDED;
+}
+
+/* For a pointer from elsewhere, which may arrive while another thread is still deciding. */
+static void need_next(void) {
+    if (!cg_malloc_decide() && cg_malloc_mode == CG_MALLOC_DECIDING)
+        find_next();
+}
+
+const char *cg_malloc_other_owner(void) {
+    /* A malloc ahead of ours may only be a wrapper, so ask for a block and see whose it is. */
+    void *(*volatile first_malloc)(size_t) = malloc;
+    void (*volatile first_free)(void *) = free;
+    bool is_forwarded = cg_malloc_decide();
+    void *block = first_malloc(1);
+    bool is_ours = !block || cg_heap_owns((uintptr_t)block);
+    first_free(block);
+    if (is_ours)
+        return NULL;
+    Dl_info module;
+    if (!dladdr((void *)(is_forwarded ? next.malloc : first_malloc), &module) || !*module.dli_fname)
+        return "the program";
+    return cg_base_name(module.dli_fname);
+}
+
+CG_COLD void *cg_malloc_fail(size_t size, const struct cg_caller *caller) {
+    void (*exhausted)(size_t, cg_site) = on_exhaustion;
+    if (exhausted)
+        exhausted(size, cg_site_of(caller, CG_SITE_MAX_FRAMES));
+    errno = ENOMEM;
+    return NULL;
+}
+
+CG_INLINE void *or_fail(void *block, size_t size, const struct cg_caller *caller) {
+    return CG_LIKELY(block) ? block : cg_malloc_fail(size, caller);
+}
+
+static bool is_vetted(void *pointer, const struct cg_caller *caller) {
+    bool (*may_free)(uintptr_t, const struct cg_caller *) = may_free_foreign;
+    int saved = errno;
+    bool may = !may_free || may_free((uintptr_t)pointer, caller);
+    errno = saved;
+    return may;
+}
+
+CG_NOINLINE void cg_malloc_free_foreign(void *pointer, const struct cg_caller *caller) {
+    need_next();
+    if (is_vetted(pointer, caller))
+        next.free(pointer);
+}
+
+/* Takes the caller apart, so that the entry point has no local to keep it from a tail call. */
+static CG_NOINLINE bool is_vetted_from(void *pointer, uintptr_t pc, uintptr_t sp, uintptr_t fp) {
+    return !pointer || is_vetted(pointer, &(struct cg_caller){pc, sp, fp});
+}
+#define IS_VETTED(pointer) is_vetted_from(pointer, CG_CALLER().pc, CG_CALLER().sp, CG_CALLER().fp)
+
+/* Even when calls are forwarded, a few blocks from the time of deciding may be ours. */
+CG_INLINE bool is_forwarded(const void *pointer) {
+    return cg_malloc_is_forwarded() && !cg_heap_owns((uintptr_t)pointer);
+}
+
+void *cg_own_malloc(size_t size) {
+    if (cg_malloc_is_forwarded())
+        return next.malloc(size);
+    struct cg_caller caller = CG_CALLER();
+    return or_fail(cg_heap_alloc(size, &caller), size, &caller);
+}
+
+void cg_own_free(void *pointer) {
+    if (!pointer)
+        return;
+    if (is_forwarded(pointer)) {
+        if (IS_VETTED(pointer))
+            next.free(pointer);
+        return;
+    }
+    struct cg_caller caller = CG_CALLER();
+    if (CG_UNLIKELY(!cg_heap_free(pointer, &caller)))
+        cg_malloc_free_foreign(pointer, &caller);
+}
+
+CG_EXPORT void *malloc(size_t size) __attribute__((alias("cg_own_malloc")));
+CG_EXPORT void free(void *pointer) __attribute__((alias("cg_own_free")));
+
+/* These three go by the name, since the program may define its own free. */
+CG_EXPORT void cfree(void *pointer) {
+    free(pointer);
+}
+
+CG_EXPORT void free_sized(void *pointer, size_t size) {
+    (void)size;
+    free(pointer);
+}
+
+CG_EXPORT void free_aligned_sized(void *pointer, size_t alignment, size_t size) {
+    (void)alignment;
+    (void)size;
+    free(pointer);
+}
+
+/* A product that overflows becomes a size that no allocator grants. */
+static size_t product_of(size_t count, size_t size) {
+    size_t bytes = 0;
+    return __builtin_mul_overflow(count, size, &bytes) ? SIZE_MAX : bytes;
+}
+
+CG_EXPORT void *calloc(size_t count, size_t size) {
+    if (cg_malloc_is_forwarded())
+        return next.calloc(count, size);
+    struct cg_caller caller = CG_CALLER();
+    size_t bytes = product_of(count, size);
+    return or_fail(cg_heap_alloc_zeroed(bytes, &caller), bytes, &caller);
+}
+
+static void *reallocate(void *pointer, size_t size, const struct cg_caller *caller) {
+    if (!pointer)
+        return or_fail(cg_heap_alloc(size, caller), size, caller);
+    if (!cg_heap_owns((uintptr_t)pointer)) {
+        need_next();
+        return is_vetted(pointer, caller) ? next.realloc(pointer, size) : NULL;
+    }
+    if (!size) {
+        cg_heap_free(pointer, caller);
+        return NULL;
+    }
+    void *block = cg_heap_realloc(pointer, size, caller);
+    struct cg_block old;
+    bool was_refused = !block && !(cg_heap_find((uintptr_t)pointer, &old) && !old.is_freed &&
+                                   old.start == (uintptr_t)pointer);
+    return was_refused ? NULL : or_fail(block, size, caller);
+}
+
+CG_EXPORT void *realloc(void *pointer, size_t size) {
+    if (is_forwarded(pointer))
+        return IS_VETTED(pointer) ? next.realloc(pointer, size) : NULL;
+    struct cg_caller caller = CG_CALLER();
+    return reallocate(pointer, size, &caller);
+}
+
+CG_EXPORT void *reallocarray(void *pointer, size_t count, size_t size) {
+    size_t bytes = 0;
+    if (!__builtin_mul_overflow(count, size, &bytes))
+        return realloc(pointer, bytes); // NOLINT(clang-analyzer-optin.portability.UnixAPI)
+    errno = ENOMEM;
+    return NULL;
+}
+
+static bool is_power_of_two(size_t value) {
+    return value && !(value & (value - 1));
+}
+
+/* As in glibc, an alignment that is no power of two is rounded up to one. */
+static void *allocate_aligned(size_t alignment, size_t size, const struct cg_caller *caller) {
+    if (alignment > SIZE_MAX / 2 + 1) {
+        errno = EINVAL;
+        return NULL;
+    }
+    size_t power = alignment > 1 ? (size_t)2 << (63 - __builtin_clzl(alignment - 1)) : 1;
+    return or_fail(cg_heap_alloc_aligned(size, power, caller), size, caller);
+}
+
+CG_EXPORT void *memalign(size_t alignment, size_t size) {
+    if (cg_malloc_is_forwarded())
+        return next.memalign(alignment, size);
+    struct cg_caller caller = CG_CALLER();
+    return allocate_aligned(alignment, size, &caller);
+}
+
+CG_EXPORT void *aligned_alloc(size_t alignment, size_t size) {
+    if (cg_malloc_is_forwarded())
+        return next.aligned_alloc(alignment, size);
+    if (!is_power_of_two(alignment) && strverscmp(gnu_get_libc_version(), "2.38") >= 0) {
+        errno = EINVAL;
+        return NULL;
+    }
+    struct cg_caller caller = CG_CALLER();
+    return allocate_aligned(alignment, size, &caller);
+}
+
+CG_EXPORT int posix_memalign(void **result, size_t alignment, size_t size) {
+    if (cg_malloc_is_forwarded())
+        return next.posix_memalign(result, alignment, size);
+    if (!is_power_of_two(alignment) || alignment < sizeof(void *))
+        return EINVAL;
+    struct cg_caller caller = CG_CALLER();
+    void *block = allocate_aligned(alignment, size, &caller);
+    if (!block)
+        return ENOMEM;
+    *result = block;
+    return 0;
+}
+
+CG_EXPORT void *valloc(size_t size) {
+    if (cg_malloc_is_forwarded())
+        return next.valloc(size);
+    struct cg_caller caller = CG_CALLER();
+    return allocate_aligned(cg_page_size(), size, &caller);
+}
+
+CG_EXPORT void *pvalloc(size_t size) {
+    if (cg_malloc_is_forwarded())
+        return next.pvalloc(size);
+    struct cg_caller caller = CG_CALLER();
+    size_t page = cg_page_size();
+    return allocate_aligned(page, size > SIZE_MAX - page ? size : cg_align_up(size, page), &caller);
+}
+
+CG_EXPORT size_t malloc_usable_size(void *pointer) {
+    if (!pointer || cg_heap_owns((uintptr_t)pointer))
+        return cg_heap_size_of(pointer);
+    need_next();
+    return next.malloc_usable_size(pointer);
+}

@@ -1,0 +1,258 @@
+/* C++'s new and delete, by their mangled names. The standard defines most of them in terms of
+ * others, any of which the program may replace: each allocates by itself only if all that it would
+ * go through is ours. That is read from the addresses that the names are bound to, so the library
+ * must not be linked with -Bsymbolic. */
+#include "entry/malloc.h"
+
+#include "base/loader.h"
+#include "base/module.h"
+#include "base/os.h"
+#include "heap/alloc.h"
+#include "heap/heap.h"
+#include <dlfcn.h>
+#include <stdlib.h>
+
+#define UNUSED __attribute__((unused))
+#define SIZE size_t size
+#define ALIGNMENT size_t alignment UNUSED
+#define POINTER void *pointer
+#define OLD_SIZE size_t size UNUSED
+#define NOTHROW const void *nothrow UNUSED
+
+/* Each row: name, mangled name, parameters, arguments, and the operator that it is defined by. */
+#define NEW_OPERATORS(X, NOTHROW_X)                                                                \
+    X(new_one, "_Znwm", (SIZE), (size), malloc)                                                    \
+    X(new_array, "_Znam", (SIZE), (size), new_one)                                                 \
+    X(new_aligned, "_ZnwmSt11align_val_t", (SIZE, ALIGNMENT), (size, alignment), aligned_alloc)    \
+    X(new_array_aligned, "_ZnamSt11align_val_t", (SIZE, ALIGNMENT), (size, alignment),             \
+      new_aligned)                                                                                 \
+    NOTHROW_X(new_nothrow, "_ZnwmRKSt9nothrow_t", (SIZE, NOTHROW), (size, nothrow), new_one)       \
+    NOTHROW_X(new_array_nothrow, "_ZnamRKSt9nothrow_t", (SIZE, NOTHROW), (size, nothrow),          \
+              new_array)                                                                           \
+    NOTHROW_X(new_aligned_nothrow, "_ZnwmSt11align_val_tRKSt9nothrow_t",                           \
+              (SIZE, ALIGNMENT, NOTHROW), (size, alignment, nothrow), new_aligned)                 \
+    NOTHROW_X(new_array_aligned_nothrow, "_ZnamSt11align_val_tRKSt9nothrow_t",                     \
+              (SIZE, ALIGNMENT, NOTHROW), (size, alignment, nothrow), new_array_aligned)
+
+#define DELETE_OPERATORS(X)                                                                        \
+    X(delete_one, "_ZdlPv", (POINTER), (pointer), free)                                            \
+    X(delete_array, "_ZdaPv", (POINTER), (pointer), delete_one)                                    \
+    X(delete_sized, "_ZdlPvm", (POINTER, OLD_SIZE), (pointer, size), delete_one)                   \
+    X(delete_array_sized, "_ZdaPvm", (POINTER, OLD_SIZE), (pointer, size), delete_array)           \
+    X(delete_nothrow, "_ZdlPvRKSt9nothrow_t", (POINTER, NOTHROW), (pointer, nothrow), delete_one)  \
+    X(delete_array_nothrow, "_ZdaPvRKSt9nothrow_t", (POINTER, NOTHROW), (pointer, nothrow),        \
+      delete_array)                                                                                \
+    X(delete_aligned, "_ZdlPvSt11align_val_t", (POINTER, ALIGNMENT), (pointer, alignment), free)   \
+    X(delete_array_aligned, "_ZdaPvSt11align_val_t", (POINTER, ALIGNMENT), (pointer, alignment),   \
+      delete_aligned)                                                                              \
+    X(delete_sized_aligned, "_ZdlPvmSt11align_val_t", (POINTER, OLD_SIZE, ALIGNMENT),              \
+      (pointer, size, alignment), delete_aligned)                                                  \
+    X(delete_array_sized_aligned, "_ZdaPvmSt11align_val_t", (POINTER, OLD_SIZE, ALIGNMENT),        \
+      (pointer, size, alignment), delete_array_aligned)                                            \
+    X(delete_aligned_nothrow, "_ZdlPvSt11align_val_tRKSt9nothrow_t",                               \
+      (POINTER, ALIGNMENT, NOTHROW), (pointer, alignment, nothrow), delete_aligned)                \
+    X(delete_array_aligned_nothrow, "_ZdaPvSt11align_val_tRKSt9nothrow_t",                         \
+      (POINTER, ALIGNMENT, NOTHROW), (pointer, alignment, nothrow), delete_array_aligned)
+
+/* `name` is whichever definition the program gets, `own_name` ours, `next_name` another
+ * allocator's. */
+#define DECLARE(result, name, mangled, parameters)                                                 \
+    static result own_##name parameters;                                                           \
+    static result(*next_##name) parameters;                                                        \
+    CG_EXPORT result name parameters __asm__(mangled) __attribute__((alias("own_" #name)));
+#define DECLARE_NEW(name, mangled, parameters, ...) DECLARE(void *, name, mangled, parameters)
+#define DECLARE_DELETE(name, mangled, parameters, ...) DECLARE(void, name, mangled, parameters)
+NEW_OPERATORS(DECLARE_NEW, DECLARE_NEW)
+DELETE_OPERATORS(DECLARE_DELETE)
+
+void cg_new_find_next(void) {
+#define FIND(name, mangled, ...)                                                                   \
+    next_##name = (__typeof__(next_##name))cg_real_dlsym(RTLD_NEXT, mangled);
+    NEW_OPERATORS(FIND, FIND)
+    DELETE_OPERATORS(FIND)
+    dlerror(); /* a C program has none of them */
+}
+
+/* Hides a name's address from the compiler, which takes an alias and its target to be equal. */
+#define BOUND(name)                                                                                \
+    __extension__({                                                                                \
+        __typeof__(&name) address = name;                                                          \
+        __asm__("" : "+r"(address));                                                               \
+        address;                                                                                   \
+    })
+
+/* Whether a call by this name, and all that it would call, is ours. */
+#define IS_OURS_malloc (BOUND(malloc) == cg_own_malloc)
+#define IS_OURS_aligned_alloc IS_OURS_malloc
+#define IS_OURS_free (BOUND(free) == cg_own_free)
+#define IS_OURS_new_one (BOUND(new_one) == own_new_one && IS_OURS_malloc)
+#define IS_OURS_new_array (BOUND(new_array) == own_new_array && IS_OURS_new_one)
+#define IS_OURS_new_aligned (BOUND(new_aligned) == own_new_aligned && IS_OURS_malloc)
+#define IS_OURS_new_array_aligned                                                                  \
+    (BOUND(new_array_aligned) == own_new_array_aligned && IS_OURS_new_aligned)
+#define IS_OURS_delete_one (BOUND(delete_one) == own_delete_one && IS_OURS_free)
+#define IS_OURS_delete_array (BOUND(delete_array) == own_delete_array && IS_OURS_delete_one)
+#define IS_OURS_delete_aligned (BOUND(delete_aligned) == own_delete_aligned && IS_OURS_free)
+#define IS_OURS_delete_array_aligned                                                               \
+    (BOUND(delete_array_aligned) == own_delete_array_aligned && IS_OURS_delete_aligned)
+
+/* How to call it; for the first six, also how to allocate in its place. */
+#define CALL_malloc from_malloc(size, 0, RETURN_ADDRESS)
+#define CALL_aligned_alloc from_malloc(size, alignment, RETURN_ADDRESS)
+#define CALL_new_one BOUND(new_one)(size)
+#define CALL_new_array BOUND(new_array)(size)
+#define CALL_new_aligned BOUND(new_aligned)(size, alignment)
+#define CALL_new_array_aligned BOUND(new_array_aligned)(size, alignment)
+#define CALL_free BOUND(free)(pointer)
+#define CALL_delete_one BOUND(delete_one)(pointer)
+#define CALL_delete_array BOUND(delete_array)(pointer)
+#define CALL_delete_aligned BOUND(delete_aligned)(pointer, alignment)
+#define CALL_delete_array_aligned BOUND(delete_array_aligned)(pointer, alignment)
+#define ALIGNMENT_malloc 0
+#define ALIGNMENT_aligned_alloc alignment
+#define ALIGNMENT_new_one 0
+#define ALIGNMENT_new_array 0
+#define ALIGNMENT_new_aligned alignment
+#define ALIGNMENT_new_array_aligned alignment
+#define RETURN_ADDRESS ((uintptr_t)__builtin_return_address(0))
+
+typedef void (*new_handler)(void);
+
+/* Weak references make a program with a static C++ runtime export these. */
+#define GET_NEW_HANDLER "_ZSt15get_new_handlerv"
+#define THROW_BAD_ALLOC "_ZSt17__throw_bad_allocv"
+CG_EXPORT new_handler linked_get_new_handler(void) __asm__(GET_NEW_HANDLER) __attribute__((weak));
+CG_EXPORT void linked_throw_bad_alloc(void) __asm__(THROW_BAD_ALLOC) __attribute__((weak));
+
+static void *symbol_in(const char *library, const char *name, const void *unwanted) {
+    void *handle = dlopen(library, RTLD_LAZY | RTLD_NOLOAD);
+    void *symbol = handle ? cg_real_dlsym(handle, name) : NULL;
+    if (handle)
+        dlclose(handle);
+    return symbol == unwanted ? NULL : symbol;
+}
+
+/* From the C++ runtime of the code at `pc`, which may have been loaded with RTLD_LOCAL. */
+static CG_COLD void *runtime_symbol(const char *name, const void *unwanted, uintptr_t pc) {
+    static const char *const runtimes[] = {"libstdc++.so.6", "libc++.so.1"};
+    void *symbol = cg_real_dlsym(RTLD_NEXT, name);
+    struct cg_module module;
+    if (!symbol && cg_module_of(pc, &module) && !module.is_executable)
+        symbol = symbol_in(module.path, name, unwanted);
+    for (size_t i = 0; !symbol && i < CG_COUNT(runtimes); i++)
+        symbol = symbol_in(runtimes[i], name, unwanted);
+    dlerror();
+    return symbol;
+}
+
+static new_handler current_handler(uintptr_t pc) {
+    new_handler (*get)(void) = linked_get_new_handler;
+    if (!get)
+        get = (new_handler(*)(void))runtime_symbol(GET_NEW_HANDLER, NULL, pc);
+    return get ? get() : NULL;
+}
+
+static _Noreturn void throw_bad_alloc(uintptr_t pc) {
+    static const char message[] = "operator new: out of memory\n";
+    void (*thrower)(void) = linked_throw_bad_alloc;
+    if (!thrower)
+        thrower = (void (*)(void))runtime_symbol(THROW_BAD_ALLOC, NULL, pc);
+    if (thrower)
+        thrower();
+    cg_write_all(2, message, sizeof message - 1);
+    abort();
+}
+
+/* An alignment of 0 is the default one. */
+static void *try_malloc(size_t size, size_t alignment) {
+    size_t bytes = cg_max(size, 1);
+    if (!alignment)
+        return BOUND(malloc)(bytes);
+    size_t rounded = cg_align_up(bytes, alignment);
+    return rounded < bytes ? NULL : BOUND(aligned_alloc)(alignment, rounded);
+}
+
+static CG_NOINLINE void *from_malloc(size_t size, size_t alignment, uintptr_t pc) {
+    for (;;) {
+        void *block = try_malloc(size, alignment);
+        if (block)
+            return block;
+        new_handler handler = current_handler(pc);
+        if (!handler)
+            throw_bad_alloc(pc);
+        handler();
+    }
+}
+
+CG_INLINE void *from_heap(size_t size, size_t alignment, const struct cg_caller *caller) {
+    if (!alignment)
+        return cg_heap_alloc(size, caller);
+    return alignment & (alignment - 1) ? NULL : cg_heap_alloc_aligned(size, alignment, caller);
+}
+
+static CG_COLD void *retry(size_t size, size_t alignment, const struct cg_caller *caller) {
+    cg_malloc_fail(size, caller);
+    for (;;) {
+        new_handler handler = current_handler(caller->pc);
+        if (!handler)
+            throw_bad_alloc(caller->pc);
+        handler();
+        void *block = from_heap(size, alignment, caller);
+        if (block)
+            return block;
+    }
+}
+
+#define DEFINE_NEW(name, mangled, parameters, arguments, base)                                     \
+    static void *own_##name parameters {                                                           \
+        if (cg_malloc_is_forwarded())                                                              \
+            return next_##name ? next_##name arguments : CALL_##base;                              \
+        if (CG_UNLIKELY(!IS_OURS_##base))                                                          \
+            return CALL_##base;                                                                    \
+        struct cg_caller caller = CG_CALLER();                                                     \
+        void *block = from_heap(size, ALIGNMENT_##base, &caller);                                  \
+        return CG_LIKELY(block) ? block : retry(size, ALIGNMENT_##base, &caller);                  \
+    }
+
+/* C cannot catch. Where a handler or the program's operator may throw, the runtime's own nothrow
+ * operator does the calling. */
+#define DEFINE_NOTHROW_NEW(name, mangled, parameters, arguments, base)                             \
+    static void *own_##name parameters {                                                           \
+        static __typeof__(&name) _Atomic lasting;                                                  \
+        bool is_forwarded = cg_malloc_is_forwarded();                                              \
+        if (is_forwarded && next_##name)                                                           \
+            return next_##name arguments;                                                          \
+        bool is_ours = !is_forwarded && IS_OURS_##base;                                            \
+        if (is_ours) {                                                                             \
+            struct cg_caller caller = CG_CALLER();                                                 \
+            void *block = from_heap(size, ALIGNMENT_##base, &caller);                              \
+            if (CG_LIKELY(block))                                                                  \
+                return block;                                                                      \
+            if (!current_handler(caller.pc))                                                       \
+                return cg_malloc_fail(size, &caller);                                              \
+        }                                                                                          \
+        __typeof__(&name) catching = lasting;                                                      \
+        if (!catching)                                                                             \
+            catching = (__typeof__(&name))runtime_symbol(mangled, own_##name, RETURN_ADDRESS);     \
+        if (linked_get_new_handler) /* the runtime came with the program, and stays */             \
+            lasting = catching;                                                                    \
+        if (catching)                                                                              \
+            return catching arguments;                                                             \
+        return is_ours ? NULL : CALL_##base;                                                       \
+    }
+
+#define DEFINE_DELETE(name, mangled, parameters, arguments, base)                                  \
+    static void own_##name parameters {                                                            \
+        if (cg_malloc_is_forwarded() && !cg_heap_owns((uintptr_t)pointer)) {                       \
+            next_##name ? next_##name arguments : CALL_##base;                                     \
+        } else if (CG_UNLIKELY(!IS_OURS_##base)) {                                                 \
+            CALL_##base;                                                                           \
+        } else if (pointer) {                                                                      \
+            struct cg_caller caller = CG_CALLER();                                                 \
+            if (CG_UNLIKELY(!cg_heap_free(pointer, &caller)))                                      \
+                cg_malloc_free_foreign(pointer, &caller);                                          \
+        }                                                                                          \
+    }
+
+NEW_OPERATORS(DEFINE_NEW, DEFINE_NOTHROW_NEW)
+DELETE_OPERATORS(DEFINE_DELETE)

@@ -1,0 +1,263 @@
+#include "heap/alloc.h"
+
+#include "base/os.h"
+#include "heap/cache.h"
+#include "heap/evidence.h"
+#include "heap/large.h"
+#include "heap/mutex.h"
+#include "heap/sites.h"
+#include "heap/slots.h"
+#include "heap/tiny.h"
+#include <string.h>
+#include <sys/mman.h>
+
+struct request {
+    size_t size;
+    size_t room; /* how far the block should be able to grow in place */
+    size_t alignment;
+    bool is_zeroed;
+};
+
+void cg_heap_start(void) {
+    static struct cg_lock lock;
+    static _Atomic bool is_started;
+    if (is_started)
+        return;
+    cg_lock(&lock);
+    bool is_first = !is_started;
+    if (is_first) {
+        cg_guard_init();
+        cg_classes_init();
+        is_started = true;
+    }
+    cg_unlock(&lock);
+    if (is_first)
+        cg_mutexes_watch_forks();
+}
+
+static void place_block(const struct cg_class *class, struct cg_slot slot, size_t size,
+                        cg_site site) {
+    uint64_t before = cg_record_load(slot.record);
+    cg_guard_fill(slot.start + size, cg_class_back_guard(class, size));
+    cg_record_store(slot.record, cg_record_live(before, size, site) | (before & CG_RECORD_MARKED));
+}
+
+static void *try_allocate(const struct request *request, cg_site site) {
+    unsigned class_index = cg_class_for(request->room, request->alignment);
+    if (class_index == CG_NO_CLASS)
+        return cg_large_alloc(request->size, request->room, request->alignment, request->is_zeroed,
+                              site);
+    struct cg_slot slot;
+    if (!cg_cache_take(class_index, &slot, site))
+        return NULL;
+    place_block(&cg_classes[class_index], slot, request->size, site);
+    return request->is_zeroed ? memset((void *)slot.start, 0, request->size) : (void *)slot.start;
+}
+
+static void *allocate(struct request request, cg_site site) {
+    void *block = try_allocate(&request, site);
+    if (CG_LIKELY(block) || !(cg_large_release_freed(site) || request.room > request.size))
+        return block;
+    request.room = request.size;
+    return try_allocate(&request, site);
+}
+
+static CG_NOINLINE void *allocate_for(size_t size, size_t alignment, bool is_zeroed,
+                                      const struct cg_caller *caller) {
+    return allocate((struct request){size, size, alignment, is_zeroed},
+                    cg_site_for_block(caller, size));
+}
+
+/* The common case; NULL leaves the work to the general path. A ready tiny slot holds the pattern
+ * throughout, so it has its guards already. */
+CG_INLINE void *take_tiny(size_t size, uintptr_t pc) {
+    struct cg_cache *cache = cg_cache_if_any();
+    if (size > CG_TINY_MAX_SIZE || CG_UNLIKELY(!cache))
+        return NULL;
+    unsigned class_index = cg_tiny_class_for(size);
+    struct cg_ring *ring = &cache->rings[class_index];
+    uint32_t head = ring->head;
+    cg_site site = cg_site_if_hot(pc);
+    if (CG_UNLIKELY(head == ring->ready_end || !site))
+        return NULL;
+    struct cg_slot slot = cache->ring_slots[class_index][head % CG_RING_SLOTS];
+    if (CG_UNLIKELY(!cg_tiny_is_filled(slot.start, CG_TINY_MIN_STRIDE + (size_t)class_index * 16)))
+        return NULL;
+    ring->head = head + 1;
+    cg_record_store(slot.record, cg_record_live(cg_record_load(slot.record), size, site));
+    return (void *)slot.start;
+}
+
+void *cg_heap_alloc(size_t size, const struct cg_caller *caller) {
+    void *block = take_tiny(size, caller->pc);
+    return CG_LIKELY(block) ? block : allocate_for(size, CG_MIN_ALIGNMENT, false, caller);
+}
+
+void *cg_heap_alloc_zeroed(size_t size, const struct cg_caller *caller) {
+    void *block = take_tiny(size, caller->pc);
+    return block ? memset(block, 0, size) : allocate_for(size, CG_MIN_ALIGNMENT, true, caller);
+}
+
+void *cg_heap_alloc_aligned(size_t size, size_t alignment, const struct cg_caller *caller) {
+    return alignment <= CG_MIN_ALIGNMENT ? cg_heap_alloc(size, caller)
+                                         : allocate_for(size, alignment, false, caller);
+}
+
+/* A live block, in a slot or a large span. */
+struct target {
+    struct cg_large *large;
+    unsigned class_index;
+    struct cg_slot slot;
+    size_t size;
+    bool is_marked;
+};
+
+static bool find_target(uintptr_t address, struct target *target) {
+    struct cg_span *span = cg_span_at(address);
+    *target = (struct target){.slot.start = address};
+    if (span && span->kind == CG_SPAN_CHUNK) {
+        struct cg_chunk *chunk = (struct cg_chunk *)span;
+        target->class_index = chunk->class_index;
+        target->slot.record = cg_chunk_record_at(chunk, address);
+        uint64_t record = target->slot.record ? cg_record_load(target->slot.record) : 0;
+        target->size = cg_record_size(record);
+        target->is_marked = record & CG_RECORD_MARKED;
+        return record & CG_RECORD_LIVE;
+    }
+    struct cg_block block;
+    target->large = (struct cg_large *)span;
+    if (!span || span->kind != CG_SPAN_LARGE || !cg_large_block(target->large, &block))
+        return false;
+    target->size = block.size;
+    target->is_marked = cg_large_is_marked(target->large);
+    return block.start == address && !block.is_freed;
+}
+
+static CG_COLD void refuse_free(uintptr_t address, const struct cg_caller *caller) {
+    struct cg_block block;
+    cg_tell_bad_free(address, cg_heap_find(address, &block) ? &block : NULL,
+                     cg_site_of(caller, CG_SITE_MAX_FRAMES));
+}
+
+static bool may_release(const struct target *target, const struct cg_caller *caller) {
+    struct cg_block block;
+    return !target->is_marked || !cg_heap_find(target->slot.start, &block) ||
+           cg_may_release_marked(&block, cg_site_for_block(caller, SIZE_MAX));
+}
+
+static void unprotect(uintptr_t start, size_t bytes) {
+    if (!cg_is_writable(start) ||
+        (bytes > CG_CLASS_PAGE_BYTES && !cg_is_writable(start + bytes - 1)))
+        cg_pages_protect((void *)start, bytes, PROT_READ | PROT_WRITE);
+}
+
+static void verify_slot(const struct target *target, const struct cg_caller *caller) {
+    const struct cg_class *class = &cg_classes[target->class_index];
+    uintptr_t start = target->slot.start;
+    size_t front = class->front_guard_bytes;
+    if (class->is_paged)
+        unprotect(start, class->capacity);
+    if (!cg_guard_is_whole(start - front, front) ||
+        !cg_guard_is_whole(start + target->size, cg_class_back_guard(class, target->size)) ||
+        !cg_guard_is_whole(start + class->stride - front, front))
+        cg_slots_verify(&target->slot, cg_site_for_block(caller, SIZE_MAX));
+}
+
+/* A slot has been verified by now; a large span verifies itself. */
+static void release(const struct target *target, cg_site site) {
+    if (target->large) {
+        cg_large_free(target->large, cg_large_quarantine_bytes(), site);
+        return;
+    }
+    struct cg_slot slot = target->slot;
+    cg_guard_fill(slot.start, cg_classes[target->class_index].filled_bytes);
+    cg_record_store(slot.record, cg_record_freed(cg_record_load(slot.record), site));
+    cg_cache_put(target->class_index, slot, site);
+}
+
+static CG_NOINLINE bool free_any(uintptr_t address, const struct cg_caller *caller) {
+    struct target target;
+    if (!find_target(address, &target)) {
+        refuse_free(address, caller);
+    } else if (may_release(&target, caller)) {
+        if (!target.large)
+            verify_slot(&target, caller);
+        release(&target, cg_site_for_block(caller, target.size));
+    }
+    return true;
+}
+
+/* The common case; false leaves the work to the general path. */
+CG_INLINE bool put_tiny(struct cg_chunk *chunk, uintptr_t address, uintptr_t pc) {
+    unsigned class_index = chunk->class_index;
+    struct cg_cache *cache = cg_cache_if_any();
+    if (class_index >= CG_TINY_CLASSES || CG_UNLIKELY(!cache))
+        return false;
+    cg_record *record = cg_chunk_record_at(chunk, address);
+    cg_site site = cg_site_if_hot(pc);
+    if (CG_UNLIKELY(!record || !site || cg_ring_is_full(&cache->rings[class_index])))
+        return false;
+    uint64_t live = cg_record_load(record);
+    size_t size = cg_record_size(live);
+    size_t stride = chunk->stride;
+    if (CG_UNLIKELY((live & CG_RECORD_FLAGS) != CG_RECORD_LIVE ||
+                    stride - size > CG_TINY_END_BYTES ||
+                    !cg_tiny_guards_are_whole(address, stride, size)))
+        return false;
+    cg_tiny_fill(address, stride);
+    cg_record_store(record, cg_record_freed(live, site));
+    cg_ring_push(cache, class_index, (struct cg_slot){address, record});
+    return true;
+}
+
+bool cg_heap_free(void *pointer, const struct cg_caller *caller) {
+    uintptr_t address = (uintptr_t)pointer;
+    struct cg_span *span = cg_span_at(address);
+    if (CG_UNLIKELY(!span))
+        return false;
+    if (CG_LIKELY(span->kind == CG_SPAN_CHUNK &&
+                  put_tiny((struct cg_chunk *)span, address, caller->pc)))
+        return true;
+    return free_any(address, caller);
+}
+
+static void *resize_in_place(const struct target *target, size_t size, cg_site site) {
+    if (target->large)
+        return size >= CG_GRANULE_BYTES ? cg_large_resize(target->large, size, site) : NULL;
+    const struct cg_class *class = &cg_classes[target->class_index];
+    if (class->is_paged || size > class->capacity ||
+        size + CG_TINY_END_BYTES < class->capacity - class->capacity / 3)
+        return NULL;
+    place_block(class, target->slot, size, site);
+    return (void *)target->slot.start;
+}
+
+void *cg_heap_realloc(void *pointer, size_t size, const struct cg_caller *caller) {
+    struct target target;
+    if (!find_target((uintptr_t)pointer, &target)) {
+        refuse_free((uintptr_t)pointer, caller);
+        return NULL;
+    }
+    cg_site site = cg_site_for_block(caller, cg_max(size, target.size));
+    bool is_released = may_release(&target, caller);
+    if (!target.large)
+        verify_slot(&target, caller);
+    void *block = is_released ? resize_in_place(&target, size, site) : NULL;
+    if (block)
+        return block;
+    /* A block that creeps upwards gets room to go on, so that its copies add up to linear time. */
+    bool is_creeping = size > target.size && size - target.size < target.size / 4;
+    size_t room = is_creeping && size > CG_TINY_MAX_SIZE ? size + size / 4 : size;
+    block = allocate((struct request){size, room, CG_MIN_ALIGNMENT, false}, site);
+    if (!block)
+        return NULL;
+    memcpy(block, pointer, cg_min(size, target.size));
+    if (is_released)
+        release(&target, site);
+    return block;
+}
+
+size_t cg_heap_size_of(const void *pointer) {
+    struct target target;
+    return find_target((uintptr_t)pointer, &target) ? target.size : 0;
+}

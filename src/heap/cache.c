@@ -1,0 +1,172 @@
+#include "heap/cache.h"
+
+#include "heap/slots.h"
+#include "memory/guard.h"
+
+enum {
+    DEFAULT_QUARANTINE = 16 * CG_MIB,
+    LARGEST_QUARANTINE = 64 * CG_MIB,
+    CREDIT_STEP = 64 * CG_KIB,
+    RING_WAIT = 32,
+    RING_BATCH = 32,
+    STACK_BATCH_BYTES = 4 * CG_KIB,
+    MOST_READY_BYTES = 512 * CG_KIB
+};
+
+_Atomic uint32_t cg_ring_wait = RING_WAIT;
+static _Atomic size_t quarantine_bytes = DEFAULT_QUARANTINE;
+static _Atomic size_t credited_bytes;
+static _Atomic unsigned cache_count;
+
+void cg_heap_set_quarantine(size_t bytes) {
+    quarantine_bytes = cg_min(bytes, LARGEST_QUARANTINE);
+    cg_ring_wait = !bytes ? 0 : bytes > DEFAULT_QUARANTINE ? 2 * RING_WAIT : RING_WAIT;
+}
+
+size_t cg_large_quarantine_bytes(void) {
+    return quarantine_bytes / 2;
+}
+
+static struct cg_cache *own_cache(void) {
+    struct cg_cache *cache = cg_thread_storage(CG_SLOT_HEAP, sizeof *cache);
+    if (cache && !cache->shard)
+        cache->shard = ++cache_count;
+    return cache;
+}
+
+static unsigned class_index_of(const struct cg_slot *slot) {
+    const struct cg_span *span = cg_span_at(slot->start);
+    return span->kind == CG_SPAN_CHUNK ? ((const struct cg_chunk *)span)->class_index : CG_NO_CLASS;
+}
+
+/* The observer may allocate, so the cache must be in order by now. */
+static void verify_idle(unsigned class_index, const struct cg_slot *slot, cg_site site) {
+    if (!cg_guard_is_whole(slot->start, cg_classes[class_index].filled_bytes))
+        cg_slots_verify(slot, site);
+}
+
+static bool take_from_ring(struct cg_cache *cache, unsigned class_index, struct cg_slot *slot) {
+    struct cg_ring *ring = &cache->rings[class_index];
+    struct cg_slot *slots = cache->ring_slots[class_index];
+    if (ring->head == ring->ready_end) {
+        struct cg_slot batch[RING_BATCH];
+        size_t count = cg_chunks_take(cache->shard, class_index, batch, RING_BATCH);
+        if (!count)
+            return false;
+        while (count)
+            slots[--ring->head % CG_RING_SLOTS] = batch[--count];
+    }
+    *slot = slots[ring->head++ % CG_RING_SLOTS];
+    return true;
+}
+
+static bool take_from_stack(struct cg_cache *cache, unsigned class_index, struct cg_slot *slot) {
+    size_t stride = cg_classes[class_index].stride;
+    uint8_t *count = &cache->ready_counts[class_index];
+    struct cg_slot *slots = cache->ready[class_index];
+    if (!*count) {
+        struct cg_slot batch[CG_STACK_SLOTS];
+        size_t taken = cg_chunks_take(cache->shard, class_index, batch,
+                                      cg_min(STACK_BATCH_BYTES / stride + 1, CG_STACK_SLOTS));
+        if (!taken)
+            return false;
+        cache->ready_bytes += taken * stride;
+        while (taken)
+            slots[(*count)++] = batch[--taken];
+    }
+    cache->ready_bytes -= stride;
+    *slot = slots[--*count];
+    return true;
+}
+
+bool cg_cache_take(unsigned class_index, struct cg_slot *slot, cg_site site) {
+    struct cg_cache *cache = own_cache();
+    bool has_slot = !cache                          ? cg_chunks_take(0, class_index, slot, 1)
+                    : class_index < CG_TINY_CLASSES ? take_from_ring(cache, class_index, slot)
+                                                    : take_from_stack(cache, class_index, slot);
+    if (has_slot)
+        verify_idle(class_index, slot, site);
+    return has_slot;
+}
+
+static void put_in_ring(struct cg_cache *cache, unsigned class_index, struct cg_slot slot,
+                        cg_site site) {
+    struct cg_ring *ring = &cache->rings[class_index];
+    struct cg_slot batch[RING_BATCH];
+    size_t count = 0;
+    if (cg_ring_is_full(ring))
+        while (count < RING_BATCH)
+            batch[count++] = cache->ring_slots[class_index][ring->head++ % CG_RING_SLOTS];
+    cg_ring_push(cache, class_index, slot);
+    for (size_t i = 0; i < count; i++)
+        verify_idle(class_index, &batch[i], site);
+    cg_chunks_give(batch, count);
+}
+
+static void make_ready(struct cg_cache *cache, unsigned class_index, struct cg_slot slot) {
+    size_t stride = cg_classes[class_index].stride;
+    uint8_t *count = &cache->ready_counts[class_index];
+    if (*count == CG_STACK_SLOTS) {
+        *count = CG_STACK_SLOTS / 2;
+        cache->ready_bytes -= *count * stride;
+        cg_chunks_give(&cache->ready[class_index][*count], *count);
+    }
+    if (*count && cache->ready_bytes + stride > MOST_READY_BYTES) {
+        cg_chunks_give(&slot, 1);
+        return;
+    }
+    cache->ready[class_index][(*count)++] = slot;
+    cache->ready_bytes += stride;
+}
+
+static void release_oldest(struct cg_cache *cache, cg_site site) {
+    struct cg_slot slot = cache->waiting[cache->waiting_head++ % CG_WAITING_SLOTS];
+    unsigned class_index = class_index_of(&slot);
+    if (class_index == CG_NO_CLASS)
+        return;
+    cache->waiting_bytes -= cg_classes[class_index].stride;
+    verify_idle(class_index, &slot, site);
+    make_ready(cache, class_index, slot);
+}
+
+/* Threads draw their halves of the quarantine from one total, in steps, up to a fair share. Once
+ * that is reached nothing shared is written. */
+static void settle_credit(struct cg_cache *cache) {
+    size_t total = quarantine_bytes / 2;
+    size_t share = total / cg_max(cache_count, 4);
+    if (cache->credit_bytes > share) {
+        credited_bytes -= cache->credit_bytes - share;
+        cache->credit_bytes = share;
+    }
+    while (cache->credit_bytes < cg_min(cache->waiting_bytes, share)) {
+        size_t step = cg_min(CREDIT_STEP, share - cache->credit_bytes);
+        size_t credited = credited_bytes;
+        if (credited + step > total)
+            return;
+        if (atomic_compare_exchange_weak(&credited_bytes, &credited, credited + step))
+            cache->credit_bytes += step;
+    }
+}
+
+static void put_in_queue(struct cg_cache *cache, unsigned class_index, struct cg_slot slot,
+                         cg_site site) {
+    while (cache->waiting_tail - cache->waiting_head == CG_WAITING_SLOTS)
+        release_oldest(cache, site);
+    cache->waiting[cache->waiting_tail++ % CG_WAITING_SLOTS] = slot;
+    cache->waiting_bytes += cg_classes[class_index].stride;
+    settle_credit(cache);
+    uint32_t spared = quarantine_bytes ? 1 : 0;
+    while (cache->waiting_bytes > cache->credit_bytes &&
+           cache->waiting_tail - cache->waiting_head > spared)
+        release_oldest(cache, site);
+}
+
+void cg_cache_put(unsigned class_index, struct cg_slot slot, cg_site site) {
+    struct cg_cache *cache = own_cache();
+    if (!cache)
+        cg_chunks_give(&slot, 1);
+    else if (class_index < CG_TINY_CLASSES)
+        put_in_ring(cache, class_index, slot, site);
+    else
+        put_in_queue(cache, class_index, slot, site);
+}

@@ -1,0 +1,64 @@
+/* Each thread's slots: those it freed lately, in quarantine, and those ready for its next blocks.
+ * A slot that leaves the quarantine is verified. */
+#pragma once
+
+#include "base/thread.h"
+#include "heap/chunk.h"
+
+enum {
+    CG_RING_SLOTS = 128,
+    CG_STACK_SLOTS = 8,
+    CG_WAITING_SLOTS = 256
+};
+
+/* For a tiny class, one queue is both: [head, ready_end) is ready, [ready_end, tail) waits. The
+ * wait is short, since a longer one would push the program's data out of the processor's cache. */
+struct cg_ring {
+    uint32_t head, ready_end, tail;
+};
+
+struct cg_cache {
+    struct cg_ring rings[CG_TINY_CLASSES];
+    unsigned shard; /* from 1 */
+    struct cg_slot ring_slots[CG_TINY_CLASSES][CG_RING_SLOTS];
+
+    /* The other classes share one queue, and each has a stack of ready slots. */
+    uint32_t waiting_head, waiting_tail;
+    size_t waiting_bytes;
+    size_t credit_bytes; /* this thread's part of the quarantine */
+    size_t ready_bytes;
+    uint8_t ready_counts[CG_CLASSES];
+    struct cg_slot waiting[CG_WAITING_SLOTS];
+    struct cg_slot ready[CG_CLASSES][CG_STACK_SLOTS];
+};
+
+extern CG_HIDDEN _Atomic uint32_t cg_ring_wait; /* in frees of the same class */
+
+/* NULL if this thread has none yet. */
+CG_INLINE struct cg_cache *cg_cache_if_any(void) {
+    struct cg_thread *self = cg_this_thread;
+    return CG_LIKELY(self)
+               ? atomic_load_explicit(&self->storage[CG_SLOT_HEAP], memory_order_relaxed)
+               : NULL;
+}
+
+CG_INLINE bool cg_ring_is_full(const struct cg_ring *ring) {
+    return ring->tail - ring->head == CG_RING_SLOTS;
+}
+
+CG_INLINE void cg_ring_push(struct cg_cache *cache, unsigned class_index, struct cg_slot slot) {
+    struct cg_ring *ring = &cache->rings[class_index];
+    uint32_t tail = ring->tail;
+    cache->ring_slots[class_index][tail % CG_RING_SLOTS] = slot;
+    ring->tail = tail + 1;
+    ring->ready_end +=
+        tail - ring->ready_end >= atomic_load_explicit(&cg_ring_wait, memory_order_relaxed);
+}
+
+/* False if memory ran out. */
+bool cg_cache_take(unsigned class_index, struct cg_slot *slot, cg_site site);
+/* Takes a slot whose block was just freed. */
+void cg_cache_put(unsigned class_index, struct cg_slot slot, cg_site site);
+
+/* The part of the quarantine that threads leave to large blocks. */
+size_t cg_large_quarantine_bytes(void);

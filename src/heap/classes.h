@@ -1,0 +1,55 @@
+/* Size classes. A slot is `stride` bytes:
+ *
+ *     | block | back guard | unwatched slack, if any | front guard of the next slot |
+ *
+ * The last part holds the pattern for as long as the chunk lives. */
+#pragma once
+
+#include "base/compiler.h"
+
+enum {
+    CG_MIN_ALIGNMENT = 16,
+    /* Tiny classes are 16 bytes apart. Their gap is the least at which a stored word touches only
+     * one of the two neighbours. */
+    CG_TINY_CLASSES = 15,
+    CG_TINY_MIN_STRIDE = 32,
+    CG_TINY_MAX_STRIDE = 256,
+    CG_TINY_GAP = 9,
+    CG_TINY_FRONT_GUARD = 8,
+    CG_TINY_MAX_SIZE = CG_TINY_MAX_STRIDE - CG_TINY_GAP,
+    /* Then eight to each doubling, up to 128 KiB. */
+    CG_PLAIN_CLASSES = CG_TINY_CLASSES + 9 * 8,
+    /* Paged classes give a block whole pages of its own, which the program may protect. */
+    CG_CLASS_PAGE_BYTES = 4096,
+    CG_PAGED_CLASSES = 30,
+    CG_CLASSES = CG_PLAIN_CLASSES + CG_PAGED_CLASSES,
+    CG_NO_CLASS = CG_CLASSES,
+
+    CG_MAX_WATCHED_BYTES = 1024 /* of any one guard, or of a freed block */
+};
+
+struct cg_class {
+    uint32_t stride;
+    uint32_t capacity; /* the largest block */
+    uint32_t front_guard_bytes;
+    uint32_t back_guard_bytes; /* at most */
+    uint32_t filled_bytes; /* the start of a slot holds the pattern while no block lives there */
+    uint32_t lead_bytes;   /* before a chunk's first slot */
+    bool is_paged;
+};
+
+extern CG_HIDDEN struct cg_class cg_classes[CG_CLASSES];
+
+void cg_classes_init(void);
+
+CG_INLINE unsigned cg_tiny_class_for(size_t size) {
+    return (unsigned)((cg_max(size + CG_TINY_GAP, CG_TINY_MIN_STRIDE) - 17) / 16);
+}
+
+/* CG_NO_CLASS if the block needs a span of its own. */
+unsigned cg_class_for(size_t size, size_t alignment);
+
+/* How much of the slot after a block of this size is its own back guard. */
+static inline size_t cg_class_back_guard(const struct cg_class *class, size_t size) {
+    return cg_min(class->stride - class->front_guard_bytes - size, class->back_guard_bytes);
+}

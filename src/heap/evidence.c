@@ -1,0 +1,79 @@
+#include "heap/evidence.h"
+
+#include "base/os.h"
+#include "heap/classes.h"
+#include "memory/guard.h"
+#include <errno.h>
+#include <stdatomic.h>
+#include <sys/syscall.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+static const struct cg_heap_observer *_Atomic current_observer;
+
+void cg_heap_observe(const struct cg_heap_observer *observer) {
+    current_observer = observer;
+}
+
+/* Where the zone's bytes can be read safely, or NULL. Another thread may protect them at any
+ * moment, so the kernel copies them, where it is allowed to. */
+static const void *readable_contents(const struct cg_zone *zone, uint64_t *buffer) {
+    struct iovec to = {(char *)buffer + zone->start % sizeof *buffer, zone->bytes};
+    struct iovec from = {(void *)zone->start, zone->bytes};
+    int saved = errno;
+    long copied = syscall(SYS_process_vm_readv, (long)cg_thread_id(), &to, 1L, &from, 1L, 0L);
+    bool is_refused = copied < 0 && errno != EFAULT;
+    errno = saved;
+    if (is_refused)
+        return cg_is_readable(zone->start) ? from.iov_base : NULL;
+    return copied == (long)zone->bytes ? to.iov_base : NULL;
+}
+
+/* Damage that cannot be repaired now waits for the block's release. */
+static CG_NOINLINE bool find_in_protectable(const struct cg_zone *zone, struct cg_damage *damage) {
+    uint64_t buffer[CG_MAX_WATCHED_BYTES / sizeof(uint64_t) + 1];
+    const void *contents = readable_contents(zone, buffer);
+    return contents && cg_guard_find_damage(zone->start, zone->bytes, contents, damage) &&
+           cg_is_writable(zone->start);
+}
+
+void cg_zone_inspect(const struct cg_zone *zone, struct cg_damage *damage) {
+    struct cg_damage found;
+    if (zone->may_be_protected
+            ? !find_in_protectable(zone, &found)
+            : !cg_guard_find_damage(zone->start, zone->bytes, (void *)zone->start, &found))
+        return;
+    if (damage->first)
+        damage->last = found.last;
+    else
+        *damage = found;
+}
+
+void cg_zone_repair(const struct cg_zone *zone) {
+    if (!zone->may_be_protected || cg_is_writable(zone->start))
+        cg_guard_fill(zone->start, zone->bytes);
+}
+
+void cg_tell_damage(const struct cg_heap_damage *found, cg_site site) {
+    const struct cg_heap_observer *observer = current_observer;
+    int saved = errno;
+    if (observer && observer->damaged)
+        observer->damaged(&found->block, &found->damage, site);
+    errno = saved;
+}
+
+void cg_tell_bad_free(uintptr_t address, const struct cg_block *block, cg_site site) {
+    const struct cg_heap_observer *observer = current_observer;
+    int saved = errno;
+    if (observer && observer->bad_free)
+        observer->bad_free(address, block, site);
+    errno = saved;
+}
+
+bool cg_may_release_marked(const struct cg_block *block, cg_site site) {
+    const struct cg_heap_observer *observer = current_observer;
+    int saved = errno;
+    bool may = !observer || !observer->releasing_marked || observer->releasing_marked(block, site);
+    errno = saved;
+    return may;
+}

@@ -1,0 +1,20 @@
+/* Reads watched bytes, and hands what is wrong to the observer. */
+#pragma once
+
+#include "heap/heap.h"
+
+/* Bytes that should hold the pattern: at most CG_MAX_WATCHED_BYTES. */
+struct cg_zone {
+    uintptr_t start;
+    size_t bytes;
+    bool may_be_protected; /* it begins in a page that the program may have protected */
+};
+
+/* Widens `damage`, zeroed at first, by this zone's; zones come in order of address. */
+void cg_zone_inspect(const struct cg_zone *zone, struct cg_damage *damage);
+void cg_zone_repair(const struct cg_zone *zone);
+
+/* Call these with no lock held. */
+void cg_tell_damage(const struct cg_heap_damage *found, cg_site site);
+void cg_tell_bad_free(uintptr_t address, const struct cg_block *block, cg_site site);
+bool cg_may_release_marked(const struct cg_block *block, cg_site site);

@@ -1,0 +1,95 @@
+/* Look-ups and sweeps, over both kinds of span. */
+#include "heap/heap.h"
+
+#include "heap/large.h"
+#include "heap/slots.h"
+
+static struct cg_chunk *as_chunk(struct cg_span *span) {
+    return span && span->kind == CG_SPAN_CHUNK ? (struct cg_chunk *)span : NULL;
+}
+
+static struct cg_large *as_large(struct cg_span *span) {
+    return span && span->kind == CG_SPAN_LARGE ? (struct cg_large *)span : NULL;
+}
+
+bool cg_heap_owns(uintptr_t address) {
+    return cg_span_at(address);
+}
+
+bool cg_heap_find(uintptr_t address, struct cg_block *block) {
+    struct cg_span *span = cg_span_at(address);
+    if (as_chunk(span))
+        return cg_slots_find(as_chunk(span), address, block);
+    return as_large(span) && cg_large_block(as_large(span), block) &&
+           address >= block->start - block->front_guard_bytes &&
+           address < cg_block_end(block) + block->back_guard_bytes;
+}
+
+void cg_heap_describe(struct cg_block *block) {
+    struct cg_block now;
+    if (block->is_freed && !block->freed && cg_heap_find(block->start, &now) &&
+        now.start == block->start && now.allocated == block->allocated)
+        block->freed = now.freed;
+}
+
+void cg_heap_mark(const struct cg_block *block) {
+    struct cg_span *span = cg_span_at(block->start);
+    if (as_large(span))
+        cg_large_mark(as_large(span));
+    cg_record *record = as_chunk(span) ? cg_chunk_record_at(as_chunk(span), block->start) : NULL;
+    uint64_t value = record ? cg_record_load(record) : 0;
+    if ((value & CG_RECORD_FLAGS) == CG_RECORD_LIVE)
+        atomic_compare_exchange_strong(record, &value, value | CG_RECORD_MARKED);
+}
+
+static size_t blocks_in(struct cg_span *span) {
+    return as_chunk(span) ? as_chunk(span)->carved : 1;
+}
+
+static bool check_one(struct cg_span *span, size_t index, struct cg_heap_damage *found) {
+    return as_chunk(span) ? cg_slots_check(as_chunk(span), index, found)
+                          : as_large(span) && cg_large_check(as_large(span), found);
+}
+
+bool cg_heap_check(const struct cg_block *block, struct cg_heap_damage *found) {
+    struct cg_span *span = cg_span_at(block->start);
+    struct cg_chunk *chunk = as_chunk(span);
+    return check_one(span, chunk ? cg_chunk_index(chunk, block->start - chunk->first) : 0, found);
+}
+
+bool cg_heap_check_some(size_t blocks, struct cg_heap_damage *found) {
+    /* Threads that race for the position only repeat or skip a few blocks of this round. */
+    static struct cg_span *_Atomic next_span;
+    static _Atomic size_t next_index;
+    struct cg_span *span = atomic_load_explicit(&next_span, memory_order_acquire);
+    size_t index = atomic_load_explicit(&next_index, memory_order_relaxed);
+    bool is_damaged = false;
+    for (; blocks && !is_damaged; blocks--) {
+        if (!span || index >= blocks_in(span)) {
+            span = span && span->older ? span->older : cg_spans();
+            index = 0;
+        }
+        is_damaged = check_one(span, index++, found);
+    }
+    atomic_store_explicit(&next_span, span, memory_order_release);
+    atomic_store_explicit(&next_index, index, memory_order_relaxed);
+    return is_damaged;
+}
+
+bool cg_heap_check_all(struct cg_heap_damage *found) {
+    for (struct cg_span *span = cg_spans(); span; span = span->older)
+        for (size_t index = 0; index < blocks_in(span); index++)
+            if (check_one(span, index, found))
+                return true;
+    return false;
+}
+
+void cg_heap_each(void (*visit)(const struct cg_block *block, void *argument), void *argument) {
+    struct cg_block block;
+    for (struct cg_span *span = cg_spans(); span; span = span->older)
+        for (size_t index = 0; index < blocks_in(span); index++)
+            if ((as_chunk(span) ? cg_slots_block(as_chunk(span), index, &block)
+                                : cg_large_block(as_large(span), &block)) &&
+                !block.is_freed)
+                visit(&block, argument);
+}

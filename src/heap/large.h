@@ -1,0 +1,22 @@
+/* Blocks with a span of their own, and the freed spans that wait to be used again. */
+#pragma once
+
+#include "heap/heap.h"
+#include "heap/span.h"
+
+struct cg_large;
+
+/* NULL if memory ran out. `room`, at least the size, is how far the block should be able to grow.
+ */
+void *cg_large_alloc(size_t size, size_t room, size_t alignment, bool is_zeroed, cg_site site);
+/* These two take a live block. Resizing never copies: it returns NULL instead. */
+void cg_large_free(struct cg_large *large, size_t quarantine_bytes, cg_site site);
+void *cg_large_resize(struct cg_large *large, size_t size, cg_site site);
+/* Unmaps every freed span; false if there was none. */
+bool cg_large_release_freed(cg_site site);
+
+/* These are signal-safe, and take any descriptor. */
+bool cg_large_block(struct cg_large *large, struct cg_block *block);
+bool cg_large_check(struct cg_large *large, struct cg_heap_damage *found);
+void cg_large_mark(struct cg_large *large);
+bool cg_large_is_marked(const struct cg_large *large);

@@ -1,0 +1,96 @@
+#include "heap/pool.h"
+
+#include "base/arena.h"
+#include "base/os.h"
+#include "heap/mutex.h"
+
+enum {
+    FEWEST_MAPPED = 8,
+    MOST_MAPPED = 128,
+    MOST_RESIDENT = 64,
+    RESIDENT_AFTER_TRIM = 4
+};
+
+static struct cg_span vacant = {.kind = CG_SPAN_VACANT};
+static struct cg_mutex mutex;
+static struct pool {
+    struct cg_plot *resident, *discarded;
+    size_t resident_count;
+    uintptr_t unused, unused_end; /* of the latest mapping */
+    size_t mapped_count;
+} pool;
+
+static void enter(void) {
+    if (!cg_mutex_enter(&mutex))
+        pool = (struct pool){0};
+}
+
+static struct cg_plot *pop(struct cg_plot **list) {
+    struct cg_plot *plot = *list;
+    *list = plot->next;
+    return plot;
+}
+
+static void push(struct cg_plot **list, struct cg_plot *plot) {
+    plot->next = *list;
+    *list = plot;
+}
+
+static bool map_more_locked(void) {
+    size_t count = cg_min(cg_max(pool.mapped_count / 2, FEWEST_MAPPED), MOST_MAPPED);
+    struct cg_mapping mapping;
+    while (!cg_mapping_make(&mapping, count * CG_CHUNK_BYTES, CG_GRANULE_BYTES))
+        if (!(count /= 2))
+            return false;
+    cg_span_assign(mapping.base, mapping.bytes, &vacant);
+    pool.mapped_count += count;
+    pool.unused = mapping.base;
+    pool.unused_end = mapping.base + mapping.bytes;
+    return true;
+}
+
+static struct cg_plot *take_locked(void) {
+    if (pool.resident) {
+        pool.resident_count--;
+        return pop(&pool.resident);
+    }
+    if (pool.discarded)
+        return pop(&pool.discarded);
+    if (pool.unused == pool.unused_end && !map_more_locked())
+        return NULL;
+    struct cg_plot *plot = cg_arena_alloc(sizeof *plot);
+    if (plot) {
+        plot->base = pool.unused;
+        pool.unused += CG_CHUNK_BYTES;
+    }
+    return plot;
+}
+
+struct cg_plot *cg_pool_take(void) {
+    enter();
+    struct cg_plot *plot = take_locked();
+    cg_mutex_leave(&mutex);
+    return plot;
+}
+
+static void trim_locked(size_t count) {
+    for (; pool.resident_count > count; pool.resident_count--) {
+        cg_pages_discard((void *)pool.resident->base, CG_CHUNK_BYTES);
+        push(&pool.discarded, pop(&pool.resident));
+    }
+}
+
+void cg_pool_give(struct cg_plot *plot) {
+    cg_span_assign(plot->base, CG_CHUNK_BYTES, &vacant);
+    enter();
+    push(&pool.resident, plot);
+    pool.resident_count++;
+    trim_locked(MOST_RESIDENT);
+    cg_mutex_leave(&mutex);
+}
+
+void cg_pool_trim(void) {
+    enter();
+    trim_locked(RESIDENT_AFTER_TRIM);
+    cg_mutex_leave(&mutex);
+}

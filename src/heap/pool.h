@@ -1,0 +1,19 @@
+/* Memory for chunks, shared by all classes. It is never unmapped, so a sweep may always read it. */
+#pragma once
+
+#include "heap/span.h"
+
+enum {
+    CG_CHUNK_BYTES = 512 * 1024
+};
+
+struct cg_plot {
+    struct cg_plot *next;
+    uintptr_t base; /* of CG_CHUNK_BYTES, with any contents */
+};
+
+/* NULL if memory ran out. */
+struct cg_plot *cg_pool_take(void);
+void cg_pool_give(struct cg_plot *plot);
+/* Returns most idle pages to the system: the process is about to need others. */
+void cg_pool_trim(void);

@@ -1,0 +1,16 @@
+/* Looks at a chunk's slots without a lock, while other threads use them, and decides which block
+ * is to blame for damage. Signal-safe. */
+#pragma once
+
+#include "heap/chunk.h"
+#include "heap/heap.h"
+
+/* These two are false for a slot that never held a block. */
+bool cg_slots_block(struct cg_chunk *chunk, size_t index, struct cg_block *block);
+bool cg_slots_find(struct cg_chunk *chunk, uintptr_t address, struct cg_block *block);
+
+/* Verifies the guards on both sides of a slot and, if no block lives there, its contents. Repairs
+ * the whole run of damage that it finds a part of. */
+bool cg_slots_check(struct cg_chunk *chunk, size_t index, struct cg_heap_damage *found);
+/* The same, telling the observer. */
+void cg_slots_verify(const struct cg_slot *slot, cg_site site) CG_COLD;
