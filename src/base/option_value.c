@@ -88,7 +88,8 @@ static bool read_word(const struct cg_option *option, const char *value, void *f
     struct word word = {0};
     if (!nearest_word(is_flag ? flag_words : option->words, value, &word)) {
         refuse(option, value, error);
-        /* A word that shares no letter with the value would be a guess, and for a flag a bad one. */
+        /* A word that shares no letter with the value would be a guess, and for a flag a bad one.
+         */
         size_t length = (size_t)word.length;
         if (cg_spelling_distance(value, word.letters, length) < length)
             cg_text_format(error, "; did you mean '%.*s'?", word.length, word.letters);

@@ -111,6 +111,14 @@ bool cg_options_parse(struct cg_options *options, const char *text, struct cg_te
     return false;
 }
 
+void cg_options_put_pair(struct cg_text *text, const char *key, const char *value) {
+    const char *quote = strpbrk(value, SEPARATORS "'\"") ? "'" : "";
+    cg_text_format(text, "%s=%s", key, quote);
+    for (; *value; value++)
+        cg_text_repeat(text, *value, *value == '\'' ? 2 : 1);
+    cg_text_put(text, quote);
+}
+
 static void put_help(struct cg_text *text, bool as_flags) {
     for (const struct cg_option *option = table; option < table + CG_COUNT(table); option++) {
         bool may_stand_alone = as_flags && option->type == CG_OPTION_FLAG;

@@ -55,6 +55,9 @@ bool cg_options_parse(struct cg_options *options, const char *text, struct cg_te
 bool cg_options_set(struct cg_options *options, const char *key, const char *value,
                     struct cg_text *error);
 
+/* Appends key=value, quoted where the parser needs it. */
+void cg_options_put_pair(struct cg_text *text, const char *key, const char *value);
+
 /* Two lines for each option: as key=value, or as the command's flags. */
 void cg_options_help(struct cg_text *text);
 void cg_options_help_as_flags(struct cg_text *text);

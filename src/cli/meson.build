@@ -1,0 +1,33 @@
+libelf = dependency('libelf')
+libdw = dependency('libdw')
+libiberty = cc.find_library('iberty', has_headers: 'libiberty/demangle.h')
+
+cli_shared_sources = files('elf_file.c', 'support.c')
+
+cuguard_command = executable('cuguard',
+  cli_shared_sources,
+  'environment.c',
+  'flags.c',
+  'main.c',
+  'program.c',
+  'run.c',
+  include_directories: internal_includes,
+  link_with: base_part,
+  dependencies: libelf,
+  install: true)
+
+debuginfo_helper = executable('cuguard-debuginfo',
+  cli_shared_sources,
+  protocol_source,
+  'debuginfo/frames.c',
+  'debuginfo/main.c',
+  'debuginfo/names.c',
+  'debuginfo/object.c',
+  'debuginfo/scopes.c',
+  'debuginfo/symbol_table.c',
+  'debuginfo/units.c',
+  include_directories: internal_includes,
+  link_with: base_part,
+  dependencies: [libdw, libelf, libiberty],
+  install: true,
+  install_dir: private_libdir)

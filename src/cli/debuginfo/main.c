@@ -1,0 +1,89 @@
+/* cuguard-debuginfo PID: answers the library in process PID, over the socket on standard input.
+ * It reads local files only, and ends with that process. */
+#include "cli/debuginfo/frames.h"
+#include "cli/debuginfo/names.h"
+#include "cli/support.h"
+#include <errno.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+static struct cg_message request, reply;
+
+static void answer_frames(int process_id) {
+    struct cg_module_identity module = cg_message_module(&request);
+    uint64_t address = cg_message_number(&request);
+    if (!request.is_broken)
+        cg_put_frames(&reply, cg_object_of(&module, process_id), address);
+}
+
+static void answer_demangle(void) {
+    const char *symbol = cg_message_text(&request);
+    char buffer[CG_LINKER_NAME_BYTES];
+    struct cg_text name = cg_text_in(buffer, sizeof buffer);
+    if (cg_message_number(&request))
+        cg_name_with_parameters(&name, symbol);
+    else
+        cg_name_of_symbol(&name, symbol);
+    cg_message_put_text(&reply, buffer);
+}
+
+static bool answer(size_t request_bytes, int process_id) {
+    enum cg_request_type type = cg_message_open(&request, request_bytes);
+    cg_message_start(&reply, type);
+    if (type == CG_REQUEST_FRAMES)
+        answer_frames(process_id);
+    else if (type == CG_REQUEST_DEMANGLE)
+        answer_demangle();
+    else
+        return false;
+    return !request.is_broken && send(STDIN_FILENO, reply.bytes, reply.length, MSG_NOSIGNAL) > 0;
+}
+
+/* The socket alone would not tell of the program's end while a child of it holds a copy. */
+static int serve(int process_id) {
+    struct pollfd watched[] = {
+        {.fd = STDIN_FILENO, .events = POLLIN},
+        {.fd = (int)syscall(SYS_pidfd_open, process_id, 0), .events = POLLIN},
+    };
+    for (;;) {
+        if (poll(watched, CG_COUNT(watched), -1) < 0) {
+            if (errno == EINTR)
+                continue;
+            return EXIT_FAILURE;
+        }
+        if (watched[1].revents)
+            return EXIT_SUCCESS;
+        ssize_t bytes = recv(STDIN_FILENO, request.bytes, sizeof request.bytes, 0);
+        if (bytes == 0)
+            return EXIT_SUCCESS;
+        if (bytes < 0 || !answer((size_t)bytes, process_id))
+            return EXIT_FAILURE;
+    }
+}
+
+/* Sheds what was inherited from the program: its folder, signal mask and limit on open files. */
+static void settle(void) {
+    if (chdir("/") != 0)
+        cg_warn("cannot leave the program's folder");
+    struct rlimit files;
+    if (getrlimit(RLIMIT_NOFILE, &files) == 0) {
+        files.rlim_cur = files.rlim_max;
+        setrlimit(RLIMIT_NOFILE, &files);
+    }
+    sigset_t none;
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+}
+
+int main(int count, char **arguments) {
+    int process_id = count == 2 ? (int)strtol(arguments[1], NULL, 10) : 0;
+    if (process_id <= 0)
+        cg_fail(CG_STATUS_USAGE, "cuguard-debuginfo is started by libcuguard, not by hand");
+    settle();
+    return serve(process_id);
+}

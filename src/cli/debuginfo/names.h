@@ -1,0 +1,14 @@
+/* Function names as a report shows them: ns::Solver<float>::step. There are no parameters, return
+ * type or anonymous namespaces, and a long list of template arguments becomes <...>. */
+#pragma once
+
+#include "base/text.h"
+#include <elfutils/libdw.h>
+
+/* Of a function or an inlined call. Appends nothing if it has no name. */
+void cg_name_of_function(struct cg_text *name, Dwarf_Die *function);
+/* Of a linker name, mangled or not. */
+void cg_name_of_symbol(struct cg_text *name, const char *symbol);
+
+/* The whole declaration, with nothing left out. Appends nothing unless the name is mangled. */
+void cg_name_with_parameters(struct cg_text *name, const char *symbol);

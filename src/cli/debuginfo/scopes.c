@@ -1,0 +1,124 @@
+#include "cli/debuginfo/scopes.h"
+
+#include "cli/support.h"
+#include <dwarf.h>
+#include <stdlib.h>
+
+enum {
+    MAX_NESTING = 256,
+    AT_THE_TOP = -1
+};
+
+struct scope {
+    Dwarf_Die entry;
+    long outer; /* an index */
+    bool has_code;
+};
+
+/* The scopes are in the order of their entries. */
+struct outline {
+    struct outline *next;
+    Dwarf_CU *unit;
+    struct scope *scopes;
+    size_t count;
+};
+
+static struct outline *outlines;
+
+static bool lends_its_name(int tag) {
+    return tag == DW_TAG_subprogram || tag == DW_TAG_namespace || tag == DW_TAG_module ||
+           tag == DW_TAG_class_type || tag == DW_TAG_structure_type || tag == DW_TAG_union_type;
+}
+
+static bool has_code(Dwarf_Die *entry) {
+    return dwarf_hasattr(entry, DW_AT_low_pc) || dwarf_hasattr(entry, DW_AT_ranges);
+}
+
+static void add_children(struct outline *outline, Dwarf_Die *parent, long outer, int depth) {
+    Dwarf_Die child;
+    if (depth > MAX_NESTING || dwarf_child(parent, &child) != 0)
+        return;
+    do {
+        int tag = dwarf_tag(&child);
+        if (tag == DW_TAG_lexical_block) {
+            add_children(outline, &child, outer, depth + 1);
+        } else if (lends_its_name(tag)) {
+            outline->scopes = cg_grown(outline->scopes, outline->count, sizeof *outline->scopes);
+            outline->scopes[outline->count++] =
+                (struct scope){child, outer, tag == DW_TAG_subprogram && has_code(&child)};
+            add_children(outline, &child, (long)outline->count - 1, depth + 1);
+        }
+    } while (dwarf_siblingof(&child, &child) == 0);
+}
+
+static const struct outline *outline_around(Dwarf_Die *entry) {
+    for (struct outline *outline = outlines; outline; outline = outline->next)
+        if (outline->unit == entry->cu)
+            return outline;
+    struct outline *outline = cg_zeroed(sizeof *outline);
+    *outline = (struct outline){.next = outlines, .unit = entry->cu};
+    outlines = outline;
+    Dwarf_Die unit;
+    if (dwarf_diecu(entry, &unit, NULL, NULL))
+        add_children(outline, &unit, AT_THE_TOP, 0);
+    return outline;
+}
+
+bool cg_scope_function_at(const struct cg_units *units, Dwarf_Die *unit, Dwarf_Addr address,
+                          Dwarf_Die *function) {
+    /* With -gsplit-dwarf the unit is a skeleton, and its functions are in a .dwo file. */
+    uint8_t type;
+    Dwarf_Die split;
+    if (dwarf_cu_info(unit->cu, NULL, &type, NULL, &split, NULL, NULL, NULL) == 0 &&
+        type == DW_UT_skeleton && split.addr)
+        unit = &split;
+
+    const struct outline *outline = outline_around(unit);
+    for (size_t i = 0; i < outline->count; i++) {
+        *function = outline->scopes[i].entry;
+        if (outline->scopes[i].has_code && cg_units_entry_covers(units, function, address))
+            return true;
+    }
+    return false;
+}
+
+static bool find_inlined(const struct cg_units *units, Dwarf_Die *scope, Dwarf_Addr address,
+                         Dwarf_Die *call, int depth) {
+    Dwarf_Die child;
+    if (depth > MAX_NESTING || dwarf_child(scope, &child) != 0)
+        return false;
+    do {
+        int tag = dwarf_tag(&child);
+        if (tag == DW_TAG_inlined_subroutine && cg_units_entry_covers(units, &child, address)) {
+            *call = child;
+            return true;
+        }
+        /* A block may state no range of its own, so each is searched. */
+        if (tag == DW_TAG_lexical_block && find_inlined(units, &child, address, call, depth + 1))
+            return true;
+    } while (dwarf_siblingof(&child, &child) == 0);
+    return false;
+}
+
+bool cg_scope_inlined_at(const struct cg_units *units, Dwarf_Die *scope, Dwarf_Addr address,
+                         Dwarf_Die *call) {
+    return find_inlined(units, scope, address, call, 0);
+}
+
+static int compare_with_scope(const void *entry, const void *scope) {
+    uintptr_t wanted = (uintptr_t)((const Dwarf_Die *)entry)->addr;
+    uintptr_t found = (uintptr_t)((const struct scope *)scope)->entry.addr;
+    return (wanted > found) - (wanted < found);
+}
+
+bool cg_scope_around(Dwarf_Die *entry, Dwarf_Die *outer) {
+    const struct outline *outline = outline_around(entry);
+    if (!outline->count)
+        return false;
+    const struct scope *scope =
+        bsearch(entry, outline->scopes, outline->count, sizeof *scope, compare_with_scope);
+    if (!scope || scope->outer == AT_THE_TOP)
+        return false;
+    *outer = outline->scopes[scope->outer].entry;
+    return true;
+}

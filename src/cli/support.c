@@ -1,0 +1,51 @@
+#include "cli/support.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+static void say(const char *severity, const char *format, va_list arguments) {
+    char message[BUFSIZ];
+    vsnprintf(message, sizeof message, format, arguments);
+    /* One write, so that the lines of several ranks do not mix. */
+    fprintf(stderr, "cuguard: %s%s\n", severity, message);
+}
+
+void cg_warn(const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    say("warning: ", format, arguments);
+    va_end(arguments);
+}
+
+_Noreturn void cg_fail(int status, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    say("", format, arguments);
+    va_end(arguments);
+    exit(status);
+}
+
+static void *required(void *memory) {
+    if (!memory)
+        cg_fail(CG_STATUS_CANNOT_RUN, "out of memory");
+    return memory;
+}
+
+void *cg_zeroed(size_t bytes) {
+    return required(calloc(1, bytes));
+}
+
+char *cg_formatted(const char *format, ...) {
+    char *text;
+    va_list arguments;
+    va_start(arguments, format);
+    int length = vasprintf(&text, format, arguments);
+    va_end(arguments);
+    return required(length < 0 ? NULL : text);
+}
+
+void *cg_grown(void *items, size_t count, size_t item_bytes) {
+    bool is_full = (count & (count - 1)) == 0;
+    return is_full ? required(reallocarray(items, cg_max(2 * count, 1), item_bytes)) : items;
+}

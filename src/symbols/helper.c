@@ -1,0 +1,219 @@
+#include "symbols/helper.h"
+
+#include "base/install.h"
+#include "base/lock.h"
+#include "base/os.h"
+#include "base/text.h"
+#include "symbols/spawn.h"
+#include "symbols/symbols.h"
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <poll.h>
+#include <signal.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+enum {
+    MOST_DEATHS = 3,
+    /* Just under the usual limit: clear of the program's numbers, without growing its table. */
+    USUAL_DESCRIPTOR_LIMIT = 1024,
+    DESCRIPTORS_LEFT_ABOVE = 24,
+    SEARCH_PATH_BYTES = 32 * 1024,
+    NS_PER_MS = 1000 * 1000,
+    NS_PER_SECOND = 1000 * NS_PER_MS
+};
+
+enum outcome {
+    ANSWERED,
+    DIED,
+    HUNG
+};
+
+unsigned cg_helper_patience_ms = 10000;
+
+static struct cg_lock lock;
+static _Atomic int holder_id;
+static const char *_Atomic failure;
+static _Atomic bool is_lost;
+
+/* All under the lock. */
+static struct {
+    bool is_open;
+    long socket;
+    dev_t device;
+    ino_t inode;
+    long owner_id;
+    struct cg_hidden_process process;
+} connection;
+static unsigned deaths;
+static enum cg_request_type request_type;
+static struct cg_message request, reply;
+
+static void give_up(const char *reason) {
+    failure = reason;
+    is_lost = true;
+}
+
+/* The program may have closed the socket, and opened a file of its own under that number. */
+static bool is_our_socket(void) {
+    struct stat status;
+    return connection.is_open && syscall(SYS_fstat, connection.socket, &status) == 0 &&
+           status.st_dev == connection.device && status.st_ino == connection.inode;
+}
+
+static bool is_our_helper(void) {
+    return connection.owner_id == syscall(SYS_getpid);
+}
+
+static void disconnect(void) {
+    if (is_our_socket())
+        syscall(SYS_close, connection.socket);
+    if (connection.is_open && is_our_helper())
+        cg_spawn_release(&connection.process);
+    connection.is_open = false;
+}
+
+static long move_out_of_the_way(long descriptor) {
+    struct rlimit limit = {.rlim_cur = USUAL_DESCRIPTOR_LIMIT};
+    syscall(SYS_prlimit64, 0, RLIMIT_NOFILE, NULL, &limit);
+    long lowest = (long)cg_min(limit.rlim_cur, USUAL_DESCRIPTOR_LIMIT) - DESCRIPTORS_LEFT_ABOVE;
+    for (; lowest > STDERR_FILENO; lowest /= 2) {
+        long moved = syscall(SYS_fcntl, descriptor, F_DUPFD_CLOEXEC, lowest);
+        if (moved >= 0) {
+            syscall(SYS_close, descriptor);
+            return moved;
+        }
+    }
+    return descriptor;
+}
+
+/* Of the environment the helper gets only what it may need to find libdw. */
+static bool spawn(char *path, int input) {
+    static char variable[SEARCH_PATH_BYTES];
+    const char *search_path = cg_environment("LD_LIBRARY_PATH");
+    struct cg_text text = cg_text_in(variable, sizeof variable);
+    cg_text_format(&text, "LD_LIBRARY_PATH=%s", search_path);
+    char *environment[] = {search_path && !text.truncated ? variable : NULL, NULL};
+
+    char owner[sizeof "2147483647"];
+    text = cg_text_in(owner, sizeof owner);
+    cg_text_format(&text, "%ld", connection.owner_id);
+    char *arguments[] = {path, owner, NULL};
+    return cg_spawn_hidden(arguments, environment, input, &connection.process);
+}
+
+/* A shortage may pass, so it is not a reason to give up. */
+static bool start(void) {
+    static char path[PATH_MAX];
+    int ends[2];
+    if (!cg_installed_path(CG_FILE_HELPER, path, sizeof path)) {
+        failure = "cuguard-debuginfo was not found";
+        return false;
+    }
+    if (syscall(SYS_socketpair, AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0) {
+        failure = "no descriptor is left for cuguard-debuginfo";
+        return false;
+    }
+    struct stat status = {0};
+    syscall(SYS_fstat, ends[0], &status);
+    connection.socket = move_out_of_the_way(ends[0]);
+    connection.device = status.st_dev;
+    connection.inode = status.st_ino;
+    connection.owner_id = syscall(SYS_getpid);
+    connection.is_open = true;
+
+    bool started = spawn(path, ends[1]);
+    syscall(SYS_close, ends[1]);
+    if (!started) {
+        failure = "cuguard-debuginfo could not be started";
+        disconnect();
+    }
+    return started;
+}
+
+static bool becomes_readable(void) {
+    uint64_t deadline = cg_now_ns() + (uint64_t)cg_helper_patience_ms * NS_PER_MS;
+    for (;;) {
+        uint64_t now = cg_now_ns();
+        long left = deadline > now ? (long)(deadline - now) : 0;
+        struct timespec wait = {left / NS_PER_SECOND, left % NS_PER_SECOND};
+        struct pollfd wanted = {.fd = (int)connection.socket, .events = POLLIN};
+        long ready = syscall(SYS_ppoll, &wanted, 1, &wait, NULL, 0);
+        if (ready >= 0 || errno != EINTR || !left)
+            return ready > 0;
+    }
+}
+
+static enum outcome exchange(void) {
+    if (syscall(SYS_sendto, connection.socket, request.bytes, request.length,
+                MSG_NOSIGNAL | MSG_DONTWAIT, NULL, 0) != (long)request.length)
+        return DIED;
+    bool is_readable = becomes_readable();
+    if (!is_our_socket())
+        return DIED;
+    if (!is_readable)
+        return HUNG;
+    long length = syscall(SYS_recvfrom, connection.socket, reply.bytes, sizeof reply.bytes,
+                          MSG_DONTWAIT, NULL, NULL);
+    return length > 0 && cg_message_open(&reply, (size_t)length) == request_type ? ANSWERED : DIED;
+}
+
+struct cg_message *cg_helper_ask(void) {
+    while (!is_lost && !request.is_broken) {
+        if (!is_our_socket() || !is_our_helper())
+            disconnect();
+        if (!connection.is_open && !start())
+            return NULL;
+        enum outcome outcome = exchange();
+        if (outcome == ANSWERED) {
+            failure = NULL;
+            deaths = 0;
+            return &reply;
+        }
+        if (outcome == HUNG) {
+            /* Its end of the socket is still open, so the id is still its own. */
+            syscall(SYS_kill, connection.process.id, SIGKILL);
+            give_up("cuguard-debuginfo did not answer in time");
+        } else if (++deaths == MOST_DEATHS) {
+            give_up("cuguard-debuginfo ended without an answer");
+        }
+        disconnect();
+    }
+    return NULL;
+}
+
+struct cg_message *cg_helper_begin(enum cg_request_type type) {
+    int self = cg_thread_id();
+    if (is_lost || holder_id == self)
+        return NULL;
+    if (!cg_lock_within(&lock, 2 * cg_helper_patience_ms)) {
+        give_up("another thread is stuck asking cuguard-debuginfo");
+        return NULL;
+    }
+    holder_id = self;
+    request_type = type;
+    cg_message_start(&request, type);
+    return &request;
+}
+
+void cg_helper_end(void) {
+    holder_id = 0;
+    cg_unlock(&lock);
+}
+
+const char *cg_symbols_failure(void) {
+    return failure;
+}
+
+void cg_symbols_after_fork(void) {
+    int saved = errno;
+    /* In a new PID namespace the child may have the parent's id. */
+    connection.owner_id = 0;
+    disconnect();
+    cg_helper_end();
+    errno = saved;
+}
