@@ -8,6 +8,7 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <gnu/libc-version.h>
+#include <link.h>
 #include <malloc.h>
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -32,6 +33,7 @@ static struct {
 } next;
 
 _Atomic int cg_malloc_mode;
+_Atomic bool cg_malloc_is_replaced;
 static bool (*_Atomic may_free_foreign)(uintptr_t address, const struct cg_caller *caller);
 static void (*_Atomic on_exhaustion)(size_t bytes, cg_site site);
 
@@ -61,13 +63,30 @@ static bool is_in_glibc(void *function) {
            module.dli_fbase == glibc.dli_fbase;
 }
 
-static CG_COLD void decide(void) {
+/* A definition ahead of ours, or NULL. A program that is not position-independent gives a stub's
+ * address to a function that it only imports. */
+static void *replacement_of(const char *name) {
+    void *function = cg_real_dlsym(RTLD_DEFAULT, name);
+    Dl_info module, own;
+    const ElfW(Sym) *symbol = NULL;
+    bool is_replaced = dladdr1(function, &module, (void **)&symbol, RTLD_DL_SYMENT) &&
+                       dladdr(&next, &own) && module.dli_fbase != own.dli_fbase &&
+                       !(symbol && symbol->st_shndx == SHN_UNDEF);
+    return is_replaced ? function : NULL;
+}
+
+/* A replaced malloc that calls ours is only a wrapper. Any other comes with a free that must never
+ * meet our blocks, not even those of a function that it left to us, such as memalign. */
+static CG_COLD void decide(bool is_in_malloc) {
     int saved = errno;
     cg_heap_start();
     int undecided = CG_MALLOC_UNDECIDED;
     if (atomic_compare_exchange_strong(&cg_malloc_mode, &undecided, CG_MALLOC_DECIDING)) {
         find_next();
-        bool is_guarded = is_in_glibc((void *)next.malloc);
+        bool is_wrapped = is_in_malloc && replacement_of("malloc");
+        cg_malloc_is_replaced = replacement_of("malloc") || replacement_of("free");
+        bool is_guarded =
+            is_in_glibc((void *)next.malloc) && (!cg_malloc_is_replaced || is_wrapped);
         if (!is_guarded)
             cg_new_find_next();
         cg_malloc_mode = is_guarded ? CG_MALLOC_GUARDED : CG_MALLOC_FORWARDED;
@@ -77,7 +96,7 @@ static CG_COLD void decide(void) {
 
 bool cg_malloc_decide(void) {
     if (cg_malloc_mode == CG_MALLOC_UNDECIDED)
-        decide();
+        decide(false);
     return cg_malloc_mode == CG_MALLOC_FORWARDED;
 }
 
@@ -88,17 +107,11 @@ static void need_next(void) {
 }
 
 const char *cg_malloc_other_owner(void) {
-    /* A malloc ahead of ours may only be a wrapper, so ask for a block and see whose it is. */
-    void *(*volatile first_malloc)(size_t) = malloc;
-    void (*volatile first_free)(void *) = free;
-    bool is_forwarded = cg_malloc_decide();
-    void *block = first_malloc(1);
-    bool is_ours = !block || cg_heap_owns((uintptr_t)block);
-    first_free(block);
-    if (is_ours)
+    if (!cg_malloc_decide())
         return NULL;
+    void *owner = cg_malloc_is_replaced ? replacement_of("malloc") : (void *)next.malloc;
     Dl_info module;
-    if (!dladdr((void *)(is_forwarded ? next.malloc : first_malloc), &module) || !*module.dli_fname)
+    if (!dladdr(owner ? owner : replacement_of("free"), &module) || !*module.dli_fname)
         return "the program";
     return cg_base_name(module.dli_fname);
 }
@@ -140,14 +153,16 @@ CG_INLINE bool is_forwarded(const void *pointer) {
     return cg_malloc_is_forwarded() && !cg_heap_owns((uintptr_t)pointer);
 }
 
-void *cg_own_malloc(size_t size) {
+CG_EXPORT void *malloc(size_t size) {
+    if (CG_UNLIKELY(cg_malloc_mode == CG_MALLOC_UNDECIDED))
+        decide(true);
     if (cg_malloc_is_forwarded())
         return next.malloc(size);
     struct cg_caller caller = CG_CALLER();
     return or_fail(cg_heap_alloc(size, &caller), size, &caller);
 }
 
-void cg_own_free(void *pointer) {
+CG_EXPORT void free(void *pointer) {
     if (!pointer)
         return;
     if (is_forwarded(pointer)) {
@@ -159,9 +174,6 @@ void cg_own_free(void *pointer) {
     if (CG_UNLIKELY(!cg_heap_free(pointer, &caller)))
         cg_malloc_free_foreign(pointer, &caller);
 }
-
-CG_EXPORT void *malloc(size_t size) __attribute__((alias("cg_own_malloc")));
-CG_EXPORT void free(void *pointer) __attribute__((alias("cg_own_free")));
 
 /* These three go by the name, since the program may define its own free. */
 CG_EXPORT void cfree(void *pointer) {

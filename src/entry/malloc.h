@@ -24,6 +24,8 @@ enum cg_malloc_mode {
     CG_MALLOC_FORWARDED /* to another allocator, which the program brought */
 };
 extern CG_HIDDEN _Atomic int cg_malloc_mode;
+/* Whether the program, or a library ahead of this one, defines malloc or free. */
+extern CG_HIDDEN _Atomic bool cg_malloc_is_replaced;
 
 /* Returns whether calls are forwarded. */
 bool cg_malloc_decide(void);
@@ -31,10 +33,6 @@ bool cg_malloc_decide(void);
 CG_INLINE bool cg_malloc_is_forwarded(void) {
     return CG_UNLIKELY(cg_malloc_mode != CG_MALLOC_GUARDED) && cg_malloc_decide();
 }
-
-/* Our own definitions, whichever ones the program's names are bound to. */
-CG_HIDDEN void *cg_own_malloc(size_t size);
-CG_HIDDEN void cg_own_free(void *pointer);
 
 /* Sets errno and tells whoever asked; returns NULL. */
 void *cg_malloc_fail(size_t size, const struct cg_caller *caller);

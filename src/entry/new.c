@@ -82,9 +82,9 @@ void cg_new_find_next(void) {
     })
 
 /* Whether a call by this name, and all that it would call, is ours. */
-#define IS_OURS_malloc (BOUND(malloc) == cg_own_malloc)
+#define IS_OURS_malloc (!cg_malloc_is_replaced)
 #define IS_OURS_aligned_alloc IS_OURS_malloc
-#define IS_OURS_free (BOUND(free) == cg_own_free)
+#define IS_OURS_free IS_OURS_malloc
 #define IS_OURS_new_one (BOUND(new_one) == own_new_one && IS_OURS_malloc)
 #define IS_OURS_new_array (BOUND(new_array) == own_new_array && IS_OURS_new_one)
 #define IS_OURS_new_aligned (BOUND(new_aligned) == own_new_aligned && IS_OURS_malloc)
@@ -145,6 +145,15 @@ static CG_COLD void *runtime_symbol(const char *name, const void *unwanted, uint
     return symbol;
 }
 
+/* A static runtime lacks what the program never named, and then borrows it from the system's. */
+static CG_COLD void *needed_runtime_symbol(const char *name, const void *unwanted, uintptr_t pc) {
+    void *symbol = runtime_symbol(name, unwanted, pc);
+    if (symbol)
+        return symbol;
+    dlopen("libstdc++.so.6", RTLD_LAZY | RTLD_LOCAL);
+    return runtime_symbol(name, unwanted, pc);
+}
+
 static new_handler current_handler(uintptr_t pc) {
     new_handler (*get)(void) = linked_get_new_handler;
     if (!get)
@@ -156,7 +165,7 @@ static _Noreturn void throw_bad_alloc(uintptr_t pc) {
     static const char message[] = "operator new: out of memory\n";
     void (*thrower)(void) = linked_throw_bad_alloc;
     if (!thrower)
-        thrower = (void (*)(void))runtime_symbol(THROW_BAD_ALLOC, NULL, pc);
+        thrower = (void (*)(void))needed_runtime_symbol(THROW_BAD_ALLOC, NULL, pc);
     if (thrower)
         thrower();
     cg_write_all(2, message, sizeof message - 1);
@@ -233,7 +242,8 @@ static CG_COLD void *retry(size_t size, size_t alignment, const struct cg_caller
         }                                                                                          \
         __typeof__(&name) catching = lasting;                                                      \
         if (!catching)                                                                             \
-            catching = (__typeof__(&name))runtime_symbol(mangled, own_##name, RETURN_ADDRESS);     \
+            catching =                                                                             \
+                (__typeof__(&name))needed_runtime_symbol(mangled, own_##name, RETURN_ADDRESS);     \
         if (linked_get_new_handler) /* the runtime came with the program, and stays */             \
             lasting = catching;                                                                    \
         if (catching)                                                                              \

@@ -234,7 +234,7 @@ static void *resize_in_place(const struct target *target, size_t size, cg_site s
 
 void *cg_heap_realloc(void *pointer, size_t size, const struct cg_caller *caller) {
     struct target target;
-    if (!find_target((uintptr_t)pointer, &target)) {
+    if (!pointer || !find_target((uintptr_t)pointer, &target)) {
         refuse_free((uintptr_t)pointer, caller);
         return NULL;
     }

@@ -27,7 +27,7 @@ size_t cg_large_quarantine_bytes(void) {
     return quarantine_bytes / 2;
 }
 
-static struct cg_cache *own_cache(void) {
+CG_INLINE struct cg_cache *own_cache(void) {
     struct cg_cache *cache = cg_thread_storage(CG_SLOT_HEAP, sizeof *cache);
     if (cache && !cache->shard)
         cache->shard = ++cache_count;
@@ -81,12 +81,14 @@ static bool take_from_stack(struct cg_cache *cache, unsigned class_index, struct
 
 bool cg_cache_take(unsigned class_index, struct cg_slot *slot, cg_site site) {
     struct cg_cache *cache = own_cache();
-    bool has_slot = !cache                          ? cg_chunks_take(0, class_index, slot, 1)
-                    : class_index < CG_TINY_CLASSES ? take_from_ring(cache, class_index, slot)
-                                                    : take_from_stack(cache, class_index, slot);
-    if (has_slot)
-        verify_idle(class_index, slot, site);
-    return has_slot;
+    if (!cache)
+        return cg_chunks_take(0, class_index, slot, 1);
+    if (class_index >= CG_TINY_CLASSES)
+        return take_from_stack(cache, class_index, slot);
+    if (!take_from_ring(cache, class_index, slot))
+        return false;
+    verify_idle(class_index, slot, site);
+    return true;
 }
 
 static void put_in_ring(struct cg_cache *cache, unsigned class_index, struct cg_slot slot,

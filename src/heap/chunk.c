@@ -63,12 +63,12 @@ static struct cg_chunk *make_descriptor(struct cg_bin *bin, unsigned class_index
     return chunk;
 }
 
-static bool open_chunk_locked(struct cg_bin *bin, unsigned class_index) {
+static void open_chunk_locked(struct cg_bin *bin, unsigned class_index) {
     if (!bin->spare)
         bin->spare = make_descriptor(bin, class_index);
     struct cg_chunk *chunk = bin->spare;
     if (!chunk || !(chunk->plot = cg_pool_take()))
-        return false;
+        return;
     bin->spare = chunk->next;
     const struct cg_class *class = &cg_classes[class_index];
     chunk->era = bin->era;
@@ -76,7 +76,6 @@ static bool open_chunk_locked(struct cg_bin *bin, unsigned class_index) {
     cg_guard_fill(chunk->first - class->front_guard_bytes, class->front_guard_bytes);
     cg_span_assign(chunk->plot->base, CG_CHUNK_BYTES, &chunk->span);
     link_locked(chunk);
-    return true;
 }
 
 static void retire_locked(struct cg_chunk *chunk) {
@@ -137,7 +136,9 @@ size_t cg_chunks_take(unsigned shard, unsigned class_index, struct cg_slot *slot
     struct cg_bin *bin = &bins[shard % SHARDS][class_index];
     size_t count = 0;
     enter(bin);
-    while (count < wanted && (bin->open || (!count && open_chunk_locked(bin, class_index)))) {
+    if (!bin->open)
+        open_chunk_locked(bin, class_index);
+    while (count < wanted && bin->open) {
         struct cg_chunk *chunk = bin->open;
         count += chunk->idle_count ? take_idle_locked(chunk, slots + count, wanted - count)
                                    : carve_locked(chunk, slots + count, wanted - count);
@@ -168,7 +169,7 @@ void cg_chunks_give(const struct cg_slot *slots, size_t count) {
         struct cg_chunk *chunk = (struct cg_chunk *)cg_span_at(slots[i].start);
         if (chunk->span.kind != CG_SPAN_CHUNK)
             continue;
-        if (chunk->bin != entered) {
+        if (!entered || chunk->bin != entered) {
             if (entered)
                 cg_mutex_leave(&entered->mutex);
             entered = chunk->bin;

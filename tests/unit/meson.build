@@ -1,6 +1,14 @@
 # Each entry: the name in test_NAME.c, and the parts of the library that it links.
 unit_tests = [
+  ['guard', [memory_part, base_part]],
+  ['heap', [heap_part, memory_part, base_part]],
+  ['heap_load', [heap_part, memory_part, base_part]],
+  ['heap_entry', [static_library('heap_entry', '../../src/entry/malloc.c', '../../src/entry/new.c',
+                                 kwargs: part_defaults), heap_part, memory_part, base_part]],
+  ['options', [base_part]],
+  ['protocol', [symbols_part]],
   ['site', [base_part]],
+  ['symbols', [symbols_part, base_part]],
   ['unwind', [base_part]],
 ]
 

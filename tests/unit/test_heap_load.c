@@ -1,0 +1,237 @@
+/* The allocator under random use, threads, signals, forks and limits. */
+#include "heap_fixture.h"
+#include <pthread.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <sys/time.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum {
+    THREADS = 4
+};
+
+/* Each block is filled with the low bits of its size. Threads take one another's. */
+static char *_Atomic shelf[512];
+static _Atomic int mistakes;
+static _Atomic bool is_stopping;
+
+static bool holds(const char *block, size_t size, int byte) {
+    return !size || (block[0] == (char)byte && memcmp(block, block + 1, size - 1) == 0);
+}
+
+static void step(uint64_t *seed) {
+    char *_Atomic *place = &shelf[next_random(seed) % CG_COUNT(shelf)];
+    unsigned bits = next_random(seed) % 8 ? 8 : next_random(seed) % 20;
+    size_t size = next_random(seed) % ((size_t)1 << bits);
+    size_t alignment = 16;
+    char *block = atomic_exchange(place, NULL);
+    size_t old_size = cg_heap_size_of(block);
+    unsigned choice = next_random(seed) % 8;
+    mistakes += !holds(block, old_size, (int)old_size);
+    if (block && choice < 2) {
+        size = choice ? size : old_size + size % 64;
+        block = resize(block, size);
+        mistakes += !holds(block, cg_min(size, old_size), (int)old_size);
+    } else {
+        put(block);
+        alignment <<= choice == 2 ? next_random(seed) % 10 : 0;
+        block = choice == 3 ? get_zeroed(size) : get_aligned(size, alignment);
+        mistakes += choice == 3 && !holds(block, size, 0);
+    }
+    struct cg_block found;
+    mistakes += (uintptr_t)block % alignment ||
+                !cg_heap_find((uintptr_t)block + size / 2, &found) ||
+                found.start != (uintptr_t)block || found.size != size || found.is_freed;
+    put(atomic_exchange(place, memset(block, (int)size, size)));
+}
+
+static void steps(uint64_t seed, int count) {
+    while (count--)
+        step(&seed);
+}
+
+static void *work(void *number) {
+    uint64_t seed = (uintptr_t)number;
+    while (!is_stopping)
+        step(&seed);
+    return NULL;
+}
+
+static void beside_threads(void (*run)(void)) {
+    pthread_t threads[THREADS];
+    start_heap();
+    for (uintptr_t i = 0; i < THREADS; i++)
+        ck_assert_int_eq(pthread_create(&threads[i], NULL, work, (void *)i), 0);
+    run();
+    is_stopping = true;
+    for (int i = 0; i < THREADS; i++)
+        pthread_join(threads[i], NULL);
+    ck_assert_int_eq(mistakes, 0);
+    expect_silence();
+}
+
+START_TEST(random_use_matches_the_model) {
+    const size_t quarantines[] = {16 * CG_MIB, 0, SIZE_MAX, 100000};
+    start_heap();
+    for (size_t i = 0; i < CG_COUNT(quarantines); i++) {
+        cg_heap_set_quarantine(quarantines[i]);
+        steps(i, 50000);
+        expect_silence();
+    }
+    ck_assert_int_eq(mistakes, 0);
+}
+
+static void sweep_often(void) {
+    struct cg_heap_damage found;
+    for (int i = 0; i < 300; i++)
+        mistakes += cg_heap_check_all(&found);
+}
+
+START_TEST(sweeps_beside_threads_stay_silent) {
+    beside_threads(sweep_often);
+}
+
+static void sweep_in_handler(int number) {
+    struct cg_heap_damage found;
+    (void)number;
+    mistakes += cg_heap_check_all(&found);
+}
+
+START_TEST(a_signal_handler_may_sweep) {
+    start_heap();
+    sigaction(SIGPROF, &(struct sigaction){.sa_handler = sweep_in_handler}, NULL);
+    setitimer(ITIMER_PROF, &(struct itimerval){{0, 5000}, {0, 5000}}, NULL);
+    steps(1, 200000);
+    setitimer(ITIMER_PROF, &(struct itimerval){{0, 0}, {0, 0}}, NULL);
+    ck_assert_int_eq(mistakes, 0);
+}
+
+static void allocate_in_handler(void) {
+    steps(7, 200);
+}
+
+static void fork_often(void) {
+    for (int i = 0; i < 40; i++) {
+        struct cg_heap_damage found;
+        pid_t child = fork();
+        if (!child) {
+            steps(i, 1000);
+            _exit(mistakes || seen.damages || seen.bad_frees || cg_heap_check_all(&found));
+        }
+        int status = -1;
+        waitpid(child, &status, 0);
+        mistakes += status != 0;
+    }
+}
+
+START_TEST(fork_beside_threads_and_older_handlers) {
+    pthread_atfork(allocate_in_handler, allocate_in_handler, allocate_in_handler);
+    beside_threads(fork_often);
+}
+
+enum usage {
+    MAPPED,
+    RESIDENT
+};
+
+static size_t bytes_used(enum usage usage) {
+    char line[128] = "";
+    FILE *file = fopen("/proc/self/statm", "r");
+    ck_assert(file && fgets(line, sizeof line, file));
+    fclose(file);
+    return strtoul(usage == MAPPED ? line : strchr(line, ' '), NULL, 10) * getpagesize();
+}
+
+static char *held[200000];
+
+static void *put_held(void *count) {
+    for (size_t i = 0; i < (size_t)count; i++)
+        put(held[i]);
+    return NULL;
+}
+
+START_TEST(memory_freed_by_other_threads_serves_other_classes) {
+    start_heap();
+    size_t before = bytes_used(RESIDENT);
+    for (size_t size = 100; size < 100000; size *= 2) {
+        size_t count = 100 * CG_COUNT(held) / size;
+        for (size_t i = 0; i < count; i++)
+            held[i] = memset(get(size), 1, size);
+        pthread_t thread;
+        pthread_create(&thread, NULL, put_held, (void *)count);
+        pthread_join(thread, NULL);
+    }
+    ck_assert_uint_lt(bytes_used(RESIDENT) - before, 64 * CG_MIB); /* of 200 allocated */
+    expect_silence();
+}
+
+static long faults(void) {
+    struct rusage usage;
+    getrusage(RUSAGE_SELF, &usage);
+    return usage.ru_minflt;
+}
+
+START_TEST(a_loop_over_one_buffer_stops_faulting) {
+    start_heap();
+    for (size_t size = 32 * CG_KIB; size <= 32 * CG_MIB; size *= 4) {
+        for (size_t done = 0; done < 16 * CG_MIB + 3 * size; done += size)
+            put(memset(get(size), 1, size));
+        long before = faults();
+        for (size_t done = 0; done < 64 * CG_MIB; done += size)
+            put(memset(get(size), 1, size));
+        long more = faults() - before;
+        ck_assert_int_lt(more, 100); /* of 16384 pages written */
+    }
+}
+
+START_TEST(fresh_zeroed_pages_stay_untouched) {
+    start_heap();
+    size_t before = bytes_used(RESIDENT);
+    ck_assert_int_eq(get_zeroed(256 * CG_MIB)[CG_MIB], 0);
+    ck_assert_uint_lt(bytes_used(RESIDENT) - before, 16 * CG_MIB);
+}
+
+START_TEST(creeping_growth_seldom_moves_and_keeps_the_contents) {
+    const size_t increment = 1000, count = 50000;
+    start_heap();
+    char *block = get(0);
+    int moves = 0;
+    for (size_t i = 0; i < count; i++) {
+        char *grown = resize(block, (i + 1) * increment);
+        moves += grown != block;
+        block = grown;
+        memset(block + i * increment, 5, increment);
+    }
+    ck_assert(holds(block, count * increment, 5));
+    ck_assert_int_lt(moves, 80);
+    ck_assert(holds(resize(block, CG_MIB), CG_MIB, 5));
+    expect_silence();
+}
+
+START_TEST(freed_addresses_are_bounded_and_yield_to_a_limit) {
+    start_heap();
+    size_t before = bytes_used(MAPPED);
+    for (int i = 0; i < 100; i++)
+        put(get(300 * CG_MIB));
+    ck_assert_uint_lt(bytes_used(MAPPED) - before, 1100 * CG_MIB);
+    rlim_t limit = before + 256 * CG_MIB;
+    setrlimit(RLIMIT_AS, &(struct rlimit){limit, limit});
+    for (int i = 0; i < 10; i++)
+        ck_assert(put(get(200 * CG_MIB)) && put(get(100)));
+    ck_assert_ptr_null(get(300 * CG_MIB));
+    expect_silence();
+}
+
+Suite *test_suite(void) {
+    return SUITE_OF("heap_load", random_use_matches_the_model, sweeps_beside_threads_stay_silent,
+                    a_signal_handler_may_sweep, fork_beside_threads_and_older_handlers,
+                    memory_freed_by_other_threads_serves_other_classes,
+                    a_loop_over_one_buffer_stops_faulting, fresh_zeroed_pages_stay_untouched,
+                    creeping_growth_seldom_moves_and_keeps_the_contents,
+                    freed_addresses_are_bounded_and_yield_to_a_limit);
+}
