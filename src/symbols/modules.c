@@ -1,7 +1,7 @@
 #include "symbols/modules.h"
 
 #include "base/arena.h"
-#include "base/mapping.h"
+#include "base/mapped_path.h"
 #include <limits.h>
 #include <stdatomic.h>
 #include <string.h>

@@ -1,6 +1,6 @@
 #include "cli/debuginfo/object.h"
 
-#include "base/mapping.h"
+#include "base/mapped_path.h"
 #include "cli/support.h"
 #include <elfutils/libdwelf.h>
 #include <limits.h>

@@ -1,0 +1,66 @@
+#include "base/mapped_path.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+enum {
+    CHUNK_BYTES = 512,
+    END = -1
+};
+
+struct reader {
+    long descriptor;
+    long at, filled;
+    unsigned char chunk[CHUNK_BYTES];
+};
+
+static int next_byte(struct reader *reader) {
+    if (reader->at >= reader->filled) {
+        reader->filled = syscall(SYS_read, reader->descriptor, reader->chunk, CHUNK_BYTES);
+        reader->at = 0;
+    }
+    return reader->at < reader->filled ? reader->chunk[reader->at++] : END;
+}
+
+static uintptr_t read_hex(struct reader *reader, int stop) {
+    uintptr_t value = 0;
+    for (int digit; (digit = next_byte(reader)) != stop && digit != END;)
+        value = value << 4 | (uintptr_t)(digit <= '9' ? digit - '0' : digit - 'a' + 10);
+    return value;
+}
+
+/* Each line is "start-end permissions offset device inode path". */
+static bool find_path(struct reader *reader, uintptr_t address, struct cg_text *path) {
+    for (int byte = 0; byte != END;) {
+        uintptr_t start = read_hex(reader, '-');
+        uintptr_t end = read_hex(reader, ' ');
+        bool is_wanted = start <= address && address < end;
+        bool in_path = false;
+        while ((byte = next_byte(reader)) != '\n' && byte != END) {
+            in_path |= is_wanted && byte == '/';
+            cg_text_repeat(path, (char)byte, in_path);
+        }
+        if (address < end)
+            return in_path && !path->truncated;
+    }
+    return false;
+}
+
+bool cg_mapped_path(uintptr_t address, struct cg_text *path) {
+    /* The process's own list is empty once its first thread has left. */
+    static const char *const lists[] = {"/proc/self/maps", "/proc/thread-self/maps"};
+    int saved = errno;
+    bool found = false;
+    for (size_t i = 0; i < CG_COUNT(lists) && !found; i++) {
+        struct reader reader = {.descriptor =
+                                    syscall(SYS_openat, AT_FDCWD, lists[i], O_RDONLY | O_CLOEXEC)};
+        if (reader.descriptor < 0)
+            continue;
+        found = find_path(&reader, address, path);
+        syscall(SYS_close, reader.descriptor);
+    }
+    errno = saved;
+    return found;
+}
