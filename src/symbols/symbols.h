@@ -5,7 +5,7 @@
 #include "base/compiler.h"
 
 /* Strings live as long as the process. Each is NULL, and the line 0, where unknown. */
-struct cg_frame {
+struct cg_frame {     /* NOLINT(clang-analyzer-optin.performance.Padding) */
     const char *name; /* demangled, without parameters */
     const char *file; /* absolute where the debug information allows */
     unsigned line;
@@ -19,7 +19,8 @@ enum {
 };
 
 /* Describes one frame of a site: inlined functions first, the physical function last. Always
- * yields at least one frame; without the helper it holds module and offset. Answers are cached. */
+ * yields at least one frame; without the helper it holds module and offset. Answers are cached.
+ * The offset is that of the return address minus one, so addr2line gives the call's own line. */
 size_t cg_symbols_frames(uintptr_t return_address, const struct cg_frame **frames);
 
 /* The readable form of a linker name, or that name itself. */
