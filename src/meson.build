@@ -10,7 +10,13 @@ part_defaults = {
 
 subdir('base')
 subdir('symbols')
+subdir('report')
 subdir('memory')
+subdir('asan')
 subdir('heap')
+subdir('check')
+subdir('driver')
+subdir('entry')
+subdir('include')
 subdir('cli')
 subdir('sim')

@@ -2,65 +2,81 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
-enum {
-    CHUNK_BYTES = 512,
-    END = -1
+/* A line begins "start-end rw". */
+enum field {
+    START,
+    END,
+    READABLE,
+    WRITABLE,
+    REST
 };
 
-struct reader {
-    long descriptor;
-    long at, filled;
-    unsigned char chunk[CHUNK_BYTES];
+struct parser {
+    enum field field;
+    struct cg_mapping mapping;
 };
 
-static int next_byte(struct reader *reader) {
-    if (reader->at >= reader->filled) {
-        reader->filled = syscall(SYS_read, reader->descriptor, reader->chunk, CHUNK_BYTES);
-        reader->at = 0;
-    }
-    return reader->at < reader->filled ? reader->chunk[reader->at++] : END;
-}
-
-static uintptr_t read_hex(struct reader *reader, int stop) {
-    uintptr_t value = 0;
-    for (int digit; (digit = next_byte(reader)) != stop && digit != END;)
-        value = value << 4 | (uintptr_t)(digit <= '9' ? digit - '0' : digit - 'a' + 10);
-    return value;
-}
-
-/* Each line is "start-end permissions offset device inode path". */
-static bool find_path(struct reader *reader, uintptr_t address, struct cg_text *path) {
-    for (int byte = 0; byte != END;) {
-        uintptr_t start = read_hex(reader, '-');
-        uintptr_t end = read_hex(reader, ' ');
-        bool is_wanted = start <= address && address < end;
-        bool in_path = false;
-        while ((byte = next_byte(reader)) != '\n' && byte != END) {
-            in_path |= is_wanted && byte == '/';
-            cg_text_repeat(path, (char)byte, in_path);
-        }
-        if (address < end)
-            return in_path && !path->truncated;
+/* True once a mapping is complete. */
+static bool parse(struct parser *parser, char character) {
+    if (character == '\n') {
+        *parser = (struct parser){START};
+    } else if (parser->field <= END) {
+        uintptr_t *number = parser->field == START ? &parser->mapping.start : &parser->mapping.end;
+        if (character == '-' || character == ' ')
+            parser->field++;
+        else
+            *number = *number * 16 +
+                      (uintptr_t)(character <= '9' ? character - '0' : character - 'a' + 10);
+    } else if (parser->field == READABLE) {
+        parser->mapping.is_readable = character == 'r';
+        parser->field++;
+    } else if (parser->field == WRITABLE) {
+        parser->mapping.is_writable = character == 'w';
+        parser->field++;
+        return true;
     }
     return false;
 }
 
-bool cg_mapped_path(uintptr_t address, struct cg_text *path) {
-    /* The process's own list is empty once its first thread has left. */
-    static const char *const lists[] = {"/proc/self/maps", "/proc/thread-self/maps"};
+bool cg_mappings_each(bool (*visit)(const struct cg_mapping *mapping, void *argument),
+                      void *argument) {
     int saved = errno;
-    bool found = false;
-    for (size_t i = 0; i < CG_COUNT(lists) && !found; i++) {
-        struct reader reader = {.descriptor =
-                                    syscall(SYS_openat, AT_FDCWD, lists[i], O_RDONLY | O_CLOEXEC)};
-        if (reader.descriptor < 0)
-            continue;
-        found = find_path(&reader, address, path);
-        syscall(SYS_close, reader.descriptor);
-    }
+    int file = open("/proc/thread-self/maps", O_RDONLY | O_CLOEXEC);
+    struct parser parser = {START};
+    char chunk[2048];
+    bool goes_on = file >= 0;
+    for (ssize_t count; goes_on && (count = read(file, chunk, sizeof chunk)) > 0;)
+        for (ssize_t i = 0; goes_on && i < count; i++)
+            goes_on = !parse(&parser, chunk[i]) || visit(&parser.mapping, argument);
+    if (file >= 0)
+        close(file);
     errno = saved;
-    return found;
+    return file >= 0;
+}
+
+struct search {
+    uintptr_t address;
+    bool must_be_writable;
+    struct cg_mapping run;
+};
+
+static bool extend_run(const struct cg_mapping *mapping, void *argument) {
+    struct search *search = argument;
+    bool suits = search->must_be_writable ? mapping->is_writable : mapping->is_readable;
+    if (suits && search->run.end == mapping->start)
+        search->run.end = mapping->end;
+    else if (mapping->start > search->address)
+        return false;
+    else if (suits)
+        search->run = *mapping;
+    return true;
+}
+
+bool cg_mapping_run(uintptr_t address, bool must_be_writable, struct cg_mapping *run) {
+    struct search search = {.address = address, .must_be_writable = must_be_writable};
+    bool is_known = cg_mappings_each(extend_run, &search);
+    *run = address < search.run.end ? search.run : (struct cg_mapping){0};
+    return is_known;
 }

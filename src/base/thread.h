@@ -9,6 +9,8 @@ enum cg_thread_slot {
     CG_SLOT_SITES,
     CG_SLOT_HEAP,
     CG_SLOT_CALLS,
+    CG_SLOT_LAUNCHES,
+    CG_SLOT_FAILURE,
     CG_SLOT_CANARY,
     CG_SLOT_SIGNAL_STACK,
     CG_SLOT_COUNT

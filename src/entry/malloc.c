@@ -1,4 +1,4 @@
-#include "entry/malloc.h"
+#include "entry/allocator.h"
 
 #include "base/loader.h"
 #include "base/os.h"

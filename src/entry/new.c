@@ -2,7 +2,7 @@
  * others, any of which the program may replace: each allocates by itself only if all that it would
  * go through is ours. That is read from the addresses that the names are bound to, so the library
  * must not be linked with -Bsymbolic. */
-#include "entry/malloc.h"
+#include "entry/allocator.h"
 
 #include "base/loader.h"
 #include "base/module.h"

@@ -1,1 +1,6 @@
-memory_part = static_library('memory', 'guard.c', kwargs: part_defaults)
+memory_sources = files(
+  'cuda_block.c',
+  'guard.c',
+  'range_index.c',
+)
+memory_part = static_library('memory', memory_sources, kwargs: part_defaults)

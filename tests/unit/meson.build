@@ -18,5 +18,5 @@ foreach entry : unit_tests
     include_directories: internal_includes,
     link_with: [unit_runner] + entry[1],
     dependencies: [check, dependency('threads')])
-  test(entry[0], program, protocol: 'tap', suite: 'unit', timeout: 300)
+  test(entry[0], program, protocol: 'tap', suite: 'unit', timeout: 300, depends: debuginfo_helper)
 endforeach

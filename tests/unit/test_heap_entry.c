@@ -1,5 +1,5 @@
 /* This program's own malloc family and operators are cuguard's. */
-#include "entry/malloc.h"
+#include "entry/allocator.h"
 #include "heap_fixture.h"
 #include <errno.h>
 #include <malloc.h>

@@ -1,0 +1,142 @@
+#include "asan/asan.h"
+
+#include "base/arena.h"
+#include <string.h>
+
+#define WEAK __attribute__((weak, visibility("default")))
+WEAK void __asan_poison_memory_region(const volatile void *start, size_t bytes);
+WEAK void __asan_unpoison_memory_region(const volatile void *start, size_t bytes);
+WEAK void *__asan_region_is_poisoned(void *start, size_t bytes);
+WEAK const char *__asan_locate_address(void *address, char *name, size_t name_bytes, void **start,
+                                       size_t *size);
+WEAK size_t __asan_get_alloc_stack(void *address, void **frames, size_t capacity, int *thread);
+WEAK size_t __asan_get_free_stack(void *address, void **frames, size_t capacity, int *thread);
+WEAK void __asan_set_error_report_callback(void (*callback)(const char *text));
+WEAK const char *__asan_get_report_description(void);
+WEAK void *__asan_get_report_address(void);
+WEAK void *__asan_get_report_pc(void);
+WEAK int __asan_get_report_access_type(void);
+WEAK size_t __asan_get_report_access_size(void);
+WEAK void __sanitizer_set_death_callback(void (*callback)(void));
+WEAK int __sanitizer_install_malloc_and_free_hooks(void (*allocated)(const volatile void *, size_t),
+                                                   void (*freeing)(const volatile void *));
+WEAK int __sanitizer_get_ownership(const volatile void *address);
+WEAK size_t __sanitizer_get_allocated_size(const volatile void *address);
+WEAK void __lsan_disable(void);
+WEAK void __lsan_enable(void);
+
+static const struct cg_asan_observer *observer;
+
+bool cg_asan_is_present(void) {
+    return __asan_locate_address;
+}
+
+bool cg_asan_allows(uintptr_t start, size_t bytes) {
+    const size_t longest = (size_t)1 << 46; /* ASan aborts on a range that wraps */
+    return !cg_asan_is_present() || (bytes < longest && start + bytes > start &&
+                                     !__asan_region_is_poisoned((void *)start, bytes));
+}
+
+static cg_site site_from(size_t (*get_stack)(void *, void **, size_t, int *), uintptr_t address) {
+    uintptr_t frames[CG_SITE_MAX_FRAMES];
+    int thread = 0;
+    size_t count = get_stack((void *)address, (void **)frames, CG_COUNT(frames), &thread);
+    for (size_t i = 0; i < count; i++)
+        frames[i]++; /* ASan has stepped back into each call */
+    return count ? cg_site_intern(frames, count) : 0;
+}
+
+bool cg_asan_find(uintptr_t address, struct cg_block *block) {
+    if (!cg_asan_is_present())
+        return false;
+    char name[128] = "";
+    void *start = NULL;
+    size_t size = 0;
+    const char *kind = __asan_locate_address((void *)address, name, sizeof name, &start, &size);
+    *block = (struct cg_block){.start = (uintptr_t)start, .size = size};
+    if (strcmp(kind, "heap") == 0) {
+        block->space = CG_SPACE_HEAP;
+        block->allocated = site_from(__asan_get_alloc_stack, address);
+        block->freed = site_from(__asan_get_free_stack, address);
+        block->is_freed = block->freed;
+        return true;
+    }
+    if (!size)
+        return false;
+    block->space = strcmp(kind, "stack") == 0 ? CG_SPACE_STACK : CG_SPACE_GLOBAL;
+    block->name = name[0] ? cg_arena_copy_text(name, strcspn(name, ":")) : NULL;
+    return true;
+}
+
+size_t cg_asan_block_size(uintptr_t start) {
+    return cg_asan_is_present() && __sanitizer_get_ownership((void *)start)
+               ? __sanitizer_get_allocated_size((void *)start)
+               : 0;
+}
+
+void cg_asan_poison(uintptr_t start, size_t bytes) {
+    if (cg_asan_is_present())
+        __asan_poison_memory_region((void *)start, bytes);
+}
+
+void cg_asan_unpoison(uintptr_t start, size_t bytes) {
+    if (cg_asan_is_present())
+        __asan_unpoison_memory_region((void *)start, bytes);
+}
+
+void cg_asan_pause_leak_tracking(void) {
+    if (__lsan_disable)
+        __lsan_disable();
+}
+
+void cg_asan_resume_leak_tracking(void) {
+    if (__lsan_enable)
+        __lsan_enable();
+}
+
+/* Drops the frames of ASan's own reporting, which lie inside the pc that it reports. */
+static cg_site from_reported_pc(cg_site site) {
+    const uintptr_t *frames = NULL;
+    size_t count = cg_site_frames(site, &frames);
+    for (size_t i = 0; i < count; i++)
+        if (frames[i] == (uintptr_t)__asan_get_report_pc())
+            return cg_site_intern(frames + i, count - i);
+    return site;
+}
+
+static void on_report(const char *text) {
+    (void)text;
+    const struct cg_asan_error error = {
+        .description = __asan_get_report_description(),
+        .address = (uintptr_t)__asan_get_report_address(),
+        .bytes = __asan_get_report_access_size(),
+        .is_access = __asan_get_report_pc(),
+        .is_write = __asan_get_report_access_type(),
+        .site = from_reported_pc(cg_site_of(&CG_CALLER(), CG_SITE_MAX_FRAMES)),
+    };
+    observer->reported(&error);
+}
+
+static void on_allocated(const volatile void *address, size_t size) {
+    (void)address;
+    (void)size;
+}
+
+static void on_freeing(const volatile void *address) {
+    observer->freeing((uintptr_t)address, &CG_CALLER());
+}
+
+void cg_asan_observe(const struct cg_asan_observer *new_observer) {
+    if (!cg_asan_is_present())
+        return;
+    observer = new_observer;
+    __asan_set_error_report_callback(on_report);
+    __sanitizer_set_death_callback(observer->dying);
+    __sanitizer_install_malloc_and_free_hooks(on_allocated, on_freeing); /* it wants both */
+}
+
+/* The driver keeps pointers where LeakSanitizer cannot see them. */
+CG_EXPORT const char *__lsan_default_suppressions(void);
+const char *__lsan_default_suppressions(void) {
+    return "leak:libcuda.so\nleak:libnvidia-\n";
+}

@@ -1,0 +1,83 @@
+#include "check/access.h"
+
+#include "check/failure.h"
+#include "heap/heap.h"
+#include "memory/cuda_block.h"
+#include "report/report.h"
+#include <string.h>
+
+static void report_access(enum cg_problem problem, cg_site site, const struct cg_access *access,
+                          const struct cg_block *block) {
+    const struct cg_finding finding = {
+        .problem = problem, .at = site, .access = *access, .buffer = *block};
+    cg_report(&finding);
+}
+
+bool cg_access_explain_fault(const void *signal_context, const struct cg_access *access) {
+    const struct cg_cuda_block *record = cg_cuda_block_at(access->start);
+    if (!record || record->state != CG_CUDA_LIVE || record->block.space != CG_SPACE_DEVICE)
+        return false;
+    report_access(CG_ACCESS_TO_DEVICE, cg_site_of_signal(signal_context), access, &record->block);
+    return true;
+}
+
+bool cg_access_explain_fatal_fault(cg_site site, const struct cg_access *access) {
+    const struct cg_cuda_block *record = cg_cuda_block_at(access->start);
+    struct cg_block block;
+    if (cg_heap_find(access->start, &block)) {
+        if (!block.is_freed && cg_block_holds(&block, access->start))
+            return false; /* the program protected it */
+        cg_heap_describe(&block);
+    } else if (record && record->state == CG_CUDA_GONE && record->kind != CG_CUDA_REGISTERED) {
+        block = record->block;
+    } else {
+        return access->start <= UINT32_MAX &&
+               cg_failure_explains_null(&(struct cg_call){.entry = "host code", .site = site},
+                                        access->start, true, false);
+    }
+    report_access(block.is_freed ? CG_ACCESS_TO_FREED : CG_ACCESS_OUTSIDE_BLOCK, site, access,
+                  &block);
+    return true;
+}
+
+static enum cg_problem problem_for(const char *description, const struct cg_block *block) {
+    static const struct {
+        const char *part;
+        enum cg_problem problem;
+    } kinds[] = {
+        {"use-after-free", CG_ACCESS_TO_FREED},
+        {"stack-use-after", CG_ACCESS_TO_FREED},
+        {"stack-buffer", CG_ACCESS_OUTSIDE_LOCAL},
+        {"stack-overflow", CG_ASAN_STACK_OVERFLOW},
+        {"-overflow", CG_ACCESS_OUTSIDE_BLOCK},
+        {"free", CG_ASAN_BAD_FREE},
+        {"mismatch", CG_ASAN_BAD_FREE},
+    };
+    if (strstr(description, "alloc") && !strstr(description, "mismatch"))
+        return CG_ASAN_BAD_CALL;
+    for (size_t i = 0; i < CG_COUNT(kinds); i++)
+        if (strstr(description, kinds[i].part))
+            return kinds[i].problem;
+    if (strcmp(description, "use-after-poison") != 0 && strcmp(description, "unknown-crash") != 0)
+        return CG_ASAN_BAD_ACCESS;
+    if (block->space == CG_SPACE_UNKNOWN)
+        return CG_ASAN_BAD_ACCESS;
+    if (block->is_freed)
+        return CG_ACCESS_TO_FREED;
+    return block->space == CG_SPACE_STACK ? CG_ACCESS_OUTSIDE_LOCAL : CG_ACCESS_OUTSIDE_BLOCK;
+}
+
+void cg_access_report_asan(const struct cg_asan_error *error) {
+    struct cg_finding finding = {
+        .at = error->site, .detail = error->description, .access.start = error->address};
+    const struct cg_cuda_block *record = cg_cuda_block_at(error->address);
+    if (record && record->state != CG_CUDA_GONE)
+        finding.buffer = record->block;
+    else if (!error->address || !cg_asan_find(error->address, &finding.buffer))
+        finding.buffer = (struct cg_block){0};
+    finding.problem = problem_for(error->description, &finding.buffer);
+    if (error->is_access)
+        finding.access = (struct cg_access){error->address, error->bytes,
+                                            error->is_write ? CG_ACCESS_WRITE : CG_ACCESS_READ};
+    cg_report(&finding);
+}

@@ -1,0 +1,233 @@
+#include "check/cuda_guards.h"
+
+#include "base/arch.h"
+#include "check/budget.h"
+#include "check/damage.h"
+#include "check/fault.h"
+#include "check/padding.h"
+#include "check/services.h"
+#include "memory/guard.h"
+
+enum {
+    UNRATIONED_CHECKS = 4,
+    FREED_FILL_BYTES = 64 * 1024,
+    MANAGED_FREED_FILL_BYTES = 4096,
+    EXPOSED_BLOCKS = 64
+};
+
+/* Host-visible blocks that were whole at a launch and await the wait for it. Changed under the
+ * blocks' lock. */
+static uintptr_t exposed[EXPOSED_BLOCKS];
+static _Atomic size_t exposed_count;
+
+static bool is_on_device(const struct cg_cuda_block *record) {
+    return record->block.space == CG_SPACE_DEVICE;
+}
+
+static void mark_whole(const struct cg_call *call, struct cg_cuda_block *record) {
+    record->whole = (struct cg_sighting){call->entry, call->site, cg_moment_now()};
+    record->kernels_were_idle = cg_launch_log_is_idle();
+    if (record->given_count && cg_order_is_complete(record->given_stream, record->given_moment))
+        record->given_count = 0;
+}
+
+bool cg_cuda_guards_write(const struct cg_call *call, struct cg_cuda_block *model) {
+    const struct cg_block *block = &model->block;
+    mark_whole(call, model);
+    model->kernels_were_idle = true; /* none that is running knows the address */
+    if (is_on_device(model))
+        return cg_services->write_device_guard(model->owner, cg_block_end(block),
+                                               block->back_guard_bytes);
+    cg_guard_fill(block->start - block->front_guard_bytes, block->front_guard_bytes);
+    cg_guard_fill(cg_block_end(block), block->back_guard_bytes);
+    return true;
+}
+
+static size_t freed_fill_bytes(const struct cg_cuda_block *record) {
+    /* Touching a managed page moves it to the host. */
+    return cg_min(record->block.size,
+                  record->kind == CG_CUDA_MANAGED ? MANAGED_FREED_FILL_BYTES : FREED_FILL_BYTES);
+}
+
+void cg_cuda_guards_fill_freed(const struct cg_cuda_block *record) {
+    cg_guard_fill(record->block.start, freed_fill_bytes(record));
+}
+
+static bool take_damage(uintptr_t start, size_t bytes, struct cg_damage *damage) {
+    if (!cg_guard_find_damage(start, bytes, (const void *)start, damage))
+        return false;
+    cg_guard_fill(start, bytes);
+    return true;
+}
+
+static bool take_front_damage(const struct cg_block *block, struct cg_damage *damage) {
+    return take_damage(block->start - block->front_guard_bytes, block->front_guard_bytes, damage);
+}
+
+/* Damage that enters a front guard at its first byte has come from the block below. */
+static struct cg_cuda_block *overrun_from_below(const struct cg_cuda_block *record,
+                                                const struct cg_damage *damage) {
+    if (damage->first - (record->block.start - record->block.front_guard_bytes) >= sizeof(uint64_t))
+        return NULL;
+    for (uintptr_t address = record->base - 1; record->base - address < 2 * CG_CUDA_ALIGNMENT;
+         address -= CG_CUDA_GUARD_BYTES) {
+        struct cg_cuda_block *below = cg_cuda_block_at(address);
+        if (!below)
+            continue;
+        bool is_readable = below->block.front_guard_bytes &&
+                           (below->state == CG_CUDA_LIVE || below->state == CG_CUDA_QUARANTINED);
+        return is_readable && !cg_guard_is_whole(cg_block_end(&below->block),
+                                                 below->block.back_guard_bytes)
+                   ? below
+                   : NULL;
+    }
+    return NULL;
+}
+
+static bool check_on_host(const struct cg_call *call, struct cg_cuda_block *record) {
+    struct cg_damage damage;
+    struct cg_damage lower;
+    bool is_damaged =
+        take_damage(cg_block_end(&record->block), record->block.back_guard_bytes, &damage);
+    while (take_front_damage(&record->block, &lower)) {
+        struct cg_cuda_block *below = overrun_from_below(record, &lower);
+        is_damaged = true;
+        damage = lower;
+        if (!below)
+            break;
+        record = below;
+        take_damage(cg_block_end(&record->block), record->block.back_guard_bytes, &damage);
+    }
+    if (!is_damaged && record->state == CG_CUDA_QUARANTINED &&
+        take_damage(record->block.start, freed_fill_bytes(record), &damage)) {
+        is_damaged = true;
+        damage.sample_bytes = 0;
+    }
+    if (is_damaged)
+        cg_damage_report_cuda(call, record, &damage);
+    return !is_damaged;
+}
+
+/* Sets `was_read` only if the guard's contents arrived. */
+static bool check_on_device(const struct cg_call *call, struct cg_cuda_block *record,
+                            bool *was_read) {
+    uint64_t words[CG_CUDA_GUARD_BYTES / sizeof(uint64_t) + 1];
+    uintptr_t start = cg_block_end(&record->block);
+    size_t bytes = record->block.back_guard_bytes;
+    char *contents = (char *)words + start % sizeof(uint64_t);
+    int error = cg_services->read_device_guard(record->owner, start, bytes, contents);
+    if (cg_error_is_sticky(error))
+        cg_fault_seen(call, error, false);
+    *was_read = !error;
+
+    struct cg_damage damage;
+    if (error || !cg_guard_find_damage(start, bytes, contents, &damage))
+        return true;
+    if (cg_services->describe(record->base).size != record->reserved_bytes)
+        return true; /* released unseen */
+    cg_damage_report_cuda(call, record, &damage);
+    cg_services->write_device_guard(record->owner, start, bytes);
+    return false;
+}
+
+static bool needs_check(const struct cg_cuda_block *record) {
+    if (!record->block.back_guard_bytes)
+        return false;
+    if (record->kind == CG_CUDA_PINNED)
+        return true;
+    return !cg_fault_has_happened() &&
+           (!is_on_device(record) || cg_damage_kernel_may_have_run(record));
+}
+
+bool cg_cuda_guards_check(const struct cg_call *call, struct cg_cuda_block *record) {
+    if (!needs_check(record))
+        return true;
+    bool was_read = true;
+    bool is_whole = is_on_device(record) ? check_on_device(call, record, &was_read)
+                                         : check_on_host(call, record);
+    if (was_read)
+        mark_whole(call, record);
+    return is_whole;
+}
+
+static bool is_due(const struct cg_cuda_block *record) {
+    return record->kind == CG_CUDA_PINNED ||
+           (needs_check(record) && (record->slow_checks < UNRATIONED_CHECKS || cg_budget_allows()));
+}
+
+static bool check_and_charge(const struct cg_call *call, struct cg_cuda_block *record) {
+    if (record->kind == CG_CUDA_PINNED)
+        return cg_cuda_guards_check(call, record);
+    uint64_t began = cg_ticks();
+    bool is_whole = cg_cuda_guards_check(call, record);
+    if (record->slow_checks < UNRATIONED_CHECKS)
+        record->slow_checks++;
+    else
+        cg_budget_charge(began);
+    return is_whole;
+}
+
+bool cg_cuda_guards_check_if_due(const struct cg_call *call, struct cg_cuda_block *record) {
+    return !is_due(record) || check_and_charge(call, record);
+}
+
+static bool is_exposed_locked(uintptr_t start) {
+    for (size_t i = 0; i < exposed_count; i++)
+        if (exposed[i] == start)
+            return true;
+    return false;
+}
+
+/* The word that led here may be a stale one in a struct's padding, so the block may be another
+ * thread's, and about to be released: hence the lock. */
+void cg_cuda_guards_before_launch(const struct cg_call *call, struct cg_cuda_block *record) {
+    if (is_on_device(record))
+        return;
+    record->kernels_may_reach = true;
+    if (record->given_count && cg_order_is_complete(record->given_stream, record->given_moment))
+        record->was_whole_at_launch = false;
+    if (!is_due(record) || !cg_lock_try(&cg_cuda_blocks_lock))
+        return;
+    if (record->state == CG_CUDA_LIVE && record->block.front_guard_bytes) {
+        check_and_charge(call, record);
+        if (!is_exposed_locked(record->block.start) && exposed_count < EXPOSED_BLOCKS)
+            exposed[exposed_count++] = record->block.start;
+        record->was_whole_at_launch = is_exposed_locked(record->block.start);
+    }
+    cg_unlock(&cg_cuda_blocks_lock);
+}
+
+void cg_cuda_guards_given(struct cg_cuda_block *record, const struct cg_launch_site *launch) {
+    if (record->given_moment == launch->last)
+        return; /* twice among one launch's arguments */
+    record->given_moment = launch->last;
+    record->given_stream = launch->stream;
+    unsigned count = record->given_count;
+    for (unsigned i = 0; i < cg_min(count, CG_GIVEN_LAUNCHES); i++) {
+        if (record->given[i].site == launch->site && record->given[i].kernel == launch->kernel) {
+            record->given[i].count++;
+            return;
+        }
+    }
+    if (count < CG_GIVEN_LAUNCHES)
+        record->given[count] = (struct cg_given_launch){launch->kernel, launch->site, 1};
+    record->given_count = (unsigned)cg_min(count + 1, CG_GIVEN_LAUNCHES + 1);
+}
+
+void cg_cuda_guards_after_wait(const struct cg_call *call) {
+    if (!exposed_count)
+        return;
+    cg_lock(&cg_cuda_blocks_lock);
+    for (size_t i = exposed_count; i--;) {
+        struct cg_cuda_block *record = cg_cuda_block_at(exposed[i]);
+        bool is_live = record && record->state == CG_CUDA_LIVE;
+        if (is_live && !cg_order_is_complete(record->given_stream, record->given_moment))
+            continue;
+        if (is_live) {
+            check_and_charge(call, record);
+            record->was_whole_at_launch = false;
+        }
+        exposed[i] = exposed[--exposed_count];
+    }
+    cg_unlock(&cg_cuda_blocks_lock);
+}

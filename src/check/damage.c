@@ -1,0 +1,76 @@
+#include "check/damage.h"
+
+#include "check/launch_log.h"
+#include "report/report.h"
+
+static struct cg_finding finding_for(const struct cg_call *call, const struct cg_block *block,
+                                     const struct cg_damage *damage,
+                                     const struct cg_sighting *whole) {
+    bool is_inside = block->is_freed && cg_block_holds(block, damage->first);
+    struct cg_finding finding =
+        cg_finding_at(call, is_inside ? CG_FREED_BLOCK_DAMAGED : CG_GUARD_DAMAGED);
+    finding.buffer = *block;
+    finding.damage = *damage;
+    if (whole && whole->site)
+        cg_finding_relate(&finding, (struct cg_related){.role = CG_ROLE_LAST_WHOLE,
+                                                        .entry = whole->entry,
+                                                        .site = whole->site});
+    return finding;
+}
+
+void cg_damage_report_heap(const struct cg_call *call, const struct cg_block *block,
+                           const struct cg_damage *damage, const struct cg_sighting *whole) {
+    const struct cg_sighting since = {block->is_freed ? "free" : "its allocation",
+                                      block->is_freed ? block->freed : block->allocated, 0};
+    struct cg_finding finding = finding_for(call, block, damage, whole ? whole : &since);
+    cg_report(&finding);
+}
+
+bool cg_damage_kernel_may_have_run(const struct cg_cuda_block *record) {
+    return record->given_count || !record->kernels_were_idle ||
+           cg_launch_log_latest() >= record->whole.moment;
+}
+
+static void list_suspects(struct cg_finding *finding, const struct cg_cuda_block *record) {
+    if (!record->given_count || record->given_count > CG_GIVEN_LAUNCHES) {
+        cg_launch_log_suspect(finding, record->kernels_were_idle ? record->whole.moment - 1 : 0,
+                              false);
+        return;
+    }
+    for (const struct cg_given_launch *given = record->given;
+         given < record->given + record->given_count; given++)
+        cg_finding_relate(finding, (struct cg_related){CG_ROLE_SUSPECT, "cuLaunchKernel",
+                                                       given->site, given->kernel, given->count});
+}
+
+static void blame_kernel(struct cg_finding *finding, const struct cg_cuda_block *record) {
+    finding->problem = CG_KERNEL_DAMAGED_GUARD;
+    finding->origin = CG_ORIGIN_DEVICE;
+    if (finding->at)
+        cg_finding_relate(finding, (struct cg_related){.role = CG_ROLE_FOUND_BROKEN,
+                                                       .entry = finding->entry,
+                                                       .site = finding->at});
+    size_t others = finding->related_count;
+    list_suspects(finding, record);
+    if (finding->related_count != others + 1)
+        return;
+    finding->entry = finding->related[others].entry;
+    finding->at = finding->related[others].site;
+}
+
+void cg_damage_report_cuda(const struct cg_call *call, const struct cg_cuda_block *record,
+                           const struct cg_damage *damage) {
+    struct cg_finding finding = finding_for(call, &record->block, damage, &record->whole);
+    if (record->block.space == CG_SPACE_DEVICE) {
+        blame_kernel(&finding, record);
+    } else if (record->given_count && record->was_whole_at_launch) {
+        blame_kernel(&finding, record);
+        finding.is_guess = true;
+    } else if (cg_damage_kernel_may_have_run(record)) {
+        finding.is_guess = !record->kernels_may_reach;
+        finding.origin = record->kernels_may_reach ? CG_ORIGIN_UNKNOWN : CG_ORIGIN_HOST;
+        if (record->kernels_may_reach)
+            list_suspects(&finding, record);
+    }
+    cg_report(&finding);
+}

@@ -1,0 +1,15 @@
+/* Turns a damaged guard into a finding: when it was last whole, and whose fault it is. */
+#pragma once
+
+#include "check/call.h"
+#include "memory/cuda_block.h"
+
+/* Whether any kernel can have been running since the block's guards were last verified. */
+bool cg_damage_kernel_may_have_run(const struct cg_cuda_block *record);
+
+void cg_damage_report_cuda(const struct cg_call *call, const struct cg_cuda_block *record,
+                           const struct cg_damage *damage);
+
+/* `whole` is NULL if the guards were last seen when the block was allocated. */
+void cg_damage_report_heap(const struct cg_call *call, const struct cg_block *block,
+                           const struct cg_damage *damage, const struct cg_sighting *whole);

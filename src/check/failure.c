@@ -1,0 +1,86 @@
+#include "check/failure.h"
+
+#include "base/thread.h"
+#include "check/fault.h"
+#include "check/services.h"
+#include "report/report.h"
+
+enum {
+    ERROR_SHUTTING_DOWN = 4,
+    ERROR_CONTEXT_DESTROYED = 709
+};
+
+struct failed_allocation {
+    const char *entry;
+    cg_site site;
+    int error;
+    enum cg_space space;
+    size_t bytes;
+    const void *result;
+    unsigned thread;
+};
+
+static struct failed_allocation *last_failure(void) {
+    struct cg_thread *self = cg_this_thread;
+    struct failed_allocation *failure = self ? self->storage[CG_SLOT_FAILURE] : NULL;
+    return failure && failure->error && failure->thread == self->number ? failure : NULL;
+}
+
+struct cg_finding cg_failure_at(const struct cg_call *call, enum cg_problem problem, int error) {
+    struct cg_finding finding = cg_finding_at(call, problem);
+    finding.error = error;
+    finding.error_name = cg_services->error_name(error);
+    return finding;
+}
+
+void cg_failure_note(const struct cg_call *call, int error, size_t bytes) {
+    if (cg_error_is_sticky(error) || error == ERROR_SHUTTING_DOWN ||
+        error == ERROR_CONTEXT_DESTROYED)
+        return;
+    struct cg_finding note = cg_failure_at(call, CG_CALL_FAILED, error);
+    note.is_note = true;
+    note.access.bytes = bytes;
+    cg_report(&note);
+}
+
+void cg_failure_of_allocation(const struct cg_call *call, int error, enum cg_space space,
+                              size_t bytes, const void *result) {
+    if (!bytes || cg_error_is_sticky(error))
+        return;
+    if (bytes > PTRDIFF_MAX) {
+        struct cg_finding finding = cg_failure_at(call, CG_NEGATIVE_SIZE, error);
+        finding.access.bytes = bytes;
+        cg_report(&finding);
+        return;
+    }
+    cg_failure_note(call, error, bytes);
+    struct failed_allocation *failure = cg_thread_storage(CG_SLOT_FAILURE, sizeof *failure);
+    if (failure)
+        *failure = (struct failed_allocation){
+            call->entry, cg_call_stack(call), error, space, bytes, result, cg_this_thread->number};
+}
+
+void cg_failure_forget_if_retried(const struct cg_call *call, const void *result) {
+    struct failed_allocation *failure = last_failure();
+    if (failure && (failure->result == result || failure->site == cg_call_stack(call)))
+        failure->error = 0;
+}
+
+bool cg_failure_explains_null(const struct cg_call *use, uintptr_t offset, bool for_host,
+                              bool for_device) {
+    const struct failed_allocation *failure = last_failure();
+    if (!failure || offset >= failure->bytes)
+        return false;
+    if (failure->space == CG_SPACE_DEVICE ? !for_device
+                                          : failure->space == CG_SPACE_PINNED && !for_host)
+        return false;
+
+    const struct cg_call failed = {.entry = failure->entry, .site = failure->site};
+    struct cg_finding finding = cg_failure_at(&failed, CG_FAILED_RESULT_USED, failure->error);
+    finding.access.bytes = failure->bytes;
+    cg_finding_relate(&finding, (struct cg_related){.role = CG_ROLE_RESULT_USED,
+                                                    .entry = use->entry,
+                                                    .site = cg_call_stack(use)});
+    cg_report(&finding);
+    return true;
+}

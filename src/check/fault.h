@@ -1,0 +1,13 @@
+/* Errors that an earlier kernel caused, and that every later call returns. */
+#pragma once
+
+#include "check/call.h"
+
+bool cg_error_is_sticky(int error);
+
+/* Whether one was seen. Device and managed memory cannot be read from then on. */
+bool cg_fault_has_happened(void);
+
+/* Gives the verdict, for the first one only. `checked_buffers` says that the call is a copy whose
+ * host buffers passed their checks. */
+void cg_fault_seen(const struct cg_call *call, int error, bool checked_buffers);

@@ -1,0 +1,88 @@
+#include "check/heap_guards.h"
+
+#include "base/options.h"
+#include "check/damage.h"
+#include "check/release.h"
+#include "heap/heap.h"
+#include <stdatomic.h>
+
+enum {
+    SIGHTING_BITS = 10
+};
+
+/* The last copy of each recently copied block. The allocator's own records have no room for it. */
+static struct sighting {
+    _Atomic uintptr_t start;
+    const char *_Atomic entry;
+    _Atomic cg_site site;
+} sightings[1 << SIGHTING_BITS];
+
+static struct sighting *sighting_for(uintptr_t start) {
+    return &sightings[cg_hash_bits(start, SIGHTING_BITS)];
+}
+
+static void report_damage(const struct cg_call *call, struct cg_block block,
+                          const struct cg_damage *damage) {
+    cg_heap_describe(&block);
+    const struct sighting *last = sighting_for(block.start);
+    const struct cg_sighting whole = {.entry = last->entry, .site = last->site};
+    cg_damage_report_heap(call, &block, damage,
+                          last->start == block.start && !block.is_freed ? &whole : NULL);
+}
+
+bool cg_heap_guards_check(const struct cg_call *call, const struct cg_block *block) {
+    struct cg_heap_damage found;
+    bool is_damaged = cg_heap_check(block, &found);
+    if (CG_UNLIKELY(is_damaged))
+        report_damage(call, found.block, &found.damage);
+    struct sighting *last = sighting_for(block->start);
+    if (atomic_load_explicit(&last->start, memory_order_relaxed) != block->start) {
+        cg_heap_mark(block);
+        atomic_store_explicit(&last->start, block->start, memory_order_relaxed);
+    }
+    atomic_store_explicit(&last->entry, call->entry, memory_order_relaxed);
+    atomic_store_explicit(&last->site, call->site, memory_order_relaxed);
+    return !is_damaged;
+}
+
+void cg_heap_guards_check_some(const struct cg_call *call, size_t blocks) {
+    struct cg_heap_damage found;
+    if (cg_heap_check_some(blocks, &found))
+        report_damage(call, found.block, &found.damage);
+}
+
+bool cg_heap_guards_check_all(const struct cg_call *call) {
+    enum {
+        MAX_REPORTS = 100
+    }; /* another thread may be doing damage without end */
+    struct cg_heap_damage found;
+    int count = 0;
+    for (; count < MAX_REPORTS && cg_heap_check_all(&found); count++)
+        report_damage(call, found.block, &found.damage);
+    return count == 0;
+}
+
+static void on_damaged(const struct cg_block *block, const struct cg_damage *damage, cg_site site) {
+    report_damage(&(struct cg_call){.entry = "free", .site = site}, *block, damage);
+}
+
+static void on_bad_free(uintptr_t address, const struct cg_block *block, cg_site site) {
+    struct cg_block described = block ? *block : (struct cg_block){0};
+    if (block)
+        cg_heap_describe(&described);
+    cg_release_report_misfit(&(struct cg_call){.entry = "free", .site = site}, address, &described);
+}
+
+static bool on_releasing_marked(const struct cg_block *block, cg_site site) {
+    const struct cg_call call = {.entry = "free", .site = site};
+    cg_heap_guards_check(&call, block); /* while its last sighting is still known */
+    sighting_for(block->start)->start = 0;
+    return cg_release_admit_host_block(&call, block);
+}
+
+void cg_heap_guards_start(void) {
+    static const struct cg_heap_observer observer = {on_damaged, on_bad_free, on_releasing_marked};
+    cg_heap_set_quarantine((size_t)cg_options.quarantine_mb * CG_MIB /
+                           2); /* CUDA blocks get the rest */
+    cg_heap_observe(&observer);
+}

@@ -1,0 +1,21 @@
+check_sources = files(
+  'access.c',
+  'budget.c',
+  'cuda_guards.c',
+  'damage.c',
+  'extent.c',
+  'failure.c',
+  'fault.c',
+  'heap_guards.c',
+  'launch.c',
+  'launch_log.c',
+  'lifetime.c',
+  'locate.c',
+  'order.c',
+  'padding.c',
+  'release.c',
+  'services.c',
+  'sweep.c',
+  'transfer.c',
+)
+check_part = static_library('check', check_sources, kwargs: part_defaults)

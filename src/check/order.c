@@ -1,0 +1,264 @@
+#include "check/order.h"
+
+#include "base/thread.h"
+
+/* Forgetting a dependency only leaves work "not known to be complete" for longer. */
+enum {
+    MAX_DEPENDENCIES = 256
+};
+
+/* Once its stream's work at `moment` is complete, so is what `on` marks. */
+struct cg_dependency {
+    struct cg_dependency *next;
+    uint64_t moment;
+    struct cg_event_mark on;
+};
+
+struct event {
+    struct cg_map_node node;
+    struct cg_event_mark mark;
+};
+
+/* A destroyed stream's work may still be running, so its record outlives its handle for a while. */
+struct handle {
+    struct cg_map_node node;
+    struct cg_stream *stream;
+};
+
+enum {
+    RETIRED_STREAMS = 1024
+};
+
+static _Atomic uint64_t latest_moment;
+static struct cg_map contexts, handles, per_thread_streams, events;
+
+/* Guards all that follows, and every stream's dependencies. */
+static struct cg_lock lock;
+static struct cg_recycler dependencies;
+static struct cg_stream *to_settle;
+static struct cg_stream *retired[RETIRED_STREAMS];
+static size_t retired_count, reused_count;
+
+uint64_t cg_moment_now(void) {
+    return atomic_load_explicit(&latest_moment, memory_order_relaxed) + 1;
+}
+
+static void initialise_context(void *record, void *unused) {
+    static unsigned count;
+    (void)unused;
+    struct cg_context *context = record;
+    context->number = ++count;
+    context->legacy.context = context;
+    context->legacy.is_blocking = true;
+}
+
+struct cg_context *cg_context_of(void *handle) {
+    return handle ? cg_map_obtain(&contexts, (uintptr_t)handle, sizeof(struct cg_context),
+                                  initialise_context, NULL)
+                  : NULL;
+}
+
+static void initialise_per_thread(void *record, void *context) {
+    struct cg_stream *stream = record;
+    stream->context = context;
+    stream->is_blocking = true;
+}
+
+struct cg_stream *cg_stream_per_thread(struct cg_context *context) {
+    if (!context)
+        return NULL;
+    uintptr_t key = (uintptr_t)cg_thread_self() | (uintptr_t)context->number << 48;
+    return cg_map_obtain(&per_thread_streams, key, sizeof(struct cg_stream), initialise_per_thread,
+                         context);
+}
+
+struct cg_stream *cg_stream_of(void *handle) {
+    struct handle *entry = cg_map_find(&handles, (uintptr_t)handle);
+    return entry ? entry->stream : NULL;
+}
+
+static void drop_oldest_dependency_locked(struct cg_stream *stream) {
+    struct cg_dependency *oldest = stream->oldest_dependency;
+    stream->oldest_dependency = oldest->next;
+    stream->dependency_count--;
+    cg_recycler_give(&dependencies, oldest);
+}
+
+static struct cg_stream *take_stream(void) {
+    struct cg_stream *stream = NULL;
+    cg_lock(&lock);
+    if (retired_count - reused_count == RETIRED_STREAMS) {
+        stream = retired[reused_count++ % RETIRED_STREAMS];
+        while (stream->oldest_dependency)
+            drop_oldest_dependency_locked(stream);
+        stream->done_before = cg_moment_now();
+    }
+    cg_unlock(&lock);
+    return stream ? stream : cg_arena_alloc(cg_align_up(sizeof *stream, 64));
+}
+
+struct cg_stream *cg_stream_created(void *handle, struct cg_context *context, bool is_blocking) {
+    struct handle *entry =
+        context ? cg_map_obtain(&handles, (uintptr_t)handle, sizeof *entry, NULL, NULL) : NULL;
+    struct cg_stream *stream = !entry ? NULL : entry->stream ? entry->stream : take_stream();
+    if (!stream)
+        return NULL;
+    stream->context = context;
+    stream->is_blocking = is_blocking;
+    return entry->stream = stream;
+}
+
+void cg_stream_destroyed(void *handle) {
+    struct cg_stream *stream = cg_stream_of(handle);
+    if (!stream)
+        return;
+    cg_map_remove(&handles, (uintptr_t)handle);
+    cg_lock(&lock);
+    reused_count += retired_count - reused_count == RETIRED_STREAMS;
+    retired[retired_count++ % RETIRED_STREAMS] = stream;
+    cg_unlock(&lock);
+}
+
+static void depend(struct cg_stream *stream, uint64_t moment, struct cg_event_mark on) {
+    if (!on.stream || on.stream == stream || cg_order_is_complete(on.stream, on.before - 1))
+        return;
+    cg_lock(&lock);
+    if (stream->dependency_count == MAX_DEPENDENCIES)
+        drop_oldest_dependency_locked(stream);
+    struct cg_dependency *dependency = cg_recycler_take(&dependencies, sizeof *dependency);
+    if (dependency) {
+        *dependency = (struct cg_dependency){.moment = moment, .on = on};
+        if (stream->dependency_count++)
+            stream->newest_dependency->next = dependency;
+        else
+            stream->oldest_dependency = dependency;
+        stream->newest_dependency = dependency;
+    }
+    if (!stream->is_listed) {
+        stream->is_listed = true;
+        stream->next_dependent = stream->context->dependents[stream->is_blocking];
+        stream->context->dependents[stream->is_blocking] = stream;
+    }
+    cg_unlock(&lock);
+}
+
+uint64_t cg_order_queued(struct cg_stream *stream) {
+    uint64_t moment = atomic_fetch_add_explicit(&latest_moment, 1, memory_order_relaxed) + 1;
+    if (!stream)
+        return moment;
+    atomic_store_explicit(&stream->latest, moment, memory_order_relaxed);
+    struct cg_stream *legacy = &stream->context->legacy;
+    if (stream->is_blocking && stream != legacy && legacy->latest > stream->legacy_seen) {
+        stream->legacy_seen = legacy->latest;
+        depend(stream, moment, (struct cg_event_mark){legacy, stream->legacy_seen + 1});
+    }
+    return moment;
+}
+
+void cg_order_event_recorded(void *event, struct cg_stream *stream) {
+    uint64_t moment = cg_order_queued(stream);
+    struct event *record = cg_map_obtain(&events, (uintptr_t)event, sizeof *record, NULL, NULL);
+    if (record)
+        record->mark = (struct cg_event_mark){stream, moment + 1};
+}
+
+void cg_order_event_forgotten(void *event) {
+    cg_map_remove(&events, (uintptr_t)event);
+}
+
+struct cg_event_mark cg_order_event_mark(void *event) {
+    const struct event *record = cg_map_find(&events, (uintptr_t)event);
+    return record ? record->mark : (struct cg_event_mark){0};
+}
+
+void cg_order_stream_waits(struct cg_stream *stream, void *event) {
+    if (stream)
+        depend(stream, cg_order_queued(stream), cg_order_event_mark(event));
+}
+
+/* Of two threads that race here the later moment may lose, which costs only knowledge. */
+static bool advance(_Atomic uint64_t *done_before, uint64_t before) {
+    if (before <= atomic_load_explicit(done_before, memory_order_relaxed))
+        return false;
+    atomic_store_explicit(done_before, before, memory_order_relaxed);
+    return true;
+}
+
+static bool is_legacy(const struct cg_stream *stream) {
+    return stream == &stream->context->legacy;
+}
+
+static bool advance_stream(struct cg_stream *stream, uint64_t before) {
+    return advance(
+        is_legacy(stream) ? &stream->context->blocking_done_before : &stream->done_before, before);
+}
+
+static void schedule_locked(struct cg_stream *stream) {
+    if (stream->is_to_settle)
+        return;
+    stream->is_to_settle = true;
+    stream->next_to_settle = to_settle;
+    to_settle = stream;
+}
+
+/* Also prunes the list of those that have no dependencies left. */
+static void schedule_dependents_locked(struct cg_context *context, bool blocking_ones) {
+    struct cg_stream *stream = context->dependents[blocking_ones];
+    struct cg_stream *kept = NULL;
+    for (struct cg_stream *next; stream; stream = next) {
+        next = stream->next_dependent;
+        stream->is_listed = stream->oldest_dependency;
+        if (!stream->is_listed)
+            continue;
+        stream->next_dependent = kept;
+        kept = stream;
+        schedule_locked(stream);
+    }
+    context->dependents[blocking_ones] = kept;
+}
+
+static void schedule_after_advance_locked(struct cg_stream *stream) {
+    if (is_legacy(stream))
+        schedule_dependents_locked(stream->context, true);
+    else
+        schedule_locked(stream);
+}
+
+/* Passes completion back along dependencies, with a work list since chains can be long. */
+static void settle_locked(void) {
+    while (to_settle) {
+        struct cg_stream *stream = to_settle;
+        to_settle = stream->next_to_settle;
+        stream->is_to_settle = false;
+        while (stream->oldest_dependency &&
+               cg_order_is_complete(stream, stream->oldest_dependency->moment)) {
+            struct cg_event_mark on = stream->oldest_dependency->on;
+            drop_oldest_dependency_locked(stream);
+            if (advance_stream(on.stream, on.before))
+                schedule_after_advance_locked(on.stream);
+        }
+    }
+}
+
+void cg_order_stream_done(struct cg_stream *stream, uint64_t before) {
+    if (!stream || !advance_stream(stream, before))
+        return;
+    if (is_legacy(stream) ? !stream->context->dependents[true] : !stream->oldest_dependency)
+        return;
+    cg_lock(&lock);
+    schedule_after_advance_locked(stream);
+    settle_locked();
+    cg_unlock(&lock);
+}
+
+void cg_order_context_done(struct cg_context *context, uint64_t before) {
+    if (!context || !advance(&context->done_before, before))
+        return;
+    if (!context->dependents[false] && !context->dependents[true])
+        return;
+    cg_lock(&lock);
+    schedule_dependents_locked(context, false);
+    schedule_dependents_locked(context, true);
+    settle_locked();
+    cg_unlock(&lock);
+}

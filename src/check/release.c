@@ -1,0 +1,217 @@
+#include "check/release.h"
+
+#include "asan/asan.h"
+#include "base/thread.h"
+#include "check/cuda_guards.h"
+#include "check/damage.h"
+#include "check/failure.h"
+#include "check/fault.h"
+#include "check/lifetime.h"
+#include "check/locate.h"
+#include "check/services.h"
+#include "report/report.h"
+
+static struct cg_finding finding_for(const struct cg_call *call, enum cg_problem problem,
+                                     uintptr_t address, const struct cg_block *block) {
+    struct cg_finding finding = cg_finding_at(call, problem);
+    finding.stopped = true;
+    finding.access.start = address;
+    finding.buffer = *block;
+    return finding;
+}
+
+void cg_release_report_misfit(const struct cg_call *call, uintptr_t address,
+                              const struct cg_block *block) {
+    enum cg_problem problem = address == block->start ? CG_DOUBLE_FREE : CG_INTERIOR_FREE;
+    struct cg_finding finding =
+        finding_for(call, block->space ? problem : CG_FREE_OF_UNKNOWN, address, block);
+    cg_report(&finding);
+}
+
+static void report_wrong_function(const struct cg_call *call, uintptr_t address,
+                                  const struct cg_block *block, const char *right_one) {
+    struct cg_finding finding = finding_for(call, CG_WRONG_FREE, address, block);
+    finding.detail = right_one;
+    cg_report(&finding);
+}
+
+static const char *releaser_of(enum cg_cuda_kind kind) {
+    static const char *const names[] = {[CG_CUDA_DEVICE] = "cudaFree",
+                                        [CG_CUDA_PITCHED] = "cudaFree",
+                                        [CG_CUDA_POOLED] = "cudaFreeAsync or cudaFree",
+                                        [CG_CUDA_MAPPED] = "cuMemUnmap",
+                                        [CG_CUDA_SYMBOL] = NULL,
+                                        [CG_CUDA_MANAGED] = "cudaFree",
+                                        [CG_CUDA_PINNED] = "cudaFreeHost",
+                                        [CG_CUDA_REGISTERED] = "cudaHostUnregister"};
+    return names[kind];
+}
+
+static bool releases(enum cg_releaser releaser, enum cg_cuda_kind kind) {
+    if (kind == CG_CUDA_PINNED)
+        return releaser == CG_RELEASER_HOST;
+    if (kind == CG_CUDA_REGISTERED)
+        return releaser == CG_RELEASER_UNREGISTER;
+    return (releaser == CG_RELEASER_DEVICE || releaser == CG_RELEASER_ASYNC) &&
+           kind != CG_CUDA_MAPPED && kind != CG_CUDA_SYMBOL;
+}
+
+static struct cg_cuda_block *record_for(const struct cg_release *release) {
+    struct cg_cuda_block *registered = release->releaser == CG_RELEASER_UNREGISTER
+                                           ? cg_registered_block_in(release->address, 1)
+                                           : NULL;
+    return registered ? registered : cg_cuda_block_at(release->address);
+}
+
+static void report_misuse(const struct cg_call *call, const struct cg_release *release,
+                          const struct cg_cuda_block *record) {
+    if (!record->block.is_freed && !releases(release->releaser, record->kind)) {
+        report_wrong_function(call, release->address, &record->block, releaser_of(record->kind));
+    } else if (record->ended_with_context) {
+        /* Destructors that run after cudaDeviceReset do this, and no harm comes of it. */
+        struct cg_finding note =
+            finding_for(call, CG_DOUBLE_FREE, release->address, &record->block);
+        note.is_note = true;
+        cg_report(&note);
+    } else {
+        cg_release_report_misfit(call, release->address, &record->block);
+    }
+}
+
+/* Kernels must have finished before the guards say anything final. True if they have. */
+static bool wait_as_free_does(const struct cg_call *call, struct cg_cuda_block *record) {
+    uint64_t began = cg_moment_now();
+    int error = cg_services->wait_for_context(record->owner);
+    if (cg_error_is_sticky(error))
+        cg_fault_seen(call, error, false);
+    if (error)
+        return false;
+    cg_order_context_done(cg_context_of(record->owner), began);
+    return true;
+}
+
+static enum cg_release_outcome release_live(const struct cg_call *call, struct cg_release *release,
+                                            struct cg_cuda_block *record) {
+    bool is_blocking = release->releaser != CG_RELEASER_ASYNC;
+    bool holds = is_blocking && release->may_hold && cg_quarantine_accepts(record);
+    bool has_waited = is_blocking && record->block.back_guard_bytes &&
+                      (holds || cg_damage_kernel_may_have_run(record)) &&
+                      wait_as_free_does(call, record);
+    if (is_blocking || record->block.front_guard_bytes)
+        cg_cuda_guards_check(call, record);
+    if (holds && has_waited) {
+        record->block.freed = cg_call_stack(call);
+        cg_quarantine_add(call, record);
+        return CG_RELEASE_HELD;
+    }
+
+    /* Gone before the driver is told, which may hand the address to another thread at once. */
+    release->was_live = true;
+    release->block = *record;
+    release->address = record->base;
+    cg_lifetime_unpoison(record);
+    record->block.freed = cg_call_stack(call);
+    cg_lock(&cg_cuda_blocks_lock);
+    cg_cuda_block_move_locked(record, CG_CUDA_GONE);
+    cg_unlock(&cg_cuda_blocks_lock);
+    return CG_RELEASE_FORWARD;
+}
+
+enum cg_release_outcome cg_release_begin(const struct cg_call *call, struct cg_release *release) {
+    release->was_live = false;
+    cg_lock(&cg_cuda_blocks_lock);
+    struct cg_cuda_block *record = record_for(release);
+    bool fits = record && record->state == CG_CUDA_LIVE &&
+                record->block.start == release->address &&
+                releases(release->releaser, record->kind);
+    if (fits)
+        cg_cuda_block_move_locked(record, CG_CUDA_RELEASING);
+    cg_unlock(&cg_cuda_blocks_lock);
+    if (fits)
+        return release_live(call, release, record);
+
+    /* The driver is the judge, except where padding or the quarantine hide the truth from it. */
+    if (!record || record->state == CG_CUDA_GONE || !record->block.front_guard_bytes)
+        return CG_RELEASE_FORWARD;
+    report_misuse(call, release, record);
+    return CG_RELEASE_REFUSED;
+}
+
+static void explain_refusal(const struct cg_call *call, const struct cg_release *release,
+                            int error) {
+    const struct cg_cuda_block *record = record_for(release);
+    struct cg_block block = {0};
+    bool is_host_memory = cg_locate_host(release->address, &block);
+    if (record && (!is_host_memory || record->kind == CG_CUDA_REGISTERED))
+        report_misuse(call, release, record);
+    else if (release->releaser == CG_RELEASER_UNREGISTER)
+        cg_failure_note(call, error, 0); /* a common way to ask */
+    else if (block.is_freed || !is_host_memory)
+        cg_release_report_misfit(call, release->address, &block);
+    else
+        report_wrong_function(call, release->address, &block,
+                              block.space == CG_SPACE_HEAP ? "free or delete" : NULL);
+}
+
+void cg_release_failed(const struct cg_call *call, struct cg_release *release, int error) {
+    enum {
+        ERROR_NOT_REGISTERED = 713
+    };
+    if (release->was_live) {
+        cg_lock(&cg_cuda_blocks_lock);
+        cg_cuda_block_add_locked(&release->block);
+        cg_unlock(&cg_cuda_blocks_lock);
+    }
+    if (!release->was_live && (error == CG_ERROR_INVALID_VALUE || error == ERROR_NOT_REGISTERED))
+        explain_refusal(call, release, error);
+    else
+        cg_failure_note(call, error, 0);
+}
+
+bool cg_release_admit_host_block(const struct cg_call *call, const struct cg_block *block) {
+    for (uintptr_t at = block->start; at < cg_block_end(block);) {
+        const struct cg_cuda_block *registered =
+            cg_registered_block_in(at, cg_block_end(block) - at);
+        if (!registered)
+            break;
+        at = cg_max(cg_block_end(&registered->block), at + 1);
+        /* Communication libraries register whole pages round a buffer, and watch for its release.
+         */
+        if (registered->state != CG_CUDA_LIVE || registered->base < block->start ||
+            at > cg_block_end(block))
+            continue;
+
+        struct cg_finding finding =
+            finding_for(call, CG_FREE_WHILE_REGISTERED, block->start, block);
+        cg_asan_find(block->start, &finding.buffer);
+        cg_finding_relate(&finding, (struct cg_related){.role = CG_ROLE_REGISTERED,
+                                                        .entry = "cuMemHostRegister",
+                                                        .site = registered->block.allocated});
+        cg_report(&finding);
+        return false;
+    }
+    return true;
+}
+
+bool cg_release_admit_foreign(uintptr_t address, const struct cg_caller *caller) {
+    const struct cg_call call = {.entry = "free", .caller = *caller};
+    const struct cg_cuda_block *record = cg_cuda_block_at(address);
+    if (record && record->state != CG_CUDA_GONE) {
+        report_wrong_function(&call, address, &record->block, releaser_of(record->kind));
+        return false;
+    }
+    if (cg_asan_is_present()) {
+        if (!cg_registered_block_in(0, SIZE_MAX))
+            return true;
+        const struct cg_block block = {
+            .start = address, .size = cg_asan_block_size(address), .space = CG_SPACE_HEAP};
+        return cg_release_admit_host_block(&call, &block);
+    }
+    const struct cg_thread *self = cg_this_thread;
+    if (!self || caller->sp < self->stack_low || address < caller->sp ||
+        address >= self->stack_high)
+        return true;
+    report_wrong_function(&call, address,
+                          &(struct cg_block){.start = address, .space = CG_SPACE_STACK}, NULL);
+    return false;
+}

@@ -1,0 +1,3 @@
+#include "check/services.h"
+
+const struct cg_services *cg_services;

@@ -1,0 +1,12 @@
+/* Verifies the guards of blocks that no call names. */
+#pragma once
+
+#include "check/call.h"
+
+/* A few blocks of an endless round, at a bounded cost. */
+void cg_sweep_some(const struct cg_call *call);
+
+/* Both return false if they found damage. The first calls no driver entry, and may run in a
+ * signal handler. The second covers managed and device blocks too. */
+bool cg_sweep_host(const struct cg_call *call);
+bool cg_sweep_cuda(const struct cg_call *call);

@@ -1,0 +1,288 @@
+#include "check/transfer.h"
+
+#include "asan/asan.h"
+#include "base/mapping.h"
+#include "base/os.h"
+#include "check/cuda_guards.h"
+#include "check/failure.h"
+#include "check/heap_guards.h"
+#include "check/lifetime.h"
+#include "check/locate.h"
+#include "check/services.h"
+#include "heap/heap.h"
+#include "report/history.h"
+#include "report/report.h"
+
+/* Nothing is mapped below the first; few programs have anything below the second. */
+static const uintptr_t NULL_PAGE_END = 4096;
+static const uintptr_t NULL_REACH = (uintptr_t)1 << 32;
+
+_Atomic bool cg_program_handles_faults;
+
+/* One side under judgement. */
+struct use {
+    const struct cg_call *call;
+    const struct cg_side *side;
+    bool is_write;
+};
+
+static struct cg_finding finding_for(const struct use *use, enum cg_problem problem,
+                                     const struct cg_block *block) {
+    struct cg_finding finding = cg_finding_at(use->call, problem);
+    finding.stopped = true;
+    finding.access = (struct cg_access){use->side->extent.start, use->side->extent.span,
+                                        use->is_write ? CG_ACCESS_WRITE : CG_ACCESS_READ};
+    if (block)
+        finding.buffer = *block;
+    if (problem == CG_COPY_PAST_END || problem == CG_COPY_PAST_REGISTRATION)
+        finding.excess_bytes = cg_extent_excess(&use->side->extent, cg_block_end(&finding.buffer));
+    if (problem == CG_COPY_BEFORE_START)
+        finding.excess_bytes = finding.buffer.start - finding.access.start;
+    return finding;
+}
+
+/* Returns false, the verdict on the copy. */
+CG_COLD static bool stop(const struct use *use, enum cg_problem problem,
+                         const struct cg_block *block) {
+    struct cg_finding finding = finding_for(use, problem, block);
+    cg_report(&finding);
+    return false;
+}
+
+CG_COLD static bool stop_wild_pointer(const struct use *use) {
+    const struct cg_side *side = use->side;
+    uintptr_t start = side->extent.start;
+    if (start < NULL_REACH &&
+        cg_failure_explains_null(use->call, start, side->claim != CG_CLAIM_DEVICE,
+                                 side->claim != CG_CLAIM_HOST))
+        return false;
+    return stop(use, start < NULL_PAGE_END ? CG_COPY_OF_NULL : CG_COPY_OF_UNMAPPED, NULL);
+}
+
+static bool fits(const struct cg_extent *extent, const struct cg_block *block) {
+    size_t offset = extent->start - block->start;
+    return !block->is_freed && offset <= block->size && extent->span <= block->size - offset;
+}
+
+static bool find_live_block(uintptr_t address, struct cg_block *block) {
+    const struct cg_cuda_block *record = cg_cuda_block_at(address);
+    if (record && record->state == CG_CUDA_LIVE)
+        *block = record->block;
+    else if (!cg_heap_find(address, block) && !cg_asan_find(address, block))
+        return false;
+    return !block->is_freed;
+}
+
+/* A pitch may be the distance between separate blocks, to copy the same part of each. */
+static bool takes_one_row_from_each_block(const struct cg_extent *extent,
+                                          const struct cg_block *first) {
+    if (extent->pitch < first->size || extent->pitch == extent->width || extent->has_slices ||
+        extent->span > PTRDIFF_MAX)
+        return false;
+    for (size_t offset = 0; offset < extent->span; offset += extent->pitch) {
+        const struct cg_extent row = cg_extent_linear(extent->start + offset, extent->width);
+        struct cg_block block;
+        if (!find_live_block(row.start, &block) || block.start != first->start + offset ||
+            !fits(&row, &block))
+            return false;
+    }
+    return true;
+}
+
+CG_COLD static bool judge_misfit(const struct use *use, const struct cg_block *block) {
+    const struct cg_extent *extent = &use->side->extent;
+    if (block->is_freed)
+        return stop(use, CG_COPY_OF_FREED, block);
+    if (extent->start < block->start)
+        return stop(use, CG_COPY_BEFORE_START, block);
+    return takes_one_row_from_each_block(extent, block) || stop(use, CG_COPY_PAST_END, block);
+}
+
+static bool admit_heap(const struct use *use, struct cg_side *side) {
+    struct cg_block block;
+    side->space = CG_SPACE_HEAP;
+    if (!cg_heap_find(side->extent.start, &block))
+        return stop_wild_pointer(use);
+    if (CG_UNLIKELY(!fits(&side->extent, &block))) {
+        cg_heap_describe(&block);
+        return judge_misfit(use, &block);
+    }
+    side->was_damaged = !cg_heap_guards_check(use->call, &block);
+    return true;
+}
+
+/* Mappings that follow one another form one buffer. */
+static struct cg_block with_following_mappings(struct cg_block block,
+                                               const struct cg_extent *extent) {
+    for (const struct cg_cuda_block *next;
+         !fits(extent, &block) && (next = cg_cuda_block_at(cg_block_end(&block)));) {
+        if (next->kind != CG_CUDA_MAPPED || next->state != CG_CUDA_LIVE)
+            break;
+        block.size += next->block.size;
+    }
+    return block;
+}
+
+CG_COLD static bool judge_cuda_misfit(const struct use *use, const struct cg_cuda_block *record) {
+    const struct cg_extent *extent = &use->side->extent;
+    struct cg_block block = record->kind == CG_CUDA_MAPPED
+                                ? with_following_mappings(record->block, extent)
+                                : record->block;
+    if (fits(extent, &block))
+        return true;
+    /* A block released by a route that cuguard cannot see may have a larger successor. */
+    struct cg_pointer_facts facts = cg_services->describe(extent->start);
+    bool is_stale = record->kind == CG_CUDA_DEVICE && facts.space &&
+                    (facts.start != record->base || facts.size != record->reserved_bytes);
+    return is_stale || judge_misfit(use, &block);
+}
+
+static bool admit_cuda(const struct use *use, struct cg_side *side, struct cg_cuda_block *record) {
+    side->space = record->block.space;
+    if (CG_UNLIKELY(!fits(&side->extent, &record->block)))
+        return judge_cuda_misfit(use, record);
+    side->record = record;
+    if (record->block.front_guard_bytes)
+        side->was_damaged = !cg_cuda_guards_check_if_due(use->call, record);
+    return true;
+}
+
+/* The probes said no; /proc decides, since they also fail on pages that only user code may fault
+ * in. */
+CG_COLD static bool judge_inaccessible(const struct use *use) {
+    const struct cg_extent *extent = &use->side->extent;
+    struct cg_mapping run;
+    if (!cg_mapping_run(extent->start, use->is_write, &run))
+        return true;
+    struct cg_block block = {
+        .start = run.start, .size = run.end - run.start, .space = CG_SPACE_MAPPING};
+    if (fits(extent, &block) ||
+        (cg_program_handles_faults && cg_is_mapped(run.end ? run.end : extent->start)))
+        return true;
+    if (run.end)
+        return stop(use, CG_COPY_PAST_END, &block);
+    return cg_locate_host(extent->start, &block) ? stop(use, CG_COPY_TO_READ_ONLY, &block)
+                                                 : stop_wild_pointer(use);
+}
+
+static bool admit_unbounded(const struct use *use, struct cg_side *side) {
+    const struct cg_extent *extent = &side->extent;
+    side->space = cg_services->describe(extent->start).space;
+    if (side->space)
+        return true; /* the driver checks the bounds of what it knows */
+    if (side->claim == CG_CLAIM_DEVICE)
+        return true;
+
+    side->space = CG_SPACE_MAPPING;
+    bool (*can_use)(uintptr_t) = use->is_write ? cg_is_writable : cg_is_readable;
+    uintptr_t last = cg_size_add(extent->start, extent->span - 1);
+    bool is_one_page = (extent->start ^ last) < NULL_PAGE_END;
+    if ((!can_use(extent->start) || (!is_one_page && !can_use(last))) && !judge_inaccessible(use))
+        return false;
+    if (!cg_asan_is_present())
+        cg_count(CG_COUNT_UNKNOWN_BOUNDS);
+    return true;
+}
+
+/* Poison alone is no proof: containers and pools poison memory that they own. */
+static bool asan_objects(const struct cg_extent *extent, struct cg_block *block) {
+    if (cg_asan_allows(extent->start, extent->span) || !cg_asan_find(extent->start, block))
+        return false;
+    bool is_about_start = cg_block_holds(block, extent->start) || !cg_asan_allows(extent->start, 1);
+    return is_about_start && !fits(extent, block);
+}
+
+static bool admit_side(const struct cg_call *call, struct cg_side *side, bool is_write) {
+    const struct use use = {call, side, is_write};
+    uintptr_t start = side->extent.start;
+    if (!side->claim || !side->extent.span)
+        return true;
+    if (cg_heap_owns(start))
+        return admit_heap(&use, side);
+
+    struct cg_cuda_block *record = cg_cuda_block_at(start);
+    if (record && record->state != CG_CUDA_GONE)
+        return admit_cuda(&use, side, record);
+    if (record && cg_lifetime_is_still_gone(record, start))
+        return stop(&use, CG_COPY_OF_FREED, &record->block);
+    if (start < NULL_PAGE_END)
+        return stop_wild_pointer(&use);
+
+    struct cg_block block;
+    if (asan_objects(&side->extent, &block))
+        return judge_misfit(&use, &block);
+    return admit_unbounded(&use, side);
+}
+
+bool cg_transfer_admit(const struct cg_call *call, struct cg_transfer *transfer) {
+    cg_count(CG_COUNT_COPIES);
+    return admit_side(call, &transfer->to, true) && admit_side(call, &transfer->from, false);
+}
+
+static bool is_on_host(enum cg_space space) {
+    return space && space != CG_SPACE_DEVICE && space != CG_SPACE_MANAGED;
+}
+
+/* A small upload from pageable memory is staged and returns at once. */
+bool cg_transfer_blocks(const struct cg_transfer *transfer) {
+    return (transfer->from.space == CG_SPACE_DEVICE && is_on_host(transfer->to.space)) ||
+           (transfer->from.space == CG_SPACE_PINNED && transfer->to.space == CG_SPACE_DEVICE);
+}
+
+bool cg_transfer_has_sound_host_side(const struct cg_transfer *transfer) {
+    return (is_on_host(transfer->to.space) || is_on_host(transfer->from.space)) &&
+           !transfer->to.was_damaged && !transfer->from.was_damaged;
+}
+
+static bool contradicts_claim(const struct cg_side *side) {
+    if (side->claim == CG_CLAIM_HOST)
+        return side->space == CG_SPACE_DEVICE;
+    return side->claim == CG_CLAIM_DEVICE && side->extent.span && side->space < CG_SPACE_PINNED;
+}
+
+static void report_wrong_space(const struct use *use, const struct cg_block *block, bool is_note) {
+    struct cg_finding finding = finding_for(use, CG_COPY_IN_WRONG_SPACE, block);
+    finding.is_note = is_note;
+    finding.stopped = !is_note;
+    cg_report(&finding);
+}
+
+void cg_transfer_completed(const struct cg_call *call, const struct cg_transfer *transfer) {
+    const struct cg_side *from = &transfer->from;
+    if (!from->record || from->space != CG_SPACE_DEVICE)
+        return;
+    if (CG_UNLIKELY(contradicts_claim(from)))
+        report_wrong_space(&(struct use){call, from, false}, &from->record->block, true);
+    cg_cuda_guards_check_if_due(call, from->record);
+}
+
+static bool explain_side(const struct use *use) {
+    const struct cg_side *side = use->side;
+    const struct cg_extent *extent = &side->extent;
+    if (!side->claim || !extent->span)
+        return false;
+
+    struct cg_block block;
+    const struct cg_cuda_block *registered = cg_registered_block_in(extent->start, 1);
+    if (registered && registered->state == CG_CUDA_LIVE)
+        return !fits(extent, &registered->block) &&
+               !stop(use, CG_COPY_PAST_REGISTRATION, &registered->block);
+
+    struct cg_pointer_facts facts = cg_services->describe(extent->start);
+    block = side->record
+                ? side->record->block
+                : (struct cg_block){.start = facts.start, .size = facts.size, .space = facts.space};
+    if (facts.space && facts.size && !side->record && !fits(extent, &block))
+        return !stop(use, CG_COPY_PAST_END, &block);
+    if (!contradicts_claim(side))
+        return false;
+    if (!block.space && !cg_locate_host(extent->start, &block))
+        return !stop_wild_pointer(use);
+    report_wrong_space(use, &block, false);
+    return true;
+}
+
+bool cg_transfer_explain_refusal(const struct cg_call *call, const struct cg_transfer *transfer) {
+    return explain_side(&(struct use){call, &transfer->to, true}) ||
+           explain_side(&(struct use){call, &transfer->from, false});
+}

@@ -1,0 +1,45 @@
+/* Judges a copy or a memset before it runs, and explains one that the driver refused. */
+#pragma once
+
+#include "check/call.h"
+#include "check/extent.h"
+#include "memory/cuda_block.h"
+
+/* Where the call says that a side lies. An array, and a memset's source, make no claim. */
+enum cg_claim {
+    CG_CLAIM_NONE,
+    CG_CLAIM_HOST,
+    CG_CLAIM_DEVICE,
+    CG_CLAIM_EITHER
+};
+
+struct cg_side {
+    enum cg_claim claim;
+    struct cg_extent extent;
+    /* Filled in by cg_transfer_admit. */
+    enum cg_space space;
+    struct cg_cuda_block *record;
+    bool was_damaged;
+};
+
+struct cg_transfer {
+    struct cg_side to, from;
+};
+
+/* False if the copy must not run; it has been reported. */
+bool cg_transfer_admit(const struct cg_call *call, struct cg_transfer *transfer);
+
+/* Whether the plain, not Async, form of an admitted copy has surely waited for its stream. */
+bool cg_transfer_blocks(const struct cg_transfer *transfer);
+
+/* Whether an admitted copy has a host buffer, and no guard of one was damaged. */
+bool cg_transfer_has_sound_host_side(const struct cg_transfer *transfer);
+
+/* After a copy that the host waited for. */
+void cg_transfer_completed(const struct cg_call *call, const struct cg_transfer *transfer);
+
+/* Looks for the reason why the driver refused it. False if there is none to be seen. */
+bool cg_transfer_explain_refusal(const struct cg_call *call, const struct cg_transfer *transfer);
+
+/* Set while the program has a SIGSEGV handler, which may open protected pages on demand. */
+extern CG_HIDDEN _Atomic bool cg_program_handles_faults;

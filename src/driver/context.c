@@ -1,0 +1,73 @@
+#include "driver/context.h"
+
+#include "check/lifetime.h"
+#include "driver/kernel.h"
+#include "driver/side_stream.h"
+
+enum {
+    COUNTED_DEVICES = 64
+};
+
+/* The retains that cuguard saw. There may be more, so zero only means "perhaps the last". */
+static _Atomic int retains[COUNTED_DEVICES];
+
+bool cg_on_context_end(struct cg_hook *hook, CUcontext context) {
+    hook->context = context;
+    if (context)
+        cg_lifetime_context_may_end(&hook->call, context);
+    return true;
+}
+
+static void settle(struct cg_hook *hook, bool has_ended) {
+    if (!hook->context)
+        return;
+    if (has_ended) {
+        cg_side_streams_forget(hook->context);
+        cg_kernels_forget();
+        cg_order_context_done(cg_context_of(hook->context), cg_moment_now());
+    }
+    cg_lifetime_context_settled(&hook->call, hook->context, has_ended);
+}
+
+void cg_after_context_end(struct cg_hook *hook) {
+    settle(hook, !hook->result);
+}
+
+static bool is_active(CUdevice device) {
+    unsigned flags = 0;
+    int active = 0;
+    return cg_cuda.primary_state(device, &flags, &active) == CUDA_SUCCESS && active;
+}
+
+static CUcontext primary_context(CUdevice device) {
+    CUcontext context = NULL;
+    if (!is_active(device) || cg_cuda.retain_primary(&context, device) != CUDA_SUCCESS)
+        return NULL;
+    cg_cuda.release_primary(device);
+    return context;
+}
+
+static bool is_counted(CUdevice device) {
+    return device >= 0 && device < COUNTED_DEVICES;
+}
+
+void cg_after_retain(struct cg_hook *hook, CUdevice device) {
+    if (!hook->result && is_counted(device))
+        retains[device]++;
+}
+
+bool cg_on_primary_reset(struct cg_hook *hook, CUdevice device) {
+    if (is_counted(device))
+        retains[device] = 0;
+    return cg_on_context_end(hook, primary_context(device));
+}
+
+bool cg_on_primary_release(struct cg_hook *hook, CUdevice device) {
+    if (is_counted(device) && --retains[device] > 0)
+        return cg_on_context_end(hook, NULL);
+    return cg_on_primary_reset(hook, device);
+}
+
+void cg_after_primary_release(struct cg_hook *hook, CUdevice device) {
+    settle(hook, hook->context && !is_active(device));
+}

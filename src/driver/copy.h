@@ -1,0 +1,32 @@
+/* Copies and memsets. */
+#pragma once
+
+#include "driver/hook.h"
+#include "driver/shape.h"
+
+enum cg_copy_form {
+    CG_PLAIN_COPY,
+    CG_ASYNC_COPY
+};
+
+/* Judges hook->transfer. */
+bool cg_on_transfer(struct cg_hook *hook, enum cg_copy_form form, CUstream stream);
+void cg_after_copy(struct cg_hook *hook);
+
+CG_INLINE bool cg_on_copy(struct cg_hook *hook, enum cg_copy_form form, CUstream stream,
+                          struct cg_side to, struct cg_side from) {
+    hook->transfer.to = to;
+    hook->transfer.from = from;
+    return cg_on_transfer(hook, form, stream);
+}
+
+CG_INLINE bool cg_on_shaped_copy(struct cg_hook *hook, enum cg_copy_form form, CUstream stream,
+                                 struct cg_transfer transfer) {
+    hook->transfer = transfer;
+    return cg_on_transfer(hook, form, stream);
+}
+
+/* One bad copy stops the whole batch; `failed`, if not NULL, gets its index. */
+bool cg_on_batch(struct cg_hook *hook, CUstream stream, const struct cg_batch *batch,
+                 size_t *failed);
+void cg_after_batch(struct cg_hook *hook, const struct cg_batch *batch);

@@ -1,0 +1,104 @@
+#include "driver/hook.h"
+
+#include "asan/asan.h"
+#include "base/arch.h"
+#include "base/loader.h"
+#include "check/fault.h"
+#include "check/sweep.h"
+#include "driver/services.h"
+#include "driver/start.h"
+#include "report/output.h"
+#include "report/report.h"
+#include "report/summary.h"
+#include <dlfcn.h>
+
+/* Enough to pass the runtime and a library's layers, and reach the user's frames. */
+enum {
+    SITE_FRAMES = 20,
+    CALLS_BETWEEN_SWEEPS = 64
+};
+
+static CG_THREAD_LOCAL bool is_active;
+static void (*on_first_call)(void);
+
+bool cg_driver_call_is_active(void) {
+    return is_active;
+}
+
+void cg_driver_on_first_call(void (*first_call)(void)) {
+    on_first_call = first_call;
+}
+
+static CUresult no_driver(void) {
+    return CUDA_ERROR_NO_DEVICE;
+}
+
+static CUresult no_such_entry(void) {
+    return CUDA_ERROR_NOT_FOUND;
+}
+
+/* The linker may have dropped the driver from the program's needs, since cuguard has its names. */
+CG_COLD static void *find_real(struct cg_entry *entry) {
+    void *driver = cg_driver_open(true);
+    void *real = driver ? cg_real_dlsym(driver, entry->name) : NULL;
+    const char *error = dlerror();
+    if (real)
+        return entry->real = real;
+    static atomic_bool has_complained;
+    if (!atomic_exchange(&has_complained, true))
+        cg_output_line("%s cannot be called: %s", entry->name, error);
+    return driver ? (void *)no_such_entry : (void *)no_driver;
+}
+
+CG_COLD static void begin_using_cuda(void) {
+    cg_driver_services_start();
+    cg_cuda.driver_version(&cg_run.driver_version);
+    if (__atomic_exchange_n(&cg_run.uses_cuda, true, __ATOMIC_ACQ_REL))
+        return;
+    cg_report_start();
+    if (on_first_call)
+        on_first_call();
+}
+
+bool cg_hook_begin(struct cg_hook *hook, struct cg_entry *entry, const struct cg_caller *caller) {
+    hook->real = atomic_load_explicit(&entry->real, memory_order_acquire);
+    if (CG_UNLIKELY(!hook->real)) {
+        hook->real = find_real(entry);
+        if (!entry->real)
+            return false;
+    }
+    if (is_active)
+        return false;
+    is_active = true;
+    if (CG_UNLIKELY(!cg_run.uses_cuda))
+        begin_using_cuda();
+    if (CG_UNLIKELY(!cg_this_thread || !cg_this_thread->stack_high))
+        cg_thread_learn_stack();
+    if (CG_UNLIKELY(cg_run.has_asan))
+        cg_asan_pause_leak_tracking();
+
+    hook->call =
+        (struct cg_call){entry->name, cg_site_of(caller, SITE_FRAMES), *caller, cg_moment_now()};
+    hook->entry = entry;
+    hook->result = CUDA_ERROR_INVALID_VALUE;
+    hook->stream = NULL;
+    hook->is_captured = hook->is_blocking = false;
+    hook->past = cg_history_add(cg_history_self());
+    *hook->past = (struct cg_past_call){.entry = entry->name,
+                                        .site = hook->call.site,
+                                        .ticks = cg_ticks(),
+                                        .thread = cg_this_thread ? cg_this_thread->number : 0};
+    return true;
+}
+
+CUresult cg_hook_end(struct cg_hook *hook) {
+    hook->past->result = hook->result;
+    if (CG_UNLIKELY(hook->result) && cg_error_is_sticky(hook->result))
+        cg_fault_seen(&hook->call, hook->result, false);
+    if (cg_history_self()->counts[CG_COUNT_CALLS] % CALLS_BETWEEN_SWEEPS == 0)
+        cg_sweep_some(&hook->call);
+    if (CG_UNLIKELY(cg_run.has_asan))
+        cg_asan_resume_leak_tracking();
+    is_active = false;
+    return hook->result;
+}

@@ -1,0 +1,42 @@
+/* One intercepted call, from its entry to its return. calls.def says what happens in between. */
+#pragma once
+
+#include "check/launch.h"
+#include "check/transfer.h"
+#include "driver/library.h"
+#include "report/history.h"
+
+/* One ABI of one driver entry. */
+struct cg_entry {
+    const char *name; /* as exported */
+    int version;      /* at which the resolver first gives this ABI */
+    bool is_per_thread;
+    void *hook;
+    void *_Atomic real;
+};
+
+struct cg_hook {
+    struct cg_call call;
+    const struct cg_entry *entry;
+    void *real;
+    CUresult result; /* an error, until the real call or a handler sets it */
+    struct cg_past_call *past;
+
+    /* Set by cg_hook_use_stream. */
+    CUstream stream_handle; /* never 0: the entry's own default is spelt out */
+    struct cg_stream *stream;
+    bool is_captured; /* the work is being recorded, and does not run now */
+    bool is_blocking; /* a copy's plain, not Async, form */
+
+    /* What a handler keeps for after the real call. */
+    union {
+        struct cg_transfer transfer;
+        struct cg_launch launch;
+        struct cg_event_mark marks[2];
+        CUcontext context;
+    };
+};
+
+/* False if the call is to go straight to `hook->real`: it was made from inside another one. */
+bool cg_hook_begin(struct cg_hook *hook, struct cg_entry *entry, const struct cg_caller *caller);
+CUresult cg_hook_end(struct cg_hook *hook);

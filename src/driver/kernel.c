@@ -1,0 +1,141 @@
+#include "driver/kernel.h"
+
+#include "base/map.h"
+#include "driver/stream.h"
+#include <string.h>
+
+/* Only the first words of a large argument list are searched for addresses. */
+enum {
+    KNOWN_PARAMETERS = 32,
+    SEARCHED_WORDS = 64,
+    LOWEST_ADDRESS = 1 << 20
+};
+
+struct signature {
+    const char *name;
+    uint16_t parameter_count;
+    uint16_t parameter_bytes[KNOWN_PARAMETERS];
+};
+
+struct kernel {
+    struct cg_map_node node;
+    _Atomic unsigned generation;
+    struct signature signature;
+};
+
+struct name {
+    struct cg_map_node node;
+    const char *text;
+};
+
+static struct cg_map kernels, names;
+static _Atomic unsigned generation = 1;
+
+void cg_kernels_forget(void) {
+    generation++;
+}
+
+static void copy_name(void *record, void *text) {
+    ((struct name *)record)->text = cg_arena_copy_text(text, strlen(text));
+}
+
+/* The driver's string goes with its module, and a program may load one module many times. */
+static const char *keep_name(const char *text) {
+    uint64_t hash = 0xcbf29ce484222325ULL;
+    for (const char *at = text; *at; at++)
+        hash = (hash ^ (unsigned char)*at) * 0x100000001b3ULL;
+    const struct name *name =
+        cg_map_obtain(&names, hash | 1, sizeof *name, copy_name, (void *)text);
+    return name ? name->text : NULL;
+}
+
+/* The handle is a CUkernel or a CUfunction. */
+CG_COLD static struct signature ask_signature(void *handle) {
+    struct signature signature = {0};
+    const char *name = NULL;
+    bool is_kernel = cg_cuda.kernel_name(&name, handle) == CUDA_SUCCESS;
+    if (!is_kernel && cg_cuda.function_name(&name, handle) != CUDA_SUCCESS)
+        return signature;
+    signature.name = name ? keep_name(name) : NULL;
+    size_t offset = 0;
+    size_t bytes = 0;
+    while (signature.parameter_count < KNOWN_PARAMETERS &&
+           (is_kernel ? cg_cuda.kernel_parameter : cg_cuda.function_parameter)(
+               handle, signature.parameter_count, &offset, &bytes) == CUDA_SUCCESS)
+        signature.parameter_bytes[signature.parameter_count++] = (uint16_t)bytes;
+    return signature;
+}
+
+static const struct signature *signature_of(void *handle) {
+    struct kernel *kernel =
+        handle ? cg_map_obtain(&kernels, (uintptr_t)handle, sizeof *kernel, NULL, NULL) : NULL;
+    if (!kernel)
+        return NULL;
+    unsigned now = atomic_load_explicit(&generation, memory_order_relaxed);
+    if (CG_UNLIKELY(atomic_load_explicit(&kernel->generation, memory_order_acquire) != now)) {
+        kernel->signature = ask_signature(handle); /* a racing thread stores the same */
+        atomic_store_explicit(&kernel->generation, now, memory_order_release);
+    }
+    return &kernel->signature;
+}
+
+/* Returns how many words it searched. */
+static size_t collect_pointers(struct cg_launch *launch, const char *bytes, size_t size,
+                               size_t max_words) {
+    size_t words = bytes ? cg_min(size / sizeof(uintptr_t), max_words) : 0;
+    for (size_t i = 0; i < words && launch->pointer_count < CG_LAUNCH_POINTERS; i++) {
+        uintptr_t word = 0;
+        __builtin_memcpy(&word, bytes + i * sizeof word, sizeof word);
+        if (word >= LOWEST_ADDRESS && !(word >> 48))
+            launch->pointers[launch->pointer_count++] = word;
+    }
+    return words;
+}
+
+static void collect_from_extra(struct cg_launch *launch, void **extra) {
+    const char *buffer = NULL;
+    const size_t *size = NULL;
+    for (; extra[0] == CU_LAUNCH_PARAM_BUFFER_POINTER || extra[0] == CU_LAUNCH_PARAM_BUFFER_SIZE;
+         extra += 2) {
+        if (extra[0] == CU_LAUNCH_PARAM_BUFFER_POINTER)
+            buffer = extra[1];
+        else
+            size = extra[1];
+    }
+    if (size)
+        collect_pointers(launch, buffer, *size, SEARCHED_WORDS);
+}
+
+bool cg_on_launch(struct cg_hook *hook, const CUlaunchConfig *config, void *kernel,
+                  void **parameters, void **extra) {
+    static const CUlaunchConfig none;
+    config = config ? config : &none;
+    cg_hook_use_stream(hook, config->hStream);
+    const struct signature *signature = signature_of(kernel);
+    struct cg_launch *launch = &hook->launch;
+    launch->kernel = hook->past->kernel = signature ? signature->name : NULL;
+    launch->stream = hook->stream;
+    launch->pointer_count = 0;
+    memcpy(launch->grid, (unsigned[]){config->gridDimX, config->gridDimY, config->gridDimZ},
+           sizeof launch->grid);
+    memcpy(launch->threads, (unsigned[]){config->blockDimX, config->blockDimY, config->blockDimZ},
+           sizeof launch->threads);
+    if (hook->is_captured)
+        return true;
+
+    size_t words_left = SEARCHED_WORDS;
+    for (size_t i = 0; parameters && signature && i < signature->parameter_count; i++)
+        words_left -=
+            collect_pointers(launch, parameters[i], signature->parameter_bytes[i], words_left);
+    if (!parameters && extra)
+        collect_from_extra(launch, extra);
+    cg_launch_prepare(&hook->call, launch);
+    return true;
+}
+
+void cg_after_launch(struct cg_hook *hook) {
+    if (hook->result)
+        cg_launch_refused(&hook->call, &hook->launch, hook->result);
+    else if (!hook->is_captured)
+        cg_launch_queued(&hook->call, &hook->launch);
+}

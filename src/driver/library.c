@@ -1,0 +1,33 @@
+#include "driver/library.h"
+
+#include "base/loader.h"
+#include "report/summary.h"
+#include <dlfcn.h>
+#include <stdatomic.h>
+
+struct cg_own_calls cg_cuda;
+
+static CUresult not_supported(void) {
+    return CUDA_ERROR_NOT_SUPPORTED;
+}
+
+static void *entry_of(void *driver, const char *name) {
+    void *entry = cg_real_dlsym(driver, name);
+    return entry ? entry : (void *)not_supported;
+}
+
+/* Threads may race here, and store the same values: a lock could deadlock with the loader's. */
+void *cg_driver_open(bool load) {
+    static void *_Atomic opened;
+    if (opened)
+        return opened;
+    void *driver = dlopen("libcuda.so.1", RTLD_LAZY | (load ? 0 : RTLD_NOLOAD));
+    if (!driver)
+        return NULL;
+#define X(member, name, parameters) cg_cuda.member = (CUresult(*) parameters)entry_of(driver, name);
+    CG_OWN_CALLS(X)
+#undef X
+    cg_run.is_simulated = cg_real_dlsym(driver, "cuguard_simulator_observe");
+    dlerror();
+    return opened = driver;
+}

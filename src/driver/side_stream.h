@@ -1,0 +1,23 @@
+/* cuguard's own work on the GPU. It runs in a private non-blocking stream of each context, in
+ * relaxed capture mode, so that it neither waits for the program's work nor ruins a capture. */
+#pragma once
+
+#include "driver/library.h"
+
+/* Makes a context current, and the thread's capture mode relaxed, until cg_visit_end. */
+struct cg_visit {
+    bool has_pushed;
+    CUstreamCaptureMode mode;
+};
+
+bool cg_visit_begin(struct cg_visit *visit, CUcontext context);
+void cg_visit_end(struct cg_visit *visit);
+
+/* See struct cg_services. */
+bool cg_side_stream_write_guard(void *context, uintptr_t start, size_t bytes);
+int cg_side_stream_read_guard(void *context, uintptr_t start, size_t bytes, void *contents);
+
+void cg_side_streams_note_context(CUcontext context);
+void cg_side_streams_forget(CUcontext context);
+/* How many contexts have memory of the program's. */
+int cg_side_streams_count(void);

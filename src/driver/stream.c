@@ -1,0 +1,122 @@
+#include "driver/stream.h"
+
+#include "check/cuda_guards.h"
+
+static _Atomic int captures;
+
+CUcontext cg_current_context(void) {
+    CUcontext context = NULL;
+    cg_cuda.current_context(&context);
+    return context;
+}
+
+bool cg_capture_is_under_way(void) {
+    return atomic_load_explicit(&captures, memory_order_relaxed) > 0;
+}
+
+static bool is_capturing(CUstream handle) {
+    CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
+    return handle != CU_STREAM_LEGACY && cg_cuda.is_capturing(handle, &status) == CUDA_SUCCESS &&
+           status != CU_STREAM_CAPTURE_STATUS_NONE;
+}
+
+static struct cg_stream *stream_for(CUstream handle) {
+    bool is_default = handle == CU_STREAM_LEGACY || handle == CU_STREAM_PER_THREAD;
+    struct cg_stream *stream = is_default ? NULL : cg_stream_of(handle);
+    if (stream)
+        return stream;
+    struct cg_context *context = cg_context_of(cg_current_context());
+    if (!is_default)
+        return cg_stream_created(handle, context, false); /* made unseen: assume no order */
+    if (handle == CU_STREAM_PER_THREAD)
+        return cg_stream_per_thread(context);
+    return context ? &context->legacy : NULL;
+}
+
+bool cg_hook_use_stream(struct cg_hook *hook, CUstream handle) {
+    if (!handle)
+        handle = hook->entry->is_per_thread ? CU_STREAM_PER_THREAD : CU_STREAM_LEGACY;
+    hook->stream_handle = handle;
+    hook->stream = stream_for(handle);
+    hook->is_captured = cg_capture_is_under_way() && is_capturing(handle);
+    return true;
+}
+
+void cg_after_stream_create(struct cg_hook *hook, const CUstream *handle, unsigned flags) {
+    if (!hook->result)
+        cg_stream_created(*handle, cg_context_of(cg_current_context()),
+                          !(flags & CU_STREAM_NON_BLOCKING));
+}
+
+bool cg_on_stream_destroy(CUstream handle) {
+    cg_stream_destroyed(handle);
+    return true;
+}
+
+void cg_after_stream_wait(struct cg_hook *hook) {
+    if (hook->result)
+        return;
+    cg_order_stream_done(hook->stream, hook->call.began);
+    cg_cuda_guards_after_wait(&hook->call);
+}
+
+void cg_after_context_wait(struct cg_hook *hook, CUcontext context) {
+    if (hook->result)
+        return;
+    cg_order_context_done(cg_context_of(context ? context : cg_current_context()),
+                          hook->call.began);
+    cg_cuda_guards_after_wait(&hook->call);
+}
+
+void cg_after_record(struct cg_hook *hook, CUstream handle, CUevent event) {
+    if (hook->result)
+        return;
+    cg_hook_use_stream(hook, handle);
+    if (hook->is_captured)
+        cg_order_event_forgotten(event);
+    else
+        cg_order_event_recorded(event, hook->stream);
+}
+
+void cg_after_wait_event(struct cg_hook *hook, CUstream handle, CUevent event) {
+    if (hook->result)
+        return;
+    cg_hook_use_stream(hook, handle);
+    if (!hook->is_captured)
+        cg_order_stream_waits(hook->stream, event);
+}
+
+bool cg_on_event_destroy(CUevent event) {
+    cg_order_event_forgotten(event);
+    return true;
+}
+
+bool cg_on_event_wait(struct cg_hook *hook, CUevent first, CUevent second) {
+    hook->marks[0] = cg_order_event_mark(first);
+    hook->marks[1] = cg_order_event_mark(second);
+    return true;
+}
+
+void cg_after_event_wait(struct cg_hook *hook) {
+    if (hook->result)
+        return;
+    for (size_t i = 0; i < CG_COUNT(hook->marks); i++)
+        cg_order_stream_done(hook->marks[i].stream, hook->marks[i].before);
+    cg_cuda_guards_after_wait(&hook->call);
+}
+
+bool cg_on_begin_capture(void) {
+    captures++;
+    return true;
+}
+
+void cg_after_begin_capture(struct cg_hook *hook) {
+    if (hook->result)
+        captures--;
+}
+
+/* A capture that was ruined ends with an error, and some errors do not end it. */
+void cg_after_end_capture(struct cg_hook *hook) {
+    if (hook->is_captured && !is_capturing(hook->stream_handle))
+        captures--;
+}

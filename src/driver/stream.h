@@ -1,0 +1,26 @@
+/* Streams, events, waits and capture, as facts about order. */
+#pragma once
+
+#include "driver/hook.h"
+
+/* Sets the hook's stream fields. Always true, like the other `before` handlers here. */
+bool cg_hook_use_stream(struct cg_hook *hook, CUstream handle);
+
+CUcontext cg_current_context(void);
+/* Whether any stream of the process may be capturing. */
+bool cg_capture_is_under_way(void);
+
+void cg_after_stream_create(struct cg_hook *hook, const CUstream *handle, unsigned flags);
+bool cg_on_stream_destroy(CUstream handle);
+void cg_after_stream_wait(struct cg_hook *hook);
+void cg_after_context_wait(struct cg_hook *hook, CUcontext context);
+
+void cg_after_record(struct cg_hook *hook, CUstream handle, CUevent event);
+void cg_after_wait_event(struct cg_hook *hook, CUstream handle, CUevent event);
+bool cg_on_event_destroy(CUevent event);
+bool cg_on_event_wait(struct cg_hook *hook, CUevent first, CUevent second);
+void cg_after_event_wait(struct cg_hook *hook);
+
+bool cg_on_begin_capture(void);
+void cg_after_begin_capture(struct cg_hook *hook);
+void cg_after_end_capture(struct cg_hook *hook);

@@ -1,0 +1,31 @@
+entry_sources = files(
+  'loader.c',
+  'malloc.c',
+  'new.c',
+  'process.c',
+  'signals.c',
+)
+
+library_parts = [driver_part, check_part, heap_part, asan_part, memory_part, report_part,
+                 symbols_part, base_part]
+
+# Named in full, since libcuguard.so is a linker script and not the usual link to it. It is never
+# unloaded: exit handlers, signal handlers and live blocks all point into it.
+cuguard_library = shared_library('cuguard', entry_sources,
+  name_suffix: 'so.0',
+  c_args: library_arguments,
+  include_directories: internal_includes,
+  gnu_symbol_visibility: 'hidden',
+  link_whole: library_parts,
+  link_args: ['-Wl,-z,nodelete', '-Wl,-z,now'],
+  install: true)
+
+link_object = custom_target('cuguard-link.o',
+  input: static_library('link', 'link.c', kwargs: part_defaults).extract_all_objects(recursive: false),
+  output: 'cuguard-link.o',
+  command: [find_program('cp'), '@INPUT@', '@OUTPUT@'],
+  install: true,
+  install_dir: get_option('libdir'))
+
+configure_file(input: 'libcuguard.so.in', output: 'libcuguard.so', copy: true,
+  install_dir: get_option('libdir'))

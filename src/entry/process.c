@@ -1,0 +1,103 @@
+/* The start, the fork and the end of a process. */
+#include "asan/restart.h"
+#include "base/options.h"
+#include "base/os.h"
+#include "base/thread.h"
+#include "check/access.h"
+#include "check/heap_guards.h"
+#include "check/release.h"
+#include "check/sweep.h"
+#include "driver/lookup.h"
+#include "driver/start.h"
+#include "entry/allocator.h"
+#include "entry/signals.h"
+#include "report/output.h"
+#include "report/report.h"
+#include "report/summary.h"
+#include "symbols/symbols.h"
+#include <pthread.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+enum {
+    USAGE_ERROR = 2
+};
+
+/* A child of vfork shares our memory, and must not finish on its parent's behalf. */
+static pid_t process_id;
+
+static void read_options(void) {
+    struct cg_text text = cg_output_buffer();
+    if (!cg_options_parse(&cg_options, cg_environment(CG_OPTIONS_VARIABLE), &text)) {
+        cg_output_line(CG_OPTIONS_VARIABLE ": %s", text.bytes);
+        cg_exit(USAGE_ERROR);
+    }
+    if (cg_options.help) {
+        cg_options_help(&text);
+        cg_output_text(&text);
+    }
+}
+
+/* Runs before the CUDA runtime's own exit handler, while device guards can still be read. */
+static void before_runtime_ends(void) {
+    if (cg_run.uses_cuda)
+        cg_sweep_cuda(&(struct cg_call){0});
+}
+
+static void on_first_cuda_call(void) {
+    atexit(before_runtime_ends);
+}
+
+static void after_destructors(int status, void *unused) {
+    (void)status;
+    (void)unused;
+    cg_sweep_host(&(struct cg_call){0});
+    cg_run.missed_cuda =
+        !cg_run.uses_cuda && !cg_lookup_has_intercepted() && cg_lookup_driver_is_loaded();
+    cg_report_finish();
+}
+
+CG_EXPORT void _exit(int status) {
+    if (getpid() == process_id)
+        cg_report_finish();
+    cg_exit(status);
+}
+
+CG_EXPORT void _Exit(int status) {
+    _exit(status);
+}
+
+static void in_forked_child(void) {
+    process_id = getpid();
+    cg_locks_after_fork();
+    cg_threads_after_fork();
+    cg_symbols_after_fork();
+    cg_report_after_fork();
+    cg_cuda_blocks_after_fork();
+}
+
+static void on_asan_free(uintptr_t address, const struct cg_caller *caller) {
+    cg_release_admit_foreign(address, caller);
+}
+
+__attribute__((constructor)) static void start(int count, char **arguments) {
+    static const struct cg_asan_observer asan_observer = {cg_access_report_asan, on_asan_free,
+                                                          cg_report_finish};
+    (void)count;
+    process_id = getpid();
+    read_options();
+    cg_asan_restart_if_needed(arguments);
+    cg_output_start();
+    cg_run.has_asan = cg_asan_is_present();
+    cg_run.malloc_owner = cg_malloc_other_owner();
+    cg_thread_learn_stack();
+    cg_heap_guards_start();
+    cg_malloc_vet_foreign_frees(cg_release_admit_foreign);
+    cg_asan_observe(&asan_observer);
+    cg_driver_on_first_call(on_first_cuda_call);
+    cg_signals_start();
+    pthread_atfork(NULL, NULL, in_forked_child);
+    /* Registered before main, and not tied to this library, it runs after every destructor. */
+    on_exit(after_destructors, NULL);
+    at_quick_exit(cg_report_finish);
+}

@@ -1,0 +1,149 @@
+#include "entry/signals.h"
+
+#include "base/arch.h"
+#include "base/loader.h"
+#include "check/access.h"
+#include "check/transfer.h"
+#include "report/report.h"
+#include <errno.h>
+#include <signal.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+/* glibc's own, which no sanitizer intercepts. */
+extern int __sigaction(int number, const struct sigaction *action, struct sigaction *old);
+
+static const int fatal_signals[] = {SIGSEGV, SIGBUS};
+
+/* What the program believes to be installed. A new action goes to the next of a few slots, so that
+ * a handler in another thread never reads one that is half written. */
+static struct disposition {
+    struct sigaction slots[4];
+    _Atomic unsigned writes;
+    struct sigaction *_Atomic current;
+} dispositions[CG_COUNT(fatal_signals)];
+
+static struct disposition *disposition_of(int number) {
+    for (size_t i = 0; i < CG_COUNT(fatal_signals); i++)
+        if (fatal_signals[i] == number && dispositions[i].current)
+            return &dispositions[i];
+    return NULL;
+}
+
+static bool has_handler(const struct sigaction *action) {
+    return action->sa_handler != SIG_DFL && action->sa_handler != SIG_IGN;
+}
+
+static void on_signal(int number, siginfo_t *info, void *context);
+
+/* Ours runs with the program's mask and on the stack that it chose, so its handler finds both. */
+static int install(struct disposition *disposition, int number, const struct sigaction *wanted) {
+    struct sigaction *slot =
+        &disposition->slots[disposition->writes++ % CG_COUNT(disposition->slots)];
+    *slot = *wanted;
+    disposition->current = slot;
+    if (number == SIGSEGV)
+        cg_program_handles_faults = has_handler(slot) && !cg_asan_is_present();
+    if (slot->sa_handler == SIG_IGN)
+        return __sigaction(number, slot, NULL); /* exec must inherit it */
+
+    struct sigaction ours =
+        has_handler(slot) ? *slot : (struct sigaction){.sa_flags = SA_ONSTACK | SA_NODEFER};
+    ours.sa_sigaction = on_signal;
+    ours.sa_flags = (int)((ours.sa_flags | SA_SIGINFO) & ~SA_RESETHAND);
+    return __sigaction(number, &ours, NULL);
+}
+
+static void run_program_handler(struct disposition *disposition, int number, siginfo_t *info,
+                                void *context) {
+    struct sigaction action = *disposition->current;
+    if (action.sa_flags & SA_RESETHAND)
+        install(disposition, number, &(struct sigaction){.sa_handler = SIG_DFL});
+    if (action.sa_flags & SA_SIGINFO)
+        action.sa_sigaction(number, info, context);
+    else
+        action.sa_handler(number);
+}
+
+/* The signal comes again once this handler returns, with the registers that a core dump should
+ * show. */
+static void die_of(int number, siginfo_t *info) {
+    sigset_t only;
+    sigemptyset(&only);
+    sigaddset(&only, number);
+    pthread_sigmask(SIG_BLOCK, &only, NULL);
+    __sigaction(number, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
+    if (syscall(SYS_rt_tgsigqueueinfo, getpid(), gettid(), number, info) != 0)
+        raise(number);
+}
+
+static void on_signal(int number, siginfo_t *info, void *context) {
+    static const enum cg_access_kind kinds[] = {[CG_FAULT_UNKNOWN] = CG_ACCESS_UNKNOWN,
+                                                [CG_FAULT_READ] = CG_ACCESS_READ,
+                                                [CG_FAULT_WRITE] = CG_ACCESS_WRITE};
+    int saved = errno;
+    struct disposition *disposition = disposition_of(number);
+    bool has_address = info && info->si_code > 0 && info->si_code != SI_KERNEL;
+    const struct cg_access access = {has_address ? (uintptr_t)info->si_addr : 0, 0,
+                                     has_address ? kinds[cg_context_fault_access(context)]
+                                                 : CG_ACCESS_UNKNOWN};
+
+    /* No handler of the program's can make device memory readable. */
+    if (has_address && cg_access_explain_fault(context, &access))
+        cg_report_finish();
+    errno = saved;
+    if (has_handler(disposition->current)) {
+        run_program_handler(disposition, number, info, context);
+        return;
+    }
+    if (has_address)
+        cg_access_explain_fatal_fault(cg_site_of_signal(context), &access);
+    cg_report_finish();
+    die_of(number, info);
+}
+
+CG_EXPORT int sigaction(int number, const struct sigaction *action, struct sigaction *old) {
+    static void *_Atomic next;
+    struct disposition *disposition = disposition_of(number);
+    if (!disposition)
+        return ((__typeof__(sigaction) *)cg_next_definition(&next, "sigaction"))(number, action,
+                                                                                 old);
+    struct sigaction before = *disposition->current;
+    /* A handler installed behind our back may have been told of ours, and now hands it back. */
+    bool is_ours = action && action->sa_sigaction == on_signal;
+    int result = action ? install(disposition, number, is_ours ? &before : action) : 0;
+    if (old)
+        *old = before;
+    return result;
+}
+
+static sighandler_t set_handler(void *_Atomic *next, const char *name, int number,
+                                sighandler_t handler, unsigned flags) {
+    if (!disposition_of(number) || handler == SIG_ERR)
+        return ((__typeof__(signal) *)cg_next_definition(next, name))(number, handler);
+    struct disposition *disposition = disposition_of(number);
+    sighandler_t old = disposition->current->sa_handler;
+    return install(disposition, number,
+                   &(struct sigaction){.sa_handler = handler, .sa_flags = (int)flags}) == 0
+               ? old
+               : SIG_ERR;
+}
+
+CG_EXPORT sighandler_t signal(int number, sighandler_t handler) {
+    static void *_Atomic next;
+    return set_handler(&next, "signal", number, handler, SA_RESTART);
+}
+
+/* What signal() means in strict ISO C. */
+CG_EXPORT sighandler_t __sysv_signal(int number, sighandler_t handler) {
+    static void *_Atomic next;
+    return set_handler(&next, "__sysv_signal", number, handler, SA_RESETHAND | SA_NODEFER);
+}
+
+void cg_signals_start(void) {
+    for (size_t i = 0; i < CG_COUNT(fatal_signals); i++) {
+        struct sigaction existing;
+        if (__sigaction(fatal_signals[i], NULL, &existing) == 0)
+            install(&dispositions[i], fatal_signals[i], &existing);
+    }
+}

@@ -1,0 +1,201 @@
+#include "report/as_json.h"
+
+#include "base/os.h"
+#include "report/history.h"
+#include "report/json.h"
+#include "report/source.h"
+#include "report/wording.h"
+#include <unistd.h>
+
+enum {
+    SENTENCES_BYTES = 2048,
+    SOURCE_BYTES = 240
+};
+
+void cg_record_begin(struct cg_text *text, const char *type) {
+    cg_json_open(text, NULL, '{');
+    cg_json_string(text, "type", type);
+    cg_json_number(text, "version", CG_LOG_FORMAT_VERSION);
+    cg_json_signed(text, "pid", getpid());
+    cg_json_number(text, "time_ms", cg_wall_clock_ms());
+}
+
+void cg_record_end(struct cg_text *text) {
+    cg_text_put(text, "}\n");
+}
+
+void cg_record_stack(struct cg_text *text, const char *key, const struct cg_stack *stack,
+                     size_t max_frames) {
+    cg_json_open(text, key, '[');
+    for (size_t i = 0; i < cg_min(stack->count, max_frames); i++) {
+        const struct cg_frame *frame = stack->frames[i];
+        cg_json_open(text, NULL, '{');
+        cg_json_string(text, "name", frame->name);
+        if (frame->file) {
+            cg_json_string(text, "file", frame->file);
+            cg_json_number(text, "line", frame->line);
+        }
+        cg_json_string(text, "module", frame->module);
+        cg_json_address(text, "offset", frame->offset);
+        cg_json_close(text, '}');
+    }
+    cg_json_close(text, ']');
+}
+
+static void put_lines(struct cg_text *text, const char *key, struct cg_text *lines) {
+    if (!lines->length)
+        return;
+    if (lines->bytes[lines->length - 1] == '\n')
+        lines->bytes[lines->length - 1] = '\0';
+    cg_json_string(text, key, lines->bytes);
+}
+
+static void put_words(struct cg_text *text, const struct cg_finding *finding,
+                      const struct cg_stack *stack) {
+    char buffer[SENTENCES_BYTES];
+    struct cg_text words = cg_text_in(buffer, sizeof buffer);
+    cg_word_message(&words, finding, stack->call);
+    put_lines(text, "message", &words);
+    words = cg_text_in(buffer, sizeof buffer);
+    cg_word_advice(&words, finding);
+    put_lines(text, "advice", &words);
+    words = cg_text_in(buffer, SOURCE_BYTES);
+    if (stack->count && cg_source_line(&words, stack->frames[0]->file, stack->frames[0]->line))
+        put_lines(text, "source", &words);
+}
+
+static void put_site(struct cg_text *text, const char *key, cg_site site, enum cg_space space,
+                     size_t max_frames) {
+    if (!site)
+        return;
+    struct cg_stack stack;
+    cg_stack_resolve(&stack, site, space >= CG_SPACE_PINNED ? "cu" : NULL);
+    cg_record_stack(text, key, &stack, max_frames);
+}
+
+static void put_buffer(struct cg_text *text, const struct cg_block *buffer, size_t max_frames) {
+    if (buffer->space == CG_SPACE_UNKNOWN)
+        return;
+    cg_json_open(text, "buffer", '{');
+    cg_json_string(text, "space", cg_space_name(buffer->space));
+    cg_json_address(text, "address", buffer->start);
+    cg_json_number(text, "size", buffer->size);
+    cg_json_string(text, "name", buffer->name);
+    if (buffer->type)
+        cg_json_string(text, "type", buffer->type);
+    if (buffer->function)
+        cg_json_string(text, "function", buffer->function);
+    put_site(text, "allocated", buffer->allocated, buffer->space, max_frames);
+    put_site(text, "freed", buffer->freed, buffer->space, max_frames);
+    cg_json_close(text, '}');
+}
+
+static void put_access(struct cg_text *text, const struct cg_finding *finding) {
+    static const char *const kinds[] = {NULL, "read", "write"};
+    const struct cg_access *access = &finding->access;
+    if (!access->start && !access->bytes)
+        return;
+    cg_json_open(text, "access", '{');
+    cg_json_string(text, "kind", kinds[access->kind]);
+    cg_json_address(text, "address", access->start);
+    if (finding->buffer.size)
+        cg_json_signed(text, "offset", (int64_t)(access->start - finding->buffer.start));
+    cg_json_number(text, "bytes", access->bytes);
+    cg_json_close(text, '}');
+}
+
+static void put_damage(struct cg_text *text, const struct cg_finding *finding) {
+    const struct cg_damage *damage = &finding->damage;
+    if (!damage->first)
+        return;
+    char buffer[2 * CG_DAMAGE_SAMPLE_BYTES + 1];
+    struct cg_text hex = cg_text_in(buffer, sizeof buffer);
+    for (size_t i = 0; i < damage->sample_bytes; i++)
+        cg_text_format(&hex, "%02x", damage->sample[i]);
+    cg_json_open(text, "damage", '{');
+    cg_json_signed(text, "offset", (int64_t)(damage->first - finding->buffer.start));
+    cg_json_number(text, "bytes", damage->last - damage->first + 1);
+    cg_json_string(text, "hex", buffer);
+    cg_json_close(text, '}');
+}
+
+static void put_call(struct cg_text *text, const char *entry, cg_site site, const char *kernel,
+                     size_t max_frames) {
+    struct cg_stack stack;
+    cg_stack_resolve(&stack, site, entry);
+    cg_json_string(text, "call", stack.call[0] ? stack.call : NULL);
+    if (kernel) {
+        cg_json_string(text, "name", cg_symbols_demangle(kernel, true));
+        cg_json_string(text, "symbol", kernel);
+    }
+    cg_record_stack(text, "at", &stack, max_frames);
+}
+
+static void put_related(struct cg_text *text, const struct cg_finding *finding, size_t max_frames) {
+    cg_json_open(text, "related", '[');
+    for (const struct cg_related *related = finding->related;
+         related < finding->related + finding->related_count; related++) {
+        cg_json_open(text, NULL, '{');
+        cg_json_string(text, "role", cg_role_key(related->role));
+        if (related->count)
+            cg_json_number(text, "count", related->count);
+        put_call(text, related->entry, related->site, related->kernel, cg_min(max_frames, 8));
+        cg_json_close(text, '}');
+    }
+    cg_json_close(text, ']');
+}
+
+static void put_recent_calls(struct cg_text *text) {
+    struct cg_past_call calls[CG_HISTORY_CALLS];
+    size_t count = cg_history_latest(calls, CG_HISTORY_CALLS);
+    cg_json_open(text, "recent_calls", '[');
+    for (const struct cg_past_call *call = calls; call < calls + count; call++) {
+        cg_json_open(text, NULL, '{');
+        put_call(text, call->entry, call->site, call->kernel, 1);
+        cg_json_number(text, "thread", call->thread);
+        cg_json_number(text, "bytes", call->bytes);
+        cg_json_signed(text, "result", call->result);
+        cg_json_close(text, '}');
+    }
+    cg_json_close(text, ']');
+}
+
+static void put_finding(struct cg_text *text, const struct cg_finding *finding, size_t max_frames) {
+    struct cg_stack stack;
+    cg_stack_resolve(&stack, finding->at, finding->entry);
+    cg_record_begin(text, finding->is_note ? "note" : "finding");
+    cg_json_string(text, "origin", cg_origin_name(finding->origin));
+    cg_json_string(text, "kind", cg_kind_name(finding->problem));
+    cg_json_bool(text, "guess", finding->is_guess);
+    cg_json_string(text, "call", stack.call[0] ? stack.call : NULL);
+    cg_json_bool(text, "stopped", finding->stopped);
+    if (finding->excess_bytes)
+        cg_json_number(text, "excess_bytes", finding->excess_bytes);
+    if (finding->error) {
+        cg_json_signed(text, "error", finding->error);
+        cg_json_string(text, "error_name", finding->error_name);
+    }
+    if (finding->host_buffers_intact)
+        cg_json_bool(text, "host_buffers_intact", true);
+    put_words(text, finding, &stack);
+    cg_record_stack(text, "at", &stack, max_frames);
+    put_buffer(text, &finding->buffer, max_frames);
+    put_access(text, finding);
+    put_damage(text, finding);
+    if (max_frames)
+        put_related(text, finding, max_frames);
+    if (max_frames && !finding->is_note)
+        put_recent_calls(text);
+    cg_record_end(text);
+}
+
+void cg_finding_as_json(struct cg_text *text, const struct cg_finding *finding) {
+    static const size_t frame_limits[] = {CG_STACK_FRAMES, 2, 0};
+    const struct cg_text before = *text;
+    for (size_t i = 0; i < CG_COUNT(frame_limits); i++) {
+        *text = before;
+        put_finding(text, finding, frame_limits[i]);
+        if (!text->truncated)
+            return;
+    }
+}

@@ -1,0 +1,19 @@
+/* The records of the log; docs/log-format.md describes them. */
+#pragma once
+
+#include "base/text.h"
+#include "report/finding.h"
+#include "report/stack.h"
+
+enum {
+    CG_LOG_FORMAT_VERSION = 1
+};
+
+/* Opens a record with the fields that all of them have. */
+void cg_record_begin(struct cg_text *text, const char *type);
+void cg_record_end(struct cg_text *text);
+void cg_record_stack(struct cg_text *text, const char *key, const struct cg_stack *stack,
+                     size_t max_frames);
+
+/* One whole record. If it would not fit, it is written again with shorter stacks. */
+void cg_finding_as_json(struct cg_text *text, const struct cg_finding *finding);

@@ -1,0 +1,215 @@
+#include "report/as_text.h"
+
+#include "report/history.h"
+#include "report/source.h"
+#include "report/stack.h"
+#include "report/wording.h"
+#include <unistd.h>
+
+enum {
+    CALLER_FRAMES = 8,
+    RELATED_FRAMES = 3,
+    BAR_WIDTH = 30,
+    BAR_EXCESS_WIDTH = 12,
+    RECENT_CALLS = 6,
+    SOURCE_BYTES = 160
+};
+
+struct page {
+    struct cg_text *text;
+    const char *alarm, *strong, *plain; /* terminal escapes, or empty */
+};
+
+static void put_place(const struct page *page, const struct cg_frame *frame) {
+    cg_text_put(page->text, page->strong);
+    if (frame->file)
+        cg_text_format(page->text, "%s:%u", cg_base_name(frame->file), frame->line);
+    else if (frame->module)
+        cg_text_format(page->text, "%s+0x%lx", cg_base_name(frame->module), frame->offset);
+    else
+        cg_text_format(page->text, "0x%lx", frame->offset);
+    cg_text_put(page->text, page->plain);
+    if (frame->name)
+        cg_text_format(page->text, " in %s", frame->name);
+}
+
+static void put_source(const struct page *page, const struct cg_frame *frame) {
+    char buffer[SOURCE_BYTES];
+    struct cg_text source = cg_text_in(buffer, sizeof buffer);
+    if (cg_source_line(&source, frame->file, frame->line))
+        cg_text_format(page->text, "  %5u | %s\n", frame->line, buffer);
+}
+
+static void put_callers(const struct page *page, const struct cg_stack *stack, size_t limit,
+                        const char *indent) {
+    for (size_t i = 1; i < stack->count && limit; i++) {
+        if (cg_frame_is_system(stack->frames[i]) && !cg_frame_is_system(stack->frames[0]))
+            continue;
+        cg_text_format(page->text, "%scalled from ", indent);
+        put_place(page, stack->frames[i]);
+        cg_text_put(page->text, "\n");
+        limit--;
+    }
+}
+
+/* Ends a line that the caller began with the stack's first frame, and adds a few callers. */
+static void put_short_stack(const struct page *page, const struct cg_stack *stack) {
+    if (stack->count)
+        put_place(page, stack->frames[0]);
+    else
+        cg_text_put(page->text, "an unknown place");
+    cg_text_put(page->text, "\n");
+    put_callers(page, stack, RELATED_FRAMES - 1, "      ");
+}
+
+static void put_site(const struct page *page, const char *heading, cg_site site,
+                     enum cg_space space) {
+    if (!site)
+        return;
+    struct cg_stack stack;
+    cg_stack_resolve(&stack, site, space >= CG_SPACE_PINNED ? "cu" : NULL);
+    cg_text_format(page->text, "  %s at ", heading);
+    put_short_stack(page, &stack);
+}
+
+static void put_heading(const struct page *page, const struct cg_finding *finding) {
+    static const char *const verdicts[] = {"HOST bug", "DEVICE bug", "ENVIRONMENT problem",
+                                           "UNKNOWN origin"};
+    cg_text_format(page->text, "==%d== cuguard: %s%s%s: %s%s\n", getpid(),
+                   finding->is_note ? page->strong : page->alarm,
+                   finding->is_guess ? "probable " : "",
+                   finding->is_note ? "note" : verdicts[finding->origin],
+                   cg_kind_name(finding->problem), page->plain);
+}
+
+static void put_main_stack(const struct page *page, const struct cg_finding *finding,
+                           const struct cg_stack *stack) {
+    bool is_after_the_fact = finding->damage.first && finding->problem != CG_KERNEL_DAMAGED_GUARD;
+    cg_text_put(page->text, "\n");
+    if (!stack->count) {
+        if (is_after_the_fact)
+            cg_text_put(page->text, "  found broken at exit\n");
+        return;
+    }
+    cg_text_put(page->text, is_after_the_fact ? "  found broken at " : "  ");
+    if (is_after_the_fact && stack->call[0])
+        cg_text_format(page->text, "%s, ", stack->call);
+    put_place(page, stack->frames[0]);
+    cg_text_put(page->text, "\n");
+    put_source(page, stack->frames[0]);
+    put_callers(page, stack, CALLER_FRAMES, "  ");
+}
+
+static size_t bar_cells(size_t bytes, size_t block_bytes, size_t limit) {
+    double cells = (double)bytes * BAR_WIDTH / (double)cg_max(block_bytes, 1);
+    return cells >= (double)limit ? limit : (size_t)cells;
+}
+
+static void put_bars(const struct page *page, const struct cg_finding *finding) {
+    const struct cg_block *buffer = &finding->buffer;
+    size_t skipped = bar_cells(finding->access.start - buffer->start, buffer->size, BAR_WIDTH);
+    size_t excess = cg_min(bar_cells(finding->excess_bytes, buffer->size, BAR_EXCESS_WIDTH) + 2,
+                           BAR_EXCESS_WIDTH);
+    cg_text_put(page->text, "  block  [");
+    cg_text_repeat(page->text, '=', BAR_WIDTH);
+    cg_text_put(page->text, "]");
+    cg_text_repeat(page->text, ' ', excess);
+    cg_text_format(page->text, "  %zu bytes\n  copy   ", buffer->size);
+    cg_text_repeat(page->text, ' ', skipped);
+    cg_text_put(page->text, "[");
+    cg_text_repeat(page->text, '=', BAR_WIDTH - skipped);
+    cg_text_put(page->text, page->alarm);
+    cg_text_repeat(page->text, '!', excess);
+    cg_text_format(page->text, "%s]  %zu bytes\n", page->plain, finding->access.bytes);
+}
+
+static void put_buffer(const struct page *page, const struct cg_finding *finding) {
+    const struct cg_block *buffer = &finding->buffer;
+    if (finding->problem == CG_COPY_PAST_END && buffer->size)
+        put_bars(page, finding);
+    if (finding->damage.sample_bytes) {
+        cg_text_put(page->text, "  the guard now holds");
+        for (size_t i = 0; i < cg_min(finding->damage.sample_bytes, 16); i++)
+            cg_text_format(page->text, " %02x", finding->damage.sample[i]);
+        cg_text_put(page->text, "\n");
+    }
+    put_site(page, "allocated", buffer->allocated, buffer->space);
+    put_site(page, "freed", buffer->freed, buffer->space);
+}
+
+static void put_related(const struct page *page, const struct cg_finding *finding) {
+    for (const struct cg_related *related = finding->related;
+         related < finding->related + finding->related_count; related++) {
+        struct cg_stack stack;
+        cg_stack_resolve(&stack, related->site, related->entry);
+        cg_text_format(page->text, "  %s %s", cg_role_heading(related->role),
+                       related->kernel ? cg_symbols_demangle(related->kernel, true) : stack.call);
+        if (related->count > 1)
+            cg_text_format(page->text, " (%lu times)", related->count);
+        cg_text_put(page->text, related->role == CG_ROLE_SUSPECT ? ", launched at " : ", ");
+        put_short_stack(page, &stack);
+    }
+    if (finding->related_omitted)
+        cg_text_format(page->text, "  and %zu more\n", finding->related_omitted);
+}
+
+static void put_recent_calls(const struct page *page) {
+    struct cg_past_call calls[RECENT_CALLS];
+    size_t count = cg_history_latest(calls, RECENT_CALLS);
+    if (count)
+        cg_text_put(page->text, "\n  last CUDA calls:\n");
+    for (const struct cg_past_call *call = calls; call < calls + count; call++) {
+        struct cg_stack stack;
+        cg_stack_resolve(&stack, call->site, call->entry);
+        cg_text_format(page->text, "    %s", stack.call);
+        if (call->kernel)
+            cg_text_format(page->text, " %s", cg_symbols_demangle(call->kernel, false));
+        if (call->bytes)
+            cg_text_format(page->text, " of %zu bytes", call->bytes);
+        if (call->result)
+            cg_text_format(page->text, " (returned %d)", call->result);
+        if (stack.count) {
+            cg_text_put(page->text, ", ");
+            put_place(page, stack.frames[0]);
+        }
+        cg_text_put(page->text, "\n");
+    }
+}
+
+static void put_advice(const struct page *page, const struct cg_finding *finding,
+                       const struct cg_stack *stack) {
+    cg_text_put(page->text, "\n");
+    cg_word_advice(page->text, finding);
+    if (!stack->count || stack->frames[0]->file)
+        return;
+    if (cg_symbols_failure())
+        cg_text_format(page->text, "No source lines: %s.\n", cg_symbols_failure());
+    else
+        cg_text_put(
+            page->text,
+            "No source lines: add -g to the compiler's flags, and do not strip the program.\n");
+}
+
+void cg_finding_as_text(struct cg_text *text, const struct cg_finding *finding, bool in_colour) {
+    const struct page page = in_colour ? (struct page){text, "\033[1;31m", "\033[1m", "\033[0m"}
+                                       : (struct page){text, "", "", ""};
+    struct cg_stack stack;
+    cg_stack_resolve(&stack, finding->at, finding->entry);
+    put_heading(&page, finding);
+    cg_word_message(text, finding, stack.call);
+    if (finding->is_note) {
+        if (stack.count) {
+            cg_text_put(text, "  ");
+            put_short_stack(&page, &stack);
+        }
+        put_related(&page, finding);
+        return;
+    }
+    put_main_stack(&page, finding, &stack);
+    cg_text_put(text, "\n");
+    put_buffer(&page, finding);
+    put_related(&page, finding);
+    if (!finding->stopped)
+        put_recent_calls(&page);
+    put_advice(&page, finding, &stack);
+}

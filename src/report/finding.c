@@ -1,0 +1,33 @@
+#include "report/finding.h"
+
+const char *cg_kind_name(enum cg_problem problem) {
+#define X(name, kind) kind,
+    static const char *const names[] = {CG_PROBLEMS(X)};
+#undef X
+    return names[problem];
+}
+
+const char *cg_origin_name(enum cg_origin origin) {
+    static const char *const names[] = {"host", "device", "environment", "unknown"};
+    return names[origin];
+}
+
+const char *cg_space_name(enum cg_space space) {
+    static const char *const names[CG_SPACE_COUNT] = {"unknown", "heap",    "stack",  "global",
+                                                      "pinned",  "managed", "device", "mapping"};
+    return names[space];
+}
+
+const char *cg_role_key(enum cg_role role) {
+#define X(name, key, heading) key,
+    static const char *const keys[] = {CG_ROLES(X)};
+#undef X
+    return keys[role];
+}
+
+const char *cg_role_heading(enum cg_role role) {
+#define X(name, key, heading) heading,
+    static const char *const headings[] = {CG_ROLES(X)};
+#undef X
+    return headings[role];
+}

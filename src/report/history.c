@@ -1,0 +1,49 @@
+#include "report/history.h"
+
+#include <string.h>
+
+static struct cg_history shared;
+
+struct cg_history *cg_history_self(void) {
+    struct cg_history *history = cg_thread_storage(CG_SLOT_CALLS, sizeof *history);
+    return history ? history : &shared;
+}
+
+uint64_t cg_history_total(enum cg_count count) {
+    uint64_t total = shared.counts[count];
+    for (struct cg_thread *thread = cg_threads(); thread; thread = thread->next) {
+        const struct cg_history *history = thread->storage[CG_SLOT_CALLS];
+        total += history ? history->counts[count] : 0;
+    }
+    return total;
+}
+
+/* Keeps `calls` sorted, dropping the oldest when it is full. */
+static size_t insert(struct cg_past_call *calls, size_t count, size_t capacity,
+                     struct cg_past_call call) {
+    if (!call.entry || (count == capacity && call.ticks < calls[0].ticks))
+        return count;
+    if (count == capacity)
+        memmove(calls, calls + 1, --count * sizeof *calls);
+    size_t at = count;
+    for (; at && calls[at - 1].ticks > call.ticks; at--)
+        calls[at] = calls[at - 1];
+    calls[at] = call;
+    return count + 1;
+}
+
+size_t cg_history_latest(struct cg_past_call *calls, size_t capacity) {
+    size_t count = 0;
+    for (struct cg_thread *thread = cg_threads(); thread; thread = thread->next) {
+        const struct cg_history *history = thread->storage[CG_SLOT_CALLS];
+        for (size_t i = 0; history && i < CG_HISTORY_CALLS; i++)
+            count = insert(calls, count, capacity, history->calls[i]);
+    }
+    return count;
+}
+
+void cg_history_after_fork(void) {
+    shared = (struct cg_history){0};
+    if (cg_this_thread && cg_this_thread->storage[CG_SLOT_CALLS])
+        *cg_history_self() = shared;
+}

@@ -1,0 +1,61 @@
+/* What the program has done: each thread's latest CUDA calls, and counts for the summary. */
+#pragma once
+
+#include "base/site.h"
+#include "base/thread.h"
+
+/* Each count's key in the summary record, and its words in the summary line if it is a blind spot.
+ */
+#define CG_COUNTS(X)                                                                               \
+    X(CALLS, "calls_checked", NULL)                                                                \
+    X(COPIES, "copies_checked", NULL)                                                              \
+    X(LAUNCHES, "launches", NULL)                                                                  \
+    X(CUDA_BLOCKS, "cuda_blocks", NULL)                                                            \
+    X(UNKNOWN_BOUNDS, "buffers_of_unknown_bounds", "copy buffers of unknown bounds")               \
+    X(UNGUARDED_BLOCKS, "cuda_blocks_unguarded", "CUDA blocks left without guards")                \
+    X(UNKNOWN_ENTRIES, "driver_entries_unknown", "driver entries newer than cuguard")
+
+enum cg_count {
+#define X(name, key, words) CG_COUNT_##name,
+    CG_COUNTS(X)
+#undef X
+    CG_COUNT_KINDS
+};
+
+struct cg_past_call {
+    const char *entry;
+    const char *kernel;
+    uint64_t ticks;
+    size_t bytes;
+    cg_site site;
+    int result;
+    unsigned thread;
+};
+
+enum {
+    CG_HISTORY_CALLS = 16
+};
+
+struct cg_history {
+    uint64_t counts[CG_COUNT_KINDS];
+    struct cg_past_call calls[CG_HISTORY_CALLS];
+};
+
+/* The calling thread's. Never NULL: without memory, threads share one. */
+struct cg_history *cg_history_self(void);
+
+static inline void cg_count(enum cg_count count) {
+    cg_history_self()->counts[count]++;
+}
+
+/* Counts a call and returns its place in the ring, for the caller to fill in. */
+static inline struct cg_past_call *cg_history_add(struct cg_history *history) {
+    return &history->calls[history->counts[CG_COUNT_CALLS]++ % CG_HISTORY_CALLS];
+}
+
+/* Over all threads, which may be running. */
+uint64_t cg_history_total(enum cg_count count);
+/* Copies the latest calls of all threads, oldest first; returns how many. */
+size_t cg_history_latest(struct cg_past_call *calls, size_t capacity);
+
+void cg_history_after_fork(void);

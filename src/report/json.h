@@ -1,0 +1,14 @@
+/* Writes JSON into a text buffer. Commas are supplied; a NULL key makes an array's element. */
+#pragma once
+
+#include "base/text.h"
+
+void cg_json_open(struct cg_text *text, const char *key, char bracket);
+void cg_json_close(struct cg_text *text, char bracket);
+/* NULL is written as null. Bytes that are not UTF-8 become U+FFFD; a very long string is cut. */
+void cg_json_string(struct cg_text *text, const char *key, const char *value);
+/* Values past INT64_MAX are written as that, since many readers refuse them. */
+void cg_json_number(struct cg_text *text, const char *key, uint64_t value);
+void cg_json_signed(struct cg_text *text, const char *key, int64_t value);
+void cg_json_address(struct cg_text *text, const char *key, uintptr_t value);
+void cg_json_bool(struct cg_text *text, const char *key, bool value);

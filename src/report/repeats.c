@@ -1,0 +1,109 @@
+#include "report/repeats.h"
+
+#include "base/arena.h"
+#include "report/as_json.h"
+#include "report/json.h"
+#include "report/output.h"
+
+enum {
+    BUCKET_BITS = 10,
+    MAX_NOTES = 200
+};
+
+/* Stacks that differ only in their callers, or in how a loop was unrolled, are one place. */
+struct key {
+    enum cg_problem problem;
+    bool is_note;
+    uint64_t place;
+};
+
+struct repeat {
+    struct repeat *next;
+    struct key key;
+    const char *entry;
+    cg_site site;
+    uint64_t count;
+};
+
+static struct repeats {
+    struct repeat *buckets[1 << BUCKET_BITS];
+    size_t notes;
+} * repeats;
+
+static uint64_t hash_text(uint64_t hash, const char *string) {
+    for (; string && *string; string++)
+        hash = (hash ^ (unsigned char)*string) * 0x100000001b3ULL;
+    return hash;
+}
+
+static uint64_t place_of(cg_site site, const char *entry) {
+    struct cg_stack stack;
+    cg_stack_resolve(&stack, site, entry);
+    if (!stack.count)
+        return 0;
+    const struct cg_frame *frame = stack.frames[0];
+    return frame->file ? hash_text(frame->line, frame->file)
+                       : hash_text(frame->offset, frame->module);
+}
+
+static struct key key_of(const struct cg_finding *finding) {
+    /* Damage is found by whichever call comes next, so only the block tells one from another. */
+    uint64_t block = finding->is_note ? 0 : place_of(finding->buffer.allocated, "cu");
+    uint64_t call = finding->damage.first && block ? 0 : place_of(finding->at, finding->entry);
+    return (struct key){finding->problem, finding->is_note,
+                        hash_text(call * 31 + block, finding->buffer.name) +
+                            (uint64_t)finding->error};
+}
+
+bool cg_repeats_is_first(const struct cg_finding *finding) {
+    if (!repeats && !(repeats = cg_arena_alloc(sizeof *repeats)))
+        return !finding->is_note;
+    struct key key = key_of(finding);
+    struct repeat **bucket = &repeats->buckets[cg_hash_bits(key.place, BUCKET_BITS)];
+    for (struct repeat *repeat = *bucket; repeat; repeat = repeat->next) {
+        if (repeat->key.place == key.place && repeat->key.problem == key.problem &&
+            repeat->key.is_note == key.is_note) {
+            repeat->count++;
+            return false;
+        }
+    }
+    if (finding->is_note && repeats->notes++ >= MAX_NOTES)
+        return false;
+    struct repeat *repeat = cg_arena_alloc(sizeof *repeat);
+    if (repeat) {
+        *repeat = (struct repeat){*bucket, key, finding->entry, finding->at, 1};
+        *bucket = repeat;
+    }
+    return true;
+}
+
+static void write_repeat(const struct repeat *repeat) {
+    const char *kind = cg_kind_name(repeat->key.problem);
+    struct cg_stack stack;
+    cg_stack_resolve(&stack, repeat->site, repeat->entry);
+    const struct cg_frame *frame = stack.count ? stack.frames[0] : NULL;
+    if (frame && frame->file)
+        cg_output_line("the %s at %s:%u happened %lu times.", kind, cg_base_name(frame->file),
+                       frame->line, repeat->count);
+    else
+        cg_output_line("a %s above happened %lu times.", kind, repeat->count);
+
+    struct cg_text text = cg_output_buffer();
+    cg_record_begin(&text, "repeats");
+    cg_json_string(&text, "kind", kind);
+    cg_json_number(&text, "count", repeat->count);
+    cg_record_stack(&text, "at", &stack, 1);
+    cg_record_end(&text);
+    cg_output_records(&text);
+}
+
+void cg_repeats_write(void) {
+    for (size_t i = 0; repeats && i < CG_COUNT(repeats->buckets); i++)
+        for (const struct repeat *repeat = repeats->buckets[i]; repeat; repeat = repeat->next)
+            if (repeat->count > 1 && !repeat->key.is_note)
+                write_repeat(repeat);
+}
+
+void cg_repeats_after_fork(void) {
+    repeats = NULL;
+}

@@ -1,0 +1,97 @@
+#include "report/report.h"
+
+#include "base/options.h"
+#include "base/os.h"
+#include "report/as_json.h"
+#include "report/as_text.h"
+#include "report/history.h"
+#include "report/output.h"
+#include "report/repeats.h"
+#include "report/summary.h"
+#include <stdio.h>
+
+enum {
+    MAX_NOTES_SHOWN = 10
+};
+
+static bool has_started, has_finished;
+
+static void start_locked(void) {
+    if (!has_started && cg_output_has_log())
+        cg_summary_write_start();
+    has_started = true;
+}
+
+/* What the program printed before the finding is often the best clue to where it was. */
+static void flush_standard_output(void) {
+    if (ftrylockfile(stdout) != 0)
+        return;
+    fflush_unlocked(stdout);
+    funlockfile(stdout);
+}
+
+static void finish_locked(void) {
+    if (!has_finished && (has_started || cg_run.missed_cuda)) {
+        start_locked();
+        cg_repeats_write();
+        cg_summary_write_end();
+    }
+    has_finished = true;
+    if (!cg_run.findings)
+        return;
+    flush_standard_output();
+    cg_exit((int)cg_options.exitcode);
+}
+
+static void write_finding(const struct cg_finding *finding) {
+    struct cg_text text = cg_output_buffer();
+    if (!finding->is_note || cg_run.notes <= MAX_NOTES_SHOWN) {
+        cg_finding_as_text(&text, finding, cg_output_has_colour());
+        cg_output_text(&text);
+    }
+    if (!cg_output_has_log())
+        return;
+    text = cg_output_buffer();
+    cg_finding_as_json(&text, finding);
+    cg_output_records(&text);
+}
+
+void cg_report(const struct cg_finding *finding) {
+    if (!cg_output_begin()) {
+        if (finding->is_note)
+            return;
+        cg_output_line("%s %s, found while another report was being written.",
+                       cg_origin_name(finding->origin), cg_kind_name(finding->problem));
+        cg_exit((int)cg_options.exitcode);
+    }
+    start_locked();
+    if (cg_repeats_is_first(finding)) {
+        *(finding->is_note ? &cg_run.notes : &cg_run.findings) += 1;
+        write_finding(finding);
+    }
+    if (!finding->is_note && (cg_options.halt_on_error || has_finished))
+        finish_locked();
+    cg_output_end();
+}
+
+void cg_report_start(void) {
+    if (!cg_output_begin())
+        return;
+    start_locked();
+    cg_output_end();
+}
+
+void cg_report_finish(void) {
+    if (!cg_output_begin())
+        return;
+    finish_locked();
+    cg_output_end();
+}
+
+void cg_report_after_fork(void) {
+    has_started = has_finished = false;
+    cg_run.findings = cg_run.notes = 0;
+    cg_run.uses_cuda = false;
+    cg_repeats_after_fork();
+    cg_history_after_fork();
+}

@@ -1,0 +1,169 @@
+#include "report/stack.h"
+
+#include "base/text.h"
+#include <string.h>
+
+enum {
+    MAX_RAW_FRAMES = 160
+};
+
+static const char *const system_modules[] = {
+    "libcuguard.", "libcuda.",    "libcudart",   "libcublas",   "libcufft",
+    "libcusparse", "libcusolver", "libcurand",   "libcudnn",    "libcutensor",
+    "libnccl",     "libnpp",      "libnvidia-",  "libnvjpeg",   "libc.so",
+    "libstdc++",   "libc++",      "libgcc_s",    "libgfortran", "libgomp",
+    "libomp",      "libasan",     "libclang_rt", "ld-linux",    NULL};
+
+static const char *const system_paths[] = {"/usr/include/",       "/usr/lib/gcc/",
+                                           "/include/c++/",       "/include/thrust/",
+                                           "/include/cub/",       "/include/cccl/",
+                                           "/include/crt/",       "/cuda_runtime.h",
+                                           "/cuda_runtime_api.h", "/cuguard.h",
+                                           ".cudafe1.stub.c",     "/compiler-rt/",
+                                           "/libsanitizer/",      NULL};
+
+static const char *const system_functions[] = {"__device_stub_",
+                                               "__wrapper__device_stub_",
+                                               "__cudaLaunch",
+                                               "__cudart",
+                                               "libcudart_static_",
+                                               "cudart::",
+                                               "__asan",
+                                               "__sanitizer",
+                                               "__interceptor_",
+                                               "___interceptor_",
+                                               "operator new",
+                                               "operator delete",
+                                               "std::",
+                                               "__gnu_cxx::",
+                                               "thrust::",
+                                               "cub::",
+                                               NULL};
+
+/* ASan's interceptors keep libc's names, and clang links them into the executable. */
+static const char *const intercepted_functions[] = {
+    "malloc",   "calloc",  "realloc", "free",    "aligned_alloc", "posix_memalign",
+    "memalign", "strdup",  "memcpy",  "memmove", "memset",        "memcmp",
+    "strcpy",   "strncpy", "strcat",  "strlen",  "printf_common", NULL};
+
+static const char *const api_prefixes[] = {"cuda",   "cublas", "cufft", "cusparse", "cusolver",
+                                           "curand", "cudnn",  "nccl",  NULL};
+
+static const char *const outermost_functions[] = {
+    "__libc_start_", "start_thread", "_start", "__asan::AsanThread", "asan_thread_start", NULL};
+
+static bool contains(const char *string, const char *part) {
+    return strstr(string, part);
+}
+
+static bool equals(const char *string, const char *other) {
+    return strcmp(string, other) == 0;
+}
+
+static bool is_api_name(const char *name, const char *prefix) {
+    if (!cg_starts_with(name, prefix))
+        return false;
+    char next = name[strlen(prefix)];
+    return next >= 'A' && next <= 'Z';
+}
+
+static bool matches_any(const char *string, const char *const *patterns,
+                        bool (*matches)(const char *, const char *)) {
+    for (; string && *patterns; patterns++)
+        if (matches(string, *patterns))
+            return true;
+    return false;
+}
+
+static const char *api_name_of(const struct cg_frame *frame) {
+    if (frame->name && cg_starts_with(frame->name, "__cudaLaunchKernel"))
+        return "cudaLaunchKernel";
+    return matches_any(frame->name, api_prefixes, is_api_name) ? frame->name : NULL;
+}
+
+bool cg_frame_is_system(const struct cg_frame *frame) {
+    return (frame->module &&
+            matches_any(cg_base_name(frame->module), system_modules, cg_starts_with)) ||
+           matches_any(frame->file, system_paths, contains) ||
+           matches_any(frame->name, system_functions, cg_starts_with) ||
+           (!frame->file && matches_any(frame->name, intercepted_functions, equals));
+}
+
+/* nvcc's host wrapper bears the kernel's name, which its stub holds in mangled form. The wrapper's
+ * frame is missing where it ended in a tail call. */
+static bool is_wrapper_of(const struct cg_frame *stub, const struct cg_frame *frame) {
+    if (!stub || !frame->name)
+        return false;
+    const char *end = frame->name + strcspn(frame->name, "<");
+    const char *start = end;
+    while (start > frame->name && start[-1] != ':')
+        start--;
+    char buffer[256];
+    struct cg_text mangled = cg_text_in(buffer, sizeof buffer);
+    cg_text_format(&mangled, "%d%.*s", (int)(end - start), (int)(end - start), start);
+    return contains(stub->name, buffer);
+}
+
+/* A statically linked runtime has no lines, and often no names, up to its public function. */
+static size_t count_runtime_frames(const struct cg_frame *const *frames, size_t count) {
+    for (size_t i = 0; i < count && (!frames[i]->file || cg_frame_is_system(frames[i])); i++)
+        if (api_name_of(frames[i]))
+            return i + 1;
+    return 0;
+}
+
+static void name_call(struct cg_stack *stack, const char *name) {
+    size_t length = strcspn(name, "<");
+    if (cg_ends_with(name, "_ptds") || cg_ends_with(name, "_ptsz"))
+        length -= strlen("_ptds");
+    if (length > 3 && name[length - 3] == '_' && name[length - 2] == 'v')
+        length -= strlen("_v2");
+    struct cg_text text = cg_text_in(stack->call, sizeof stack->call);
+    cg_text_append(&text, name, length);
+}
+
+void cg_stack_select(struct cg_stack *stack, const struct cg_frame *const *frames, size_t count,
+                     const char *entry) {
+    const char *call = entry ? entry : "";
+    bool is_cuda_call = cg_starts_with(call, "cu");
+    size_t runtime_frames = is_cuda_call ? count_runtime_frames(frames, count) : 0;
+    const struct cg_frame *stub = NULL;
+    size_t first = 0;
+    for (; first < count; first++) {
+        const struct cg_frame *frame = frames[first];
+        if (first >= runtime_frames && !cg_frame_is_system(frame)) {
+            first += is_wrapper_of(stub, frame);
+            break;
+        }
+        if (is_cuda_call && api_name_of(frame))
+            call = api_name_of(frame);
+        if (frame->name && cg_starts_with(frame->name, "__device_stub_"))
+            stub = frame;
+    }
+    name_call(stack, call);
+
+    if (first == count || matches_any(frames[first]->name, outermost_functions, cg_starts_with))
+        first = 0; /* none is the user's */
+    stack->count = 0;
+    for (size_t i = first; i < count && stack->count < CG_STACK_FRAMES; i++) {
+        if (stack->count && matches_any(frames[i]->name, outermost_functions, cg_starts_with))
+            break;
+        stack->frames[stack->count++] = frames[i];
+        if (frames[i]->name && equals(frames[i]->name, "main"))
+            break;
+    }
+}
+
+void cg_stack_resolve(struct cg_stack *stack, cg_site site, const char *entry) {
+    const struct cg_frame *all[MAX_RAW_FRAMES];
+    size_t total = 0;
+    const uintptr_t *addresses = NULL;
+    size_t depth = cg_site_frames(site, &addresses);
+    for (size_t i = 0; i < depth; i++) {
+        const struct cg_frame *frames = NULL;
+        size_t count = cg_symbols_frames(addresses[i], &frames);
+        for (size_t j = 0; j < count && total < MAX_RAW_FRAMES; j++)
+            all[total++] = &frames[j];
+    }
+    cg_stack_select(stack, all, total, entry);
+}

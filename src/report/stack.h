@@ -1,0 +1,26 @@
+/* A site as the user thinks of it: their own frames, and the call that they wrote. */
+#pragma once
+
+#include "base/site.h"
+#include "symbols/symbols.h"
+
+enum {
+    CG_STACK_FRAMES = 32,
+    CG_CALL_NAME_BYTES = 64
+};
+
+struct cg_stack {
+    char call[CG_CALL_NAME_BYTES]; /* such as cudaMemcpy; else the entry given; else empty */
+    size_t count;
+    const struct cg_frame *frames[CG_STACK_FRAMES];
+};
+
+/* `entry` is the function of cuguard's that was called at the site, or NULL. */
+void cg_stack_resolve(struct cg_stack *stack, cg_site site, const char *entry);
+
+/* The same from frames that are known already, innermost first. */
+void cg_stack_select(struct cg_stack *stack, const struct cg_frame *const *frames, size_t count,
+                     const char *entry);
+
+/* Whether the frame belongs to the C or C++ runtime, a sanitizer, CUDA or cuguard. */
+bool cg_frame_is_system(const struct cg_frame *frame);

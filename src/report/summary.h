@@ -1,0 +1,21 @@
+/* The first and the last record of a run, and the closing line. */
+#pragma once
+
+#include "base/compiler.h"
+
+/* What the layers above have learnt about this process. */
+struct cg_run {
+    bool uses_cuda;
+    bool is_simulated;
+    bool has_asan;
+    bool missed_cuda;         /* the driver was loaded, and no call reached cuguard */
+    const char *malloc_owner; /* NULL if the heap is guarded by cuguard */
+    int driver_version;
+    uint64_t findings, notes;
+};
+
+extern CG_HIDDEN struct cg_run cg_run;
+
+/* Both are called between cg_output_begin and cg_output_end. */
+void cg_summary_write_start(void);
+void cg_summary_write_end(void);
