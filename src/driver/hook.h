@@ -40,3 +40,10 @@ struct cg_hook {
 /* False if the call is to go straight to `hook->real`: it was made from inside another one. */
 bool cg_hook_begin(struct cg_hook *hook, struct cg_entry *entry, const struct cg_caller *caller);
 CUresult cg_hook_end(struct cg_hook *hook);
+
+/* Keeps the runtime's own set-up out of the history, where it would bear the name of the user's
+ * call. */
+static inline void cg_hook_hide(struct cg_hook *hook) {
+    if (!hook->result)
+        hook->past->entry = NULL;
+}

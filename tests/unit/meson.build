@@ -1,5 +1,6 @@
 # Each entry: the name in test_NAME.c, and the parts of the library that it links.
 unit_tests = [
+  ['extent', [check_part]],
   ['guard', [memory_part, base_part]],
   ['heap', [heap_part, memory_part, base_part]],
   ['heap_load', [heap_part, memory_part, base_part]],
@@ -7,6 +8,8 @@ unit_tests = [
                                  kwargs: part_defaults), heap_part, memory_part, base_part]],
   ['options', [base_part]],
   ['protocol', [symbols_part]],
+  ['range_index', [memory_part, base_part]],
+  ['report', [report_part, symbols_part, base_part]],
   ['site', [base_part]],
   ['symbols', [symbols_part, base_part]],
   ['unwind', [base_part]],
@@ -17,6 +20,6 @@ foreach entry : unit_tests
   program = executable('test_' + entry[0], 'test_' + entry[0] + '.c',
     include_directories: internal_includes,
     link_with: [unit_runner] + entry[1],
-    dependencies: [check, dependency('threads')])
+    dependencies: [check, dependency('threads'), dependency('jansson')])
   test(entry[0], program, protocol: 'tap', suite: 'unit', timeout: 300, depends: debuginfo_helper)
 endforeach
