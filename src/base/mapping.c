@@ -21,7 +21,7 @@ struct parser {
 /* True once a mapping is complete. */
 static bool parse(struct parser *parser, char character) {
     if (character == '\n') {
-        *parser = (struct parser){START};
+        *parser = (struct parser){0};
     } else if (parser->field <= END) {
         uintptr_t *number = parser->field == START ? &parser->mapping.start : &parser->mapping.end;
         if (character == '-' || character == ' ')
@@ -44,7 +44,7 @@ bool cg_mappings_each(bool (*visit)(const struct cg_mapping *mapping, void *argu
                       void *argument) {
     int saved = errno;
     int file = open("/proc/thread-self/maps", O_RDONLY | O_CLOEXEC);
-    struct parser parser = {START};
+    struct parser parser = {0};
     char chunk[2048];
     bool goes_on = file >= 0;
     for (ssize_t count; goes_on && (count = read(file, chunk, sizeof chunk)) > 0;)

@@ -42,8 +42,10 @@ CG_COLD static void *find_real(struct cg_entry *entry) {
     void *driver = cg_driver_open(true);
     void *real = driver ? cg_real_dlsym(driver, entry->name) : NULL;
     const char *error = dlerror();
-    if (real)
-        return entry->real = real;
+    if (real) {
+        entry->real = real;
+        return real;
+    }
     static atomic_bool has_complained;
     if (!atomic_exchange(&has_complained, true))
         cg_output_line("%s cannot be called: %s", entry->name, error);

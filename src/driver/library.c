@@ -29,5 +29,6 @@ void *cg_driver_open(bool load) {
 #undef X
     cg_run.is_simulated = cg_real_dlsym(driver, "cuguard_simulator_observe");
     dlerror();
-    return opened = driver;
+    opened = driver;
+    return driver;
 }

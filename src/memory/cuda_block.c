@@ -109,5 +109,5 @@ struct cg_cuda_totals cg_cuda_blocks_totals(enum cg_cuda_state state) {
 }
 
 void cg_cuda_blocks_after_fork(void) {
-    table = (struct table){0};
+    table = (struct table){.round = NULL};
 }

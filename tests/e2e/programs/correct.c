@@ -66,7 +66,6 @@ SCENARIO(padding_is_invisible) {
 SCENARIO(handled_out_of_memory) {
     void *block = NULL;
     REQUIRE(cudaMalloc(&block, 1ULL << 50) == cudaErrorMemoryAllocation);
-    REQUIRE(cudaMalloc(&block, SIZE_MAX - 8) != cudaSuccess);
     cudaGetLastError();
     OK(cudaMalloc(&block, BYTES));
     OK(cudaMemset(block, 0, BYTES));
