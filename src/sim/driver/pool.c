@@ -1,0 +1,123 @@
+/* Stream-ordered allocation. */
+#include "sim/driver/block.h"
+#include "sim/driver/stream.h"
+
+struct CUmemPoolHandle_st {
+    enum cg_sim_tag tag;
+    cuuint64_t release_threshold;
+};
+
+static struct CUmemPoolHandle_st default_pool = {.tag = CG_SIM_TAG_POOL};
+static CUmemoryPool current_pool = &default_pool;
+
+/* Stream order lets an allocation take over the block that its stream is about to release. */
+static struct cg_sim_block *take_over(CUstream stream, size_t size) {
+    struct cg_sim_block *block = cg_sim_block_at(stream->last_release.start);
+    if (!block || block->id != stream->last_release.id ||
+        cg_sim_round_up(size, CG_SIM_ALIGNMENT) !=
+            cg_sim_round_up(block->range.size, CG_SIM_ALIGNMENT))
+        return NULL;
+    block->id = cg_sim_new_id();
+    block->range.size = size;
+    block->closed = false;
+    return block;
+}
+
+static CUresult allocate(CUdeviceptr *out, size_t size, CUmemoryPool pool, CUstream stream) {
+    if (!out || !cg_sim_is(pool, CG_SIM_TAG_POOL))
+        return CUDA_ERROR_INVALID_VALUE;
+    CG_SIM_TRY(cg_sim_stream_use(&stream));
+    if (!size)
+        return CG_SIM_GIVE(out, 0);
+    enum cg_sim_origin origin = stream->capture ? CG_SIM_OF_GRAPH : CG_SIM_POOLED;
+    struct cg_sim_block *block = stream->capture ? NULL : take_over(stream, size);
+    if (!block && cg_sim_block_create(CG_SIM_DEVICE, origin, size, &block)) {
+        cg_sim_queue_advance_all(); /* queued releases may make room */
+        CG_SIM_TRY(cg_sim_block_create(CG_SIM_DEVICE, origin, size, &block));
+    }
+    block->owner = pool;
+    *out = block->range.start;
+    return stream->capture
+               ? cg_sim_stream_submit(stream, &(struct cg_sim_work){.kind = CG_SIM_WORK_ALLOCATE})
+               : CUDA_SUCCESS;
+}
+
+static CUresult release(CUdeviceptr start, CUstream stream) {
+    CG_SIM_TRY(cg_sim_stream_use(&stream));
+    struct cg_sim_block *block = cg_sim_block_at(start);
+    if (!start)
+        return CUDA_SUCCESS;
+    if (!block || block->range.start != start || block->closed || block->space != CG_SIM_DEVICE)
+        return CUDA_ERROR_INVALID_VALUE;
+    struct cg_sim_work work = {.kind = CG_SIM_WORK_RELEASE};
+    if (block->origin != CG_SIM_OF_GRAPH) { /* a graph's block stays, for its next launch */
+        if (stream->capture ||
+            (block->origin != CG_SIM_POOLED && block->origin != CG_SIM_ALLOCATED))
+            return CUDA_ERROR_INVALID_VALUE;
+        block->closed = true;
+        work.release = (struct cg_sim_release){start, block->id};
+        if (block->origin == CG_SIM_POOLED)
+            stream->last_release = work.release;
+    }
+    return cg_sim_stream_submit(stream, &work);
+}
+
+static CUresult create(CUmemoryPool *out, const CUmemPoolProps *properties) {
+    if (!out || !properties)
+        return CUDA_ERROR_INVALID_VALUE;
+    if (properties->location.type != CU_MEM_LOCATION_TYPE_DEVICE)
+        return CUDA_ERROR_NOT_SUPPORTED;
+    *out = cg_sim_new(sizeof **out);
+    (*out)->tag = CG_SIM_TAG_POOL;
+    return CUDA_SUCCESS;
+}
+
+static CUresult check(CUmemoryPool pool) {
+    return cg_sim_is(pool, CG_SIM_TAG_POOL) ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
+}
+
+static CUresult destroy(CUmemoryPool pool) {
+    if (check(pool) || pool == &default_pool)
+        return CUDA_ERROR_INVALID_VALUE;
+    if (pool == current_pool)
+        current_pool = &default_pool;
+    cg_sim_delete(pool);
+    return CUDA_SUCCESS;
+}
+
+static CUresult access_attribute(CUmemoryPool pool, CUmemPool_attribute attribute,
+                                 cuuint64_t *value, bool set) {
+    if (check(pool) || !value)
+        return CUDA_ERROR_INVALID_VALUE;
+    if (attribute != CU_MEMPOOL_ATTR_RELEASE_THRESHOLD)
+        return CUDA_ERROR_NOT_SUPPORTED;
+    if (set)
+        pool->release_threshold = *value;
+    else
+        *value = pool->release_threshold;
+    return CUDA_SUCCESS;
+}
+
+CG_SIM_TWINS(cuMemAllocAsync, _ptsz, (CUdeviceptr * out, size_t size, CUstream stream),
+             allocate(out, size, current_pool, stream));
+CG_SIM_TWINS(cuMemAllocFromPoolAsync, _ptsz,
+             (CUdeviceptr * out, size_t size, CUmemoryPool pool, CUstream stream),
+             allocate(out, size, pool, stream));
+CG_SIM_TWINS(cuMemFreeAsync, _ptsz, (CUdeviceptr start, CUstream stream), release(start, stream));
+CG_SIM_FREE_ENTRY(cuMemPoolCreate, (CUmemoryPool * out, const CUmemPoolProps *properties),
+                  create(out, properties));
+CG_SIM_FREE_ENTRY(cuMemPoolDestroy, (CUmemoryPool pool), destroy(pool));
+CG_SIM_FREE_ENTRY(cuMemPoolTrimTo, (CUmemoryPool pool, size_t keep), (void)keep, check(pool));
+CG_SIM_FREE_ENTRY(cuMemPoolSetAttribute,
+                  (CUmemoryPool pool, CUmemPool_attribute attribute, void *value),
+                  access_attribute(pool, attribute, value, true));
+CG_SIM_FREE_ENTRY(cuMemPoolGetAttribute,
+                  (CUmemoryPool pool, CUmemPool_attribute attribute, void *value),
+                  access_attribute(pool, attribute, value, false));
+CG_SIM_FREE_ENTRY(cuDeviceGetDefaultMemPool, (CUmemoryPool * out, CUdevice device),
+                  device ? CUDA_ERROR_INVALID_DEVICE : CG_SIM_GIVE(out, &default_pool));
+CG_SIM_FREE_ENTRY(cuDeviceGetMemPool, (CUmemoryPool * out, CUdevice device),
+                  device ? CUDA_ERROR_INVALID_DEVICE : CG_SIM_GIVE(out, current_pool));
+CG_SIM_FREE_ENTRY(cuDeviceSetMemPool, (CUdevice device, CUmemoryPool pool),
+                  device || check(pool) ? CUDA_ERROR_INVALID_VALUE
+                                        : (current_pool = pool, CUDA_SUCCESS));

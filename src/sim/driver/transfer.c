@@ -1,0 +1,229 @@
+#include "sim/driver/transfer.h"
+#include "sim/driver/array.h"
+
+enum {
+    LARGEST_STAGED = 4 << 20,
+    STAGING_BYTES = 32 << 20
+};
+
+/* One end of a CUDA_MEMCPY3D. */
+struct end {
+    CUmemorytype type;
+    uintptr_t host, device;
+    CUarray array;
+    size_t x, y, z, pitch, rows;
+};
+
+static size_t staged_bytes;
+
+static CUresult classify(struct cg_sim_side *side, size_t span, bool may_be_pageable) {
+    static const enum cg_sim_memory memory_of[] = {[CG_SIM_DEVICE] = CG_SIM_SIDE_DEVICE,
+                                                   [CG_SIM_PINNED] = CG_SIM_SIDE_PINNED,
+                                                   [CG_SIM_MANAGED] = CG_SIM_SIDE_MANAGED};
+    const struct cg_sim_block *block = cg_sim_block_at(side->start);
+    side->memory = CG_SIM_SIDE_PAGEABLE;
+    if (!block)
+        return may_be_pageable && !cg_sim_reservation_at(side->start) ? CUDA_SUCCESS
+                                                                      : CUDA_ERROR_INVALID_VALUE;
+    side->memory =
+        block->origin == CG_SIM_REGISTERED ? CG_SIM_SIDE_REGISTERED : memory_of[block->space];
+    return cg_sim_block_covers(block, side->start, span) ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
+}
+
+CUresult cg_sim_side_of_device(struct cg_sim_side *side, uintptr_t start, size_t size) {
+    side->start = start;
+    return classify(side, size, false);
+}
+
+static bool fits(size_t offset, size_t size, size_t limit) {
+    return size <= limit && offset <= limit - size;
+}
+
+/* Adds `count` strides to a total; false on overflow. */
+static bool add_strides(size_t *total, size_t count, size_t stride) {
+    size_t product;
+    return !__builtin_mul_overflow(count, stride, &product) &&
+           !__builtin_add_overflow(*total, product, total);
+}
+
+static CUresult reduce(struct cg_sim_side *side, struct end end, const CUDA_MEMCPY3D *copy) {
+    size_t width = copy->WidthInBytes, span = width;
+    uintptr_t base = end.type == CU_MEMORYTYPE_HOST ? end.host : end.device;
+    if (end.type == CU_MEMORYTYPE_ARRAY) {
+        if (!cg_sim_is(end.array, CG_SIM_TAG_ARRAY))
+            return CUDA_ERROR_INVALID_HANDLE;
+        if (!fits(end.x, width, end.array->row_bytes) ||
+            !fits(end.y, copy->Height, end.array->rows) ||
+            !fits(end.z, copy->Depth, end.array->slices))
+            return CUDA_ERROR_INVALID_VALUE;
+        base = end.array->block->range.start;
+        end.pitch = end.array->row_bytes;
+        end.rows = end.array->rows;
+    }
+    if (!base || end.type < CU_MEMORYTYPE_HOST || end.type > CU_MEMORYTYPE_UNIFIED ||
+        ((copy->Height > 1 || copy->Depth > 1) && !fits(end.x, width, end.pitch)) ||
+        (copy->Depth > 1 && !fits(end.y, copy->Height, end.rows)))
+        return CUDA_ERROR_INVALID_VALUE;
+    side->pitch = end.pitch;
+    side->slice_pitch = end.pitch * end.rows;
+    side->start = base + end.z * side->slice_pitch + end.y * end.pitch + end.x;
+    if (!add_strides(&span, copy->Height - 1, side->pitch) ||
+        !add_strides(&span, copy->Depth - 1, side->slice_pitch))
+        return CUDA_ERROR_INVALID_VALUE;
+    return classify(side, span, end.type != CU_MEMORYTYPE_DEVICE);
+}
+
+#define END_OF(copy, half)                                                                         \
+    (struct end) {                                                                                 \
+        (copy)->half##MemoryType, (uintptr_t)(copy)->half##Host, (copy)->half##Device,             \
+            (copy)->half##Array, (copy)->half##XInBytes, (copy)->half##Y, (copy)->half##Z,         \
+            (copy)->half##Pitch, (copy)->half##Height                                              \
+    }
+
+CUresult cg_sim_work_copy(struct cg_sim_work *work, const CUDA_MEMCPY3D *given) {
+    if (!given || !given->WidthInBytes || !given->Height || !given->Depth)
+        return CUDA_ERROR_INVALID_VALUE;
+    *work = (struct cg_sim_work){.kind = CG_SIM_WORK_COPY, .copy.given = *given};
+    CG_SIM_TRY(reduce(&work->copy.to, END_OF(given, dst), given));
+    return reduce(&work->copy.from, END_OF(given, src), given);
+}
+
+CUresult cg_sim_work_memset(struct cg_sim_work *work, const CUDA_MEMSET_NODE_PARAMS *given) {
+    size_t span = 0;
+    if (!given || !given->width || !given->height)
+        return CUDA_ERROR_INVALID_VALUE;
+    unsigned element = given->elementSize;
+    if ((element != 1 && element != 2 && element != 4) || given->dst % element ||
+        !add_strides(&span, given->width, element) ||
+        (given->height > 1 && (given->pitch < span || given->pitch % element)) ||
+        !add_strides(&span, given->height - 1, given->pitch))
+        return CUDA_ERROR_INVALID_VALUE;
+    *work = (struct cg_sim_work){.kind = CG_SIM_WORK_MEMSET, .memset.given = *given};
+    return cg_sim_side_of_device(&work->memset.to, given->dst, span);
+}
+
+/* The bytes at an offset into a side, cutting `size` to those that are contiguous. */
+static char *reach(const struct cg_sim_side *side, size_t offset, size_t *size) {
+    if (side->memory <= CG_SIM_SIDE_REGISTERED)
+        return (char *)side->start + offset;
+    char *bytes = cg_sim_space_backing(side->start + offset, size);
+    if (!bytes)
+        cg_sim_fault = CUDA_ERROR_ILLEGAL_ADDRESS;
+    return bytes;
+}
+
+typedef uint32_t lanes __attribute__((vector_size(16), aligned(1), may_alias));
+
+/* Sanitizers watch memcpy and memset but cannot see DMA, so these loops must not become calls:
+ * hence the volatile stores. */
+static void move_bytes(char *to, const char *from, size_t size) {
+    size_t at = 0;
+    for (; size - at >= sizeof(lanes); at += sizeof(lanes))
+        *(volatile lanes *)(to + at) = *(const lanes *)(from + at);
+    for (; at < size; at++)
+        ((volatile char *)to)[at] = from[at];
+}
+
+static void fill_row(const struct cg_sim_side *side, size_t offset, size_t size, uint32_t word) {
+    const lanes pattern = {word, word, word, word};
+    for (size_t piece; size; offset += piece, size -= piece) {
+        piece = size;
+        char *to = reach(side, offset, &piece);
+        if (!to)
+            return;
+        size_t at = 0;
+        for (; piece - at >= sizeof pattern; at += sizeof pattern)
+            *(volatile lanes *)(to + at) = pattern;
+        move_bytes(to + at, (const char *)&pattern, piece - at);
+    }
+}
+
+static void copy_row(const struct cg_sim_copy *copy, size_t y, size_t z) {
+    for (size_t done = 0, piece; done < copy->given.WidthInBytes; done += piece) {
+        piece = copy->given.WidthInBytes - done;
+        char *to = reach(&copy->to, z * copy->to.slice_pitch + y * copy->to.pitch + done, &piece);
+        char *from =
+            reach(&copy->from, z * copy->from.slice_pitch + y * copy->from.pitch + done, &piece);
+        if (!to || !from)
+            return;
+        move_bytes(to, from, piece);
+    }
+}
+
+void cg_sim_copy_run(const struct cg_sim_copy *copy) {
+    for (size_t z = 0; z < copy->given.Depth; z++)
+        for (size_t y = 0; y < copy->given.Height; y++)
+            copy_row(copy, y, z);
+}
+
+static size_t packed_bytes(const struct cg_sim_copy *copy) {
+    return copy->given.WidthInBytes * copy->given.Height * copy->given.Depth;
+}
+
+bool cg_sim_copy_stage(struct cg_sim_copy *copy) {
+    size_t size = packed_bytes(copy), width = copy->given.WidthInBytes;
+    if (size > LARGEST_STAGED || staged_bytes + size > STAGING_BYTES)
+        return false;
+    staged_bytes += size;
+    copy->staged = cg_sim_new(size);
+    struct cg_sim_copy first_leg = *copy;
+    first_leg.to = (struct cg_sim_side){(uintptr_t)copy->staged, width, width * copy->given.Height,
+                                        CG_SIM_SIDE_PAGEABLE};
+    cg_sim_copy_run(&first_leg);
+    copy->from = first_leg.to;
+    return true;
+}
+
+void cg_sim_copy_unstage(struct cg_sim_copy *copy) {
+    if (copy->staged)
+        staged_bytes -= packed_bytes(copy);
+    cg_sim_delete(copy->staged);
+}
+
+void cg_sim_memset_run(const struct cg_sim_memset *set) {
+    const CUDA_MEMSET_NODE_PARAMS *given = &set->given;
+    uint32_t word = given->value;
+    if (given->elementSize < 4)
+        word = given->elementSize == 1 ? (word & 0xff) * 0x01010101U : (word & 0xffff) * 0x10001U;
+    for (size_t y = 0; y < given->height; y++)
+        fill_row(&set->to, y * given->pitch, given->width * given->elementSize, word);
+}
+
+void cg_sim_effect_run(const struct cg_sim_effect *effect) {
+    if (effect->count) {
+        const struct cg_sim_block *block = cg_sim_block_at(effect->address);
+        struct cg_sim_side side = {.start = effect->address, .memory = CG_SIM_SIDE_DEVICE};
+        if (block && block->origin == CG_SIM_REGISTERED)
+            side.memory = CG_SIM_SIDE_REGISTERED;
+        fill_row(&side, 0, effect->count, effect->byte * 0x01010101U);
+    }
+    if (effect->fault)
+        cg_sim_fault = effect->fault;
+}
+
+bool cg_sim_value_run(const struct cg_sim_value *value) {
+    size_t size = value->bytes;
+    bool wide = size == sizeof(uint64_t);
+    void *at = reach(&value->at, 0, &size);
+    if (!at)
+        return true;
+    if (!value->is_wait) {
+        if (wide)
+            __atomic_store_n((uint64_t *)at, value->value, __ATOMIC_RELEASE);
+        else
+            __atomic_store_n((uint32_t *)at, (uint32_t)value->value, __ATOMIC_RELEASE);
+        return true;
+    }
+    uint64_t now = wide ? __atomic_load_n((uint64_t *)at, __ATOMIC_ACQUIRE)
+                        : __atomic_load_n((uint32_t *)at, __ATOMIC_ACQUIRE);
+    switch (value->comparison) {
+    case CU_STREAM_WAIT_VALUE_EQ:
+        return now == value->value;
+    case CU_STREAM_WAIT_VALUE_AND:
+        return now & value->value;
+    case CU_STREAM_WAIT_VALUE_NOR:
+        return ~(now | value->value) & (wide ? UINT64_MAX : UINT32_MAX);
+    default:
+        return wide ? (int64_t)(now - value->value) >= 0 : (int32_t)(now - value->value) >= 0;
+    }
+}
