@@ -19,13 +19,13 @@ static atomic_int state; /* what every call returns, if not 0 */
 static _Atomic(CUcontext) primary;
 static atomic_bool retained;
 
-#define ONE(name, version) {#name, version, offsetof(struct cg_rt_driver, name), false},
-#define TWIN(name, version, suffix) {#name, version, offsetof(struct cg_rt_driver, name), true},
+#define ONE(name, version) {#name, offsetof(struct cg_rt_driver, name), version, false},
+#define TWIN(name, version, suffix) {#name, offsetof(struct cg_rt_driver, name), version, true},
 
 static const struct entry {
     const char *symbol;
-    int version;
     size_t offset;
+    int version;
     bool has_twin;
 } entries[] = {CG_SIM_ENTRIES(ONE, TWIN)};
 
