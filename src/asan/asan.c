@@ -26,6 +26,8 @@ WEAK void __lsan_disable(void);
 WEAK void __lsan_enable(void);
 
 static const struct cg_asan_observer *observer;
+/* ASan gives no address for a bad free. */
+static CG_THREAD_LOCAL uintptr_t being_freed;
 
 bool cg_asan_is_present(void) {
     return __asan_locate_address;
@@ -106,7 +108,7 @@ static cg_site from_reported_pc(cg_site site) {
 
 static void on_report(const char *text) {
     (void)text;
-    const struct cg_asan_error error = {
+    struct cg_asan_error error = {
         .description = __asan_get_report_description(),
         .address = (uintptr_t)__asan_get_report_address(),
         .bytes = __asan_get_report_access_size(),
@@ -114,6 +116,9 @@ static void on_report(const char *text) {
         .is_write = __asan_get_report_access_type(),
         .site = from_reported_pc(cg_site_of(&CG_CALLER(), CG_SITE_MAX_FRAMES)),
     };
+    if (!error.address &&
+        (strstr(error.description, "free") || strstr(error.description, "mismatch")))
+        error.address = being_freed;
     observer->reported(&error);
 }
 
@@ -123,6 +128,7 @@ static void on_allocated(const volatile void *address, size_t size) {
 }
 
 static void on_freeing(const volatile void *address) {
+    being_freed = (uintptr_t)address;
     observer->freeing((uintptr_t)address, &CG_CALLER());
 }
 

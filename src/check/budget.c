@@ -9,7 +9,7 @@
 enum {
     SHARE = 200
 };
-static const uint64_t SAVINGS = 200000000;
+static const uint64_t SAVINGS = 2000000000;
 
 static _Atomic uint64_t paid_off_at;
 
@@ -21,6 +21,6 @@ bool cg_budget_allows(void) {
 void cg_budget_charge(uint64_t began) {
     uint64_t now = cg_ticks();
     /* A thread that was descheduled in a check must not silence the others for minutes. */
-    uint64_t debt = cg_min((now - began) * SHARE, 10 * SAVINGS);
+    uint64_t debt = cg_min((now - began) * SHARE, 2 * SAVINGS);
     atomic_store_explicit(&paid_off_at, cg_max(paid_off_at, now) + debt, memory_order_relaxed);
 }

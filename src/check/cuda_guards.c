@@ -10,8 +10,7 @@
 
 enum {
     UNRATIONED_CHECKS = 4,
-    FREED_FILL_BYTES = 64 * 1024,
-    MANAGED_FREED_FILL_BYTES = 4096,
+    MANAGED_FREED_FILL_BYTES = 64 * 1024,
     EXPOSED_BLOCKS = 64
 };
 
@@ -22,6 +21,10 @@ static _Atomic size_t exposed_count;
 
 static bool is_on_device(const struct cg_cuda_block *record) {
     return record->block.space == CG_SPACE_DEVICE;
+}
+
+static bool is_cheap(const struct cg_cuda_block *record) {
+    return record->kind == CG_CUDA_PINNED && !record->is_write_combined;
 }
 
 static void mark_whole(const struct cg_call *call, struct cg_cuda_block *record) {
@@ -46,7 +49,7 @@ bool cg_cuda_guards_write(const struct cg_call *call, struct cg_cuda_block *mode
 static size_t freed_fill_bytes(const struct cg_cuda_block *record) {
     /* Touching a managed page moves it to the host. */
     return cg_min(record->block.size,
-                  record->kind == CG_CUDA_MANAGED ? MANAGED_FREED_FILL_BYTES : FREED_FILL_BYTES);
+                  record->kind == CG_CUDA_MANAGED ? MANAGED_FREED_FILL_BYTES : SIZE_MAX);
 }
 
 void cg_cuda_guards_fill_freed(const struct cg_cuda_block *record) {
@@ -151,12 +154,12 @@ bool cg_cuda_guards_check(const struct cg_call *call, struct cg_cuda_block *reco
 }
 
 static bool is_due(const struct cg_cuda_block *record) {
-    return record->kind == CG_CUDA_PINNED ||
+    return is_cheap(record) ||
            (needs_check(record) && (record->slow_checks < UNRATIONED_CHECKS || cg_budget_allows()));
 }
 
 static bool check_and_charge(const struct cg_call *call, struct cg_cuda_block *record) {
-    if (record->kind == CG_CUDA_PINNED)
+    if (is_cheap(record))
         return cg_cuda_guards_check(call, record);
     uint64_t began = cg_ticks();
     bool is_whole = cg_cuda_guards_check(call, record);

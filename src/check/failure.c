@@ -14,15 +14,20 @@ struct failed_allocation {
     const char *entry;
     cg_site site;
     int error;
-    enum cg_space space;
     size_t bytes;
     const void *result;
     unsigned thread;
 };
 
-static struct failed_allocation *last_failure(void) {
+/* This thread's latest failure for each space. */
+struct failures {
+    struct failed_allocation of[CG_SPACE_COUNT];
+};
+
+static struct failed_allocation *last_failure(enum cg_space space) {
     struct cg_thread *self = cg_this_thread;
-    struct failed_allocation *failure = self ? self->storage[CG_SLOT_FAILURE] : NULL;
+    struct failures *failures = self ? self->storage[CG_SLOT_FAILURE] : NULL;
+    struct failed_allocation *failure = failures ? &failures->of[space] : NULL;
     return failure && failure->error && failure->thread == self->number ? failure : NULL;
 }
 
@@ -54,25 +59,27 @@ void cg_failure_of_allocation(const struct cg_call *call, int error, enum cg_spa
         return;
     }
     cg_failure_note(call, error, bytes);
-    struct failed_allocation *failure = cg_thread_storage(CG_SLOT_FAILURE, sizeof *failure);
-    if (failure)
-        *failure = (struct failed_allocation){
-            call->entry, cg_call_stack(call), error, space, bytes, result, cg_this_thread->number};
+    struct failures *failures = cg_thread_storage(CG_SLOT_FAILURE, sizeof *failures);
+    if (failures)
+        failures->of[space] = (struct failed_allocation){
+            call->entry, cg_call_stack(call), error, bytes, result, cg_this_thread->number};
 }
 
-void cg_failure_forget_if_retried(const struct cg_call *call, const void *result) {
-    struct failed_allocation *failure = last_failure();
-    if (failure && (failure->result == result || failure->site == cg_call_stack(call)))
+void cg_failure_forget_if_retried(const struct cg_call *call, enum cg_space space,
+                                  const void *result) {
+    struct failed_allocation *failure = last_failure(space);
+    if (failure && failure->result == result && failure->site == cg_call_stack(call))
         failure->error = 0;
 }
 
 bool cg_failure_explains_null(const struct cg_call *use, uintptr_t offset, bool for_host,
                               bool for_device) {
-    const struct failed_allocation *failure = last_failure();
+    const struct failed_allocation *failure = for_device ? last_failure(CG_SPACE_DEVICE) : NULL;
+    if (!failure && for_host)
+        failure = last_failure(CG_SPACE_PINNED);
+    if (!failure)
+        failure = last_failure(CG_SPACE_MANAGED);
     if (!failure || offset >= failure->bytes)
-        return false;
-    if (failure->space == CG_SPACE_DEVICE ? !for_device
-                                          : failure->space == CG_SPACE_PINNED && !for_host)
         return false;
 
     const struct cg_call failed = {.entry = failure->entry, .site = failure->site};

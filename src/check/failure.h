@@ -11,7 +11,8 @@ void cg_failure_note(const struct cg_call *call, int error, size_t bytes);
 /* `result` is where the call would have stored the address. */
 void cg_failure_of_allocation(const struct cg_call *call, int error, enum cg_space space,
                               size_t bytes, const void *result);
-void cg_failure_forget_if_retried(const struct cg_call *call, const void *result);
+void cg_failure_forget_if_retried(const struct cg_call *call, enum cg_space space,
+                                  const void *result);
 
 /* A null pointer plus this offset is being used where memory for the host, or for the device, is
  * needed. If this thread's last failed allocation explains it, reports that and returns true. */

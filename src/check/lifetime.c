@@ -62,7 +62,8 @@ static size_t quarantine_bytes(void) {
 }
 
 bool cg_quarantine_accepts(const struct cg_cuda_block *record) {
-    return record->block.front_guard_bytes && record->reserved_bytes <= quarantine_bytes();
+    return record->block.front_guard_bytes && !record->is_write_combined &&
+           record->reserved_bytes <= quarantine_bytes();
 }
 
 static bool shrink_quarantine(const struct cg_call *call, size_t bytes) {

@@ -1,6 +1,7 @@
 #include "check/release.h"
 
 #include "asan/asan.h"
+#include "base/os.h"
 #include "base/thread.h"
 #include "check/cuda_guards.h"
 #include "check/damage.h"
@@ -10,6 +11,12 @@
 #include "check/locate.h"
 #include "check/services.h"
 #include "report/report.h"
+
+static atomic_bool is_runtime_ending;
+
+void cg_release_runtime_is_ending(void) {
+    is_runtime_ending = true;
+}
 
 static struct cg_finding finding_for(const struct cg_call *call, enum cg_problem problem,
                                      uintptr_t address, const struct cg_block *block) {
@@ -60,7 +67,8 @@ static struct cg_cuda_block *record_for(const struct cg_release *release) {
     struct cg_cuda_block *registered = release->releaser == CG_RELEASER_UNREGISTER
                                            ? cg_registered_block_in(release->address, 1)
                                            : NULL;
-    return registered ? registered : cg_cuda_block_at(release->address);
+    return registered && registered->state != CG_CUDA_GONE ? registered
+                                                           : cg_cuda_block_at(release->address);
 }
 
 static void report_misuse(const struct cg_call *call, const struct cg_release *release,
@@ -142,7 +150,9 @@ static void explain_refusal(const struct cg_call *call, const struct cg_release 
     const struct cg_cuda_block *record = record_for(release);
     struct cg_block block = {0};
     bool is_host_memory = cg_locate_host(release->address, &block);
-    if (record && (!is_host_memory || record->kind == CG_CUDA_REGISTERED))
+    if (record && release->releaser != CG_RELEASER_UNREGISTER
+            ? !is_host_memory
+            : record && record->kind == CG_CUDA_REGISTERED)
         report_misuse(call, release, record);
     else if (release->releaser == CG_RELEASER_UNREGISTER)
         cg_failure_note(call, error, 0); /* a common way to ask */
@@ -169,7 +179,7 @@ void cg_release_failed(const struct cg_call *call, struct cg_release *release, i
 }
 
 bool cg_release_admit_host_block(const struct cg_call *call, const struct cg_block *block) {
-    for (uintptr_t at = block->start; at < cg_block_end(block);) {
+    for (uintptr_t at = block->start; !is_runtime_ending && at < cg_block_end(block);) {
         const struct cg_cuda_block *registered =
             cg_registered_block_in(at, cg_block_end(block) - at);
         if (!registered)
@@ -177,8 +187,10 @@ bool cg_release_admit_host_block(const struct cg_call *call, const struct cg_blo
         at = cg_max(cg_block_end(&registered->block), at + 1);
         /* Communication libraries register whole pages round a buffer, and watch for its release.
          */
-        if (registered->state != CG_CUDA_LIVE || registered->base < block->start ||
-            at > cg_block_end(block))
+        bool is_rounded =
+            registered->base < block->start ||
+            (at > cg_block_end(block) && at == cg_align_up(cg_block_end(block), cg_page_size()));
+        if (registered->state != CG_CUDA_LIVE || is_rounded)
             continue;
 
         struct cg_finding finding =

@@ -35,6 +35,9 @@ bool cg_release_admit_host_block(const struct cg_call *call, const struct cg_blo
  * allocator's. Calls no driver entry, since a host function may free. */
 bool cg_release_admit_foreign(uintptr_t address, const struct cg_caller *caller);
 
+/* From now on the runtime drops cudaHostUnregister, so a registration proves nothing. */
+void cg_release_runtime_is_ending(void);
+
 /* Reports a release of a freed block, of its interior, or of nothing known. */
 void cg_release_report_misfit(const struct cg_call *call, uintptr_t address,
                               const struct cg_block *block);

@@ -1,5 +1,6 @@
 #include "check/sweep.h"
 
+#include "base/arch.h"
 #include "base/os.h"
 #include "check/budget.h"
 #include "check/cuda_guards.h"
@@ -7,18 +8,54 @@
 
 enum {
     HEAP_BLOCKS_A_SLICE = 4,
+    BLOCKS_AFTER_WAIT = 16,
     LOCK_PATIENCE_MS = 500
 };
+
+/* The program may have protected the pages of a block that it is not using. */
+static bool can_read(const struct cg_cuda_block *record, bool on_device_too) {
+    if (record->block.space == CG_SPACE_DEVICE)
+        return on_device_too;
+    return record->block.back_guard_bytes && cg_is_readable(cg_block_end(&record->block));
+}
+
+static void check_bystander(const struct cg_call *call, struct cg_cuda_block *record) {
+    if (!record->block.back_guard_bytes || !cg_budget_allows())
+        return;
+    uint64_t began = cg_ticks();
+    if (can_read(record, true))
+        cg_cuda_guards_check(call, record);
+    cg_budget_charge(began);
+}
+
+/* A block that was whole when no kernel ran can later be blamed on host code with certainty. */
+void cg_sweep_after_wait(const struct cg_call *call) {
+    static _Atomic uint64_t swept_launch;
+    cg_cuda_guards_after_wait(call);
+    uint64_t launch = cg_launch_log_latest();
+    if (launch == swept_launch || !cg_launch_log_is_idle() || !cg_budget_allows() ||
+        !cg_lock_try(&cg_cuda_blocks_lock))
+        return;
+    swept_launch = launch;
+    uint64_t began = cg_ticks();
+    size_t count = cg_min(cg_cuda_blocks_totals(CG_CUDA_LIVE).blocks, BLOCKS_AFTER_WAIT);
+    while (count--) {
+        struct cg_cuda_block *record = cg_cuda_blocks_next_in_round_locked();
+        if (record->block.front_guard_bytes && record->whole.moment <= launch &&
+            can_read(record, false))
+            cg_cuda_guards_check(call, record);
+    }
+    cg_budget_charge(began);
+    cg_unlock(&cg_cuda_blocks_lock);
+}
 
 void cg_sweep_some(const struct cg_call *call) {
     cg_heap_guards_check_some(call, HEAP_BLOCKS_A_SLICE);
     if (!cg_lock_try(&cg_cuda_blocks_lock))
         return;
     struct cg_cuda_block *record = cg_cuda_blocks_next_in_round_locked();
-    if (record && (record->kind == CG_CUDA_PINNED || cg_budget_allows())) {
-        record->slow_checks = UINT32_MAX; /* a bystander has no claim to unrationed checks */
-        cg_cuda_guards_check_if_due(call, record);
-    }
+    if (record)
+        check_bystander(call, record);
     cg_unlock(&cg_cuda_blocks_lock);
 }
 
@@ -30,11 +67,7 @@ static bool check_cuda_blocks(const struct cg_call *call, bool on_device_too) {
     for (size_t i = 0; i < CG_COUNT(states); i++) {
         for (struct cg_cuda_block *record = cg_cuda_blocks_oldest_locked(states[i]); record;
              record = record->next) {
-            bool can_read = record->block.space == CG_SPACE_DEVICE
-                                ? on_device_too
-                                : record->block.back_guard_bytes &&
-                                      cg_is_readable(cg_block_end(&record->block));
-            if (can_read)
+            if (can_read(record, on_device_too))
                 is_whole &= cg_cuda_guards_check(call, record);
         }
     }

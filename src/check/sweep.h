@@ -5,6 +5,8 @@
 
 /* A few blocks of an endless round, at a bounded cost. */
 void cg_sweep_some(const struct cg_call *call);
+/* Once the host has waited: the blocks that finished kernels were given, and a few more. */
+void cg_sweep_after_wait(const struct cg_call *call);
 
 /* Both return false if they found damage. The first calls no driver entry, and may run in a
  * signal handler. The second covers managed and device blocks too. */

@@ -22,9 +22,7 @@ static CUresult allocate(const struct cg_hook *hook, enum cg_allocator allocator
     return ((CUresult(*)(void **, size_t, unsigned))hook->real)(result, bytes, flags);
 }
 
-static bool can_guard(enum cg_cuda_kind kind, unsigned flags) {
-    if (kind == CG_CUDA_PINNED)
-        return !(flags & CU_MEMHOSTALLOC_WRITECOMBINED); /* very slow to read */
+static bool can_guard(enum cg_cuda_kind kind) {
     CUdevice device = 0;
     int is_concurrent = 0; /* if not, the host faults on managed memory while any kernel runs */
     return kind != CG_CUDA_MANAGED ||
@@ -52,6 +50,8 @@ static bool allocate_and_record(struct cg_hook *hook, enum cg_allocator allocato
         .wasted_bytes = padding.wasted_bytes,
         .owner = owner_of((uintptr_t)*result),
         .block.size = bytes,
+        .is_write_combined =
+            allocator == CG_ALLOCATE_PINNED_WITH_FLAGS && (flags & CU_MEMHOSTALLOC_WRITECOMBINED),
         .kernels_may_reach =
             allocator == CG_ALLOCATE_MANAGED || (flags & CU_MEMHOSTALLOC_DEVICEMAP),
     };
@@ -69,8 +69,7 @@ bool cg_on_allocate(struct cg_hook *hook, enum cg_allocator allocator, void **re
     enum cg_cuda_kind kind = kind_from(allocator);
     const struct cg_padding bare = {bytes, 0};
     struct cg_padding padding =
-        can_guard(kind, flags) ? cg_padding_for(kind, bytes, cg_cuda_blocks_totals(CG_CUDA_LIVE))
-                               : bare;
+        can_guard(kind) ? cg_padding_for(kind, bytes, cg_cuda_blocks_totals(CG_CUDA_LIVE)) : bare;
     hook->past->bytes = bytes;
     /* Neither padding nor the quarantine may be the reason for a failure. */
     if (!allocate_and_record(hook, allocator, result, bytes, flags, padding)) {
@@ -84,7 +83,7 @@ bool cg_on_allocate(struct cg_hook *hook, enum cg_allocator allocator, void **re
     if (hook->result)
         cg_failure_of_allocation(&hook->call, hook->result, spaces[kind], bytes, result);
     else
-        cg_failure_forget_if_retried(&hook->call, result);
+        cg_failure_forget_if_retried(&hook->call, spaces[kind], result);
     return false;
 }
 
@@ -100,7 +99,7 @@ void cg_after_allocate_bare(struct cg_hook *hook, enum cg_cuda_kind kind, const 
         cg_failure_of_allocation(&hook->call, hook->result, CG_SPACE_DEVICE, bytes, result);
         return;
     }
-    cg_failure_forget_if_retried(&hook->call, result);
+    cg_failure_forget_if_retried(&hook->call, CG_SPACE_DEVICE, result);
     if (hook->is_captured)
         cg_lifetime_forget_gone(*result, bytes); /* the graph owns it */
     else

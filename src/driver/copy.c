@@ -1,8 +1,8 @@
 #include "driver/copy.h"
 
-#include "check/cuda_guards.h"
 #include "check/failure.h"
 #include "check/fault.h"
+#include "check/sweep.h"
 #include "driver/stream.h"
 
 static size_t bytes_of(const struct cg_transfer *transfer) {
@@ -37,7 +37,7 @@ void cg_after_copy(struct cg_hook *hook) {
     if (!hook->is_blocking || !cg_transfer_blocks(&hook->transfer))
         return;
     cg_order_stream_done(hook->stream, moment == hook->call.began ? moment + 1 : hook->call.began);
-    cg_cuda_guards_after_wait(&hook->call);
+    cg_sweep_after_wait(&hook->call);
     cg_transfer_completed(&hook->call, &hook->transfer);
 }
 

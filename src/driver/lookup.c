@@ -107,10 +107,13 @@ bool cg_lookup_is_hooked(const char *name) {
 }
 
 void *cg_lookup_substitute(const char *name, void *found) {
+    struct cg_entry *entry = exported_as(name);
     void *driver = cg_driver_open(false);
-    bool is_drivers = driver && cg_real_dlsym(driver, name) == found;
+    void *real = driver ? cg_real_dlsym(driver, name) : NULL;
     dlerror(); /* the program's own look-up succeeded */
-    return is_drivers ? adopt(exported_as(name), found) : found;
+    if (found == real)
+        return adopt(entry, real);
+    return found == entry->hook && !real ? NULL : found;
 }
 
 bool cg_lookup_driver_is_loaded(void) {

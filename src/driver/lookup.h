@@ -8,7 +8,7 @@
 bool cg_lookup_is_hooked(const char *name);
 
 /* The hook to use in place of what dlsym found for such a name; `found` itself unless it is the
- * driver's own entry. */
+ * driver's own entry. NULL if it is a hook with no real entry behind it. */
 void *cg_lookup_substitute(const char *name, void *found);
 
 bool cg_lookup_driver_is_loaded(void);

@@ -1,6 +1,6 @@
 #include "driver/stream.h"
 
-#include "check/cuda_guards.h"
+#include "check/sweep.h"
 
 static _Atomic int captures;
 
@@ -57,7 +57,7 @@ void cg_after_stream_wait(struct cg_hook *hook) {
     if (hook->result)
         return;
     cg_order_stream_done(hook->stream, hook->call.began);
-    cg_cuda_guards_after_wait(&hook->call);
+    cg_sweep_after_wait(&hook->call);
 }
 
 void cg_after_context_wait(struct cg_hook *hook, CUcontext context) {
@@ -65,7 +65,7 @@ void cg_after_context_wait(struct cg_hook *hook, CUcontext context) {
         return;
     cg_order_context_done(cg_context_of(context ? context : cg_current_context()),
                           hook->call.began);
-    cg_cuda_guards_after_wait(&hook->call);
+    cg_sweep_after_wait(&hook->call);
 }
 
 void cg_after_record(struct cg_hook *hook, CUstream handle, CUevent event) {
@@ -102,7 +102,7 @@ void cg_after_event_wait(struct cg_hook *hook) {
         return;
     for (size_t i = 0; i < CG_COUNT(hook->marks); i++)
         cg_order_stream_done(hook->marks[i].stream, hook->marks[i].before);
-    cg_cuda_guards_after_wait(&hook->call);
+    cg_sweep_after_wait(&hook->call);
 }
 
 bool cg_on_begin_capture(void) {

@@ -5,28 +5,19 @@
 #include "driver/lookup.h"
 #include <dlfcn.h>
 
-static void *look_up_in_handle(void *handle, const char *name) {
+/* cuguard's exports must not make a program believe in a driver, or an entry, that it lacks. */
+static void *look_up_entry(void *handle, const char *name) {
     void *found = cg_real_dlsym(handle, name);
-    return found ? cg_lookup_substitute(name, found) : NULL;
-}
-
-static void *look_up_past_cuguard(void *handle, const char *name) {
-    (void)handle;
-    return cg_real_dlsym(RTLD_NEXT, name);
+    void *answer = found ? cg_lookup_substitute(name, found) : NULL;
+    return found && !answer ? cg_real_dlsym(RTLD_NEXT, name) : answer;
 }
 
 /* Chooses where dlsym jumps. glibc reads its return address to resolve RTLD_NEXT and RTLD_DEFAULT,
  * so all that is not ours must reach it by a jump, not a call. */
 CG_HIDDEN void *cg_route_dlsym(void *handle, const void *name);
 void *cg_route_dlsym(void *handle, const void *name) {
-    if (handle != RTLD_NEXT && cg_lookup_is_hooked(name)) {
-        if (handle != RTLD_DEFAULT)
-            return (void *)look_up_in_handle;
-        /* Our exports must not make a program believe that it has a driver. */
-        if (!cg_lookup_driver_is_loaded())
-            return (void *)look_up_past_cuguard;
-    }
-    return (void *)cg_real_dlsym_address();
+    return handle != RTLD_NEXT && cg_lookup_is_hooked(name) ? (void *)look_up_entry
+                                                            : (void *)cg_real_dlsym_address();
 }
 
 CG_DEFINE_ROUTED_JUMP(dlsym, cg_route_dlsym);

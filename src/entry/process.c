@@ -16,6 +16,7 @@
 #include "report/summary.h"
 #include "symbols/symbols.h"
 #include <pthread.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -40,6 +41,7 @@ static void read_options(void) {
 
 /* Runs before the CUDA runtime's own exit handler, while device guards can still be read. */
 static void before_runtime_ends(void) {
+    cg_release_runtime_is_ending();
     if (cg_run.uses_cuda)
         cg_sweep_cuda(&(struct cg_call){0});
 }
@@ -54,6 +56,8 @@ static void after_destructors(int status, void *unused) {
     cg_sweep_host(&(struct cg_call){0});
     cg_run.missed_cuda =
         !cg_run.uses_cuda && !cg_lookup_has_intercepted() && cg_lookup_driver_is_loaded();
+    if (cg_run.findings)
+        fflush(NULL); /* exit would, but the status has to change */
     cg_report_finish();
 }
 
@@ -86,7 +90,8 @@ __attribute__((constructor)) static void start(int count, char **arguments) {
     (void)count;
     process_id = getpid();
     read_options();
-    cg_asan_restart_if_needed(arguments);
+    if (!cg_run.uses_cuda)
+        cg_asan_restart_if_needed(arguments);
     cg_output_start();
     cg_run.has_asan = cg_asan_is_present();
     cg_run.malloc_owner = cg_malloc_other_owner();
@@ -95,6 +100,8 @@ __attribute__((constructor)) static void start(int count, char **arguments) {
     cg_malloc_vet_foreign_frees(cg_release_admit_foreign);
     cg_asan_observe(&asan_observer);
     cg_driver_on_first_call(on_first_cuda_call);
+    if (cg_run.uses_cuda)
+        on_first_cuda_call(); /* another library's constructor came first */
     cg_signals_start();
     pthread_atfork(NULL, NULL, in_forked_child);
     /* Registered before main, and not tied to this library, it runs after every destructor. */

@@ -52,6 +52,7 @@ struct cg_cuda_block {
     size_t wasted_bytes; /* what the padding costs beyond its own size */
     void *owner;         /* the context, or a symbol's module */
     bool kernels_may_reach;
+    bool is_write_combined; /* and so, slow to read */
     bool ended_with_context;
 
     struct cg_sighting whole; /* when its guards were last verified */

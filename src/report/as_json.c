@@ -160,6 +160,14 @@ static void put_recent_calls(struct cg_text *text) {
     cg_json_close(text, ']');
 }
 
+/* For a kernel's fault, that is the call which returned the error. */
+static void put_call_name(struct cg_text *text, const struct cg_finding *finding,
+                          struct cg_stack stack) {
+    if (finding->related_count && finding->related[0].role == CG_ROLE_ERROR_SEEN)
+        cg_stack_resolve(&stack, finding->related[0].site, finding->related[0].entry);
+    cg_json_string(text, "call", stack.call[0] ? stack.call : NULL);
+}
+
 static void put_finding(struct cg_text *text, const struct cg_finding *finding, size_t max_frames) {
     struct cg_stack stack;
     cg_stack_resolve(&stack, finding->at, finding->entry);
@@ -167,7 +175,7 @@ static void put_finding(struct cg_text *text, const struct cg_finding *finding, 
     cg_json_string(text, "origin", cg_origin_name(finding->origin));
     cg_json_string(text, "kind", cg_kind_name(finding->problem));
     cg_json_bool(text, "guess", finding->is_guess);
-    cg_json_string(text, "call", stack.call[0] ? stack.call : NULL);
+    put_call_name(text, finding, stack);
     cg_json_bool(text, "stopped", finding->stopped);
     if (finding->excess_bytes)
         cg_json_number(text, "excess_bytes", finding->excess_bytes);

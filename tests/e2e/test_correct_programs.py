@@ -6,10 +6,10 @@ import pytest
 from harness import MODES, PLAIN_MODES, Harness, Mode
 from sources import scenarios
 
+NOTED = {"handled_out_of_memory": "cudaMalloc", "unregistering_as_a_question": "cudaHostUnregister"}
 
-@pytest.mark.parametrize(
-    "name", [n for n in scenarios("correct.c") if n != "handled_out_of_memory"]
-)
+
+@pytest.mark.parametrize("name", [n for n in scenarios("correct.c") if n not in NOTED])
 @pytest.mark.parametrize("mode", MODES, ids=str)
 def test_only_the_summary_is_printed(harness: Harness, mode: Mode, name: str) -> None:
     run = harness.run("correct.c", name, mode=mode)
@@ -18,11 +18,12 @@ def test_only_the_summary_is_printed(harness: Harness, mode: Mode, name: str) ->
     assert len(run.stderr.splitlines()) == 1
 
 
+@pytest.mark.parametrize("name", NOTED)
 @pytest.mark.parametrize("mode", MODES, ids=str)
-def test_handled_failure_is_a_note(harness: Harness, mode: Mode) -> None:
-    run = harness.run("correct.c", "handled_out_of_memory", mode=mode)
+def test_handled_failure_is_a_note(harness: Harness, mode: Mode, name: str) -> None:
+    run = harness.run("correct.c", name, mode=mode)
     run.assert_silent()
-    assert "cudaMalloc" in [note.get("call") for note in run.of_type("note")]
+    assert NOTED[name] in [note.get("call") for note in run.of_type("note")]
 
 
 @pytest.mark.parametrize(

@@ -6,6 +6,7 @@
 #include <pthread.h>
 #include <stdint.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -100,4 +101,24 @@ SCENARIO(device_reset) {
     OK(cudaMallocHost(&pinned, BYTES));
     OK(cudaDeviceReset());
     round_trips(NULL);
+}
+
+SCENARIO(unregistering_as_a_question) {
+    void *host = aligned_alloc(PAGE, PAGE);
+    OK(cudaHostRegister(host, PAGE, cudaHostRegisterDefault));
+    OK(cudaHostUnregister(host));
+    REQUIRE(cudaHostUnregister(host) == cudaErrorHostMemoryNotRegistered);
+    cudaGetLastError();
+    free(host);
+}
+
+SCENARIO(protected_pinned_block) {
+    device_scratch();
+    void *host = NULL;
+    OK(cudaMallocHost(&host, PAGE + 100));
+    OK(mprotect(host, 2 * PAGE, PROT_NONE));
+    for (int i = 0; i < 1000; i++)
+        OK(cudaMemset(device_scratch(), 0, 1));
+    OK(mprotect(host, 2 * PAGE, PROT_READ | PROT_WRITE));
+    OK(cudaFreeHost(host));
 }

@@ -25,7 +25,7 @@ SCENARIO(vector) {
 
 SCENARIO(deleted_twice) {
     device_scratch();
-    char *block = new char[BYTES];     // @allocated
-    delete[] block;                    // @also
-    delete[](fixed ? nullptr : block); // @here
+    char *volatile block = new char[BYTES]; // @allocated
+    delete[] block;                         // @also
+    delete[](fixed ? nullptr : block);      // @here
 }
