@@ -3,7 +3,7 @@
 
 declare -A packages_for=(
     [build]='meson ninja-build pkg-config gcc g++ libdw-dev libiberty-dev libjansson-dev libxxhash-dev'
-    [test]='check clang libclang-rt-dev lld llvm python3-pytest'
+    [test]='check clang libclang-rt-dev lld llvm gfortran python3-pytest'
     [lint]='clang-format clang-tidy shellcheck mypy'
 )
 

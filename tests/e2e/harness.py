@@ -81,10 +81,11 @@ class Harness:
     def compile(self, file: str, mode: Mode) -> Path:
         if file.endswith(".cu"):  # nvcc is slow, so all modes share one uninstrumented object
             target = ["-arch=native"] * has_gpu()
-            return self.make(f"{file}.o", nvcc(), "-g", "-O1", *target, "-c", PROGRAMS / file)
+            flags = ["-g", "-O1", *target, f"-I{self.prefix}/include"]
+            return self.make(f"{file}.o", nvcc(), *flags, "-c", PROGRAMS / file)
         compiler = [mode.c] if file.endswith(".c") else [mode.cxx, "-std=c++17"]
         flags = [*HOST_FLAGS, *mode.flags, *["-fsanitize=address"] * mode.asan]
-        flags += ["-isystem", f"{toolkit()}/include"]
+        flags += ["-isystem", f"{toolkit()}/include", f"-I{self.prefix}/include"]
         return self.make(f"{file}.o", *compiler, *flags, "-c", PROGRAMS / file)
 
     def build(self, file: str, mode: Mode = LINK, link_flags: tuple[str, ...] = ()) -> Path:
@@ -93,13 +94,18 @@ class Harness:
         files = [file, "scenario.c"]
         if '#include "operands.h"' in (PROGRAMS / file).read_text():
             files.append("operands.c")
+        objects = [self.compile(each, mode) for each in files]
+        driver = mode.c if file.endswith(".c") else mode.cxx
+        return self.link(Path(file).stem, *link_flags, *objects, mode=mode, driver=driver)
+
+    def link(self, name: str, *inputs: object, mode: Mode = LINK, driver: str = "") -> Path:
+        """Links objects, or sources with their flags, to cuguard and CUDA."""
         return self.make(
-            Path(file).stem,
-            mode.c if file.endswith(".c") else mode.cxx,
+            name,
+            driver or mode.c,
             "-Wl,--as-needed",
-            *link_flags,
             *["-fsanitize=address"] * mode.asan,
-            *[self.compile(each, mode) for each in files],
+            *inputs,
             *([] if mode.preloads else self.cuguard_flags),
             f"-L{toolkit()}/lib64",
             f"-L{toolkit()}/lib64/stubs",
