@@ -4,7 +4,6 @@
 #include "symbols/symbols.h"
 #include <errno.h>
 #include <stdatomic.h>
-#include <string.h>
 
 enum {
     BUCKET_BITS = 12,
@@ -54,11 +53,6 @@ static struct answer *new_answer(const struct cg_known_module *module, uintptr_t
     return answer;
 }
 
-static const char *keep_text(struct cg_message *reply) {
-    const char *text = cg_message_text(reply);
-    return *text ? cg_arena_copy_text(text, strlen(text)) : NULL;
-}
-
 static struct answer *read_answer(struct cg_message *reply, const struct cg_known_module *module,
                                   uintptr_t offset) {
     uint64_t count = cg_message_number(reply);
@@ -69,8 +63,8 @@ static struct answer *read_answer(struct cg_message *reply, const struct cg_know
         return NULL;
     answer->is_from_helper = true;
     for (struct cg_frame *frame = answer->frames; frame < answer->frames + count; frame++) {
-        frame->name = keep_text(reply);
-        frame->file = keep_text(reply);
+        frame->name = cg_helper_keep_text(reply);
+        frame->file = cg_helper_keep_text(reply);
         frame->line = (unsigned)cg_message_number(reply);
     }
     return reply->is_broken ? NULL : answer;

@@ -1,5 +1,6 @@
 #include "symbols/helper.h"
 
+#include "base/arena.h"
 #include "base/install.h"
 #include "base/lock.h"
 #include "base/os.h"
@@ -11,6 +12,7 @@
 #include <limits.h>
 #include <poll.h>
 #include <signal.h>
+#include <string.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
@@ -203,6 +205,20 @@ struct cg_message *cg_helper_begin(enum cg_request_type type) {
 void cg_helper_end(void) {
     holder_id = 0;
     cg_unlock(&lock);
+}
+
+const char *cg_helper_keep_text(struct cg_message *message) {
+    const char *text = cg_message_text(message);
+    return *text ? cg_arena_copy_text(text, strlen(text)) : NULL;
+}
+
+struct cg_variable_names cg_helper_keep_names(struct cg_message *message) {
+    struct cg_variable_names names;
+    names.name = cg_helper_keep_text(message);
+    names.type = cg_helper_keep_text(message);
+    names.function = cg_helper_keep_text(message);
+    names.is_pointer = cg_message_number(message);
+    return names;
 }
 
 const char *cg_symbols_failure(void) {

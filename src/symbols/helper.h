@@ -13,3 +13,7 @@ struct cg_message *cg_helper_begin(enum cg_request_type type);
 /* Sends the request. The reply, NULL on failure, is valid until cg_helper_end. */
 struct cg_message *cg_helper_ask(void);
 void cg_helper_end(void);
+
+/* These read from a reply into lasting memory. An empty text becomes NULL. */
+const char *cg_helper_keep_text(struct cg_message *message);
+struct cg_variable_names cg_helper_keep_names(struct cg_message *message);

@@ -33,6 +33,10 @@ void cg_message_put_text(struct cg_message *message, const char *text) {
     put(message, text, strlen(text) + 1);
 }
 
+void cg_message_put_term(struct cg_message *message, struct cg_term term) {
+    put(message, &term, sizeof term);
+}
+
 void cg_message_put_module(struct cg_message *message, const struct cg_module_identity *module) {
     cg_message_put_number(message, module->number);
     cg_message_put_text(message, module->path);
@@ -54,6 +58,14 @@ uint64_t cg_message_number(struct cg_message *message) {
     if (bytes)
         memcpy(&number, bytes, sizeof number);
     return number;
+}
+
+struct cg_term cg_message_term(struct cg_message *message) {
+    struct cg_term term = {0};
+    const char *bytes = take(message, sizeof term);
+    if (bytes)
+        memcpy(&term, bytes, sizeof term);
+    return term;
 }
 
 const char *cg_message_text(struct cg_message *message) {

@@ -4,14 +4,16 @@
  *   request    fields                                  reply
  *   FRAMES     module, offset                          count, then name, file and line of each
  *   DEMANGLE   name, whether to keep the parameters    name
+ *   SLOTS      module, offset                          function, is_optimised, count, each cg_slot
+ *   GLOBAL     module, offset, whether in full         a cg_global, with offsets for addresses
  *
  * An empty text stands for "unknown". Nothing here calls malloc. */
 #pragma once
 
-#include "base/compiler.h"
+#include "symbols/variables.h"
 
 enum {
-    CG_PROTOCOL_VERSION = 1,
+    CG_PROTOCOL_VERSION = 2,
     CG_MESSAGE_BYTES = 128 * 1024,
     CG_NAME_BYTES = 1024,            /* of a frame's name, with its NUL */
     CG_LINKER_NAME_BYTES = 16 * 1024 /* of a name to demangle, and of the answer */
@@ -20,6 +22,8 @@ enum {
 enum cg_request_type {
     CG_REQUEST_FRAMES = 1,
     CG_REQUEST_DEMANGLE,
+    CG_REQUEST_SLOTS,
+    CG_REQUEST_GLOBAL,
 };
 
 /* Writing or reading past the end sets `is_broken`, which stays set; reads then give 0 or "". So
@@ -42,11 +46,13 @@ struct cg_module_identity {
 void cg_message_start(struct cg_message *message, enum cg_request_type type);
 void cg_message_put_number(struct cg_message *message, uint64_t number);
 void cg_message_put_text(struct cg_message *message, const char *text);
+void cg_message_put_term(struct cg_message *message, struct cg_term term);
 void cg_message_put_module(struct cg_message *message, const struct cg_module_identity *module);
 
 /* Starts on the `length` bytes just received. Returns their type, or 0 for another version. */
 uint64_t cg_message_open(struct cg_message *message, size_t length);
 uint64_t cg_message_number(struct cg_message *message);
+struct cg_term cg_message_term(struct cg_message *message);
 /* These point into the message. */
 const char *cg_message_text(struct cg_message *message);
 struct cg_module_identity cg_message_module(struct cg_message *message);

@@ -1,6 +1,7 @@
 #include "cli/debuginfo/frames.h"
 
 #include "cli/debuginfo/names.h"
+#include "cli/debuginfo/places.h"
 #include "cli/debuginfo/scopes.h"
 #include "cli/debuginfo/symbol_table.h"
 #include "symbols/symbols.h"
@@ -17,11 +18,6 @@ enum {
 static_assert(CG_MAX_INLINED_FRAMES * (CG_NAME_BYTES + PATH_MAX + 2 * sizeof(uint64_t)) <
                   CG_MESSAGE_BYTES,
               "the longest answer must fit in a message");
-
-struct place {
-    const char *file; /* as the line table has it, or NULL */
-    Dwarf_Word line;
-};
 
 struct lookup {
     const struct cg_object *object;
@@ -47,35 +43,10 @@ static void find_functions(struct lookup *lookup) {
     lookup->depth = depth;
 }
 
-static struct place place_of_address(struct lookup *lookup) {
-    Dwarf_Line *row = lookup->has_unit ? dwarf_getsrc_die(&lookup->unit, lookup->address) : NULL;
-    int line;
-    if (!row || dwarf_lineno(row, &line) != 0)
-        return (struct place){0};
-    return (struct place){dwarf_linesrc(row, NULL, NULL), (Dwarf_Word)line};
-}
-
-static struct place place_of_call(struct lookup *lookup, Dwarf_Die *call) {
-    struct place place = {0};
-    Dwarf_Attribute attribute;
-    Dwarf_Word index;
-    Dwarf_Files *files;
-    if (dwarf_formudata(dwarf_attr(call, DW_AT_call_file, &attribute), &index) == 0 &&
-        dwarf_getsrcfiles(&lookup->unit, &files, NULL) == 0) {
-        place.file = dwarf_filesrc(files, index, NULL, NULL);
-        dwarf_formudata(dwarf_attr(call, DW_AT_call_line, &attribute), &place.line);
-    }
-    return place;
-}
-
 static void put_file(struct cg_message *reply, Dwarf_Die *unit, const char *file) {
     char joined[PATH_MAX], resolved[PATH_MAX];
     struct cg_text path = cg_text_in(joined, sizeof joined);
-    Dwarf_Attribute attribute;
-    const char *folder = dwarf_formstring(dwarf_attr(unit, DW_AT_comp_dir, &attribute));
-    if (file[0] != '/' && folder && folder[0] == '/')
-        cg_text_format(&path, "%s/", folder);
-    cg_text_put(&path, file);
+    cg_place_path(&path, unit, file);
     /* Only the file system knows where ".." leads from a symbolic link. */
     bool is_roundabout = joined[0] == '/' && (strstr(joined, "/../") || strstr(joined, "/./"));
     cg_message_put_text(reply, is_roundabout && realpath(joined, resolved) ? resolved : joined);
@@ -94,9 +65,11 @@ static void put_name(struct cg_message *reply, struct lookup *lookup, size_t lev
 }
 
 static void put_frame(struct cg_message *reply, struct lookup *lookup, size_t level) {
-    struct place place = level + 1 < lookup->depth
-                             ? place_of_call(lookup, &lookup->functions[level + 1])
-                             : place_of_address(lookup);
+    struct cg_place place = {0};
+    if (level + 1 < lookup->depth)
+        place = cg_place_of_call(&lookup->unit, &lookup->functions[level + 1]);
+    else if (lookup->has_unit)
+        place = cg_place_of_address(&lookup->unit, lookup->address);
     put_name(reply, lookup, level);
     if (place.file)
         put_file(reply, &lookup->unit, place.file);

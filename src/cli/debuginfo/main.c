@@ -1,7 +1,9 @@
 /* cuguard-debuginfo PID: answers the library in process PID, over the socket on standard input.
  * It reads local files only, and ends with that process. */
 #include "cli/debuginfo/frames.h"
+#include "cli/debuginfo/globals.h"
 #include "cli/debuginfo/names.h"
+#include "cli/debuginfo/slots.h"
 #include "cli/support.h"
 #include <errno.h>
 #include <poll.h>
@@ -14,11 +16,18 @@
 
 static struct cg_message request, reply;
 
-static void answer_frames(int process_id) {
+static void answer_about_address(enum cg_request_type type, int process_id) {
     struct cg_module_identity module = cg_message_module(&request);
     uint64_t address = cg_message_number(&request);
-    if (!request.is_broken)
-        cg_put_frames(&reply, cg_object_of(&module, process_id), address);
+    if (request.is_broken)
+        return;
+    const struct cg_object *object = cg_object_of(&module, process_id);
+    if (type == CG_REQUEST_FRAMES)
+        cg_put_frames(&reply, object, address);
+    else if (type == CG_REQUEST_SLOTS)
+        cg_put_slots(&reply, object, address);
+    else
+        cg_put_global(&reply, object, address, cg_message_number(&request));
 }
 
 static void answer_demangle(void) {
@@ -35,8 +44,8 @@ static void answer_demangle(void) {
 static bool answer(size_t request_bytes, int process_id) {
     enum cg_request_type type = cg_message_open(&request, request_bytes);
     cg_message_start(&reply, type);
-    if (type == CG_REQUEST_FRAMES)
-        answer_frames(process_id);
+    if (type == CG_REQUEST_FRAMES || type == CG_REQUEST_SLOTS || type == CG_REQUEST_GLOBAL)
+        answer_about_address(type, process_id);
     else if (type == CG_REQUEST_DEMANGLE)
         answer_demangle();
     else

@@ -165,3 +165,13 @@ void cg_name_of_function(struct cg_text *name, Dwarf_Die *function) {
     }
     free(readable);
 }
+
+void cg_name_of_type(struct cg_text *name, Dwarf_Die *type) {
+    Dwarf_Die declaration = declaration_of(*type);
+    put_qualifiers(name, &declaration, 0);
+    /* Fortran's real(kind=8) has no parameter list to drop. */
+    if (dwarf_tag(type) == DW_TAG_base_type)
+        cg_text_put(name, dwarf_diename(type));
+    else
+        put_shortened(name, dwarf_diename(type));
+}

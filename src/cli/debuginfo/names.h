@@ -7,6 +7,8 @@
 
 /* Of a function or an inlined call. Appends nothing if it has no name. */
 void cg_name_of_function(struct cg_text *name, Dwarf_Die *function);
+/* Of a type that has a name. */
+void cg_name_of_type(struct cg_text *name, Dwarf_Die *type);
 /* Of a linker name, mangled or not. */
 void cg_name_of_symbol(struct cg_text *name, const char *symbol);
 

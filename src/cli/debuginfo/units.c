@@ -53,6 +53,10 @@ struct cg_units *cg_units_read(Elf *elf) {
     return NULL;
 }
 
+Dwarf *cg_units_dwarf(const struct cg_units *units) {
+    return units->dwarf;
+}
+
 /* Several units may claim an inline function; the linker keeps the code of the first. */
 bool cg_unit_at(const struct cg_units *units, Dwarf_Addr address, Dwarf_Die *unit) {
     for (const struct range *range = units->ranges; range < units->ranges + units->count; range++)

@@ -10,6 +10,8 @@ struct cg_units;
 /* NULL if `elf` is NULL, or describes no code. */
 struct cg_units *cg_units_read(Elf *elf);
 
+Dwarf *cg_units_dwarf(const struct cg_units *units);
+
 bool cg_unit_at(const struct cg_units *units, Dwarf_Addr address, Dwarf_Die *unit);
 
 /* Whether a unit's, function's or block's code holds the address. */

@@ -1,0 +1,116 @@
+#include "base/module.h"
+#include "base/os.h"
+#include "canary/bounds_parts.h"
+#include <errno.h>
+
+static enum cg_bounds_verdict judge_global_slowly(const struct cg_span *span,
+                                                  struct cg_bounds *bounds) {
+    struct cg_module module;
+    if (!cg_module_of(span->start, &module) || !cg_is_readable(span->start)) {
+        bounds->block.space = CG_SPACE_UNKNOWN;
+        return CG_BOUNDS_ELSEWHERE;
+    }
+    bool is_read_only = span->is_write && !cg_is_writable(span->start);
+    const struct cg_global *global = cg_symbols_global(span->start, false);
+    if (global && global->is_object && (is_read_only || cg_span_passes(span, global->end)))
+        global = cg_symbols_global(span->start, true);
+    bool is_object = global && global->is_object;
+    if (is_object)
+        cg_bounds_name(bounds, global->start, global->end - global->start, &global->names);
+    else
+        cg_bounds_name(bounds, span->start, 0, &(struct cg_variable_names){0});
+
+    /* A program that protects its own variables may also handle the faults. */
+    if (is_read_only && global && global->is_constant)
+        return CG_BOUNDS_READ_ONLY;
+    if (is_object && !cg_span_passes(span, global->end))
+        return CG_BOUNDS_FIT;
+    if (is_object && !global->is_open_ended &&
+        !(global->starts_region && span->start == global->start))
+        return CG_BOUNDS_PAST_VARIABLE;
+
+    uintptr_t end = cg_align_up(module.end, cg_page_size());
+    if (cg_span_passes(span, end))
+        return cg_bounds_past_room(bounds, span, module.end, NULL);
+    bool (*can_use)(uintptr_t) = span->is_write ? cg_is_writable : cg_is_readable;
+    if (!is_read_only && can_use(span->start + span->bytes - 1))
+        return CG_BOUNDS_UNKNOWN;
+    bounds->block.space = CG_SPACE_UNKNOWN;
+    return CG_BOUNDS_ELSEWHERE; /* to be judged by its pages, like any mapping */
+}
+
+static enum cg_bounds_verdict judge_global(const struct cg_span *span, struct cg_bounds *bounds) {
+    bounds->block.space = CG_SPACE_GLOBAL;
+    const struct cg_global *global = cg_symbols_global(span->start, false);
+    if (global && !cg_span_passes(span, global->end) && !(span->is_write && global->is_constant))
+        return global->is_object ? CG_BOUNDS_FIT : CG_BOUNDS_UNKNOWN;
+    return judge_global_slowly(span, bounds);
+}
+
+/* A walk from here knows every register, and a variable's place or size may be in any. */
+static CG_NOINLINE enum cg_bounds_verdict judge_own_stack(const struct cg_caller *caller,
+                                                          const struct cg_span *span,
+                                                          struct cg_bounds *bounds) {
+    struct cg_cursor frame;
+    cg_unwind_here(&frame);
+    while (frame.sp < caller->sp && cg_unwind_step(&frame))
+        ;
+    if (frame.sp != caller->sp || frame.pc != caller->pc)
+        cg_unwind_from_caller(&frame, caller);
+    return cg_stack_judge(&frame, cg_this_thread, span, bounds);
+}
+
+static bool fits_own_local(const struct cg_caller *caller, const struct cg_span *span) {
+    struct cg_cursor frame;
+    cg_unwind_from_caller(&frame, caller);
+    return cg_stack_find_frame(&frame, span->start) && cg_frame_surely_fits(&frame, span);
+}
+
+enum cg_bounds_verdict cg_bounds_judge(const struct cg_caller *caller, uintptr_t start,
+                                       size_t bytes, bool is_write, struct cg_bounds *bounds) {
+    const struct cg_span span = {start, bytes, is_write};
+    if (CG_UNLIKELY(!cg_this_thread || !cg_this_thread->stack_high))
+        cg_thread_learn_stack();
+    const struct cg_thread *thread = cg_thread_owning(start);
+    bounds->is_pointer = false;
+    if (!thread)
+        return judge_global(&span, bounds);
+    bounds->block.space = CG_SPACE_STACK;
+    if (thread == cg_this_thread && fits_own_local(caller, &span))
+        return CG_BOUNDS_FIT;
+
+    int saved = errno;
+    uintptr_t top = thread->stack_high;
+    enum cg_bounds_verdict verdict = thread == cg_this_thread
+                                         ? judge_own_stack(caller, &span, bounds)
+                                         : cg_other_stack_judge(thread, &span, bounds);
+    errno = saved;
+    if (verdict == CG_BOUNDS_UNKNOWN && top && cg_span_passes(&span, top))
+        return cg_bounds_past_room(bounds, &span, top, NULL);
+    if (verdict == CG_BOUNDS_ELSEWHERE)
+        bounds->block.space = CG_SPACE_UNKNOWN;
+    return verdict;
+}
+
+static bool describe_local(uintptr_t address, struct cg_bounds *bounds) {
+    struct cg_cursor frame;
+    cg_unwind_here(&frame);
+    return cg_stack_find_frame(&frame, address) && cg_frame_describe(&frame, address, bounds);
+}
+
+static bool describe_global(uintptr_t address, struct cg_bounds *bounds) {
+    const struct cg_global *global = cg_symbols_global(address, true);
+    if (!global || !global->is_object)
+        return false;
+    cg_bounds_name(bounds, global->start, global->end - global->start, &global->names);
+    return true;
+}
+
+bool cg_bounds_describe(uintptr_t address, struct cg_block *block) {
+    bool is_local = cg_thread_owning(address);
+    struct cg_bounds bounds = {.block.space = is_local ? CG_SPACE_STACK : CG_SPACE_GLOBAL};
+    if (!(is_local ? describe_local : describe_global)(address, &bounds))
+        return false;
+    *block = bounds.block;
+    return true;
+}

@@ -1,0 +1,145 @@
+/* A slot is as large as the largest object that takes a turn in it, and some of those have no
+ * name. So a copy that leaves a variable is wrong only if the variable is known to hold the slot,
+ * or if the copy goes on to something that cannot be a part of that slot. */
+#include "canary/bounds_formula.h"
+#include "canary/bounds_parts.h"
+
+enum {
+    /* Alignment alone explains this much room after a variable. */
+    PADDING_BYTES = 16
+};
+
+struct variable {
+    const struct cg_slot *slot;
+    uintptr_t start, end;
+};
+
+/* What a frame's variables say of one address. */
+struct survey {
+    struct variable tenant; /* the likeliest of those that hold it */
+    uintptr_t reach;        /* the furthest end of any of them */
+    uintptr_t reach_in_scope;
+};
+
+CG_INLINE bool locate(const struct cg_slot *slot, struct cg_cursor *frame,
+                      struct variable *variable) {
+    uintptr_t size;
+    variable->slot = slot;
+    return cg_formula_value(&slot->address, frame, &variable->start) &&
+           cg_formula_value(&slot->size, frame, &size) && size &&
+           !__builtin_add_overflow(variable->start, size, &variable->end);
+}
+
+static bool holds(const struct variable *variable, uintptr_t address) {
+    return address >= variable->start && address < variable->end;
+}
+
+static const struct cg_slots *slots_of(const struct cg_cursor *frame) {
+    return cg_symbols_slots(cg_unwind_instruction(frame));
+}
+
+bool cg_frame_surely_fits(struct cg_cursor *frame, const struct cg_span *span) {
+    const struct cg_slots *table = slots_of(frame);
+    enum cg_tenure least = table->is_optimised ? CG_TENURE_HINT : CG_TENURE_NOT_YET_USED;
+    struct variable variable;
+    for (size_t i = 0; i < table->count; i++)
+        if (table->slots[i].tenure >= least && locate(&table->slots[i], frame, &variable) &&
+            holds(&variable, span->start) && !cg_span_passes(span, variable.end))
+            return true;
+    return false;
+}
+
+static bool is_likelier(const struct variable *one, const struct variable *other) {
+    if (!other->slot)
+        return one->slot->tenure != CG_TENURE_HINT;
+    if (one->slot->tenure != other->slot->tenure)
+        return one->slot->tenure > other->slot->tenure;
+    return one->end - one->start > other->end - other->start;
+}
+
+static void add_frame(struct survey *survey, struct cg_cursor *frame, uintptr_t address) {
+    const struct cg_slots *table = slots_of(frame);
+    struct variable variable;
+    for (size_t i = 0; i < table->count; i++) {
+        if (!locate(&table->slots[i], frame, &variable) || !holds(&variable, address))
+            continue;
+        survey->reach = cg_max(survey->reach, variable.end);
+        if (variable.slot->tenure != CG_TENURE_OUT_OF_SCOPE)
+            survey->reach_in_scope = cg_max(survey->reach_in_scope, variable.end);
+        if (is_likelier(&variable, &survey->tenant))
+            survey->tenant = variable;
+    }
+}
+
+/* Where the first saved register at or after the address lies, or else the frame's end. */
+static uintptr_t end_of_room(struct cg_cursor *frame, uintptr_t address) {
+    uintptr_t end = frame->cfa;
+    for (unsigned number = 0; number < CG_REGISTER_COUNT; number++) {
+        uintptr_t slot = cg_unwind_saved_slot(frame, number);
+        if (slot + sizeof slot > address)
+            end = cg_min(end, slot);
+    }
+    return end;
+}
+
+static bool reaches_neighbour(struct cg_cursor *frame, const struct cg_span *span, uintptr_t from) {
+    const struct cg_slots *table = slots_of(frame);
+    struct variable variable;
+    for (const struct cg_slot *slot = table->slots; slot < table->slots + table->count; slot++)
+        if (slot->tenure >= CG_TENURE_DECLARED && locate(slot, frame, &variable) &&
+            variable.start >= from && cg_span_passes(span, variable.start))
+            return true;
+    return false;
+}
+
+static bool surely_holds_slot(const struct variable *tenant, bool is_optimised,
+                              const struct cg_span *span) {
+    bool is_near_miss = !cg_span_passes(span, tenant->end + PADDING_BYTES);
+    /* Objects without a name are mostly sources. */
+    if (tenant->slot->tenure == CG_TENURE_DECLARED)
+        return span->is_write && is_near_miss;
+    /* A call in a branch may have been merged with one that copies a larger temporary. */
+    return tenant->slot->tenure == CG_TENURE_IN_USE &&
+           (!is_optimised || !tenant->slot->is_nested || is_near_miss);
+}
+
+static void name(struct cg_bounds *bounds, const struct variable *variable) {
+    cg_bounds_name(bounds, variable->start, variable->end - variable->start,
+                   &variable->slot->names);
+}
+
+enum cg_bounds_verdict cg_frame_judge(struct cg_cursor *frame, struct cg_cursor *callee,
+                                      const struct cg_span *span, struct cg_bounds *bounds) {
+    const struct cg_slots *table = slots_of(frame);
+    struct survey survey = {0};
+    add_frame(&survey, frame, span->start);
+    if (!survey.tenant.slot && callee && callee->cfa)
+        add_frame(&survey, callee, span->start);
+    const struct variable *tenant = &survey.tenant;
+
+    /* Only an optimiser lets one call serve several scopes. */
+    bool scope_is_exact =
+        !table->is_optimised && tenant->slot && tenant->slot->tenure == CG_TENURE_IN_USE;
+    uintptr_t reach = scope_is_exact ? survey.reach_in_scope : survey.reach;
+    if (reach && !cg_span_passes(span, reach))
+        return CG_BOUNDS_FIT;
+
+    uintptr_t room = end_of_room(frame, span->start);
+    bool leaves_room = cg_span_passes(span, room);
+    if (tenant->slot && (leaves_room || surely_holds_slot(tenant, table->is_optimised, span) ||
+                         reaches_neighbour(frame, span, reach))) {
+        name(bounds, tenant);
+        return CG_BOUNDS_PAST_VARIABLE;
+    }
+    return leaves_room ? cg_bounds_past_room(bounds, span, room, table->function)
+                       : CG_BOUNDS_UNKNOWN;
+}
+
+bool cg_frame_describe(struct cg_cursor *frame, uintptr_t address, struct cg_bounds *bounds) {
+    struct survey survey = {0};
+    add_frame(&survey, frame, address);
+    if (!survey.tenant.slot || survey.tenant.slot->tenure == CG_TENURE_OUT_OF_SCOPE)
+        return false;
+    name(bounds, &survey.tenant);
+    return true;
+}

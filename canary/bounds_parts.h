@@ -1,0 +1,60 @@
+/* What the parts of the bounds check share. */
+#pragma once
+
+#include "base/thread.h"
+#include "base/unwind.h"
+#include "canary/bounds.h"
+#include "symbols/variables.h"
+
+/* One side of a copy. */
+struct cg_span {
+    uintptr_t start;
+    size_t bytes;
+    bool is_write;
+};
+
+static inline bool cg_span_passes(const struct cg_span *span, uintptr_t limit) {
+    return limit < span->start || span->bytes > limit - span->start;
+}
+
+static inline void cg_bounds_name(struct cg_bounds *bounds, uintptr_t start, size_t size,
+                                  const struct cg_variable_names *names) {
+    bounds->block = (struct cg_block){.start = start,
+                                      .size = size,
+                                      .space = bounds->block.space,
+                                      .name = names->name,
+                                      .type = names->type,
+                                      .function = names->function};
+    bounds->is_pointer = names->is_pointer;
+}
+
+static inline enum cg_bounds_verdict cg_bounds_past_room(struct cg_bounds *bounds,
+                                                         const struct cg_span *span,
+                                                         uintptr_t limit, const char *function) {
+    cg_bounds_name(bounds, span->start, cg_max(limit, span->start) - span->start,
+                   &(struct cg_variable_names){.function = function});
+    return CG_BOUNDS_PAST_ROOM;
+}
+
+/* Whether the span lies within a variable of the frame, in any of its scopes. */
+bool cg_frame_surely_fits(struct cg_cursor *frame, const struct cg_span *span);
+/* `frame` holds the first byte. `callee`, which may be NULL, names arguments passed in memory. */
+enum cg_bounds_verdict cg_frame_judge(struct cg_cursor *frame, struct cg_cursor *callee,
+                                      const struct cg_span *span, struct cg_bounds *bounds);
+bool cg_frame_describe(struct cg_cursor *frame, uintptr_t address, struct cg_bounds *bounds);
+
+/* Moves outwards to the frame that holds the address; false if there is none. */
+static inline bool cg_stack_find_frame(struct cg_cursor *frame, uintptr_t address) {
+    while (address < frame->sp || address >= frame->cfa)
+        if (!cg_unwind_step(frame))
+            return false;
+    return true;
+}
+
+/* Judges a span in a thread's stack, given the program's innermost frame there. */
+enum cg_bounds_verdict cg_stack_judge(const struct cg_cursor *innermost,
+                                      const struct cg_thread *thread, const struct cg_span *span,
+                                      struct cg_bounds *bounds);
+/* The same for another thread, which is never disturbed. */
+enum cg_bounds_verdict cg_other_stack_judge(const struct cg_thread *thread,
+                                            const struct cg_span *span, struct cg_bounds *bounds);

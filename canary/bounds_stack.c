@@ -1,0 +1,93 @@
+/* Finds the frame that a span starts in, or shows that its frame has returned. */
+#include "base/module.h"
+#include "base/os.h"
+#include "base/text.h"
+#include "canary/bounds_parts.h"
+#include <string.h>
+
+enum {
+    MAX_RUNTIME_FRAMES = 10,
+    RED_ZONE_BYTES = 128
+};
+
+/* These hand their caller's pointers to the driver, and never one to a local of their own. */
+static bool is_runtime_copy(const char *function) {
+    static const char *const shapes[] = {
+        "",           "2D",      "3D",        "Peer",      "3DPeer",      "ToSymbol",
+        "FromSymbol", "ToArray", "FromArray", "2DToArray", "2DFromArray",
+    };
+    static const char *const endings[] = {"", "_ptds", "Async", "Async_ptsz"};
+    if (!function || !cg_starts_with(function, "cudaMemcpy"))
+        return false;
+    const char *rest = function + strlen("cudaMemcpy");
+    for (size_t i = 0; i < CG_COUNT(shapes); i++)
+        for (size_t j = 0; cg_starts_with(rest, shapes[i]) && j < CG_COUNT(endings); j++)
+            if (strcmp(rest + strlen(shapes[i]), endings[j]) == 0)
+                return true;
+    return false;
+}
+
+/* Whether the address lies in the frames that the program's call to the runtime has pushed. */
+static bool is_inside_runtime_copy(struct cg_cursor frame, uintptr_t address) {
+    for (int depth = 0; depth < MAX_RUNTIME_FRAMES && frame.cfa; depth++) {
+        const struct cg_slots *table = cg_symbols_slots(cg_unwind_instruction(&frame));
+        if (table->count)
+            break;
+        if (is_runtime_copy(table->function))
+            return address < frame.cfa;
+        if (!cg_unwind_step(&frame))
+            break;
+    }
+    return false;
+}
+
+static bool is_in_libc(uintptr_t instruction) {
+    struct cg_module module;
+    return cg_module_of(instruction, &module) &&
+           cg_starts_with(cg_base_name(module.path), "libc.so");
+}
+
+/* A coroutine or a signal handler may run in a local array, with live frames below it. The frames
+ * are the thread's own if they lead, unbroken, to where libc started it. */
+static bool is_on_own_stack(struct cg_cursor frame, const struct cg_thread *thread) {
+    if (frame.sp < thread->stack_low || frame.sp >= thread->stack_high)
+        return false;
+    uintptr_t previous = 0;
+    for (uintptr_t pc = frame.pc, sp = frame.sp; cg_unwind_step(&frame);
+         pc = frame.pc, sp = frame.sp) {
+        if (frame.is_interrupted || frame.sp < sp)
+            return false;
+        previous = pc;
+    }
+    return frame.function && !cg_unwind_return_slot(&frame) && is_in_libc(previous);
+}
+
+static enum cg_bounds_verdict returned(const struct cg_span *span, struct cg_bounds *bounds) {
+    cg_bounds_name(bounds, span->start, 0, &(struct cg_variable_names){0});
+    bounds->block.is_freed = true;
+    return CG_BOUNDS_RETURNED;
+}
+
+enum cg_bounds_verdict cg_stack_judge(const struct cg_cursor *innermost,
+                                      const struct cg_thread *thread, const struct cg_span *span,
+                                      struct cg_bounds *bounds) {
+    bool is_own = thread == cg_this_thread;
+    struct cg_cursor frame = *innermost, callee;
+    bool has_callee = false;
+    do {
+        if (span->start >= frame.sp && span->start < frame.cfa) {
+            if (is_own && is_inside_runtime_copy(*innermost, span->start))
+                return returned(span, bounds);
+            return cg_frame_judge(&frame, has_callee ? &callee : NULL, span, bounds);
+        }
+        callee = frame;
+        has_callee = true;
+    } while (cg_unwind_step(&frame));
+
+    if (span->start < innermost->sp && !cg_is_mapped(span->start))
+        return CG_BOUNDS_ELSEWHERE;
+    if (span->start < innermost->sp - (is_own ? 0 : RED_ZONE_BYTES) &&
+        is_on_own_stack(*innermost, thread))
+        return returned(span, bounds);
+    return CG_BOUNDS_UNKNOWN;
+}

@@ -1,0 +1,142 @@
+#include "cli/debuginfo/globals.h"
+
+#include "cli/debuginfo/names.h"
+#include "cli/debuginfo/statics.h"
+#include "cli/debuginfo/types.h"
+#include <string.h>
+
+enum {
+    SMALLEST_PAGE = 4096
+};
+
+struct search {
+    uint64_t address;
+    /* The largest object that holds the address; until there is one, the gap around it. */
+    struct cg_global found;
+    const char *symbol;
+    const struct cg_static *described;
+};
+
+/* Objects in a section of the program's own naming are often laid out to be read as one array. */
+static bool holds_separate_objects(const char *section) {
+    static const char *const usual[] = {".data",  ".bss",  ".rodata",  ".data.rel.ro",
+                                        ".ldata", ".lbss", ".lrodata", ".dynbss"};
+    for (size_t i = 0; section && i < CG_COUNT(usual); i++)
+        if (strcmp(section, usual[i]) == 0)
+            return true;
+    return false;
+}
+
+/* Returns its name, or NULL. */
+static const char *enter_section(struct search *search, Elf *elf) {
+    size_t names;
+    GElf_Shdr header;
+    if (!elf || elf_getshdrstrndx(elf, &names) != 0)
+        return NULL;
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+        if (!gelf_getshdr(section, &header) || !(header.sh_flags & SHF_ALLOC) ||
+            header.sh_flags & SHF_TLS || search->address - header.sh_addr >= header.sh_size)
+            continue;
+        const char *name = elf_strptr(elf, names, header.sh_name);
+        search->found.start = header.sh_addr;
+        search->found.end = header.sh_addr + header.sh_size;
+        search->found.is_constant = !(header.sh_flags & SHF_WRITE) || !name ||
+                                    !holds_separate_objects(name) || strstr(name, ".rel.ro");
+        return name;
+    }
+    return NULL;
+}
+
+/* Returns whether the object is now the one found. */
+static bool consider(struct search *search, uint64_t start, uint64_t size) {
+    struct cg_global *found = &search->found;
+    if (search->address - start < size) {
+        if (found->is_object && size <= found->end - found->start)
+            return false;
+        found->is_object = true;
+        found->start = start;
+        found->end = start + size;
+        return true;
+    }
+    if (!found->is_object && size && start > search->address)
+        found->end = cg_min(found->end, start);
+    else if (!found->is_object && size)
+        found->start = cg_max(found->start, start + size);
+    return false;
+}
+
+static void search_symbols(struct search *search, Elf *elf, GElf_Word table_type) {
+    GElf_Shdr header;
+    Elf_Data *table = elf ? cg_elf_section_of_type(elf, table_type, &header) : NULL;
+    GElf_Sym symbol;
+    for (int i = 0; table && gelf_getsym(table, i, &symbol); i++)
+        if (GELF_ST_TYPE(symbol.st_info) == STT_OBJECT && symbol.st_shndx != SHN_UNDEF &&
+            symbol.st_shndx != SHN_ABS && consider(search, symbol.st_value, symbol.st_size))
+            search->symbol = elf_strptr(elf, header.sh_link, symbol.st_name);
+
+    for (int i = 0; table && search->found.is_object && gelf_getsym(table, i, &symbol); i++) {
+        if (GELF_ST_TYPE(symbol.st_info) != STT_NOTYPE || symbol.st_value != search->found.start)
+            continue;
+        /* The end of one region may be where an unrelated object starts. */
+        const char *label = elf_strptr(elf, header.sh_link, symbol.st_name);
+        search->found.starts_region |= label && *label && *label != '$' &&
+                                       !cg_ends_with(label, "_end") && !strstr(label, "edata");
+    }
+}
+
+static void search_statics(struct search *search, const struct cg_object *object) {
+    const struct cg_static *statics;
+    size_t count = cg_statics_of(object, &statics);
+    for (size_t i = 0; i < count; i++)
+        consider(search, statics[i].start, statics[i].size);
+    for (size_t i = 0; i < count && search->found.is_object; i++)
+        if (statics[i].start == search->found.start &&
+            (!search->described || statics[i].size > search->described->size))
+            search->described = &statics[i];
+}
+
+static void put_names(struct cg_message *reply, const struct search *search) {
+    if (search->described) {
+        struct cg_static described = *search->described;
+        cg_put_variable_names(reply, dwarf_diename(&described.variable), &described.variable,
+                              described.has_function ? &described.function : NULL);
+        return;
+    }
+    char buffer[CG_NAME_BYTES];
+    struct cg_text name = cg_text_in(buffer, sizeof buffer);
+    cg_name_of_symbol(&name, search->symbol ? search->symbol : "");
+    cg_put_variable_names(reply, buffer, NULL, NULL);
+}
+
+static bool is_open_ended(const struct search *search) {
+    if (!search->described)
+        return false;
+    Dwarf_Die type = search->described->variable;
+    /* A symbol larger than the type has counted the array in. */
+    return search->described->size == search->found.end - search->found.start &&
+           cg_type_of(&type, &type) && cg_type_is_open_ended(type);
+}
+
+void cg_put_global(struct cg_message *reply, const struct cg_object *object, uint64_t address,
+                   bool in_full) {
+    struct search search = {address, .found = {address, address + 1, .is_constant = true}};
+    struct cg_global *found = &search.found;
+    if (!object->file.elf) {
+        found->start = cg_align_down(address, SMALLEST_PAGE);
+        found->end = found->start + SMALLEST_PAGE;
+    }
+    if (holds_separate_objects(enter_section(&search, object->file.elf))) {
+        search_symbols(&search, object->file.elf, SHT_SYMTAB);
+        search_symbols(&search, object->debug_file.elf, SHT_SYMTAB);
+        search_symbols(&search, object->file.elf, SHT_DYNSYM);
+        if (in_full || (!found->is_object && !found->is_constant))
+            search_statics(&search, object);
+    }
+    cg_message_put_number(reply, found->start);
+    cg_message_put_number(reply, found->end);
+    cg_message_put_number(reply, found->is_object);
+    cg_message_put_number(reply, found->is_constant);
+    cg_message_put_number(reply, is_open_ended(&search));
+    cg_message_put_number(reply, found->starts_region);
+    put_names(reply, &search);
+}

@@ -1,0 +1,212 @@
+#include "cli/debuginfo/slots.h"
+
+#include "cli/debuginfo/mentions.h"
+#include "cli/debuginfo/names.h"
+#include "cli/debuginfo/places.h"
+#include "cli/debuginfo/scopes.h"
+#include "cli/debuginfo/symbol_table.h"
+#include "cli/debuginfo/types.h"
+#include <dwarf.h>
+#include <limits.h>
+#include <string.h>
+
+enum {
+    MAX_NESTING = 256
+};
+
+struct survey {
+    const struct cg_units *units;
+    Dwarf_Die unit;
+    struct cg_viewpoint view;
+    bool is_from_gcc, is_optimised;
+    struct cg_message *reply;
+    uint64_t count;
+};
+
+struct scope {
+    Dwarf_Die *function;   /* physical or inlined */
+    struct cg_place place; /* that this function has reached, if is_active */
+    bool is_active;
+    int depth;
+};
+
+struct slot {
+    struct cg_draft address, size;
+    enum cg_tenure tenure;
+};
+
+/* gcc records its flags. clang lists a function's calls only when it optimises. */
+static void identify_compiler(struct survey *survey) {
+    Dwarf_Attribute attribute;
+    Dwarf_Die unit, *function = &survey->view.function;
+    const char *producer = dwarf_diecu(function, &unit, NULL, NULL)
+                               ? dwarf_formstring(dwarf_attr(&unit, DW_AT_producer, &attribute))
+                               : NULL;
+    survey->is_from_gcc = producer && cg_starts_with(producer, "GNU");
+    survey->is_optimised = true;
+    if (survey->is_from_gcc && strstr(producer, " -")) {
+        survey->is_optimised = false;
+        for (const char *flag = producer; (flag = strstr(flag, " -O")); flag++)
+            survey->is_optimised = !cg_starts_with(flag, " -O0");
+    } else if (producer && strstr(producer, "clang")) {
+        survey->is_optimised = dwarf_hasattr(function, DW_AT_call_all_calls) ||
+                               dwarf_hasattr(function, DW_AT_GNU_all_call_sites);
+    }
+}
+
+static enum cg_tenure tenure_of(struct survey *survey, const struct scope *scope,
+                                Dwarf_Die *variable) {
+    const char *name = dwarf_diename(variable);
+    if (!name || dwarf_hasattr_integrate(variable, DW_AT_artificial))
+        return CG_TENURE_HINT;
+    if (!scope->is_active)
+        return CG_TENURE_OUT_OF_SCOPE;
+    if (dwarf_tag(variable) == DW_TAG_formal_parameter)
+        return CG_TENURE_IN_USE;
+    int declared = 0;
+    dwarf_decl_line(variable, &declared);
+    if (!scope->place.file || scope->place.line < (Dwarf_Word)declared)
+        return CG_TENURE_NOT_YET_USED;
+
+    char buffer[PATH_MAX];
+    struct cg_text path = cg_text_in(buffer, sizeof buffer);
+    cg_place_path(&path, &survey->unit, scope->place.file);
+    enum cg_mention mention = cg_mention_of(name, buffer, declared, scope->place.line);
+    if (mention == CG_SOURCE_MISSING)
+        return survey->is_optimised ? CG_TENURE_DECLARED : CG_TENURE_IN_USE;
+    return mention == CG_MENTIONED ? CG_TENURE_IN_USE : CG_TENURE_NOT_YET_USED;
+}
+
+static void put_draft(struct cg_message *reply, const struct cg_draft *draft) {
+    cg_message_put_number(reply, draft->count);
+    for (size_t i = 0; i < draft->count; i++)
+        cg_message_put_term(reply, draft->terms[i]);
+}
+
+static void put_slot(struct survey *survey, const struct scope *scope, Dwarf_Die *variable,
+                     const struct slot *slot) {
+    struct cg_message *reply = survey->reply;
+    put_draft(reply, &slot->address);
+    put_draft(reply, &slot->size);
+    cg_message_put_number(reply, slot->tenure);
+    cg_message_put_number(reply, scope->depth > 0);
+    /* In a huge function, room goes to the names that a report is likely to need. */
+    if (slot->tenure > CG_TENURE_OUT_OF_SCOPE ||
+        (slot->tenure == CG_TENURE_OUT_OF_SCOPE && reply->length < CG_MESSAGE_BYTES / 4))
+        cg_put_variable_names(reply, dwarf_diename(variable), variable, scope->function);
+    else
+        cg_put_variable_names(reply, NULL, NULL, NULL);
+    survey->count++;
+}
+
+/* The slot that a variable has at other instructions may be in use here too. */
+static void add_other_places(struct survey *survey, const struct scope *scope, Dwarf_Die *variable,
+                             Dwarf_Attribute *location, struct slot *slot) {
+    Dwarf_Addr base, start, end;
+    Dwarf_Op *ops;
+    size_t length;
+    struct cg_term last = {0};
+    slot->tenure = CG_TENURE_HINT;
+    for (ptrdiff_t at = 0;
+         (at = dwarf_getlocations(location, at, &base, &start, &end, &ops, &length)) > 0;) {
+        slot->address = (struct cg_draft){0};
+        cg_draft_address(&slot->address, &survey->view, ops, length);
+        if (slot->address.failed || slot->address.count != 1 ||
+            memcmp(&last, slot->address.terms, sizeof last) == 0)
+            continue;
+        last = slot->address.terms[0];
+        put_slot(survey, scope, variable, slot);
+    }
+}
+
+static void add_variable(struct survey *survey, const struct scope *scope, Dwarf_Die *variable) {
+    Dwarf_Attribute location;
+    Dwarf_Die type;
+    if (!dwarf_attr(variable, DW_AT_location, &location) || !cg_type_of(variable, &type))
+        return;
+    struct slot slot = {0};
+    cg_draft_size(&slot.size, &survey->view, type);
+    if (slot.size.failed)
+        return;
+
+    Dwarf_Op *ops;
+    size_t length;
+    bool is_listed = dwarf_getlocation(&location, &ops, &length) != 0;
+    if (dwarf_getlocation_addr(&location, survey->view.address, &ops, &length, 1) == 1)
+        cg_draft_address(&slot.address, &survey->view, ops, length);
+    if (slot.address.failed || !slot.address.count) {
+        if (is_listed && cg_draft_is_constant(&slot.size))
+            add_other_places(survey, scope, variable, &location, &slot);
+        return;
+    }
+
+    slot.tenure = tenure_of(survey, scope, variable);
+    bool is_computed = slot.address.count > 1 || !cg_draft_is_constant(&slot.size);
+    /* Until the declaration has run, what a formula reads is left over from something else. */
+    if (is_computed && slot.tenure < CG_TENURE_DECLARED)
+        return;
+    /* gcc's lists follow a value into any object that holds it, and a parameter passed by
+     * reference may be a part of its argument. */
+    if ((is_listed && survey->is_from_gcc && cg_type_kind(type) != DW_TAG_array_type) ||
+        (is_computed && dwarf_tag(variable) == DW_TAG_formal_parameter) ||
+        cg_type_is_open_ended(type))
+        slot.tenure = CG_TENURE_HINT;
+    put_slot(survey, scope, variable, &slot);
+}
+
+static struct cg_place place_reached(struct survey *survey, Dwarf_Die *function) {
+    Dwarf_Die call;
+    return cg_scope_inlined_at(survey->units, function, survey->view.address, &call)
+               ? cg_place_of_call(&survey->unit, &call)
+               : cg_place_of_address(&survey->unit, survey->view.address);
+}
+
+static void add_scope(struct survey *survey, const struct scope *scope, Dwarf_Die *entry) {
+    Dwarf_Die child;
+    for (int end = dwarf_child(entry, &child); !end; end = dwarf_siblingof(&child, &child)) {
+        int tag = dwarf_tag(&child);
+        if (tag == DW_TAG_variable || tag == DW_TAG_formal_parameter)
+            add_variable(survey, scope, &child);
+        if ((tag != DW_TAG_lexical_block && tag != DW_TAG_inlined_subroutine) ||
+            scope->depth == MAX_NESTING)
+            continue;
+        struct scope inner = *scope;
+        inner.depth++;
+        inner.is_active = cg_units_entry_covers(survey->units, &child, survey->view.address);
+        if (tag == DW_TAG_inlined_subroutine) {
+            inner.function = &child;
+            if (inner.is_active)
+                inner.place = place_reached(survey, &child);
+        }
+        add_scope(survey, &inner, &child);
+    }
+}
+
+void cg_put_slots(struct cg_message *reply, const struct cg_object *object, uint64_t address) {
+    struct survey survey = {.units = object->units, .view.address = address, .reply = reply};
+    Dwarf_Die *function = &survey.view.function;
+    bool is_described = object->units && cg_unit_at(object->units, address, &survey.unit) &&
+                        cg_scope_function_at(object->units, &survey.unit, address, function);
+
+    char buffer[CG_NAME_BYTES];
+    struct cg_text name = cg_text_in(buffer, sizeof buffer);
+    if (is_described) {
+        identify_compiler(&survey);
+        cg_name_of_function(&name, function);
+    } else {
+        const char *symbol = cg_symbol_at(object, address);
+        cg_name_of_symbol(&name, symbol ? symbol : "");
+    }
+    cg_message_put_text(reply, buffer);
+    cg_message_put_number(reply, survey.is_optimised);
+
+    size_t count_position = reply->length;
+    cg_message_put_number(reply, 0);
+    if (is_described)
+        add_scope(&survey, &(struct scope){function, place_reached(&survey, function), true, 0},
+                  function);
+    if (reply->is_broken)
+        reply->length = count_position + sizeof survey.count;
+    else
+        memcpy(reply->bytes + count_position, &survey.count, sizeof survey.count);
+}

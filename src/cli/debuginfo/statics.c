@@ -1,0 +1,92 @@
+#include "cli/debuginfo/statics.h"
+
+#include "base/os.h"
+#include "cli/debuginfo/types.h"
+#include "cli/support.h"
+#include <dwarf.h>
+
+enum {
+    MAX_NESTING = 64
+};
+
+/* Well within the library's patience. */
+static const uint64_t INDEXING_NS = 3000000000;
+
+struct index {
+    struct index *next;
+    const struct cg_object *object;
+    struct cg_static *statics;
+    size_t count;
+};
+
+static struct index *indexes;
+
+static bool find_address(Dwarf_Die *variable, Dwarf_Addr *address) {
+    Dwarf_Attribute location, entry;
+    Dwarf_Op *op;
+    size_t length;
+    if (!dwarf_attr(variable, DW_AT_location, &location) ||
+        dwarf_getlocation(&location, &op, &length) != 0 || length != 1)
+        return false;
+    *address = op->number;
+    if (op->atom == DW_OP_addrx || op->atom == DW_OP_GNU_addr_index)
+        return dwarf_getlocation_attr(&location, op, &entry) == 0 &&
+               dwarf_formaddr(&entry, address) == 0;
+    return op->atom == DW_OP_addr;
+}
+
+static void add_variable(struct index *index, Dwarf_Die *variable, Dwarf_Die *function) {
+    Dwarf_Addr address;
+    Dwarf_Die type;
+    /* What the linker dropped is left at address 0. */
+    if (!find_address(variable, &address) || !address || !cg_type_of(variable, &type))
+        return;
+    struct cg_draft size = {0};
+    cg_draft_size(&size, NULL, type);
+    if (!cg_draft_is_constant(&size))
+        return;
+    index->statics = cg_grown(index->statics, index->count, sizeof *index->statics);
+    index->statics[index->count++] = (struct cg_static){address, size.terms[0].operand, *variable,
+                                                        function ? *function : *variable, function};
+}
+
+/* The members of a COMMON block are left out: a program may treat the block as one array. */
+static void add_children(struct index *index, Dwarf_Die *parent, Dwarf_Die *function, int depth) {
+    Dwarf_Die child;
+    if (depth == MAX_NESTING)
+        return;
+    for (int end = dwarf_child(parent, &child); !end; end = dwarf_siblingof(&child, &child)) {
+        int tag = dwarf_tag(&child);
+        if (tag == DW_TAG_variable)
+            add_variable(index, &child, function);
+        else if (tag == DW_TAG_subprogram)
+            add_children(index, &child, &child, depth + 1);
+        else if (tag == DW_TAG_lexical_block || tag == DW_TAG_namespace || tag == DW_TAG_module)
+            add_children(index, &child, function, depth + 1);
+    }
+}
+
+static void fill(struct index *index, Dwarf *dwarf) {
+    uint64_t deadline = cg_now_ns() + INDEXING_NS;
+    Dwarf_Die unit, split;
+    uint8_t type;
+    for (Dwarf_CU *at = NULL; cg_now_ns() < deadline &&
+                              dwarf_get_units(dwarf, at, &at, NULL, &type, &unit, &split) == 0;)
+        if (unit.addr)
+            add_children(index, type == DW_UT_skeleton && split.addr ? &split : &unit, NULL, 0);
+}
+
+size_t cg_statics_of(const struct cg_object *object, const struct cg_static **statics) {
+    struct index *index = indexes;
+    while (index && index->object != object)
+        index = index->next;
+    if (!index) {
+        index = cg_zeroed(sizeof *index);
+        *index = (struct index){.next = indexes, .object = object};
+        indexes = index;
+        if (object->units)
+            fill(index, cg_units_dwarf(object->units));
+    }
+    *statics = index->statics;
+    return index->count;
+}

@@ -1,0 +1,84 @@
+/* Where variables lie, from the debug-information helper. Thread-safe, malloc-free and usable from
+ * a signal handler. Answers last as long as the process; one seen before costs no lock. */
+#pragma once
+
+#include "base/compiler.h"
+
+/* The steps of a stack machine. It has no jumps, so a formula's length bounds its time. */
+enum cg_operation {
+    CG_PUSH_CONSTANT,
+    CG_PUSH_CFA,      /* plus the operand */
+    CG_PUSH_REGISTER, /* plus the operand */
+    CG_PUSH_COPY,     /* of the value `operand` places below the top */
+    CG_LOAD,          /* `operand` bytes */
+    CG_ADD,
+    CG_SUBTRACT,
+    CG_MULTIPLY,
+    CG_AND,
+    CG_XOR,
+    CG_SHIFT_LEFT,
+    CG_SHIFT_RIGHT,
+    CG_SHIFT_RIGHT_SIGNED,
+};
+
+struct cg_term {
+    uint32_t operation;
+    uint32_t dwarf_register;
+    int64_t operand;
+};
+
+enum {
+    CG_MAX_TERMS = 64
+};
+
+struct cg_formula {
+    const struct cg_term *terms;
+    size_t count;
+};
+
+/* How sure it is that a slot holds its variable at one instruction, from least to most. Compilers
+ * lend a slot to other objects until its variable is first used, even within its scope. */
+enum cg_tenure {
+    CG_TENURE_HINT, /* the place may be a part of some other object */
+    CG_TENURE_OUT_OF_SCOPE,
+    CG_TENURE_NOT_YET_USED,
+    CG_TENURE_DECLARED, /* and there is no source to tell whether it was used */
+    CG_TENURE_IN_USE,
+};
+
+struct cg_variable_names {
+    const char *name, *type, *function; /* each NULL where unknown */
+    bool is_pointer;
+};
+
+struct cg_slot {
+    struct cg_formula address, size;
+    enum cg_tenure tenure;
+    bool is_nested; /* in a block or an inlined function */
+    struct cg_variable_names names;
+};
+
+/* The variables of every scope of a physical function, as seen from one instruction. */
+struct cg_slots {
+    const char *function;
+    bool is_optimised;
+    size_t count;
+    const struct cg_slot *slots;
+};
+
+/* Never NULL: without debug information or the helper, the table is empty. */
+const struct cg_slots *cg_symbols_slots(uintptr_t instruction);
+
+/* An object in a module, or the stretch between two. */
+struct cg_global {
+    uintptr_t start, end;
+    bool is_object;
+    bool is_constant;
+    bool is_open_ended; /* its type ends in a flexible array */
+    bool starts_region; /* a linker's label, such as __bss_start, has the same address */
+    struct cg_variable_names names;
+};
+
+/* NULL outside the modules' data. Without `in_full`, which may read all of the module's debug
+ * information, the names and is_open_ended may be missing and the object too short. */
+const struct cg_global *cg_symbols_global(uintptr_t address, bool in_full);
