@@ -1,0 +1,2 @@
+// The guarded locals, as nvcc's host code.
+#include "guarded.cpp"
