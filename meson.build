@@ -32,5 +32,15 @@ cuda_headers = declare_dependency(
 internal_includes = include_directories('.', 'src', 'src/include')
 private_libdir = get_option('libdir') / 'cuguard'
 
+library_arguments = cc.get_supported_arguments(
+  '-U_FORTIFY_SOURCE', '-fno-stack-protector', '-fasynchronous-unwind-tables')
+part_defaults = {
+  'c_args': library_arguments,
+  'include_directories': internal_includes,
+  'gnu_symbol_visibility': 'hidden',
+  'pic': true,
+}
+
+subdir('canary')
 subdir('src')
 subdir('tests')

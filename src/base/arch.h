@@ -60,3 +60,15 @@ enum cg_fault_access {
 
 /* For SIGSEGV and SIGBUS raised by the processor. */
 enum cg_fault_access cg_context_fault_access(const void *context);
+
+enum cg_bad_return {
+    CG_RETURN_NOT_TO_BLAME,
+    CG_RETURN_AT_PC,     /* the return instruction itself faulted */
+    CG_RETURN_JUST_TAKEN /* the fetch at its target faulted; or that of a call or jump, by chance */
+};
+
+/* For SIGSEGV and SIGBUS raised by the processor. */
+enum cg_bad_return cg_context_bad_return(const void *context, uintptr_t address, bool has_address);
+
+/* Calls the function with its stack pointer at `top`, which is aligned to 16. */
+CG_HIDDEN void cg_call_on_stack(const void *argument, void (*function)(const void *), void *top);

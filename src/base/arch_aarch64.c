@@ -64,3 +64,29 @@ enum cg_fault_access cg_context_fault_access(const void *context) {
     }
     return CG_FAULT_UNKNOWN;
 }
+
+/* A call leaves the link register just past itself; a return leaves it equal to the target. */
+enum cg_bad_return cg_context_bad_return(const void *context, uintptr_t address, bool has_address) {
+    uintptr_t link =
+        *(const uintptr_t *)cg_context_register_slot((uintptr_t)context, CG_REGISTER_RETURN);
+    bool was_fetch = has_address && address == cg_context_pc(context);
+    return was_fetch && link == address && cg_is_readable(cg_context_sp(context))
+               ? CG_RETURN_JUST_TAKEN
+               : CG_RETURN_NOT_TO_BLAME;
+}
+
+CG_ASSEMBLY_FUNCTION("cg_call_on_stack", ".globl cg_call_on_stack\n.hidden cg_call_on_stack",
+                     "stp x29, x30, [sp, -16]!\n"
+                     ".cfi_def_cfa_offset 16\n"
+                     ".cfi_offset 29, -16\n"
+                     ".cfi_offset 30, -8\n"
+                     "mov x29, sp\n"
+                     ".cfi_def_cfa_register 29\n"
+                     "mov sp, x2\n"
+                     "blr x1\n"
+                     "mov sp, x29\n"
+                     "ldp x29, x30, [sp], 16\n"
+                     ".cfi_def_cfa 31, 0\n"
+                     ".cfi_restore 29\n"
+                     ".cfi_restore 30\n"
+                     "ret\n");

@@ -47,3 +47,28 @@ enum cg_fault_access cg_context_fault_access(const void *context) {
         return CG_FAULT_UNKNOWN;
     return registers[REG_ERR] & PAGE_FAULT_BY_WRITE ? CG_FAULT_WRITE : CG_FAULT_READ;
 }
+
+enum cg_bad_return cg_context_bad_return(const void *context, uintptr_t address, bool has_address) {
+    const uint8_t ret = 0xc3;
+    uintptr_t pc = cg_context_pc(context);
+    uintptr_t sp = cg_context_sp(context);
+    if (!cg_is_readable(sp) || !cg_is_readable(sp - sizeof pc))
+        return CG_RETURN_NOT_TO_BLAME;
+    if (!has_address)
+        return cg_is_readable(pc) && *(const uint8_t *)pc == ret ? CG_RETURN_AT_PC
+                                                                 : CG_RETURN_NOT_TO_BLAME;
+    return address == pc && *(const uintptr_t *)(sp - sizeof pc) == pc ? CG_RETURN_JUST_TAKEN
+                                                                       : CG_RETURN_NOT_TO_BLAME;
+}
+
+CG_ASSEMBLY_FUNCTION("cg_call_on_stack", ".globl cg_call_on_stack\n.hidden cg_call_on_stack",
+                     "push %rbp\n"
+                     ".cfi_adjust_cfa_offset 8\n"
+                     ".cfi_offset %rbp, -16\n"
+                     "mov %rsp, %rbp\n"
+                     ".cfi_def_cfa_register %rbp\n"
+                     "mov %rdx, %rsp\n"
+                     "call *%rsi\n"
+                     "leave\n"
+                     ".cfi_def_cfa %rsp, 8\n"
+                     "ret\n");

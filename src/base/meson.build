@@ -26,6 +26,7 @@ base_sources = files(
   'eh_frame.c',
   'loader.c',
   'install.c',
+  'intern.c',
   'lock.c',
   'mapped_path.c',
   'map.c',

@@ -4,6 +4,8 @@
 #include "base/option_value.h"
 
 #define CG_OPTIONS_VARIABLE "CUGUARD_OPTIONS"
+/* Set by the command: the process id of the program that it started. */
+#define CG_LAUNCHED_VARIABLE "CUGUARD_LAUNCHED"
 
 /* X(type, name, default, help). The types, and the field that each gives:
  *   FLAG                              bool

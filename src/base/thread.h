@@ -12,6 +12,8 @@ enum cg_thread_slot {
     CG_SLOT_LAUNCHES,
     CG_SLOT_FAILURE,
     CG_SLOT_CANARY,
+    CG_SLOT_FRAMES,
+    CG_SLOT_FAULT,
     CG_SLOT_SIGNAL_STACK,
     CG_SLOT_COUNT
 };

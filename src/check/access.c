@@ -1,6 +1,7 @@
 #include "check/access.h"
 
 #include "check/failure.h"
+#include "check/watch.h"
 #include "heap/heap.h"
 #include "memory/cuda_block.h"
 #include "report/report.h"
@@ -13,16 +14,18 @@ static void report_access(enum cg_problem problem, cg_site site, const struct cg
     cg_report(&finding);
 }
 
-bool cg_access_explain_fault(const void *signal_context, const struct cg_access *access) {
-    const struct cg_cuda_block *record = cg_cuda_block_at(access->start);
-    if (!record || record->state != CG_CUDA_LIVE || record->block.space != CG_SPACE_DEVICE)
-        return false;
-    report_access(CG_ACCESS_TO_DEVICE, cg_site_of_signal(signal_context), access, &record->block);
-    return true;
+bool cg_access_is_to_device(uintptr_t address) {
+    const struct cg_cuda_block *record = cg_cuda_block_at(address);
+    return record && record->state == CG_CUDA_LIVE && record->block.space == CG_SPACE_DEVICE;
 }
 
-bool cg_access_explain_fatal_fault(cg_site site, const struct cg_access *access) {
+bool cg_access_explain_fault(const void *signal_context, const struct cg_access *access) {
     const struct cg_cuda_block *record = cg_cuda_block_at(access->start);
+    cg_site site = cg_site_of_signal(signal_context);
+    if (record && cg_access_is_to_device(access->start)) {
+        report_access(CG_ACCESS_TO_DEVICE, site, access, &record->block);
+        return true;
+    }
     struct cg_block block;
     if (cg_heap_find(access->start, &block)) {
         if (!block.is_freed && cg_block_holds(&block, access->start))
@@ -73,7 +76,8 @@ void cg_access_report_asan(const struct cg_asan_error *error) {
     const struct cg_cuda_block *record = cg_cuda_block_at(error->address);
     if (record && record->state != CG_CUDA_GONE)
         finding.buffer = record->block;
-    else if (!error->address || !cg_asan_find(error->address, &finding.buffer))
+    else if (!error->address || !(cg_watch_find(error->address, &finding.buffer) ||
+                                  cg_asan_find(error->address, &finding.buffer)))
         finding.buffer = (struct cg_block){0};
     finding.problem = problem_for(error->description, &finding.buffer);
     if (error->is_access)

@@ -74,3 +74,14 @@ void cg_damage_report_cuda(const struct cg_call *call, const struct cg_cuda_bloc
     }
     cg_report(&finding);
 }
+
+void cg_damage_report_watched(const struct cg_call *call, const struct cg_block *block,
+                              const struct cg_damage *damage) {
+    struct cg_finding finding = finding_for(call, block, damage, NULL);
+    const struct cg_cuda_block *home = cg_cuda_block_at(block->start);
+    if (block->space == CG_SPACE_STACK)
+        finding.problem = CG_LOCAL_DAMAGED;
+    if (home && home->given_moment)
+        finding.origin = CG_ORIGIN_UNKNOWN;
+    cg_report(&finding);
+}

@@ -6,6 +6,7 @@
 #include "check/cuda_guards.h"
 #include "check/padding.h"
 #include "check/services.h"
+#include "check/watch.h"
 #include "heap/heap.h"
 #include "report/history.h"
 
@@ -107,6 +108,8 @@ void cg_lifetime_context_may_end(const struct cg_call *call, void *context) {
         if (record->owner != context && record->kind != CG_CUDA_SYMBOL)
             continue;
         cg_cuda_guards_check(call, record);
+        if (record->kind != CG_CUDA_REGISTERED)
+            cg_watch_drop_within(call, record->block.start, record->block.size);
         cg_lifetime_unpoison(record);
         cg_cuda_block_move_locked(record, CG_CUDA_RELEASING);
     }
@@ -135,6 +138,7 @@ void cg_lifetime_context_settled(const struct cg_call *call, void *context, bool
 }
 
 void cg_lifetime_unmapped(const struct cg_call *call, uintptr_t start, size_t bytes) {
+    cg_watch_drop_within(call, start, bytes);
     cg_lock(&cg_cuda_blocks_lock);
     struct cg_cuda_block *record = NULL;
     for (uintptr_t at = start;

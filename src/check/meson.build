@@ -1,6 +1,7 @@
 check_sources = files(
   'access.c',
   'budget.c',
+  'crash.c',
   'cuda_guards.c',
   'damage.c',
   'extent.c',
@@ -17,5 +18,6 @@ check_sources = files(
   'services.c',
   'sweep.c',
   'transfer.c',
+  'watch.c',
 )
 check_part = static_library('check', check_sources, kwargs: part_defaults)

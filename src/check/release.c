@@ -10,6 +10,7 @@
 #include "check/lifetime.h"
 #include "check/locate.h"
 #include "check/services.h"
+#include "check/watch.h"
 #include "report/report.h"
 
 static atomic_bool is_runtime_ending;
@@ -100,6 +101,8 @@ static bool wait_as_free_does(const struct cg_call *call, struct cg_cuda_block *
 
 static enum cg_release_outcome release_live(const struct cg_call *call, struct cg_release *release,
                                             struct cg_cuda_block *record) {
+    if (record->kind != CG_CUDA_REGISTERED)
+        cg_watch_drop_within(call, record->block.start, record->block.size);
     bool is_blocking = release->releaser != CG_RELEASER_ASYNC;
     bool holds = is_blocking && release->may_hold && cg_quarantine_accepts(record);
     bool has_waited = is_blocking && record->block.back_guard_bytes &&
@@ -179,6 +182,7 @@ void cg_release_failed(const struct cg_call *call, struct cg_release *release, i
 }
 
 bool cg_release_admit_host_block(const struct cg_call *call, const struct cg_block *block) {
+    cg_watch_drop_within(call, block->start, block->size);
     for (uintptr_t at = block->start; !is_runtime_ending && at < cg_block_end(block);) {
         const struct cg_cuda_block *registered =
             cg_registered_block_in(at, cg_block_end(block) - at);
@@ -213,7 +217,7 @@ bool cg_release_admit_foreign(uintptr_t address, const struct cg_caller *caller)
         return false;
     }
     if (cg_asan_is_present()) {
-        if (!cg_registered_block_in(0, SIZE_MAX))
+        if (!cg_watch_has_any() && !cg_registered_block_in(0, SIZE_MAX))
             return true;
         const struct cg_block block = {
             .start = address, .size = cg_asan_block_size(address), .space = CG_SPACE_HEAP};

@@ -5,6 +5,8 @@
 #include "check/budget.h"
 #include "check/cuda_guards.h"
 #include "check/heap_guards.h"
+#include "check/watch.h"
+#include "heap/heap.h"
 
 enum {
     HEAP_BLOCKS_A_SLICE = 4,
@@ -76,10 +78,24 @@ static bool check_cuda_blocks(const struct cg_call *call, bool on_device_too) {
 }
 
 bool cg_sweep_host(const struct cg_call *call) {
-    bool is_whole = check_cuda_blocks(call, false);
+    bool is_whole = cg_watch_check_all(call);
+    is_whole &= check_cuda_blocks(call, false);
     return cg_heap_guards_check_all(call) && is_whole;
 }
 
 bool cg_sweep_cuda(const struct cg_call *call) {
     return check_cuda_blocks(call, true);
+}
+
+void cg_sweep_block_at(const struct cg_call *call, uintptr_t address) {
+    struct cg_block block;
+    if (cg_heap_find(address, &block) && !block.is_freed)
+        cg_heap_guards_check(call, &block);
+    if (cg_heap_owns(address))
+        return;
+    cg_lock(&cg_cuda_blocks_lock);
+    struct cg_cuda_block *record = cg_cuda_block_at(address);
+    if (record && record->state == CG_CUDA_LIVE && record->block.front_guard_bytes)
+        cg_cuda_guards_check_if_due(call, record);
+    cg_unlock(&cg_cuda_blocks_lock);
 }

@@ -12,3 +12,6 @@ void cg_sweep_after_wait(const struct cg_call *call);
  * signal handler. The second covers managed and device blocks too. */
 bool cg_sweep_host(const struct cg_call *call);
 bool cg_sweep_cuda(const struct cg_call *call);
+
+/* The heap, pinned or managed block that holds the address, if there still is one. */
+void cg_sweep_block_at(const struct cg_call *call, uintptr_t address);

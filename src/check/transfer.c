@@ -3,12 +3,16 @@
 #include "asan/asan.h"
 #include "base/mapping.h"
 #include "base/os.h"
+#include "canary/bounds.h"
+#include "canary/frames.h"
+#include "canary/locals.h"
 #include "check/cuda_guards.h"
 #include "check/failure.h"
 #include "check/heap_guards.h"
 #include "check/lifetime.h"
 #include "check/locate.h"
 #include "check/services.h"
+#include "check/watch.h"
 #include "heap/heap.h"
 #include "report/history.h"
 #include "report/report.h"
@@ -34,7 +38,8 @@ static struct cg_finding finding_for(const struct use *use, enum cg_problem prob
                                         use->is_write ? CG_ACCESS_WRITE : CG_ACCESS_READ};
     if (block)
         finding.buffer = *block;
-    if (problem == CG_COPY_PAST_END || problem == CG_COPY_PAST_REGISTRATION)
+    if (problem == CG_COPY_PAST_END || problem == CG_COPY_PAST_ROOM ||
+        problem == CG_COPY_PAST_REGISTRATION)
         finding.excess_bytes = cg_extent_excess(&use->side->extent, cg_block_end(&finding.buffer));
     if (problem == CG_COPY_BEFORE_START)
         finding.excess_bytes = finding.buffer.start - finding.access.start;
@@ -107,7 +112,8 @@ static bool admit_heap(const struct use *use, struct cg_side *side) {
         cg_heap_describe(&block);
         return judge_misfit(use, &block);
     }
-    side->was_damaged = !cg_heap_guards_check(use->call, &block);
+    side->was_damaged |= !cg_heap_guards_check(use->call, &block);
+    cg_frame_uses_buffer(block.start);
     return true;
 }
 
@@ -142,8 +148,10 @@ static bool admit_cuda(const struct use *use, struct cg_side *side, struct cg_cu
     if (CG_UNLIKELY(!fits(&side->extent, &record->block)))
         return judge_cuda_misfit(use, record);
     side->record = record;
-    if (record->block.front_guard_bytes)
-        side->was_damaged = !cg_cuda_guards_check_if_due(use->call, record);
+    if (!record->block.front_guard_bytes)
+        return true;
+    side->was_damaged |= !cg_cuda_guards_check_if_due(use->call, record);
+    cg_frame_uses_buffer(record->block.start);
     return true;
 }
 
@@ -165,7 +173,7 @@ CG_COLD static bool judge_inaccessible(const struct use *use) {
                                                  : stop_wild_pointer(use);
 }
 
-static bool admit_unbounded(const struct use *use, struct cg_side *side) {
+static bool admit_unbounded(const struct use *use, struct cg_side *side, bool is_watched) {
     const struct cg_extent *extent = &side->extent;
     side->space = cg_services->describe(extent->start).space;
     if (side->space)
@@ -179,7 +187,7 @@ static bool admit_unbounded(const struct use *use, struct cg_side *side) {
     bool is_one_page = (extent->start ^ last) < NULL_PAGE_END;
     if ((!can_use(extent->start) || (!is_one_page && !can_use(last))) && !judge_inaccessible(use))
         return false;
-    if (!cg_asan_is_present())
+    if (!is_watched && !cg_asan_is_present())
         cg_count(CG_COUNT_UNKNOWN_BOUNDS);
     return true;
 }
@@ -192,11 +200,64 @@ static bool asan_objects(const struct cg_extent *extent, struct cg_block *block)
     return is_about_start && !fits(extent, block);
 }
 
+CG_COLD static bool judge_variable(const struct use *use, enum cg_bounds_verdict verdict,
+                                   const struct cg_bounds *bounds) {
+    static const enum cg_problem problems[] = {[CG_BOUNDS_PAST_VARIABLE] = CG_COPY_PAST_END,
+                                               [CG_BOUNDS_PAST_ROOM] = CG_COPY_PAST_ROOM,
+                                               [CG_BOUNDS_RETURNED] = CG_COPY_OF_RETURNED,
+                                               [CG_BOUNDS_READ_ONLY] = CG_COPY_TO_READ_ONLY};
+    const struct cg_extent *extent = &use->side->extent;
+    bool may_span_variables = extent->pitch != extent->width &&
+                              extent->pitch >= bounds->block.size &&
+                              extent->width <= bounds->block.size;
+    if (verdict == CG_BOUNDS_PAST_VARIABLE && may_span_variables)
+        return true;
+    struct cg_finding finding = finding_for(use, problems[verdict], &bounds->block);
+    finding.is_address_of_pointer = verdict == CG_BOUNDS_PAST_VARIABLE && bounds->is_pointer;
+    cg_report(&finding);
+    return false;
+}
+
+/* Memory that is neither the guarded heap's nor CUDA's. */
+static bool admit_other(const struct use *use, struct cg_side *side, bool is_watched) {
+    const struct cg_extent *extent = &side->extent;
+    struct cg_bounds bounds = {0};
+    if (side->claim == CG_CLAIM_DEVICE)
+        return admit_unbounded(use, side, is_watched);
+    if (cg_local_find(&use->call->caller, extent->start, &bounds.block)) {
+        side->space = CG_SPACE_STACK;
+        return fits(extent, &bounds.block) || judge_misfit(use, &bounds.block);
+    }
+    enum cg_bounds_verdict verdict =
+        cg_bounds_judge(&use->call->caller, extent->start, extent->span, use->is_write, &bounds);
+    if (verdict > CG_BOUNDS_UNKNOWN && verdict != CG_BOUNDS_PAST_ROOM)
+        return judge_variable(use, verdict, &bounds);
+
+    struct cg_block block;
+    if (asan_objects(extent, &block))
+        return judge_misfit(use, &block);
+    if (verdict == CG_BOUNDS_PAST_ROOM)
+        return judge_variable(use, verdict, &bounds);
+    if (verdict == CG_BOUNDS_ELSEWHERE)
+        return admit_unbounded(use, side, is_watched);
+    if (verdict == CG_BOUNDS_UNKNOWN && !is_watched && !cg_asan_is_present())
+        cg_count(CG_COUNT_UNKNOWN_BOUNDS);
+    side->space = bounds.block.space;
+    return true;
+}
+
 static bool admit_side(const struct cg_call *call, struct cg_side *side, bool is_write) {
     const struct use use = {call, side, is_write};
     uintptr_t start = side->extent.start;
     if (!side->claim || !side->extent.span)
         return true;
+
+    struct cg_block watched;
+    bool is_watched = cg_watch_find(start, &watched);
+    if (is_watched && !fits(&side->extent, &watched))
+        return judge_misfit(&use, &watched);
+    if (is_watched)
+        side->was_damaged = !cg_watch_check(call, &watched);
     if (cg_heap_owns(start))
         return admit_heap(&use, side);
 
@@ -205,17 +266,12 @@ static bool admit_side(const struct cg_call *call, struct cg_side *side, bool is
         return admit_cuda(&use, side, record);
     if (record && cg_lifetime_is_still_gone(record, start))
         return stop(&use, CG_COPY_OF_FREED, &record->block);
-    if (start < NULL_PAGE_END)
-        return stop_wild_pointer(&use);
-
-    struct cg_block block;
-    if (asan_objects(&side->extent, &block))
-        return judge_misfit(&use, &block);
-    return admit_unbounded(&use, side);
+    return start < NULL_PAGE_END ? stop_wild_pointer(&use) : admit_other(&use, side, is_watched);
 }
 
 bool cg_transfer_admit(const struct cg_call *call, struct cg_transfer *transfer) {
     cg_count(CG_COUNT_COPIES);
+    transfer->to.was_damaged = !cg_locals_check(&call->caller, call->entry);
     return admit_side(call, &transfer->to, true) && admit_side(call, &transfer->from, false);
 }
 

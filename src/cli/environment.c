@@ -6,6 +6,7 @@
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 /* CUDA maps memory into ASan's shadow gap, and a preloaded library comes before libasan. */
 #define ASAN_NEEDS "protect_shadow_gap=0:verify_asan_link_order=0"
@@ -76,6 +77,9 @@ void cg_environment_preload(void) {
         append_once("LD_LIBRARY_PATH", ":;", path);
     }
     append_once("LD_PRELOAD", ": ", library);
+    char *own_id = cg_formatted("%d", getpid());
+    set_joined(CG_LAUNCHED_VARIABLE, own_id, "");
+    free(own_id);
     if (!cg_starts_with(value_of("ASAN_OPTIONS"), ASAN_NEEDS))
         set_joined("ASAN_OPTIONS", ASAN_NEEDS, value_of("ASAN_OPTIONS"));
 }

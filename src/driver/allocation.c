@@ -1,5 +1,6 @@
 #include "driver/allocation.h"
 
+#include "base/intern.h"
 #include "check/failure.h"
 #include "check/lifetime.h"
 #include "check/padding.h"
@@ -7,7 +8,6 @@
 #include "driver/kernel.h"
 #include "driver/side_stream.h"
 #include "driver/stream.h"
-#include <string.h>
 
 static enum cg_cuda_kind kind_from(enum cg_allocator allocator) {
     if (allocator == CG_ALLOCATE_DEVICE)
@@ -136,9 +136,8 @@ void cg_after_symbol(struct cg_hook *hook, const CUdeviceptr *start, const size_
     if (known && known->state == CG_CUDA_LIVE && known->base == *start &&
         known->block.size == *bytes)
         return;
-    const struct cg_block block = {.size = *bytes,
-                                   .space = cg_services->describe(*start).space,
-                                   .name = cg_arena_copy_text(name, strlen(name))};
+    const struct cg_block block = {
+        .size = *bytes, .space = cg_services->describe(*start).space, .name = cg_intern(name)};
     record_bare(hook, (struct cg_cuda_block){
                           .kind = CG_CUDA_SYMBOL, .base = *start, .block = block, .owner = module});
 }

@@ -1,5 +1,6 @@
 #include "driver/kernel.h"
 
+#include "base/intern.h"
 #include "base/map.h"
 #include "driver/stream.h"
 #include <string.h>
@@ -23,30 +24,11 @@ struct kernel {
     struct signature signature;
 };
 
-struct name {
-    struct cg_map_node node;
-    const char *text;
-};
-
-static struct cg_map kernels, names;
+static struct cg_map kernels;
 static _Atomic unsigned generation = 1;
 
 void cg_kernels_forget(void) {
     generation++;
-}
-
-static void copy_name(void *record, void *text) {
-    ((struct name *)record)->text = cg_arena_copy_text(text, strlen(text));
-}
-
-/* The driver's string goes with its module, and a program may load one module many times. */
-static const char *keep_name(const char *text) {
-    uint64_t hash = 0xcbf29ce484222325ULL;
-    for (const char *at = text; *at; at++)
-        hash = (hash ^ (unsigned char)*at) * 0x100000001b3ULL;
-    const struct name *name =
-        cg_map_obtain(&names, hash | 1, sizeof *name, copy_name, (void *)text);
-    return name ? name->text : NULL;
 }
 
 /* The handle is a CUkernel or a CUfunction. */
@@ -56,7 +38,7 @@ CG_COLD static struct signature ask_signature(void *handle) {
     bool is_kernel = cg_cuda.kernel_name(&name, handle) == CUDA_SUCCESS;
     if (!is_kernel && cg_cuda.function_name(&name, handle) != CUDA_SUCCESS)
         return signature;
-    signature.name = name ? keep_name(name) : NULL;
+    signature.name = cg_intern(name); /* the driver's string goes with its module */
     size_t offset = 0;
     size_t bytes = 0;
     while (signature.parameter_count < KNOWN_PARAMETERS &&

@@ -1,12 +1,17 @@
 entry_sources = files(
+  'api.c',
+  'fatal.c',
+  'fortify.c',
+  'function_exit.c',
   'loader.c',
   'malloc.c',
   'new.c',
   'process.c',
   'signals.c',
+  'threads.c',
 )
 
-library_parts = [driver_part, check_part, heap_part, asan_part, memory_part, report_part,
+library_parts = [driver_part, check_part, canary_part, heap_part, asan_part, memory_part, report_part,
                  symbols_part, base_part]
 
 # Named in full, since libcuguard.so is a linker script and not the usual link to it. It is never

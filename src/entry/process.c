@@ -10,7 +10,11 @@
 #include "driver/lookup.h"
 #include "driver/start.h"
 #include "entry/allocator.h"
+#include "entry/fatal.h"
+#include "entry/fortify.h"
 #include "entry/signals.h"
+#include "entry/threads.h"
+#include "memory/names.h"
 #include "report/output.h"
 #include "report/report.h"
 #include "report/summary.h"
@@ -26,6 +30,7 @@ enum {
 
 /* A child of vfork shares our memory, and must not finish on its parent's behalf. */
 static pid_t process_id;
+static bool is_forked;
 
 static void read_options(void) {
     struct cg_text text = cg_output_buffer();
@@ -62,8 +67,12 @@ static void after_destructors(int status, void *unused) {
 }
 
 CG_EXPORT void _exit(int status) {
-    if (getpid() == process_id)
+    if (getpid() == process_id) {
+        cg_fatal_exit();
+        if (cg_run.uses_cuda)
+            cg_sweep_host(&(struct cg_call){0});
         cg_report_finish();
+    }
     cg_exit(status);
 }
 
@@ -72,12 +81,21 @@ CG_EXPORT void _Exit(int status) {
 }
 
 static void in_forked_child(void) {
+    is_forked = true;
     process_id = getpid();
     cg_locks_after_fork();
     cg_threads_after_fork();
     cg_symbols_after_fork();
     cg_report_after_fork();
     cg_cuda_blocks_after_fork();
+}
+
+/* A child that only inherited cuguard, and never used CUDA. */
+static bool is_bystander(void) {
+    if (cg_run.uses_cuda)
+        return false;
+    const char *launched = cg_environment(CG_LAUNCHED_VARIABLE);
+    return is_forked || (launched && strtol(launched, NULL, 10) != getpid());
 }
 
 static void on_asan_free(uintptr_t address, const struct cg_caller *caller) {
@@ -95,13 +113,16 @@ __attribute__((constructor)) static void start(int count, char **arguments) {
     cg_output_start();
     cg_run.has_asan = cg_asan_is_present();
     cg_run.malloc_owner = cg_malloc_other_owner();
-    cg_thread_learn_stack();
+    cg_thread_prepare();
+    cg_report_name_buffers_with(cg_name_apply);
     cg_heap_guards_start();
     cg_malloc_vet_foreign_frees(cg_release_admit_foreign);
     cg_asan_observe(&asan_observer);
     cg_driver_on_first_call(on_first_cuda_call);
     if (cg_run.uses_cuda)
         on_first_cuda_call(); /* another library's constructor came first */
+    cg_fortify_start();
+    cg_fatal_start(is_bystander);
     cg_signals_start();
     pthread_atfork(NULL, NULL, in_forked_child);
     /* Registered before main, and not tied to this library, it runs after every destructor. */

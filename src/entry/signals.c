@@ -1,10 +1,9 @@
 #include "entry/signals.h"
 
-#include "base/arch.h"
+#include "asan/asan.h"
 #include "base/loader.h"
-#include "check/access.h"
 #include "check/transfer.h"
-#include "report/report.h"
+#include "entry/fatal.h"
 #include <errno.h>
 #include <signal.h>
 #include <sys/syscall.h>
@@ -13,7 +12,7 @@
 /* glibc's own, which no sanitizer intercepts. */
 extern int __sigaction(int number, const struct sigaction *action, struct sigaction *old);
 
-static const int fatal_signals[] = {SIGSEGV, SIGBUS};
+static const int fatal_signals[] = {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT, SIGTRAP};
 
 /* What the program believes to be installed. A new action goes to the next of a few slots, so that
  * a handler in another thread never reads one that is half written. */
@@ -21,6 +20,7 @@ static struct disposition {
     struct sigaction slots[4];
     _Atomic unsigned writes;
     struct sigaction *_Atomic current;
+    sighandler_t initial;
 } dispositions[CG_COUNT(fatal_signals)];
 
 static struct disposition *disposition_of(int number) {
@@ -34,6 +34,10 @@ static bool has_handler(const struct sigaction *action) {
     return action->sa_handler != SIG_DFL && action->sa_handler != SIG_IGN;
 }
 
+static bool is_asans(const struct disposition *disposition, const struct sigaction *action) {
+    return cg_asan_is_present() && action->sa_handler == disposition->initial;
+}
+
 static void on_signal(int number, siginfo_t *info, void *context);
 
 /* Ours runs with the program's mask and on the stack that it chose, so its handler finds both. */
@@ -43,7 +47,7 @@ static int install(struct disposition *disposition, int number, const struct sig
     *slot = *wanted;
     disposition->current = slot;
     if (number == SIGSEGV)
-        cg_program_handles_faults = has_handler(slot) && !cg_asan_is_present();
+        cg_program_handles_faults = has_handler(slot) && !is_asans(disposition, slot);
     if (slot->sa_handler == SIG_IGN)
         return __sigaction(number, slot, NULL); /* exec must inherit it */
 
@@ -78,28 +82,17 @@ static void die_of(int number, siginfo_t *info) {
 }
 
 static void on_signal(int number, siginfo_t *info, void *context) {
-    static const enum cg_access_kind kinds[] = {[CG_FAULT_UNKNOWN] = CG_ACCESS_UNKNOWN,
-                                                [CG_FAULT_READ] = CG_ACCESS_READ,
-                                                [CG_FAULT_WRITE] = CG_ACCESS_WRITE};
     int saved = errno;
     struct disposition *disposition = disposition_of(number);
-    bool has_address = info && info->si_code > 0 && info->si_code != SI_KERNEL;
-    const struct cg_access access = {has_address ? (uintptr_t)info->si_addr : 0, 0,
-                                     has_address ? kinds[cg_context_fault_access(context)]
-                                                 : CG_ACCESS_UNKNOWN};
-
-    /* No handler of the program's can make device memory readable. */
-    if (has_address && cg_access_explain_fault(context, &access))
-        cg_report_finish();
-    errno = saved;
-    if (has_handler(disposition->current)) {
-        run_program_handler(disposition, number, info, context);
+    if (!has_handler(disposition->current)) {
+        cg_fatal_signal(number, info, context);
+        die_of(number, info);
         return;
     }
-    if (has_address)
-        cg_access_explain_fatal_fault(cg_site_of_signal(context), &access);
-    cg_report_finish();
-    die_of(number, info);
+    cg_fatal_before_handler(number, info, context, is_asans(disposition, disposition->current));
+    errno = saved;
+    run_program_handler(disposition, number, info, context);
+    cg_fatal_after_handler(number, context);
 }
 
 CG_EXPORT int sigaction(int number, const struct sigaction *action, struct sigaction *old) {
@@ -143,7 +136,9 @@ CG_EXPORT sighandler_t __sysv_signal(int number, sighandler_t handler) {
 void cg_signals_start(void) {
     for (size_t i = 0; i < CG_COUNT(fatal_signals); i++) {
         struct sigaction existing;
-        if (__sigaction(fatal_signals[i], NULL, &existing) == 0)
-            install(&dispositions[i], fatal_signals[i], &existing);
+        if (__sigaction(fatal_signals[i], NULL, &existing) != 0)
+            continue;
+        dispositions[i].initial = existing.sa_handler;
+        install(&dispositions[i], fatal_signals[i], &existing);
     }
 }

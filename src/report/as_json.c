@@ -185,6 +185,12 @@ static void put_finding(struct cg_text *text, const struct cg_finding *finding, 
     }
     if (finding->host_buffers_intact)
         cg_json_bool(text, "host_buffers_intact", true);
+    if (finding->crash.signal)
+        cg_json_signed(text, "signal", finding->crash.signal);
+    if (finding->stack.limit_bytes) {
+        cg_json_number(text, "stack_limit_bytes", finding->stack.limit_bytes);
+        cg_json_number(text, "frame_bytes", finding->stack.blamed_bytes);
+    }
     put_words(text, finding, &stack);
     cg_record_stack(text, "at", &stack, max_frames);
     put_buffer(text, &finding->buffer, max_frames);
@@ -192,7 +198,7 @@ static void put_finding(struct cg_text *text, const struct cg_finding *finding, 
     put_damage(text, finding);
     if (max_frames)
         put_related(text, finding, max_frames);
-    if (max_frames && !finding->is_note)
+    if (max_frames && (!finding->is_note || finding->problem == CG_CRASH))
         put_recent_calls(text);
     cg_record_end(text);
 }

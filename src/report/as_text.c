@@ -133,7 +133,8 @@ static void put_buffer(const struct page *page, const struct cg_finding *finding
             cg_text_format(page->text, " %02x", finding->damage.sample[i]);
         cg_text_put(page->text, "\n");
     }
-    put_site(page, "allocated", buffer->allocated, buffer->space);
+    put_site(page, buffer->space == CG_SPACE_STACK ? "declared" : "allocated", buffer->allocated,
+             buffer->space);
     put_site(page, "freed", buffer->freed, buffer->space);
 }
 
@@ -197,7 +198,7 @@ void cg_finding_as_text(struct cg_text *text, const struct cg_finding *finding, 
     cg_stack_resolve(&stack, finding->at, finding->entry);
     put_heading(&page, finding);
     cg_word_message(text, finding, stack.call);
-    if (finding->is_note) {
+    if (finding->is_note && finding->problem != CG_CRASH) {
         if (stack.count) {
             cg_text_put(text, "  ");
             put_short_stack(&page, &stack);

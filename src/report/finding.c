@@ -1,7 +1,7 @@
 #include "report/finding.h"
 
 const char *cg_kind_name(enum cg_problem problem) {
-#define X(name, kind) kind,
+#define X(name, kind, family) kind,
     static const char *const names[] = {CG_PROBLEMS(X)};
 #undef X
     return names[problem];

@@ -10,40 +10,52 @@ enum cg_origin {
     CG_ORIGIN_UNKNOWN
 };
 
-/* Each problem, and the kind under which users know it. */
-#define CG_PROBLEMS(X)                                                                             \
-    X(COPY_PAST_END, "transfer-overrun")                                                           \
-    X(COPY_BEFORE_START, "transfer-overrun")                                                       \
-    X(COPY_PAST_REGISTRATION, "transfer-overrun")                                                  \
-    X(COPY_OF_FREED, "use-after-free")                                                             \
-    X(COPY_OF_NULL, "bad-pointer")                                                                 \
-    X(COPY_OF_UNMAPPED, "bad-pointer")                                                             \
-    X(COPY_TO_READ_ONLY, "bad-pointer")                                                            \
-    X(COPY_IN_WRONG_SPACE, "bad-pointer")                                                          \
-    X(GUARD_DAMAGED, "overrun")                                                                    \
-    X(KERNEL_DAMAGED_GUARD, "kernel-overrun")                                                      \
-    X(FREED_BLOCK_DAMAGED, "use-after-free")                                                       \
-    X(ACCESS_OUTSIDE_BLOCK, "overrun")                                                             \
-    X(ACCESS_OUTSIDE_LOCAL, "stack-smash")                                                         \
-    X(ACCESS_TO_FREED, "use-after-free")                                                           \
-    X(ACCESS_TO_DEVICE, "bad-pointer")                                                             \
-    X(DOUBLE_FREE, "bad-free")                                                                     \
-    X(INTERIOR_FREE, "bad-free")                                                                   \
-    X(WRONG_FREE, "bad-free")                                                                      \
-    X(FREE_OF_UNKNOWN, "bad-free")                                                                 \
-    X(FREE_WHILE_REGISTERED, "bad-free")                                                           \
-    X(FAILED_RESULT_USED, "call-failed")                                                           \
-    X(NEGATIVE_SIZE, "call-failed")                                                                \
-    X(IMPOSSIBLE_LAUNCH, "call-failed")                                                            \
-    X(CALL_FAILED, "call-failed")                                                                  \
-    X(KERNEL_FAULT, "kernel-fault")                                                                \
-    X(ASAN_BAD_FREE, "bad-free")                                                                   \
-    X(ASAN_STACK_OVERFLOW, "stack-smash")                                                          \
-    X(ASAN_BAD_CALL, "call-failed")                                                                \
-    X(ASAN_BAD_ACCESS, "bad-pointer")
+/* Each problem, the kind under which users know it, and the family that words it. */
+/* clang-format off */
+#define CG_PROBLEMS(X) \
+    X(COPY_PAST_END,          "transfer-overrun", copy) \
+    X(COPY_BEFORE_START,      "transfer-overrun", copy) \
+    X(COPY_PAST_REGISTRATION, "transfer-overrun", copy) \
+    X(COPY_PAST_ROOM,         "transfer-overrun", copy) \
+    X(COPY_OF_FREED,          "use-after-free",   copy) \
+    X(COPY_OF_RETURNED,       "use-after-free",   copy) \
+    X(COPY_OF_NULL,           "bad-pointer",      copy) \
+    X(COPY_OF_UNMAPPED,       "bad-pointer",      copy) \
+    X(COPY_TO_READ_ONLY,      "bad-pointer",      copy) \
+    X(COPY_IN_WRONG_SPACE,    "bad-pointer",      wrong_space) \
+    X(GUARD_DAMAGED,          "overrun",          damage) \
+    X(KERNEL_DAMAGED_GUARD,   "kernel-overrun",   damage) \
+    X(FREED_BLOCK_DAMAGED,    "use-after-free",   damage) \
+    X(LOCAL_DAMAGED,          "stack-smash",      damage) \
+    X(ACCESS_OUTSIDE_BLOCK,   "overrun",          access) \
+    X(ACCESS_OUTSIDE_LOCAL,   "stack-smash",      access) \
+    X(ACCESS_TO_FREED,        "use-after-free",   access) \
+    X(ACCESS_TO_DEVICE,       "bad-pointer",      access) \
+    X(DOUBLE_FREE,            "bad-free",         free) \
+    X(INTERIOR_FREE,          "bad-free",         free) \
+    X(WRONG_FREE,             "bad-free",         free) \
+    X(FREE_OF_UNKNOWN,        "bad-free",         free) \
+    X(FREE_WHILE_REGISTERED,  "bad-free",         free) \
+    X(FAILED_RESULT_USED,     "call-failed",      failure) \
+    X(NEGATIVE_SIZE,          "call-failed",      failure) \
+    X(IMPOSSIBLE_LAUNCH,      "call-failed",      failure) \
+    X(CALL_FAILED,            "call-failed",      failure) \
+    X(KERNEL_FAULT,           "kernel-fault",     kernel_fault) \
+    X(FRAME_SMASHED,          "stack-smash",      smashed_frame) \
+    X(RETURNED_TO_GARBAGE,    "stack-smash",      smashed_frame) \
+    X(STACK_EXHAUSTED,        "stack-smash",      exhaustion) \
+    X(LIBC_SAW_SMASH,         "stack-smash",      libc_abort) \
+    X(LIBC_SAW_OVERRUN,       "overrun",          libc_abort) \
+    X(LIBC_SAW_BAD_FREE,      "bad-free",         libc_abort) \
+    X(CRASH,                  "crash",            crash) \
+    X(ASAN_BAD_FREE,          "bad-free",         asan) \
+    X(ASAN_STACK_OVERFLOW,    "stack-smash",      asan) \
+    X(ASAN_BAD_CALL,          "call-failed",      asan) \
+    X(ASAN_BAD_ACCESS,        "bad-pointer",      asan)
+/* clang-format on */
 
 enum cg_problem {
-#define X(name, kind) CG_##name,
+#define X(name, kind, family) CG_##name,
     CG_PROBLEMS(X)
 #undef X
 };
@@ -108,6 +120,15 @@ struct cg_finding {
     const char *detail; /* a word that the problem's sentence needs: see wording.c */
     unsigned grid[3], threads[3];
     bool host_buffers_intact;
+    bool is_address_of_pointer; /* the buffer is a pointer variable */
+    struct {
+        size_t limit_bytes, blamed_bytes, blamed_frames;
+        bool is_main_thread;
+    } stack;
+    struct {
+        int signal;
+        bool has_address, has_garbled_stack;
+    } crash;
 
     size_t related_count;
     size_t related_omitted;

@@ -4,12 +4,17 @@ report_sources = files(
   'finding.c',
   'history.c',
   'json.c',
+  'ledger.c',
   'output.c',
+  'phrases.c',
   'repeats.c',
   'report.c',
   'source.c',
   'stack.c',
   'summary.c',
   'wording.c',
+  'wording_driver.c',
+  'wording_memory.c',
+  'wording_stack.c',
 )
 report_part = static_library('report', report_sources, kwargs: part_defaults)

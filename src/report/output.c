@@ -1,5 +1,6 @@
 #include "report/output.h"
 
+#include "base/arch.h"
 #include "base/lock.h"
 #include "base/options.h"
 #include "base/os.h"
@@ -7,35 +8,48 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <pthread.h>
+#include <signal.h>
 #include <string.h>
 #include <unistd.h>
 
 enum {
     BUFFER_BYTES = 256 * 1024,
+    STACK_BYTES = 256 * 1024,
     LINE_BYTES = 1024
 };
 
 static struct cg_lock lock;
 static CG_THREAD_LOCAL bool is_writing;
-static int saved_errno, saved_cancel_state;
 static char log_path[PATH_MAX];
 
-bool cg_output_begin(void) {
-    if (is_writing)
-        return false;
-    is_writing = true;
-    cg_lock(&lock);
-    saved_errno = errno;
-    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &saved_cancel_state);
-    return true;
+/* Faults stay deliverable: a blocked one would kill the process without a word. */
+static void hold_signals(sigset_t *before) {
+    static const int faults[] = {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGTRAP, SIGSYS};
+    sigset_t held;
+    sigfillset(&held);
+    for (size_t i = 0; i < CG_COUNT(faults); i++)
+        sigdelset(&held, faults[i]);
+    pthread_sigmask(SIG_BLOCK, &held, before);
 }
 
-void cg_output_end(void) {
-    int cancel_state = saved_cancel_state;
-    errno = saved_errno;
+bool cg_output_run(void (*writer)(const void *argument), const void *argument) {
+    static _Alignas(16) char stack[STACK_BYTES];
+    if (is_writing)
+        return false;
+    int saved_errno = errno;
+    int cancel_state = 0;
+    sigset_t signals;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+    hold_signals(&signals);
+    is_writing = true;
+    cg_lock(&lock);
+    cg_call_on_stack(argument, writer, stack + sizeof stack);
     cg_unlock(&lock);
     is_writing = false;
+    pthread_sigmask(SIG_SETMASK, &signals, NULL);
     pthread_setcancelstate(cancel_state, NULL);
+    errno = saved_errno;
+    return true;
 }
 
 struct cg_text cg_output_buffer(void) {

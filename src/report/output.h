@@ -1,11 +1,12 @@
-/* Where reports go. One thread at a time composes and writes, between begin and end. */
+/* Where reports go. */
 #pragma once
 
 #include "base/text.h"
 
-/* False if this thread is writing a report already: it failed there, or a signal interrupted it. */
-bool cg_output_begin(void);
-void cg_output_end(void);
+/* Runs the writer under the output lock, with signals held back and on a stack of its own, since
+ * the caller's may be nearly full. False if this thread is writing already, and has failed there.
+ */
+bool cg_output_run(void (*writer)(const void *argument), const void *argument);
 
 /* The one large buffer, emptied. */
 struct cg_text cg_output_buffer(void);

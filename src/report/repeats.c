@@ -1,6 +1,7 @@
 #include "report/repeats.h"
 
 #include "base/arena.h"
+#include "base/intern.h"
 #include "report/as_json.h"
 #include "report/json.h"
 #include "report/output.h"
@@ -30,20 +31,14 @@ static struct repeats {
     size_t notes;
 } * repeats;
 
-static uint64_t hash_text(uint64_t hash, const char *string) {
-    for (; string && *string; string++)
-        hash = (hash ^ (unsigned char)*string) * 0x100000001b3ULL;
-    return hash;
-}
-
 static uint64_t place_of(cg_site site, const char *entry) {
     struct cg_stack stack;
     cg_stack_resolve(&stack, site, entry);
     if (!stack.count)
         return 0;
     const struct cg_frame *frame = stack.frames[0];
-    return frame->file ? hash_text(frame->line, frame->file)
-                       : hash_text(frame->offset, frame->module);
+    return frame->file ? cg_hash_text(frame->line, frame->file)
+                       : cg_hash_text(frame->offset, frame->module);
 }
 
 static struct key key_of(const struct cg_finding *finding) {
@@ -51,7 +46,7 @@ static struct key key_of(const struct cg_finding *finding) {
     uint64_t block = finding->is_note ? 0 : place_of(finding->buffer.allocated, "cu");
     uint64_t call = finding->damage.first && block ? 0 : place_of(finding->at, finding->entry);
     return (struct key){finding->problem, finding->is_note,
-                        hash_text(call * 31 + block, finding->buffer.name) +
+                        cg_hash_text(call * 31 + block, finding->buffer.name) +
                             (uint64_t)finding->error};
 }
 
@@ -67,7 +62,7 @@ bool cg_repeats_is_first(const struct cg_finding *finding) {
             return false;
         }
     }
-    if (finding->is_note && repeats->notes++ >= MAX_NOTES)
+    if (finding->is_note && finding->problem != CG_CRASH && repeats->notes++ >= MAX_NOTES)
         return false;
     struct repeat *repeat = cg_arena_alloc(sizeof *repeat);
     if (repeat) {

@@ -5,6 +5,7 @@
 #include "report/as_json.h"
 #include "report/as_text.h"
 #include "report/history.h"
+#include "report/ledger.h"
 #include "report/output.h"
 #include "report/repeats.h"
 #include "report/summary.h"
@@ -15,8 +16,10 @@ enum {
 };
 
 static bool has_started, has_finished;
+static void (*name_buffer)(struct cg_block *buffer);
 
-static void start_locked(void) {
+static void start_locked(const void *unused) {
+    (void)unused;
     if (!has_started && cg_output_has_log())
         cg_summary_write_start();
     has_started = true;
@@ -30,9 +33,10 @@ static void flush_standard_output(void) {
     funlockfile(stdout);
 }
 
-static void finish_locked(void) {
-    if (!has_finished && (has_started || cg_run.missed_cuda)) {
-        start_locked();
+static void finish_locked(const void *unused) {
+    (void)unused;
+    if (!has_finished) {
+        start_locked(NULL);
         cg_repeats_write();
         cg_summary_write_end();
     }
@@ -45,7 +49,7 @@ static void finish_locked(void) {
 
 static void write_finding(const struct cg_finding *finding) {
     struct cg_text text = cg_output_buffer();
-    if (!finding->is_note || cg_run.notes <= MAX_NOTES_SHOWN) {
+    if (!finding->is_note || finding->problem == CG_CRASH || cg_run.notes <= MAX_NOTES_SHOWN) {
         cg_finding_as_text(&text, finding, cg_output_has_colour());
         cg_output_text(&text);
     }
@@ -56,36 +60,42 @@ static void write_finding(const struct cg_finding *finding) {
     cg_output_records(&text);
 }
 
+static void report_locked(const void *argument) {
+    struct cg_finding finding = *(const struct cg_finding *)argument;
+    finding.crash.signal = cg_run.fatal_signal;
+    if (name_buffer)
+        name_buffer(&finding.buffer);
+    start_locked(NULL);
+    if (cg_repeats_is_first(&finding)) {
+        *(finding.is_note ? &cg_run.notes : &cg_run.findings) += 1;
+        write_finding(&finding);
+    }
+    if (finding.is_note)
+        return;
+    if (cg_options.halt_on_error || has_finished)
+        finish_locked(NULL);
+    cg_ledger_add(&finding);
+}
+
 void cg_report(const struct cg_finding *finding) {
-    if (!cg_output_begin()) {
-        if (finding->is_note)
-            return;
-        cg_output_line("%s %s, found while another report was being written.",
-                       cg_origin_name(finding->origin), cg_kind_name(finding->problem));
-        cg_exit((int)cg_options.exitcode);
-    }
-    start_locked();
-    if (cg_repeats_is_first(finding)) {
-        *(finding->is_note ? &cg_run.notes : &cg_run.findings) += 1;
-        write_finding(finding);
-    }
-    if (!finding->is_note && (cg_options.halt_on_error || has_finished))
-        finish_locked();
-    cg_output_end();
+    if (cg_output_run(report_locked, finding) || finding->is_note)
+        return;
+    cg_output_line("%s %s, found while another report was being written.",
+                   cg_origin_name(finding->origin), cg_kind_name(finding->problem));
+    cg_exit(cg_options.exitcode);
+}
+
+void cg_report_name_buffers_with(void (*namer)(struct cg_block *buffer)) {
+    name_buffer = namer;
 }
 
 void cg_report_start(void) {
-    if (!cg_output_begin())
-        return;
-    start_locked();
-    cg_output_end();
+    cg_output_run(start_locked, NULL);
 }
 
 void cg_report_finish(void) {
-    if (!cg_output_begin())
-        return;
-    finish_locked();
-    cg_output_end();
+    if (has_started || cg_run.missed_cuda)
+        cg_output_run(finish_locked, NULL);
 }
 
 void cg_report_after_fork(void) {
@@ -93,5 +103,6 @@ void cg_report_after_fork(void) {
     cg_run.findings = cg_run.notes = 0;
     cg_run.uses_cuda = false;
     cg_repeats_after_fork();
+    cg_ledger_after_fork();
     cg_history_after_fork();
 }

@@ -11,11 +11,12 @@ struct cg_run {
     bool missed_cuda;         /* the driver was loaded, and no call reached cuguard */
     const char *malloc_owner; /* NULL if the heap is guarded by cuguard */
     int driver_version;
+    int fatal_signal; /* that is ending the process, or 0 */
     uint64_t findings, notes;
 };
 
 extern CG_HIDDEN struct cg_run cg_run;
 
-/* Both are called between cg_output_begin and cg_output_end. */
+/* Both are called under the output lock. */
 void cg_summary_write_start(void);
 void cg_summary_write_end(void);

@@ -59,7 +59,7 @@ START_TEST(the_record_gives_the_same_facts) {
 END_TEST
 
 START_TEST(every_problem_has_words_and_a_valid_record) {
-#define X(name, kind) CG_##name,
+#define X(name, kind, family) CG_##name,
     static const enum cg_problem problems[] = {CG_PROBLEMS(X)};
 #undef X
     for (size_t i = 0; i < CG_COUNT(problems); i++) {

@@ -1,0 +1,28 @@
+/* The bounds of locals and globals, from debug information and call frames. */
+#pragma once
+
+#include "memory/block.h"
+
+enum cg_bounds_verdict {
+    CG_BOUNDS_ELSEWHERE,     /* the address is in no thread's stack and no module */
+    CG_BOUNDS_FIT,           /* within a variable */
+    CG_BOUNDS_UNKNOWN,       /* not shown to be wrong; the bytes are there and may be used */
+    CG_BOUNDS_PAST_VARIABLE, /* the block is that variable */
+    CG_BOUNDS_PAST_ROOM,     /* no variable is known; the block runs from the first byte to the
+                                frame's saved registers, or to the end of the stack or segment */
+    CG_BOUNDS_RETURNED,      /* in a frame that has returned */
+    CG_BOUNDS_READ_ONLY,     /* a write to a constant */
+};
+
+struct cg_bounds {
+    struct cg_block block; /* its space is always set; the rest, for the last four verdicts */
+    bool is_pointer;       /* the variable is one, so its value was probably meant */
+};
+
+/* Judges a range that the calling thread hands to a copy. `caller` is the code that called into
+ * cuguard; the frames inside it are not the program's. May start the debug-information helper. */
+enum cg_bounds_verdict cg_bounds_judge(const struct cg_caller *caller, uintptr_t start, size_t bytes,
+                                       bool is_write, struct cg_bounds *bounds);
+
+/* Names the variable that holds an address, for a report; false if none is known. Signal-safe. */
+bool cg_bounds_describe(uintptr_t address, struct cg_block *block);

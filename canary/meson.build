@@ -1,0 +1,11 @@
+canary_sources = files(
+  'bounds.c',
+  'bounds_formula.c',
+  'bounds_frame.c',
+  'bounds_stack.c',
+  'bounds_thread.c',
+  'exhaustion.c',
+  'frames.c',
+  'locals.c',
+)
+canary_part = static_library('canary', canary_sources, kwargs: part_defaults)

@@ -1,0 +1,19 @@
+/* Buffers whose bounds the program has declared, within memory that it owns. */
+#pragma once
+
+#include "check/call.h"
+
+/* Both return 0 or an errno value. The block has start, size, back guard and name. */
+int cg_watch_add(const struct cg_call *call, struct cg_block block);
+int cg_watch_remove(const struct cg_call *call, uintptr_t start);
+
+/* The memory is being released: verifies and drops the watches in it. */
+void cg_watch_drop_within(const struct cg_call *call, uintptr_t start, size_t bytes);
+bool cg_watch_has_any(void);
+
+/* The watched buffer whose bytes or guard hold the address. Lock-free. */
+bool cg_watch_find(uintptr_t address, struct cg_block *block);
+
+/* Both return false if they found damage. */
+bool cg_watch_check(const struct cg_call *call, const struct cg_block *block);
+bool cg_watch_check_all(const struct cg_call *call);

@@ -1,0 +1,56 @@
+/* What compilers call as functions begin and end, and the jumps that skip those ends. */
+#include "base/arch.h"
+#include "base/loader.h"
+#include "canary/frames.h"
+#include "canary/locals.h"
+#include "check/sweep.h"
+#include "report/report.h"
+#include <stdlib.h>
+
+typedef void instrumentation(void *function, void *call_site);
+CG_EXPORT instrumentation __cyg_profile_func_enter, __cyg_profile_func_exit;
+
+/* Both pass the call on, since a profiler may want it too. */
+void __cyg_profile_func_enter(void *function, void *call_site) {
+    static void *_Atomic next;
+    const struct cg_caller caller = CG_CALLER();
+    cg_frame_enter((uintptr_t)function, &caller);
+    ((instrumentation *)cg_next_definition(&next, __func__))(function, call_site);
+}
+
+static void verify_buffer(uintptr_t buffer, cg_site site) {
+    cg_sweep_block_at(&(struct cg_call){.entry = "the return", .site = site}, buffer);
+}
+
+void __cyg_profile_func_exit(void *function, void *call_site) {
+    static void *_Atomic next;
+    const struct cg_caller caller = CG_CALLER();
+    cg_frame_exit((uintptr_t)function, &caller, verify_buffer);
+    ((instrumentation *)cg_next_definition(&next, __func__))(function, call_site);
+}
+
+/* The frame is smashed, so it is not unwound: our own return address is all that can be trusted. */
+CG_EXPORT _Noreturn void __stack_chk_fail(void);
+void __stack_chk_fail(void) {
+    cg_report(&(struct cg_finding){.problem = CG_FRAME_SMASHED,
+                                   .detail = "stack protector",
+                                   .at = cg_site_of_pc((uintptr_t)__builtin_return_address(0))});
+    cg_report_finish();
+    abort();
+}
+
+#define JUMP(name)                                                                                 \
+    CG_HIDDEN void *cg_route_##name(void *buffer, const void *value);                              \
+    void *cg_route_##name(void *buffer, const void *value) {                                       \
+        static void *_Atomic next;                                                                 \
+        (void)buffer;                                                                              \
+        (void)value;                                                                               \
+        cg_locals_jump();                                                                          \
+        return cg_next_definition(&next, #name);                                                   \
+    }                                                                                              \
+    CG_DEFINE_ROUTED_JUMP(name, cg_route_##name)
+
+JUMP(longjmp);
+JUMP(_longjmp);
+JUMP(siglongjmp);
+JUMP(__longjmp_chk);

@@ -1,0 +1,59 @@
+#include "entry/threads.h"
+
+#include "asan/asan.h"
+#include "base/loader.h"
+#include "base/thread.h"
+#include <errno.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdlib.h>
+
+/* The program's own SA_ONSTACK handlers run on it too. Only what is used costs memory. */
+enum {
+    SIGNAL_STACK_BYTES = 128 * 1024
+};
+
+struct start {
+    void *(*routine)(void *);
+    void *argument;
+};
+
+void cg_thread_prepare(void) {
+    cg_thread_learn_stack();
+    stack_t stack;
+    /* ASan sets its own, and unmaps whichever it finds when a thread ends. */
+    if (cg_asan_is_present() || sigaltstack(NULL, &stack) != 0 || !(stack.ss_flags & SS_DISABLE))
+        return;
+    stack = (stack_t){.ss_sp = cg_thread_storage(CG_SLOT_SIGNAL_STACK, SIGNAL_STACK_BYTES),
+                      .ss_size = SIGNAL_STACK_BYTES};
+    if (stack.ss_sp)
+        sigaltstack(&stack, NULL);
+}
+
+CG_NOINLINE static struct start begin_thread(struct start *handed) {
+    struct start start = *handed;
+    cg_thread_prepare();
+    free(handed);
+    errno = 0;
+    return start;
+}
+
+static void *run_thread(void *handed) {
+    struct start start = begin_thread(handed);
+    return start.routine(start.argument);
+}
+
+CG_EXPORT int pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
+                             void *(*routine)(void *), void *argument) {
+    static void *_Atomic next;
+    __typeof__(pthread_create) *create =
+        (__typeof__(create))cg_next_definition(&next, "pthread_create");
+    struct start *start = cg_asan_is_present() ? NULL : malloc(sizeof *start);
+    if (!start)
+        return create(thread, attributes, routine, argument);
+    *start = (struct start){routine, argument};
+    int error = create(thread, attributes, run_thread, start);
+    if (error)
+        free(start);
+    return error;
+}

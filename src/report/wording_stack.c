@@ -1,0 +1,62 @@
+/* The sentences for smashed frames and for crashes. */
+#include "report/phrases.h"
+
+#include <string.h>
+
+/* The detail is what changed. */
+void cg_word_smashed_frame(struct cg_text *text, const struct cg_finding *finding,
+                           const char *call) {
+    (void)call;
+    const char *function = cg_phrase_function(finding);
+    if (finding->problem == CG_FRAME_SMASHED)
+        cg_text_format(text, "Host code overran the frame of %s: its %s was overwritten.\n",
+                       function, finding->detail);
+    else
+        cg_text_format(text, "The return address of %s was overwritten, and the return crashed.\n",
+                       function);
+}
+
+/* The detail is glibc's own message. */
+void cg_word_libc_abort(struct cg_text *text, const struct cg_finding *finding, const char *call) {
+    if (!finding->access.start) {
+        cg_text_format(text, "The C library aborted %s with \"%s\".\n", cg_phrase_function(finding),
+                       finding->detail);
+        return;
+    }
+    cg_text_format(text, "%s in %s would write more than the %zu bytes that are left in ", call,
+                   cg_phrase_function(finding), finding->access.bytes);
+    cg_phrase_buffer(text, &finding->buffer);
+    cg_text_put(text, ". _FORTIFY_SOURCE stopped it.\n");
+}
+
+void cg_word_exhaustion(struct cg_text *text, const struct cg_finding *finding, const char *call) {
+    (void)call;
+    cg_text_format(
+        text,
+        "The stack's limit of %zu bytes is exhausted. %s takes %zu bytes of it, in %zu frame%s.\n",
+        finding->stack.limit_bytes, cg_phrase_function(finding), finding->stack.blamed_bytes,
+        finding->stack.blamed_frames, cg_plural(finding->stack.blamed_frames));
+}
+
+void cg_word_crash(struct cg_text *text, const struct cg_finding *finding, const char *call) {
+    static const char *const verbs[] = {"an access to", "a read of", "a write to"};
+    const struct cg_access *access = &finding->access;
+    cg_text_format(text, "The process is ending with SIG%s", sigabbrev_np(finding->crash.signal));
+    if (finding->entry)
+        cg_text_format(text, " inside %s", call);
+    if (finding->crash.has_address) {
+        cg_text_format(text, ", after %s 0x%lx, ", verbs[access->kind], access->start);
+        if (finding->buffer.space)
+            cg_phrase_position(text, &finding->buffer, access->start);
+        else
+            cg_text_put(text, access->start < 64 * CG_KIB
+                                  ? "a null pointer"
+                                  : "which is in no block that cuguard knows");
+    }
+    cg_text_put(text, ".\nEvery guard that the host can read is whole, so cuguard has no evidence "
+                      "of corruption.\n");
+    if (finding->origin == CG_ORIGIN_HOST)
+        cg_text_put(text, "The fault is in host code, not in a kernel.\n");
+    if (finding->crash.has_garbled_stack)
+        cg_text_put(text, "The stack cannot be followed to its start: it may be smashed.\n");
+}
