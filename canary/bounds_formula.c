@@ -10,7 +10,7 @@ enum {
 
 static bool load(const struct cg_cursor *frame, uintptr_t *value, size_t bytes) {
     uintptr_t address = *value;
-    if (!bytes || bytes > sizeof *value)
+    if (!address || !bytes || bytes > sizeof *value)
         return false;
     bool is_in_frame = address >= frame->sp && address <= frame->cfa - bytes;
     if (!is_in_frame && !(cg_is_readable(address) && cg_is_readable(address + bytes - 1)))

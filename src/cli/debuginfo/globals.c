@@ -14,6 +14,7 @@ struct search {
     /* The largest object that holds the address; until there is one, the gap around it. */
     struct cg_global found;
     const char *symbol;
+    bool is_sanitized;
     const struct cg_static *described;
 };
 
@@ -75,10 +76,11 @@ static void search_symbols(struct search *search, Elf *elf, GElf_Word table_type
             search->symbol = elf_strptr(elf, header.sh_link, symbol.st_name);
 
     for (int i = 0; table && search->found.is_object && gelf_getsym(table, i, &symbol); i++) {
+        const char *label = elf_strptr(elf, header.sh_link, symbol.st_name);
+        search->is_sanitized |= label && strcmp(label, "__asan_init") == 0;
         if (GELF_ST_TYPE(symbol.st_info) != STT_NOTYPE || symbol.st_value != search->found.start)
             continue;
         /* The end of one region may be where an unrelated object starts. */
-        const char *label = elf_strptr(elf, header.sh_link, symbol.st_name);
         search->found.starts_region |= label && *label && *label != '$' &&
                                        !cg_ends_with(label, "_end") && !strstr(label, "edata");
     }
@@ -93,6 +95,13 @@ static void search_statics(struct search *search, const struct cg_object *object
         if (statics[i].start == search->found.start &&
             (!search->described || statics[i].size > search->described->size))
             search->described = &statics[i];
+}
+
+/* Under AddressSanitizer, clang counts the red zone into a symbol's size. */
+static void drop_red_zone(struct search *search) {
+    const struct cg_static *described = search->described;
+    if (search->is_sanitized && described && search->address - described->start < described->size)
+        search->found.end = described->start + described->size;
 }
 
 static void put_names(struct cg_message *reply, const struct search *search) {
@@ -131,6 +140,7 @@ void cg_put_global(struct cg_message *reply, const struct cg_object *object, uin
         search_symbols(&search, object->file.elf, SHT_DYNSYM);
         if (in_full || (!found->is_object && !found->is_constant))
             search_statics(&search, object);
+        drop_red_zone(&search);
     }
     cg_message_put_number(reply, found->start);
     cg_message_put_number(reply, found->end);

@@ -67,6 +67,15 @@ static bool has_initialiser(const char *after_name) {
     return *next == '=' || *next == '{' || *next == '(';
 }
 
+/* As an argument, so that it is no "and". */
+static bool follows_address_sign(const char *text, const char *name) {
+    if (name == text || *--name != '&')
+        return false;
+    while (name > text && isspace((unsigned char)name[-1]))
+        name--;
+    return name > text && strchr("(,=", name[-1]);
+}
+
 static const char *end_of_statement(const char *line, bool is_fortran) {
     const char *end = line + strcspn(line, "\n");
     if (!is_fortran)
@@ -88,17 +97,21 @@ enum cg_mention cg_mention_of(const char *name, const char *path, size_t declare
     const char *at = skip_lines(text, declared_line - 1);
     const char *end = end_of_statement(skip_lines(at, line - declared_line), is_fortran);
 
-    bool is_declared = false, is_no_use = false;
+    enum cg_mention mention =
+        CG_SOURCE_MISSING; /* also if a macro declares it, or the file changed */
+    bool is_no_use = false;
     for (size_t length; at < end; at += length) {
         length = token_length(at, is_fortran);
         if (length == strlen(name) && compare(at, name, length) == 0 && !is_no_use) {
-            if (is_declared || (!is_fortran && has_initialiser(at + length)))
-                return CG_MENTIONED;
-            is_declared = true;
+            if (mention != CG_SOURCE_MISSING && follows_address_sign(text, at) &&
+                strchr(",);", at[length]))
+                return CG_ADDRESS_TAKEN;
+            bool is_use =
+                mention != CG_SOURCE_MISSING || (!is_fortran && has_initialiser(at + length));
+            mention = is_use ? CG_MENTIONED : CG_NOT_MENTIONED;
         }
         if (!strchr(" \t(", *at))
             is_no_use = *at == '.' || (length == strlen("sizeof") && cg_starts_with(at, "sizeof"));
     }
-    /* With no declaration in sight, a macro made it or the file has changed. */
-    return is_declared ? CG_NOT_MENTIONED : CG_SOURCE_MISSING;
+    return mention;
 }

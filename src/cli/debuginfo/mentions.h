@@ -7,7 +7,8 @@
 enum cg_mention {
     CG_SOURCE_MISSING,
     CG_NOT_MENTIONED,
-    CG_MENTIONED
+    CG_MENTIONED,
+    CG_ADDRESS_TAKEN
 };
 
 /* Looks from the declaration to the end of the statement at `line`. An initialiser counts as a use,

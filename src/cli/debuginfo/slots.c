@@ -54,27 +54,32 @@ static void identify_compiler(struct survey *survey) {
     }
 }
 
+static enum cg_mention mention_of(struct survey *survey, const struct scope *scope,
+                                  Dwarf_Die *variable) {
+    int declared = 0;
+    dwarf_decl_line(variable, &declared);
+    if (!scope->place.file || scope->place.line < (Dwarf_Word)declared)
+        return CG_NOT_MENTIONED;
+    char buffer[PATH_MAX];
+    struct cg_text path = cg_text_in(buffer, sizeof buffer);
+    cg_place_path(&path, &survey->unit, scope->place.file);
+    return cg_mention_of(dwarf_diename(variable), buffer, declared, scope->place.line);
+}
+
 static enum cg_tenure tenure_of(struct survey *survey, const struct scope *scope,
                                 Dwarf_Die *variable) {
     const char *name = dwarf_diename(variable);
-    if (!name || dwarf_hasattr_integrate(variable, DW_AT_artificial))
+    /* gfortran does not mark its own variables, such as A.2, as artificial. */
+    if (!name || strchr(name, '.') || dwarf_hasattr_integrate(variable, DW_AT_artificial))
         return CG_TENURE_HINT;
     if (!scope->is_active)
         return CG_TENURE_OUT_OF_SCOPE;
     if (dwarf_tag(variable) == DW_TAG_formal_parameter)
         return CG_TENURE_IN_USE;
-    int declared = 0;
-    dwarf_decl_line(variable, &declared);
-    if (!scope->place.file || scope->place.line < (Dwarf_Word)declared)
-        return CG_TENURE_NOT_YET_USED;
-
-    char buffer[PATH_MAX];
-    struct cg_text path = cg_text_in(buffer, sizeof buffer);
-    cg_place_path(&path, &survey->unit, scope->place.file);
-    enum cg_mention mention = cg_mention_of(name, buffer, declared, scope->place.line);
+    enum cg_mention mention = mention_of(survey, scope, variable);
     if (mention == CG_SOURCE_MISSING)
         return survey->is_optimised ? CG_TENURE_DECLARED : CG_TENURE_IN_USE;
-    return mention == CG_MENTIONED ? CG_TENURE_IN_USE : CG_TENURE_NOT_YET_USED;
+    return mention >= CG_MENTIONED ? CG_TENURE_IN_USE : CG_TENURE_NOT_YET_USED;
 }
 
 static void put_draft(struct cg_message *reply, const struct cg_draft *draft) {
@@ -145,9 +150,12 @@ static void add_variable(struct survey *survey, const struct scope *scope, Dwarf
     /* Until the declaration has run, what a formula reads is left over from something else. */
     if (is_computed && slot.tenure < CG_TENURE_DECLARED)
         return;
+    bool lives_in_memory = cg_type_kind(type) == DW_TAG_array_type ||
+                           (is_listed && slot.tenure == CG_TENURE_IN_USE &&
+                            mention_of(survey, scope, variable) == CG_ADDRESS_TAKEN);
     /* gcc's lists follow a value into any object that holds it, and a parameter passed by
      * reference may be a part of its argument. */
-    if ((is_listed && survey->is_from_gcc && cg_type_kind(type) != DW_TAG_array_type) ||
+    if ((is_listed && survey->is_from_gcc && !lives_in_memory) ||
         (is_computed && dwarf_tag(variable) == DW_TAG_formal_parameter) ||
         cg_type_is_open_ended(type))
         slot.tenure = CG_TENURE_HINT;
