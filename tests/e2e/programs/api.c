@@ -96,7 +96,7 @@ SCENARIO(free_unwatches) {
 }
 
 SCENARIO(queries) {
-    struct cuguard_finding finding = {.kind = "", .origin = "", .function = ""};
+    struct cuguard_finding finding = {"", "", "", "", "", "", 0, 0, 0};
     REQUIRE(cuguard_finding_count() == 0 && cuguard_get_finding(0, &finding) == -1);
     char *buffer = cuguard_malloc("halo", BYTES);
     const unsigned line = __LINE__ + 1;
