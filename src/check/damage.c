@@ -39,8 +39,9 @@ static void list_suspects(struct cg_finding *finding, const struct cg_cuda_block
     }
     for (const struct cg_given_launch *given = record->given;
          given < record->given + record->given_count; given++)
-        cg_finding_relate(finding, (struct cg_related){CG_ROLE_SUSPECT, "cuLaunchKernel",
-                                                       given->site, given->kernel, given->count});
+        cg_finding_relate(finding,
+                          (struct cg_related){CG_ROLE_SUSPECT, "cuLaunchKernel", given->site,
+                                              given->kernel, given->count, 0});
 }
 
 static void blame_kernel(struct cg_finding *finding, const struct cg_cuda_block *record) {

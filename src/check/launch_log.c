@@ -78,7 +78,7 @@ static void add_suspect(struct cg_finding *finding, const struct cg_launch_site 
         }
     }
     cg_finding_relate(finding, (struct cg_related){CG_ROLE_SUSPECT, site->entry, site->site,
-                                                   site->kernel, site->count});
+                                                   site->kernel, site->count, 0});
 }
 
 const struct cg_launch_site *cg_launch_log_suspect(struct cg_finding *finding, uint64_t after,

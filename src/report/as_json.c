@@ -139,6 +139,8 @@ static void put_related(struct cg_text *text, const struct cg_finding *finding, 
         cg_json_string(text, "role", cg_role_key(related->role));
         if (related->count)
             cg_json_number(text, "count", related->count);
+        if (related->bytes)
+            cg_json_number(text, "bytes", related->bytes);
         put_call(text, related->entry, related->site, related->kernel, cg_min(max_frames, 8));
         cg_json_close(text, '}');
     }
@@ -191,6 +193,12 @@ static void put_finding(struct cg_text *text, const struct cg_finding *finding, 
         cg_json_number(text, "stack_limit_bytes", finding->stack.limit_bytes);
         cg_json_number(text, "frame_bytes", finding->stack.blamed_bytes);
     }
+    if (finding->leak.blocks) {
+        cg_json_number(text, "leaked_blocks", finding->leak.blocks);
+        cg_json_number(text, "leaked_bytes", finding->leak.bytes);
+    }
+    if (finding->waited_seconds)
+        cg_json_number(text, "waited_seconds", finding->waited_seconds);
     put_words(text, finding, &stack);
     cg_record_stack(text, "at", &stack, max_frames);
     put_buffer(text, &finding->buffer, max_frames);

@@ -145,9 +145,15 @@ static void put_related(const struct page *page, const struct cg_finding *findin
         cg_stack_resolve(&stack, related->site, related->entry);
         cg_text_format(page->text, "  %s %s", cg_role_heading(related->role),
                        related->kernel ? cg_symbols_demangle(related->kernel, true) : stack.call);
-        if (related->count > 1)
+        if (related->bytes && related->count)
+            cg_text_format(page->text, " (%lu bytes in %lu block%s)", related->bytes,
+                           related->count, related->count == 1 ? "" : "s");
+        else if (related->bytes)
+            cg_text_format(page->text, " of %lu bytes", related->bytes);
+        else if (related->count > 1)
             cg_text_format(page->text, " (%lu times)", related->count);
-        cg_text_put(page->text, related->role == CG_ROLE_SUSPECT ? ", launched at " : ", ");
+        cg_text_put(page->text,
+                    related->kernel || related->role == CG_ROLE_SUSPECT ? ", launched at " : ", ");
         put_short_stack(page, &stack);
     }
     if (finding->related_omitted)
@@ -210,7 +216,7 @@ void cg_finding_as_text(struct cg_text *text, const struct cg_finding *finding, 
     cg_text_put(text, "\n");
     put_buffer(&page, finding);
     put_related(&page, finding);
-    if (!finding->stopped)
+    if (!finding->stopped && !finding->leak.blocks)
         put_recent_calls(&page);
     put_advice(&page, finding, &stack);
 }

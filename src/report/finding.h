@@ -41,6 +41,16 @@ enum cg_origin {
     X(IMPOSSIBLE_LAUNCH,      "call-failed",      failure) \
     X(CALL_FAILED,            "call-failed",      failure) \
     X(KERNEL_FAULT,           "kernel-fault",     kernel_fault) \
+    X(KERNEL_GIVEN_PAGEABLE,  "bad-pointer",      kernel_argument) \
+    X(KERNEL_GIVEN_FREED,     "use-after-free",   kernel_argument) \
+    X(ENVIRONMENT_FAILED,     "call-failed",      environment) \
+    X(SOURCE_CHANGED,         "in-flight-race",   race) \
+    X(TOUCHED_IN_FLIGHT,      "in-flight-race",   race) \
+    X(RELEASED_IN_FLIGHT,     "in-flight-race",   race) \
+    X(FRAME_LEFT_IN_FLIGHT,   "in-flight-race",   race) \
+    X(LEAK,                   "leak",             leak) \
+    X(UNRELEASED,             "leak",             leak) \
+    X(HANG,                   "hang",             hang) \
     X(FRAME_SMASHED,          "stack-smash",      smashed_frame) \
     X(RETURNED_TO_GARBAGE,    "stack-smash",      smashed_frame) \
     X(STACK_EXHAUSTED,        "stack-smash",      exhaustion) \
@@ -67,6 +77,12 @@ enum cg_problem {
     X(REGISTERED, "registered", "registered by")                                                   \
     X(RESULT_USED, "result_used", "its result is used by")                                         \
     X(ERROR_SEEN, "error_seen", "the error was returned by")                                       \
+    X(COPY, "copy", "the copy is")                                                                 \
+    X(OTHER_WAIT, "other_wait", "it was not covered by")                                           \
+    X(RECORDED, "recorded", "the graph was set up by")                                             \
+    X(PENDING, "pending", "pending:")                                                              \
+    X(HOLDER, "holder", "held by")                                                                 \
+    X(GROWING, "growing", "growing:")                                                              \
     X(SUSPECT, "suspect", "suspect:")
 
 enum cg_role {
@@ -80,7 +96,8 @@ struct cg_related {
     const char *entry; /* the driver entry or libc function */
     cg_site site;
     const char *kernel; /* as the linker spells it */
-    uint64_t count;     /* of launches */
+    uint64_t count;     /* of launches or blocks */
+    uint64_t bytes;
 };
 
 enum {
@@ -125,6 +142,11 @@ struct cg_finding {
         size_t limit_bytes, blamed_bytes, blamed_frames;
         bool is_main_thread;
     } stack;
+    struct {
+        uint64_t blocks, bytes;
+        bool is_unreachable; /* no pointer to them remains */
+    } leak;
+    unsigned waited_seconds;
     struct {
         int signal;
         bool has_address, has_garbled_stack;

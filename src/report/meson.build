@@ -14,6 +14,7 @@ report_sources = files(
   'summary.c',
   'wording.c',
   'wording_driver.c',
+  'wording_leak.c',
   'wording_memory.c',
   'wording_stack.c',
 )

@@ -54,3 +54,57 @@ void cg_word_kernel_fault(struct cg_text *text, const struct cg_finding *finding
     if (!suspects)
         cg_text_put(text, "cuguard did not see its launch.\n");
 }
+
+void cg_word_kernel_argument(struct cg_text *text, const struct cg_finding *finding,
+                             const char *call) {
+    (void)call;
+    cg_text_format(text, "Host code gave %s a pointer to ",
+                   finding->detail ? cg_symbols_demangle(finding->detail, true) : "a kernel");
+    cg_phrase_buffer(text, &finding->buffer);
+    if (finding->problem == CG_KERNEL_GIVEN_PAGEABLE)
+        cg_text_put(text, ", which this GPU cannot reach");
+    if (finding->error)
+        cg_text_format(text, ", and the kernel faulted with %s (%d)", finding->error_name,
+                       finding->error);
+    else if (!finding->is_note)
+        cg_text_put(text, ", and the kernel wrote to it");
+    cg_text_put(text, ".\n");
+}
+
+/* The detail is what the error means. */
+void cg_word_environment(struct cg_text *text, const struct cg_finding *finding, const char *call) {
+    cg_text_format(text, "%s failed with %s (%d): %s.\nThe program is not at fault.\n",
+                   call[0] ? call : "The driver", finding->error_name, finding->error,
+                   finding->detail);
+}
+
+void cg_word_race(struct cg_text *text, const struct cg_finding *finding, const char *call) {
+    if (finding->problem == CG_SOURCE_CHANGED)
+        cg_text_put(text, "Host code changed the source of an asynchronous copy, in ");
+    if (finding->problem == CG_RELEASED_IN_FLIGHT)
+        cg_text_format(text, "%s released the buffer of an asynchronous copy, ", call);
+    if (finding->problem == CG_FRAME_LEFT_IN_FLIGHT)
+        cg_text_put(text,
+                    "A function returned whose frame holds the buffer of an asynchronous copy, ");
+    if (finding->problem == CG_TOUCHED_IN_FLIGHT) {
+        cg_text_format(text, "Host code %s the %s of an asynchronous copy, ",
+                       finding->access.kind == CG_ACCESS_READ ? "read" : "wrote to",
+                       finding->detail);
+        cg_phrase_position(text, &finding->buffer, finding->access.start);
+    } else {
+        cg_phrase_buffer(text, &finding->buffer);
+    }
+    if (finding->is_note)
+        cg_text_put(text, ", with no wait that cuguard could see. The copy has finished since, so "
+                          "this may be correct.\n");
+    else
+        cg_text_put(text, ", while that copy was still pending.\nNo wait for the copy's stream, or "
+                          "for an event recorded after the copy, came in between.\n");
+}
+
+void cg_word_hang(struct cg_text *text, const struct cg_finding *finding, const char *call) {
+    cg_text_format(text, "%s has been blocked for %u second%s.\n", call, finding->waited_seconds,
+                   cg_plural(finding->waited_seconds));
+    if (!finding->related_count)
+        cg_text_put(text, "cuguard knows of no work that is pending.\n");
+}
