@@ -62,10 +62,18 @@ static void *allocate(struct request request, cg_site site) {
     return try_allocate(&request, site);
 }
 
+/* Passes the block on. Its bytes from `kept` up to `size` are new to the program. */
+static void *with_fresh_bytes(void *block, size_t kept, size_t size) {
+    if (cg_fills_with_nan() && block && size > kept)
+        cg_nan_fill((uintptr_t)block + kept, size - kept);
+    return block;
+}
+
 static CG_NOINLINE void *allocate_for(size_t size, size_t alignment, bool is_zeroed,
                                       const struct cg_caller *caller) {
-    return allocate((struct request){size, size, alignment, is_zeroed},
-                    cg_site_for_block(caller, size));
+    void *block = allocate((struct request){size, size, alignment, is_zeroed},
+                           cg_site_for_block(caller, size));
+    return is_zeroed ? block : with_fresh_bytes(block, 0, size);
 }
 
 /* The common case; NULL leaves the work to the general path. A ready tiny slot holds the pattern
@@ -171,6 +179,8 @@ static void release(const struct target *target, cg_site site) {
     }
     struct cg_slot slot = target->slot;
     cg_guard_fill(slot.start, cg_classes[target->class_index].filled_bytes);
+    if (cg_fills_with_nan())
+        cg_nan_fill(slot.start, target->size);
     cg_record_store(slot.record, cg_record_freed(cg_record_load(slot.record), site));
     cg_cache_put(target->class_index, slot, site);
 }
@@ -244,7 +254,7 @@ void *cg_heap_realloc(void *pointer, size_t size, const struct cg_caller *caller
         verify_slot(&target, caller);
     void *block = is_released ? resize_in_place(&target, size, site) : NULL;
     if (block)
-        return block;
+        return with_fresh_bytes(block, target.size, size);
     /* A block that creeps upwards gets room to go on, so that its copies add up to linear time. */
     bool is_creeping = size > target.size && size - target.size < target.size / 4;
     size_t room = is_creeping && size > CG_TINY_MAX_SIZE ? size + size / 4 : size;
@@ -254,7 +264,7 @@ void *cg_heap_realloc(void *pointer, size_t size, const struct cg_caller *caller
     memcpy(block, pointer, cg_min(size, target.size));
     if (is_released)
         release(&target, site);
-    return block;
+    return with_fresh_bytes(block, target.size, size);
 }
 
 size_t cg_heap_size_of(const void *pointer) {

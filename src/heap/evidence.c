@@ -29,19 +29,22 @@ static const void *readable_contents(const struct cg_zone *zone, uint64_t *buffe
     return copied == (long)zone->bytes ? to.iov_base : NULL;
 }
 
+static bool find_in(const struct cg_zone *zone, const void *contents, struct cg_damage *damage) {
+    return zone->is_freed ? cg_freed_find_damage_in(zone->start, zone->bytes, contents, damage)
+                          : cg_guard_find_damage(zone->start, zone->bytes, contents, damage);
+}
+
 /* Damage that cannot be repaired now waits for the block's release. */
 static CG_NOINLINE bool find_in_protectable(const struct cg_zone *zone, struct cg_damage *damage) {
     uint64_t buffer[CG_MAX_WATCHED_BYTES / sizeof(uint64_t) + 1];
     const void *contents = readable_contents(zone, buffer);
-    return contents && cg_guard_find_damage(zone->start, zone->bytes, contents, damage) &&
-           cg_is_writable(zone->start);
+    return contents && find_in(zone, contents, damage) && cg_is_writable(zone->start);
 }
 
 void cg_zone_inspect(const struct cg_zone *zone, struct cg_damage *damage) {
     struct cg_damage found;
-    if (zone->may_be_protected
-            ? !find_in_protectable(zone, &found)
-            : !cg_guard_find_damage(zone->start, zone->bytes, (void *)zone->start, &found))
+    if (zone->may_be_protected ? !find_in_protectable(zone, &found)
+                               : !find_in(zone, (void *)zone->start, &found))
         return;
     if (damage->first)
         damage->last = found.last;

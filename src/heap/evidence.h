@@ -8,6 +8,7 @@ struct cg_zone {
     uintptr_t start;
     size_t bytes;
     bool may_be_protected; /* it begins in a page that the program may have protected */
+    bool is_freed;         /* it may hold NaN in place of the pattern */
 };
 
 /* Widens `damage`, zeroed at first, by this zone's; zones come in order of address. */

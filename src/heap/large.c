@@ -115,10 +115,10 @@ static bool check_locked(struct cg_large *large, struct cg_heap_damage *found) {
     const struct cg_block *block = &found->block;
     uintptr_t end = cg_block_end(block);
     const struct cg_zone zones[] = {
-        {block->start - GUARD_BYTES, GUARD_BYTES, false},
-        {block->start, block->is_freed ? cg_min(block->size, GUARD_BYTES) : 0, false},
+        {block->start - GUARD_BYTES, GUARD_BYTES, false, false},
+        {block->start, block->is_freed ? cg_min(block->size, GUARD_BYTES) : 0, false, true},
         {end, large->is_hollow ? 0 : GUARD_BYTES,
-         large->is_paged && !block->is_freed && end % cg_page_size()}};
+         large->is_paged && !block->is_freed && end % cg_page_size(), false}};
     found->damage.first = 0;
     for (size_t i = 0; i < CG_COUNT(zones); i++)
         cg_zone_inspect(&zones[i], &found->damage);
@@ -286,12 +286,15 @@ void cg_large_free(struct cg_large *large, size_t quarantine_bytes, cg_site site
     if (large->is_paged || !large->is_reused)
         unprotect(large);
     verify(large, site);
-    size_t hollow_bytes = large->mapping.bytes > LARGEST_RESIDENT ? most_hollow_bytes() : 0;
+    /* Discarded pages would read as zeros, not NaN. */
+    size_t largest_kept = cg_fills_with_nan() ? LARGEST_HOLLOW : LARGEST_RESIDENT;
+    size_t hollow_bytes = large->mapping.bytes > largest_kept ? most_hollow_bytes() : 0;
     begin_change(large);
     bool was_freed = atomic_exchange(&large->is_freed, true);
     if (!was_freed) {
         large->freed = site;
-        cg_guard_fill(large->start, cg_min(large->size, GUARD_BYTES));
+        bool fills_all = cg_fills_with_nan() && !hollow_bytes;
+        cg_freed_fill(large->start, fills_all ? large->size : cg_min(large->size, GUARD_BYTES));
         if (hollow_bytes)
             hollow_out(large, hollow_bytes);
     }

@@ -1,5 +1,7 @@
 #include "heap/sites.h"
 
+#include "memory/guard.h"
+
 enum {
     DEPTH = 16,
     ALWAYS_UNWOUND_BYTES = 256,
@@ -20,7 +22,19 @@ static struct cg_call_site *entry_for(uintptr_t pc) {
     return NULL;
 }
 
+/* The allocator's fast paths need a hot site and write no NaN, so with fill=nan no site is hot. */
+static CG_COLD void cool_sites_once(void) {
+    static _Atomic bool are_cooled;
+    if (are_cooled)
+        return;
+    for (size_t i = 0; i < CG_COUNT(cg_call_sites); i++)
+        cg_call_sites[i].hot_site = 0;
+    are_cooled = true;
+}
+
 cg_site cg_site_for_block(const struct cg_caller *caller, size_t size) {
+    if (cg_fills_with_nan())
+        cool_sites_once();
     if (size >= ALWAYS_UNWOUND_BYTES)
         return cg_site_of(caller, DEPTH);
     struct cg_call_site *entry = entry_for(caller->pc);
@@ -33,7 +47,7 @@ cg_site cg_site_for_block(const struct cg_caller *caller, size_t size) {
         return cg_site_of(caller, DEPTH);
     }
     cg_site site = cg_site_of_pc(caller->pc);
-    if (site)
+    if (site && !cg_fills_with_nan())
         entry->hot_site = site;
     return site;
 }

@@ -106,14 +106,14 @@ static size_t zones_of(const struct view *view, struct cg_zone *zones) {
     const struct cg_class *class = class_of(view);
     size_t count = 0;
     if (view->index != LEAD && !(view->record & CG_RECORD_LIVE))
-        zones[count++] = (struct cg_zone){view->start, class->filled_bytes, class->is_paged};
+        zones[count++] = (struct cg_zone){view->start, class->filled_bytes, class->is_paged, true};
     if (view->record) {
         size_t size = cg_record_size(view->record);
         zones[count++] = (struct cg_zone){view->start + size, cg_class_back_guard(class, size),
-                                          class->is_paged && size < class->capacity};
+                                          class->is_paged && size < class->capacity, false};
     }
     zones[count++] = (struct cg_zone){slot_end(view) - class->front_guard_bytes,
-                                      class->front_guard_bytes, false};
+                                      class->front_guard_bytes, false, false};
     return count;
 }
 

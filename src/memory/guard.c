@@ -88,22 +88,59 @@ bool cg_guard_is_whole(uintptr_t start, size_t bytes) {
     return !differences;
 }
 
-bool cg_guard_find_damage(uintptr_t start, size_t bytes, const void *contents,
-                          struct cg_damage *damage) {
+static bool is_expected(uint8_t byte, uintptr_t address, bool allows_nan) {
+    return byte == byte_at(address) || (allows_nan && byte == CG_NAN_BYTE);
+}
+
+static bool find_damage(uintptr_t start, size_t bytes, const void *contents, bool allows_nan,
+                        struct cg_damage *damage) {
     if (cg_guard_is_whole((uintptr_t)contents, bytes))
         return false;
     const volatile uint8_t *now = contents;
     size_t first = 0;
-    while (first < bytes && now[first] == byte_at(start + first))
+    while (allows_nan && first + WORD <= bytes &&
+           *cg_word_at((uintptr_t)contents + first) == UINT64_MAX)
+        first += WORD;
+    while (first < bytes && is_expected(now[first], start + first, allows_nan))
         first++;
     if (first == bytes)
-        return false; /* another thread repaired it meanwhile */
+        return false; /* it is NaN, or another thread repaired it meanwhile */
     size_t last = bytes - 1;
-    while (last > first && now[last] == byte_at(start + last))
+    while (last > first && is_expected(now[last], start + last, allows_nan))
         last--;
     *damage = (struct cg_damage){.first = start + first, .last = start + last};
     damage->sample_bytes = (uint8_t)cg_min(last - first + 1, CG_DAMAGE_SAMPLE_BYTES);
     for (size_t i = 0; i < damage->sample_bytes; i++)
         damage->sample[i] = now[first + i];
     return true;
+}
+
+bool cg_guard_find_damage(uintptr_t start, size_t bytes, const void *contents,
+                          struct cg_damage *damage) {
+    return find_damage(start, bytes, contents, false, damage);
+}
+
+/* The stores are volatile so that the compiler does not turn them into a memset. */
+void cg_nan_fill(uintptr_t start, size_t bytes) {
+    uintptr_t at = start;
+    for (; at + PAIR <= start + bytes; at += PAIR)
+        *(volatile cg_word_pair *)at = (cg_word_pair){UINT64_MAX, UINT64_MAX};
+    for (; at < start + bytes; at++)
+        *(volatile uint8_t *)at = CG_NAN_BYTE;
+}
+
+void cg_freed_fill(uintptr_t start, size_t bytes) {
+    if (cg_fills_with_nan())
+        cg_nan_fill(start, bytes);
+    else
+        cg_guard_fill(start, bytes);
+}
+
+bool cg_freed_find_damage(uintptr_t start, size_t bytes, struct cg_damage *damage) {
+    return cg_freed_find_damage_in(start, bytes, (const void *)start, damage);
+}
+
+bool cg_freed_find_damage_in(uintptr_t start, size_t bytes, const void *contents,
+                             struct cg_damage *damage) {
+    return find_damage(start, bytes, contents, cg_fills_with_nan(), damage);
 }

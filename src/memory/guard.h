@@ -2,6 +2,7 @@
  * its address modulo 8, so guards of any length and alignment can be written and read by words. */
 #pragma once
 
+#include "base/options.h"
 #include "memory/block.h"
 
 extern CG_HIDDEN uint64_t cg_guard_word;
@@ -30,3 +31,22 @@ bool cg_guard_is_whole(uintptr_t start, size_t bytes);
  * copy at an address equal to it modulo 8. */
 bool cg_guard_find_damage(uintptr_t start, size_t bytes, const void *contents,
                           struct cg_damage *damage);
+
+/* Bytes of this value read as NaN in half, float and double, at any alignment. */
+enum {
+    CG_NAN_BYTE = 0xff
+};
+
+CG_INLINE bool cg_fills_with_nan(void) {
+    return CG_UNLIKELY(cg_options.fill == CG_FILL_NAN);
+}
+
+void cg_nan_fill(uintptr_t start, size_t bytes);
+
+/* A freed block holds the pattern, or NaN with fill=nan. Both then count as undamaged, since the
+ * block may have been freed before the options were read. */
+void cg_freed_fill(uintptr_t start, size_t bytes);
+bool cg_freed_find_damage(uintptr_t start, size_t bytes, struct cg_damage *damage);
+/* The same, with `contents` as for cg_guard_find_damage. */
+bool cg_freed_find_damage_in(uintptr_t start, size_t bytes, const void *contents,
+                             struct cg_damage *damage);

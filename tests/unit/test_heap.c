@@ -1,3 +1,4 @@
+#include "base/options.h"
 #include "heap_fixture.h"
 #include <string.h>
 #include <sys/mman.h>
@@ -218,11 +219,54 @@ START_TEST(each_visits_the_live_blocks) {
     ck_assert_uint_eq(total, expected);
 }
 
+static bool holds_only(const char *block, size_t size, char byte) {
+    return !size || (block[0] == byte && memcmp(block, block + 1, size - 1) == 0);
+}
+
+START_TEST(fill_nan_covers_fresh_and_freed_blocks) {
+    start_heap();
+    EACH_SIZE(size) {
+        put(get(size));
+    }
+    for (int i = 0; i < 1000; i++)
+        put(get(24));
+    cg_options.fill = CG_FILL_NAN;
+    expect_silence();
+    EACH_SIZE(size) {
+        for (int i = 0; i < (size < 500 ? 400 : 2); i++) {
+            char *block = get(size);
+            ck_assert(holds_only(block, size, -1));
+            memset(block, 1, size);
+            block = resize(block, size + 5);
+            ck_assert(holds_only(block, size, 1) && holds_only(block + size, 5, -1));
+            put(block);
+            ck_assert(holds_only(block, size + 5, -1));
+            block = get_zeroed(size);
+            ck_assert(holds_only(block, size, 0));
+            put(block);
+        }
+    }
+    expect_silence();
+}
+
+START_TEST(fill_nan_still_finds_a_store_after_free) {
+    start_heap();
+    cg_options.fill = CG_FILL_NAN;
+    EACH_SIZE(size) {
+        char *block = get(size + 4);
+        put(block);
+        block[3] = 1;
+        sweep();
+        expect_damage(block, block + 3);
+    }
+}
+
 Suite *test_suite(void) {
     return SUITE_OF("heap", any_address_finds_its_block, a_store_beside_a_block_is_blamed_on_it,
                     realloc_verifies_and_moves_the_guard, a_store_after_free_is_found,
                     bad_frees_are_told_and_ignored, a_wild_write_is_one_finding_on_its_first_block,
                     the_round_of_checks_reaches_every_block, a_marked_block_goes_only_by_consent,
                     a_program_may_protect_its_pages, only_hot_small_blocks_lose_their_stack,
-                    each_visits_the_live_blocks);
+                    each_visits_the_live_blocks, fill_nan_covers_fresh_and_freed_blocks,
+                    fill_nan_still_finds_a_store_after_free);
 }
