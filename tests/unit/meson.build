@@ -8,6 +8,7 @@ unit_tests = [
   ['heap_entry', [static_library('heap_entry', '../../src/entry/malloc.c', '../../src/entry/new.c',
                                  kwargs: part_defaults), heap_part, memory_part, base_part]],
   ['options', [base_part]],
+  ['order', [check_part, base_part]],
   ['protocol', [symbols_part]],
   ['range_index', [memory_part, base_part]],
   ['report', [report_part, symbols_part, base_part]],
