@@ -8,13 +8,15 @@
 #include <cstdlib>
 #include <cstring>
 #include <dlfcn.h>
-#include <vector>
 
 // To add a mistake, add a row here and ask for it with `planted` where it belongs.
 #define BUGS(X)                                                                                    \
     X(STACK_OVERRUN, "stack-overrun", "fills int buffer[10] with 50 values")                       \
     X(STAGING_OVERRUN, "staging-overrun", "downloads doubles into a buffer sized for floats")      \
-    X(WRONG_FREE, "wrong-free", "releases pinned memory with cudaFree")
+    X(WRONG_FREE, "wrong-free", "releases pinned memory with cudaFree")                            \
+    X(LEAK, "leak", "never frees the two arrays of each step")                                     \
+    X(EARLY_REUSE, "early-reuse", "refills a pinned buffer while its upload is queued")            \
+    X(KERNEL_FAULT, "kernel-fault", "faults in a kernel, which a later copy reports")
 
 #define AS_ENUMERATOR(id, name, effect) id,
 #define AS_ROW(id, name, effect) {id, name, effect},
@@ -32,6 +34,8 @@ constexpr int MAX_BLOCKS = 1024;
 constexpr int MAX_SIZE = 8192;
 constexpr int MAX_STEPS = 1000000;
 constexpr int SIMULATED_ITERATIONS = 20;
+constexpr long long LONG_KERNEL_CYCLES = 1000000000;
+constexpr size_t WILD_OFFSET = 1ULL << 37;
 constexpr double RESIDUAL_TOLERANCE = 1e-10; // relative to the source
 constexpr double ERROR_TOLERANCE = 1e-6;
 
@@ -52,10 +56,20 @@ static void check(cudaError_t result) {
     exit(EXIT_FAILURE);
 }
 
-static bool is_simulated() {
+static void *simulator_fault_entry() {
     static void *driver = dlopen("libcuda.so.1", RTLD_NOW | RTLD_NOLOAD);
-    static bool simulated = driver && dlsym(driver, "cuguard_simulator_next_kernel_faults");
-    return simulated;
+    static void *entry = driver ? dlsym(driver, "cuguard_simulator_next_kernel_faults") : nullptr;
+    return entry;
+}
+
+static bool is_simulated() {
+    return simulator_fault_entry();
+}
+
+// The simulator runs no kernels, so it has to be told that the next one would fault.
+static void announce_fault() {
+    if (auto announce = (void (*)(int))simulator_fault_entry())
+        announce(cudaErrorIllegalAddress);
 }
 
 #define FOR_EACH_POINT(i, size)                                                                    \
@@ -80,11 +94,18 @@ __device__ void store_block_sum(double value, double *sums) {
         sums[blockIdx.x] = shared[0];
 }
 
-// u = 0 and r = p = h*h*f; sums r.r.
-__global__ void start(int size, double amplitude, double *u, double *r, double *p, double *sums) {
+// Stands for the rest of a simulation's step: the host runs ahead of it.
+__global__ void other_physics(long long cycles) {
+    for (long long begin = clock64(); clock64() - begin < cycles;) {
+    }
+}
+
+// u = 0 and r = p = h*h*f, where f is a term in x plus a term in y; sums r.r.
+__global__ void start(int size, const double *terms, double *u, double *r, double *p,
+                      double *sums) {
     double h = 1 / (size + 1.0), sum = 0;
     FOR_EACH_POINT(i, size) {
-        double f = 2 * amplitude * (parabola(i % size, size) + parabola(i / size, size));
+        double f = terms[i % size] + terms[size + i / size];
         u[i] = 0;
         r[i] = p[i] = h * h * f;
         sum += r[i] * r[i];
@@ -92,8 +113,9 @@ __global__ void start(int size, double amplitude, double *u, double *r, double *
     store_block_sum(sum, sums);
 }
 
-// q = Ap; sums p.q.
-__global__ void apply_stencil(int size, const double *p, double *q, double *sums) {
+// q = Ap, stored `offset` points along; sums p.q.
+__global__ void apply_stencil(int size, size_t offset, const double *p, double *q, double *sums) {
+    q += offset;
     double sum = 0;
     FOR_EACH_POINT(i, size) {
         int x = i % size, y = i / size;
@@ -127,6 +149,7 @@ struct Solver {
     int size, blocks;
     double *u, *r, *p, *q, *sums; // on the device
     double *staging;              // pinned, for `sums`
+    double *side;                 // pinned, for one of the source's terms
 };
 
 struct Result {
@@ -141,12 +164,14 @@ static Solver create_solver(int size) {
     check(cudaMalloc(&s.sums, s.blocks * sizeof(double)));
     size_t sum_bytes = planted(STAGING_OVERRUN) ? sizeof(float) : sizeof(double);
     check(cudaMallocHost(&s.staging, s.blocks * sum_bytes));
+    check(cudaMallocHost(&s.side, size * sizeof(double)));
     return s;
 }
 
 static void destroy_solver(const Solver &s) {
     for (double *field : {s.u, s.r, s.p, s.q, s.sums})
         check(cudaFree(field));
+    check(cudaFreeHost(s.side));
     if (planted(WRONG_FREE))
         check(cudaFree(s.staging));
     else
@@ -163,14 +188,32 @@ static double fetch_sum(const Solver &s) {
     return total;
 }
 
-static Result solve(const Solver &s, double amplitude) {
+// The source's terms in x and in y go up through one buffer. They differ by a constant that
+// cancels.
+static void upload_source(const Solver &s, double amplitude, double *terms) {
+    if (planted(EARLY_REUSE))
+        other_physics<<<1, 1>>>(LONG_KERNEL_CYCLES);
+    for (int axis = 0; axis < 2; axis++) {
+        for (int i = 0; i < s.size; i++)
+            s.side[i] = amplitude * (2 * parabola(i, s.size) + (axis ? -1 : 1));
+        check(cudaMemcpyAsync(terms + axis * s.size, s.side, s.size * sizeof(double),
+                              cudaMemcpyHostToDevice));
+        if (!planted(EARLY_REUSE))
+            check(cudaStreamSynchronize(nullptr));
+    }
+}
+
+static Result solve(const Solver &s, const double *terms) {
     int limit = is_simulated() ? SIMULATED_ITERATIONS : 10 * s.size;
-    start<<<s.blocks, THREADS>>>(s.size, amplitude, s.u, s.r, s.p, s.sums);
+    start<<<s.blocks, THREADS>>>(s.size, terms, s.u, s.r, s.p, s.sums);
     const double first_rr = fetch_sum(s);
     double rr = first_rr;
     Result result = {0, 1};
     while (result.iterations < limit && (is_simulated() || result.residual > RESIDUAL_TOLERANCE)) {
-        apply_stencil<<<s.blocks, THREADS>>>(s.size, s.p, s.q, s.sums);
+        bool goes_wild = planted(KERNEL_FAULT) && result.iterations == 1;
+        if (goes_wild)
+            announce_fault();
+        apply_stencil<<<s.blocks, THREADS>>>(s.size, goes_wild ? WILD_OFFSET : 0, s.p, s.q, s.sums);
         double alpha = rr / fetch_sum(s);
         advance<<<s.blocks, THREADS>>>(s.size, alpha, s.p, s.q, s.u, s.r, s.sums);
         double next_rr = fetch_sum(s);
@@ -181,9 +224,8 @@ static Result solve(const Solver &s, double amplitude) {
     return result;
 }
 
-static double largest_error(const Solver &s, double amplitude) {
-    std::vector<double> u(s.size * s.size);
-    check(cudaMemcpy(u.data(), s.u, u.size() * sizeof(double), cudaMemcpyDeviceToHost));
+static double largest_error(const Solver &s, double amplitude, double *u) {
+    check(cudaMemcpy(u, s.u, sizeof(double) * s.size * s.size, cudaMemcpyDeviceToHost));
     double largest = 0;
     for (int i = 0; i < s.size * s.size; i++) {
         double exact = amplitude * parabola(i % s.size, s.size) * parabola(i / s.size, s.size);
@@ -207,8 +249,16 @@ __attribute__((noinline)) static int count_rows(int size) {
 
 static bool run_step(const Solver &s, int step) {
     double amplitude = 16.0 * step / options.steps; // the last solution peaks at 1
-    Result result = solve(s, amplitude);
-    double error = largest_error(s, amplitude);
+    double *terms;
+    check(cudaMalloc(&terms, 2 * s.size * sizeof(double)));
+    double *solution = new double[s.size * s.size];
+    upload_source(s, amplitude, terms);
+    Result result = solve(s, terms);
+    double error = largest_error(s, amplitude, solution);
+    if (!planted(LEAK)) {
+        delete[] solution;
+        check(cudaFree(terms));
+    }
     if (is_simulated()) {
         printf("step %d: %d iterations\n", step, result.iterations);
         return true;

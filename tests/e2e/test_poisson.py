@@ -5,7 +5,7 @@ import re
 import pytest
 from harness import LINK, PLAIN_MODES, Harness, Mode
 from machine import ROOT, has_gpu, nvcc
-from outcome import Expected, Outcome
+from outcome import Expected, Outcome, places
 
 SIZE = 64
 BLOCKS = SIZE * SIZE // 256
@@ -42,6 +42,37 @@ def test_staging_overrun(harness: Harness, mode: Mode) -> None:
 def test_wrong_free(harness: Harness, mode: Mode) -> None:
     run = solve(harness, "--bug=wrong-free", mode=mode)
     run.assert_facts(run.only_finding(), Expected("bad-free", "cudaFree", "pinned", BLOCKS * 8))
+
+
+def place_of(code: str) -> str:
+    lines = (ROOT / "samples/poisson.cu").read_text().splitlines()
+    (number,) = (number for number, line in enumerate(lines, 1) if code in line)
+    return f"poisson.cu:{number}"
+
+
+@pytest.mark.parametrize("mode", PLAIN_MODES, ids=str)
+def test_leak(harness: Harness, mode: Mode) -> None:
+    solve(harness, "--steps=300", mode=mode).assert_silent()
+    run = solve(harness, "--steps=300", "--bug=leak", mode=mode)
+    assert {finding["kind"] for finding in run.findings} == {"leak"}
+    named = set(places(run.findings))
+    assert {place_of("cudaMalloc(&terms"), place_of("new double[")} <= named
+
+
+@pytest.mark.parametrize("mode", PLAIN_MODES, ids=str)
+def test_early_reuse(harness: Harness, mode: Mode) -> None:
+    run = solve(harness, "--bug=early-reuse", mode=mode)
+    finding = run.only_finding()
+    run.assert_facts(finding, Expected("in-flight-race", None, "pinned", SIZE * 8))
+    assert run.says(place_of("cudaMemcpyAsync("))
+
+
+@pytest.mark.parametrize("mode", PLAIN_MODES, ids=str)
+def test_kernel_fault_surfaces_at_a_copy(harness: Harness, mode: Mode) -> None:
+    run = solve(harness, "--bug=kernel-fault", mode=mode)
+    run.assert_facts(run.only_finding(), Expected("kernel-fault", origin="device"))
+    assert run.says(place_of("apply_stencil<<<"))
+    assert run.says("compute-sanitizer")
 
 
 def test_stack_overrun_without_a_rebuild(harness: Harness) -> None:
