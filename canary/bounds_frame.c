@@ -40,11 +40,11 @@ static const struct cg_slots *slots_of(const struct cg_cursor *frame) {
 
 bool cg_frame_surely_fits(struct cg_cursor *frame, const struct cg_span *span) {
     const struct cg_slots *table = slots_of(frame);
-    enum cg_tenure least = table->is_optimised ? CG_TENURE_HINT : CG_TENURE_NOT_YET_USED;
     struct variable variable;
     for (size_t i = 0; i < table->count; i++)
-        if (table->slots[i].tenure >= least && locate(&table->slots[i], frame, &variable) &&
-            holds(&variable, span->start) && !cg_span_passes(span, variable.end))
+        if ((table->slots[i].tenure != CG_TENURE_OUT_OF_SCOPE || !table->has_exact_scopes) &&
+            locate(&table->slots[i], frame, &variable) && holds(&variable, span->start) &&
+            !cg_span_passes(span, variable.end))
             return true;
     return false;
 }
@@ -86,7 +86,7 @@ static bool reaches_neighbour(struct cg_cursor *frame, const struct cg_span *spa
     const struct cg_slots *table = slots_of(frame);
     struct variable variable;
     for (const struct cg_slot *slot = table->slots; slot < table->slots + table->count; slot++)
-        if (slot->tenure >= CG_TENURE_DECLARED && locate(slot, frame, &variable) &&
+        if (slot->tenure >= CG_TENURE_NOT_YET_USED && locate(slot, frame, &variable) &&
             variable.start >= from && cg_span_passes(span, variable.start))
             return true;
     return false;
@@ -99,8 +99,8 @@ static bool surely_holds_slot(const struct variable *tenant, bool is_optimised,
     if (tenant->slot->tenure == CG_TENURE_DECLARED)
         return span->is_write && is_near_miss;
     /* A call in a branch may have been merged with one that copies a larger temporary. */
-    return tenant->slot->tenure == CG_TENURE_IN_USE &&
-           (!is_optimised || !tenant->slot->is_nested || is_near_miss);
+    bool is_plain = !tenant->slot->is_nested && (span->is_write || tenant->slot->is_used_plainly);
+    return tenant->slot->tenure == CG_TENURE_IN_USE && (!is_optimised || is_plain || is_near_miss);
 }
 
 static void name(struct cg_bounds *bounds, const struct variable *variable) {
@@ -117,9 +117,8 @@ enum cg_bounds_verdict cg_frame_judge(struct cg_cursor *frame, struct cg_cursor 
         add_frame(&survey, callee, span->start);
     const struct variable *tenant = &survey.tenant;
 
-    /* Only an optimiser lets one call serve several scopes. */
     bool scope_is_exact =
-        !table->is_optimised && tenant->slot && tenant->slot->tenure == CG_TENURE_IN_USE;
+        table->has_exact_scopes && tenant->slot && tenant->slot->tenure == CG_TENURE_IN_USE;
     uintptr_t reach = scope_is_exact ? survey.reach_in_scope : survey.reach;
     if (reach && !cg_span_passes(span, reach))
         return CG_BOUNDS_FIT;

@@ -37,6 +37,7 @@ static bool read_formula(struct cg_message *reply, struct cg_formula *formula) {
 static void read_table(struct cg_message *reply, struct cg_slots *table) {
     table->function = cg_helper_keep_text(reply);
     table->is_optimised = cg_message_number(reply);
+    table->has_exact_scopes = cg_message_number(reply);
     uint64_t count = cg_message_number(reply);
     struct cg_slot *slots =
         count && count < CG_MESSAGE_BYTES ? cg_arena_alloc(count * sizeof *slots) : NULL;
@@ -47,6 +48,7 @@ static void read_table(struct cg_message *reply, struct cg_slots *table) {
             return;
         slot->tenure = cg_message_number(reply);
         slot->is_nested = cg_message_number(reply);
+        slot->is_used_plainly = cg_message_number(reply);
         slot->names = cg_helper_keep_names(reply);
     }
     table->slots = slots;

@@ -42,7 +42,7 @@ enum cg_tenure {
     CG_TENURE_HINT, /* the place may be a part of some other object */
     CG_TENURE_OUT_OF_SCOPE,
     CG_TENURE_NOT_YET_USED,
-    CG_TENURE_DECLARED, /* and there is no source to tell whether it was used */
+    CG_TENURE_DECLARED, /* and the source does not tell whether it was used */
     CG_TENURE_IN_USE,
 };
 
@@ -54,7 +54,8 @@ struct cg_variable_names {
 struct cg_slot {
     struct cg_formula address, size;
     enum cg_tenure tenure;
-    bool is_nested; /* in a block or an inlined function */
+    bool is_nested;       /* in a block or an inlined function */
+    bool is_used_plainly; /* by the very call at the instruction, outside any branch */
     struct cg_variable_names names;
 };
 
@@ -62,6 +63,7 @@ struct cg_slot {
 struct cg_slots {
     const char *function;
     bool is_optimised;
+    bool has_exact_scopes; /* the call here was not merged with one of another scope */
     size_t count;
     const struct cg_slot *slots;
 };

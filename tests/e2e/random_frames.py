@@ -4,7 +4,7 @@ Every copy goes both ways, with exactly the bytes that remain in its variable an
 The program prints the results as `copy NUMBER EXACT LONGER_UPLOAD LONGER_DOWNLOAD`.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from random import Random
 
 TYPES = ("char", "short", "int", "long", "float", "double", "long double", "Pair", "Odd", "Wide")
@@ -48,8 +48,10 @@ template <class T> APART T make() { T value = {}; *(volatile char *)&value = zer
 class Copy:
     """Where one copy's variable lives."""
 
+    variable: str
     shape: str
     in_inner_scope: bool
+    in_branch: bool = False
 
 
 @dataclass
@@ -63,12 +65,13 @@ class Program:
         self.names += 1
         return f"{prefix}{self.names}"
 
-    def number(self, shape: str, depth: int) -> int:
-        self.copies.append(Copy(shape, depth > 0))
+    def number(self, shape: str, depth: int, variable: str) -> int:
+        self.copies.append(Copy(variable, shape, depth > 0))
         return len(self.copies) - 1
 
     def copy(self, shape: str, depth: int, variable: str, offset: str = "0") -> str:
-        return f"copy({self.number(shape, depth)}, &{variable}, sizeof {variable}, {offset});"
+        number = self.number(shape, depth, variable)
+        return f"copy({number}, &{variable}, sizeof {variable}, {offset});"
 
     def define(self, attribute: str, parameters: str, body: str) -> str:
         name = self.name("function")
@@ -97,7 +100,7 @@ class Program:
             case "aligned":
                 return f"alignas(64) {array}", self.copy(shape, depth, name)
             case "callers_frame":
-                frames, number = self.random.randrange(4), self.number(shape, depth)
+                frames, number = self.random.randrange(4), self.number(shape, depth, name)
                 return array, f"descend({frames}, {number}, {name}, sizeof {name});"
             case "vla":
                 return f"{kind} {name}[{length} + zero];", self.copy(shape, depth, name)
@@ -110,6 +113,7 @@ class Program:
 
     def scope(self, depth: int) -> str:
         """An inner scope of some sort. Each of its copies runs at least once."""
+        start = len(self.copies)
         first = self.block(depth)
         match self.random.choice(("nested", "siblings", "loop", "branches", "inlined")):
             case "nested":
@@ -120,6 +124,7 @@ class Program:
                 return f"for (int i = 0; i < 2 + zero; i++) {{\n{first}\n}}"
             case "branches":
                 branches = f"if (i == zero) {{\n{first}\n}} else {{\n{self.block(depth)}\n}}"
+                self.copies[start:] = [replace(c, in_branch=True) for c in self.copies[start:]]
                 return f"for (int i = 0; i < 2 + zero; i++) {branches}"
             case _:
                 return f"{self.define('INLINED', '', first)}();"

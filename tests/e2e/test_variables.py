@@ -2,6 +2,7 @@
 
 import shutil
 from dataclasses import dataclass
+from itertools import product
 
 import pytest
 from harness import LINK, PRELOAD, Harness, Mode, needs_program
@@ -42,6 +43,11 @@ VARIABLES = {
     "file_static": Variable("file_counts", None, None, 14, 1),
 }
 
+# Optimised code records no length for the one, and clang keeps the other in a register.
+UNRECORDED = [(mode, "variable_length") for mode in (LINK, PRELOAD, CLANG)]
+UNNAMED = [(CLANG, "address_of_pointer")]
+RECORDED = [each for each in product(MODES, VARIABLES) if each not in UNRECORDED + UNNAMED]
+
 
 def assert_names(run: Outcome, variable: Variable) -> None:
     finding = run.only_finding()
@@ -55,8 +61,24 @@ def assert_names(run: Outcome, variable: Variable) -> None:
     assert all(run.says(buffer[key]) for key in ("name", "type", "function") if key in buffer)
 
 
-@pytest.mark.parametrize("name", VARIABLES)
-@pytest.mark.parametrize("mode", MODES, ids=str)
+def assert_counted_as_unknown(run: Outcome) -> None:
+    run.assert_silent()
+    assert run.summary["buffers_of_unknown_bounds"] > 0
+
+
+@pytest.mark.parametrize(("mode", "name"), UNRECORDED, ids=str)
+def test_unrecorded_length_is_counted(harness: Harness, mode: Mode, name: str) -> None:
+    assert_counted_as_unknown(harness.run(FILE, name, mode=mode))
+
+
+@pytest.mark.parametrize(("mode", "name"), UNNAMED, ids=str)
+def test_unrecorded_place_is_bounded_by_the_frame(harness: Harness, mode: Mode, name: str) -> None:
+    run = harness.run(FILE, name, mode=mode)
+    run.assert_facts(run.only_finding(), Expected("transfer-overrun", "cudaMemcpy"))
+    assert run.only_finding()["buffer"]["function"] == VARIABLES[name].function
+
+
+@pytest.mark.parametrize(("mode", "name"), RECORDED, ids=str)
 def test_variable_is_named(harness: Harness, mode: Mode, name: str) -> None:
     run = harness.run(FILE, name, mode=mode)
     assert_names(run, VARIABLES[name])
@@ -136,7 +158,11 @@ def test_library_replaced_by_another(
 )
 def test_fortran(harness: Harness, variable: Variable, level: str) -> None:
     needs_program("gfortran")
-    flags = ("-g", level, "-fstack-arrays", f"-J{harness.folder}")
+    flags = ("-g", level, "-fstack-arrays", "-fno-inline", f"-J{harness.folder}")
     program = harness.link("fortran", *flags, PROGRAMS / "variables.f90", driver="gfortran")
     harness.execute(program, "fixed", variable.name).assert_silent()
-    assert_names(harness.execute(program, "bug", variable.name), variable)
+    run = harness.execute(program, "bug", variable.name)
+    if (variable.name, level) == ("column", "-O2"):
+        assert_counted_as_unknown(run)
+    else:
+        assert_names(run, variable)

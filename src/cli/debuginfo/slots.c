@@ -1,5 +1,7 @@
 #include "cli/debuginfo/slots.h"
 
+#include "cli/debuginfo/calls.h"
+#include "cli/debuginfo/compiler.h"
 #include "cli/debuginfo/mentions.h"
 #include "cli/debuginfo/names.h"
 #include "cli/debuginfo/places.h"
@@ -18,7 +20,9 @@ struct survey {
     const struct cg_units *units;
     Dwarf_Die unit;
     struct cg_viewpoint view;
-    bool is_from_gcc, is_optimised;
+    struct cg_compiler compiler;
+    struct stat built;
+    uint64_t largest_argument;
     struct cg_message *reply;
     uint64_t count;
 };
@@ -27,59 +31,66 @@ struct scope {
     Dwarf_Die *function;   /* physical or inlined */
     struct cg_place place; /* that this function has reached, if is_active */
     bool is_active;
+    bool is_in_inlined_call;
     int depth;
 };
 
 struct slot {
     struct cg_draft address, size;
     enum cg_tenure tenure;
+    struct cg_mentions mentions;
 };
 
-/* gcc records its flags. clang lists a function's calls only when it optimises. */
-static void identify_compiler(struct survey *survey) {
-    Dwarf_Attribute attribute;
-    Dwarf_Die unit, *function = &survey->view.function;
-    const char *producer = dwarf_diecu(function, &unit, NULL, NULL)
-                               ? dwarf_formstring(dwarf_attr(&unit, DW_AT_producer, &attribute))
-                               : NULL;
-    survey->is_from_gcc = producer && cg_starts_with(producer, "GNU");
-    survey->is_optimised = true;
-    if (survey->is_from_gcc && strstr(producer, " -")) {
-        survey->is_optimised = false;
-        for (const char *flag = producer; (flag = strstr(flag, " -O")); flag++)
-            survey->is_optimised = !cg_starts_with(flag, " -O0");
-    } else if (producer && strstr(producer, "clang")) {
-        survey->is_optimised = dwarf_hasattr(function, DW_AT_call_all_calls) ||
-                               dwarf_hasattr(function, DW_AT_GNU_all_call_sites);
-    }
-}
-
-static enum cg_mention mention_of(struct survey *survey, const struct scope *scope,
-                                  Dwarf_Die *variable) {
+static struct cg_mentions mentions_of(struct survey *survey, const struct scope *scope,
+                                      Dwarf_Die *variable) {
     int declared = 0;
     dwarf_decl_line(variable, &declared);
     if (!scope->place.file || scope->place.line < (Dwarf_Word)declared)
-        return CG_NOT_MENTIONED;
+        return (struct cg_mentions){.use = CG_NOT_USED};
     char buffer[PATH_MAX];
     struct cg_text path = cg_text_in(buffer, sizeof buffer);
     cg_place_path(&path, &survey->unit, scope->place.file);
-    return cg_mention_of(dwarf_diename(variable), buffer, declared, scope->place.line);
+    return cg_mentions_of(dwarf_diename(variable), buffer, &survey->built, declared,
+                          scope->place.line);
+}
+
+static enum cg_tenure tenure_by_use(enum cg_use use, bool is_optimised) {
+    if (use == CG_SOURCE_CHANGED || use == CG_NOT_USED)
+        return CG_TENURE_NOT_YET_USED;
+    return use >= (is_optimised ? CG_PASSED_BEFORE : CG_USED_BEFORE) ? CG_TENURE_IN_USE
+                                                                     : CG_TENURE_DECLARED;
+}
+
+/* When gcc merges the calls of two branches, it may leave no trace of one branch's larger object.
+ * A constant size would have kept the calls apart, or be wrong for this variable too. */
+static bool may_stand_for_another(const struct survey *survey, const struct scope *scope,
+                                  const struct slot *slot) {
+    return !survey->compiler.has_exact_scopes &&
+           (scope->depth > 0 || slot->mentions.follows_branch) &&
+           survey->largest_argument < (uint64_t)slot->size.terms[0].operand;
 }
 
 static enum cg_tenure tenure_of(struct survey *survey, const struct scope *scope,
-                                Dwarf_Die *variable) {
+                                Dwarf_Die *variable, struct slot *slot) {
     const char *name = dwarf_diename(variable);
     /* gfortran does not mark its own variables, such as A.2, as artificial. */
     if (!name || strchr(name, '.') || dwarf_hasattr_integrate(variable, DW_AT_artificial))
         return CG_TENURE_HINT;
     if (!scope->is_active)
         return CG_TENURE_OUT_OF_SCOPE;
-    if (dwarf_tag(variable) == DW_TAG_formal_parameter)
+    slot->mentions = mentions_of(survey, scope, variable);
+    bool is_fixed = slot->address.count == 1 && cg_draft_is_constant(&slot->size);
+    if (is_fixed && may_stand_for_another(survey, scope, slot))
+        return CG_TENURE_NOT_YET_USED;
+    if (dwarf_tag(variable) == DW_TAG_formal_parameter ||
+        (is_fixed && (uint64_t)slot->size.terms[0].operand < survey->compiler.least_shared_bytes))
         return CG_TENURE_IN_USE;
-    enum cg_mention mention = mention_of(survey, scope, variable);
-    if (mention == CG_SOURCE_MISSING)
-        return survey->is_optimised ? CG_TENURE_DECLARED : CG_TENURE_IN_USE;
-    return mention >= CG_MENTIONED ? CG_TENURE_IN_USE : CG_TENURE_NOT_YET_USED;
+    return tenure_by_use(slot->mentions.use, survey->compiler.is_optimised);
+}
+
+static bool is_used_plainly(const struct scope *scope, const struct slot *slot) {
+    return slot->mentions.use == CG_USED_HERE && !slot->mentions.follows_branch &&
+           !scope->is_in_inlined_call;
 }
 
 static void put_draft(struct cg_message *reply, const struct cg_draft *draft) {
@@ -95,6 +106,7 @@ static void put_slot(struct survey *survey, const struct scope *scope, Dwarf_Die
     put_draft(reply, &slot->size);
     cg_message_put_number(reply, slot->tenure);
     cg_message_put_number(reply, scope->depth > 0);
+    cg_message_put_number(reply, is_used_plainly(scope, slot));
     /* In a huge function, room goes to the names that a report is likely to need. */
     if (slot->tenure > CG_TENURE_OUT_OF_SCOPE ||
         (slot->tenure == CG_TENURE_OUT_OF_SCOPE && reply->length < CG_MESSAGE_BYTES / 4))
@@ -137,6 +149,8 @@ static void add_variable(struct survey *survey, const struct scope *scope, Dwarf
     Dwarf_Op *ops;
     size_t length;
     bool is_listed = dwarf_getlocation(&location, &ops, &length) != 0;
+    if (is_listed && !scope->is_active && survey->compiler.has_exact_scopes)
+        return;
     if (dwarf_getlocation_addr(&location, survey->view.address, &ops, &length, 1) == 1)
         cg_draft_address(&slot.address, &survey->view, ops, length);
     if (slot.address.failed || !slot.address.count) {
@@ -145,28 +159,32 @@ static void add_variable(struct survey *survey, const struct scope *scope, Dwarf
         return;
     }
 
-    slot.tenure = tenure_of(survey, scope, variable);
+    slot.tenure = tenure_of(survey, scope, variable, &slot);
     bool is_computed = slot.address.count > 1 || !cg_draft_is_constant(&slot.size);
     /* Until the declaration has run, what a formula reads is left over from something else. */
     if (is_computed && slot.tenure < CG_TENURE_DECLARED)
         return;
-    bool lives_in_memory = cg_type_kind(type) == DW_TAG_array_type ||
-                           (is_listed && slot.tenure == CG_TENURE_IN_USE &&
-                            mention_of(survey, scope, variable) == CG_ADDRESS_TAKEN);
+    bool lives_in_memory =
+        cg_type_kind(type) == DW_TAG_array_type || (is_listed && slot.mentions.takes_address);
     /* gcc's lists follow a value into any object that holds it, and a parameter passed by
      * reference may be a part of its argument. */
-    if ((is_listed && survey->is_from_gcc && !lives_in_memory) ||
+    if ((is_listed && survey->compiler.is_gcc && !lives_in_memory) ||
         (is_computed && dwarf_tag(variable) == DW_TAG_formal_parameter) ||
         cg_type_is_open_ended(type))
         slot.tenure = CG_TENURE_HINT;
     put_slot(survey, scope, variable, &slot);
 }
 
-static struct cg_place place_reached(struct survey *survey, Dwarf_Die *function) {
+static void enter_function(struct survey *survey, struct scope *scope, Dwarf_Die *function) {
+    scope->function = function;
+    if (!scope->is_active)
+        return;
     Dwarf_Die call;
-    return cg_scope_inlined_at(survey->units, function, survey->view.address, &call)
-               ? cg_place_of_call(&survey->unit, &call)
-               : cg_place_of_address(&survey->unit, survey->view.address);
+    scope->is_in_inlined_call =
+        cg_scope_inlined_at(survey->units, function, survey->view.address, &call);
+    scope->place = scope->is_in_inlined_call
+                       ? cg_place_of_call(&survey->unit, &call)
+                       : cg_place_of_address(&survey->unit, survey->view.address);
 }
 
 static void add_scope(struct survey *survey, const struct scope *scope, Dwarf_Die *entry) {
@@ -181,11 +199,8 @@ static void add_scope(struct survey *survey, const struct scope *scope, Dwarf_Di
         struct scope inner = *scope;
         inner.depth++;
         inner.is_active = cg_units_entry_covers(survey->units, &child, survey->view.address);
-        if (tag == DW_TAG_inlined_subroutine) {
-            inner.function = &child;
-            if (inner.is_active)
-                inner.place = place_reached(survey, &child);
-        }
+        if (tag == DW_TAG_inlined_subroutine)
+            enter_function(survey, &inner, &child);
         add_scope(survey, &inner, &child);
     }
 }
@@ -199,20 +214,27 @@ void cg_put_slots(struct cg_message *reply, const struct cg_object *object, uint
     char buffer[CG_NAME_BYTES];
     struct cg_text name = cg_text_in(buffer, sizeof buffer);
     if (is_described) {
-        identify_compiler(&survey);
+        survey.compiler = cg_compiler_of(function);
+        /* clang gives a merged call the line 0. */
+        survey.compiler.has_exact_scopes &= cg_place_of_address(&survey.unit, address).line != 0;
+        survey.largest_argument = cg_largest_constant_argument(function, address + 1);
+        survey.built = object->status;
         cg_name_of_function(&name, function);
     } else {
         const char *symbol = cg_symbol_at(object, address);
         cg_name_of_symbol(&name, symbol ? symbol : "");
     }
     cg_message_put_text(reply, buffer);
-    cg_message_put_number(reply, survey.is_optimised);
+    cg_message_put_number(reply, survey.compiler.is_optimised);
+    cg_message_put_number(reply, survey.compiler.has_exact_scopes);
 
     size_t count_position = reply->length;
     cg_message_put_number(reply, 0);
-    if (is_described)
-        add_scope(&survey, &(struct scope){function, place_reached(&survey, function), true, 0},
-                  function);
+    if (is_described) {
+        struct scope outermost = {.is_active = true};
+        enter_function(&survey, &outermost, function);
+        add_scope(&survey, &outermost, function);
+    }
     if (reply->is_broken)
         reply->length = count_position + sizeof survey.count;
     else
