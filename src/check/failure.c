@@ -1,9 +1,11 @@
 #include "check/failure.h"
 
 #include "base/thread.h"
+#include "check/census.h"
 #include "check/fault.h"
 #include "check/services.h"
 #include "report/report.h"
+#include "report/summary.h"
 
 enum {
     ERROR_SHUTTING_DOWN = 4,
@@ -17,6 +19,7 @@ struct failed_allocation {
     size_t bytes;
     const void *result;
     unsigned thread;
+    enum cg_space space;
 };
 
 /* This thread's latest failure for each space. */
@@ -38,13 +41,30 @@ struct cg_finding cg_failure_at(const struct cg_call *call, enum cg_problem prob
     return finding;
 }
 
-void cg_failure_note(const struct cg_call *call, int error, size_t bytes) {
+static void write_note(const struct cg_call *call, int error, size_t bytes, enum cg_space space) {
     if (cg_error_is_sticky(error) || error == ERROR_SHUTTING_DOWN ||
         error == ERROR_CONTEXT_DESTROYED)
         return;
     struct cg_finding note = cg_failure_at(call, CG_CALL_FAILED, error);
     note.is_note = true;
     note.access.bytes = bytes;
+    if (space && error == CG_ERROR_OUT_OF_MEMORY)
+        cg_census_explain(&note, space);
+    cg_report(&note);
+}
+
+void cg_failure_note(const struct cg_call *call, int error, size_t bytes) {
+    write_note(call, error, bytes, CG_SPACE_UNKNOWN);
+}
+
+void cg_failure_of_malloc(size_t bytes, cg_site site) {
+    if (!cg_run.uses_cuda || bytes > PTRDIFF_MAX)
+        return;
+    const struct cg_call call = {.entry = "malloc", .site = site};
+    struct cg_finding note = cg_finding_at(&call, CG_CALL_FAILED);
+    note.is_note = true;
+    note.access.bytes = bytes;
+    cg_census_explain(&note, CG_SPACE_HEAP);
     cg_report(&note);
 }
 
@@ -58,11 +78,11 @@ void cg_failure_of_allocation(const struct cg_call *call, int error, enum cg_spa
         cg_report(&finding);
         return;
     }
-    cg_failure_note(call, error, bytes);
+    write_note(call, error, bytes, space);
     struct failures *failures = cg_thread_storage(CG_SLOT_FAILURE, sizeof *failures);
     if (failures)
         failures->of[space] = (struct failed_allocation){
-            call->entry, cg_call_stack(call), error, bytes, result, cg_this_thread->number};
+            call->entry, cg_call_stack(call), error, bytes, result, cg_this_thread->number, space};
 }
 
 void cg_failure_forget_if_retried(const struct cg_call *call, enum cg_space space,
@@ -88,6 +108,8 @@ bool cg_failure_explains_null(const struct cg_call *use, uintptr_t offset, bool 
     cg_finding_relate(&finding, (struct cg_related){.role = CG_ROLE_RESULT_USED,
                                                     .entry = use->entry,
                                                     .site = cg_call_stack(use)});
+    if (failure->error == CG_ERROR_OUT_OF_MEMORY)
+        cg_census_explain(&finding, failure->space);
     cg_report(&finding);
     return true;
 }

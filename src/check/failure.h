@@ -8,6 +8,9 @@ struct cg_finding cg_failure_at(const struct cg_call *call, enum cg_problem prob
 /* Errors that belong to an earlier kernel, or to the runtime's shutdown, get no note. */
 void cg_failure_note(const struct cg_call *call, int error, size_t bytes);
 
+/* A note, in a process that uses CUDA. Called from inside malloc. */
+void cg_failure_of_malloc(size_t bytes, cg_site site);
+
 /* `result` is where the call would have stored the address. */
 void cg_failure_of_allocation(const struct cg_call *call, int error, enum cg_space space,
                               size_t bytes, const void *result);

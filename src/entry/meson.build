@@ -5,6 +5,8 @@ entry_sources = files(
   'function_exit.c',
   'loader.c',
   'malloc.c',
+  'mappings.c',
+  'monitor.c',
   'new.c',
   'process.c',
   'signals.c',

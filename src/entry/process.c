@@ -4,7 +4,12 @@
 #include "base/os.h"
 #include "base/thread.h"
 #include "check/access.h"
+#include "check/census.h"
+#include "check/failure.h"
+#include "check/flight.h"
 #include "check/heap_guards.h"
+#include "check/leak.h"
+#include "check/leak_roots.h"
 #include "check/release.h"
 #include "check/sweep.h"
 #include "driver/lookup.h"
@@ -12,6 +17,7 @@
 #include "entry/allocator.h"
 #include "entry/fatal.h"
 #include "entry/fortify.h"
+#include "entry/monitor.h"
 #include "entry/signals.h"
 #include "entry/threads.h"
 #include "memory/names.h"
@@ -47,22 +53,39 @@ static void read_options(void) {
 /* Runs before the CUDA runtime's own exit handler, while device guards can still be read. */
 static void before_runtime_ends(void) {
     cg_release_runtime_is_ending();
-    if (cg_run.uses_cuda)
-        cg_sweep_cuda(&(struct cg_call){0});
+    if (!cg_run.uses_cuda)
+        return;
+    cg_census_records_allow(false);
+    cg_sweep_cuda(&(struct cg_call){0});
+    cg_leaks_report_lost();
+    if (cg_run.has_asan && cg_run.findings) { /* LeakSanitizer would tell it all again */
+        fflush(NULL);
+        cg_report_finish();
+    }
 }
 
 static void on_first_cuda_call(void) {
     atexit(before_runtime_ends);
+    cg_census_start();
+    cg_leaks_start();
+    cg_monitor_start(cg_census_tick);
 }
 
 static void after_destructors(int status, void *unused) {
     (void)status;
     (void)unused;
     cg_sweep_host(&(struct cg_call){0});
+    if (cg_run.uses_cuda)
+        cg_leaks_report_unreleased();
     cg_run.missed_cuda =
         !cg_run.uses_cuda && !cg_lookup_has_intercepted() && cg_lookup_driver_is_loaded();
     if (cg_run.findings)
         fflush(NULL); /* exit would, but the status has to change */
+    cg_report_finish();
+}
+
+static void finish_early(void) {
+    cg_census_records_allow(false);
     cg_report_finish();
 }
 
@@ -71,7 +94,7 @@ CG_EXPORT void _exit(int status) {
         cg_fatal_exit();
         if (cg_run.uses_cuda)
             cg_sweep_host(&(struct cg_call){0});
-        cg_report_finish();
+        finish_early();
     }
     cg_exit(status);
 }
@@ -88,6 +111,7 @@ static void in_forked_child(void) {
     cg_symbols_after_fork();
     cg_report_after_fork();
     cg_cuda_blocks_after_fork();
+    cg_flights_after_fork();
 }
 
 /* A child that only inherited cuguard, and never used CUDA. */
@@ -104,9 +128,10 @@ static void on_asan_free(uintptr_t address, const struct cg_caller *caller) {
 
 __attribute__((constructor)) static void start(int count, char **arguments) {
     static const struct cg_asan_observer asan_observer = {cg_access_report_asan, on_asan_free,
-                                                          cg_report_finish};
+                                                          finish_early};
     (void)count;
     process_id = getpid();
+    cg_run.arguments = arguments;
     read_options();
     if (!cg_run.uses_cuda)
         cg_asan_restart_if_needed(arguments);
@@ -117,6 +142,8 @@ __attribute__((constructor)) static void start(int count, char **arguments) {
     cg_report_name_buffers_with(cg_name_apply);
     cg_heap_guards_start();
     cg_malloc_vet_foreign_frees(cg_release_admit_foreign);
+    cg_malloc_on_exhaustion(cg_failure_of_malloc);
+    cg_leak_roots_start();
     cg_asan_observe(&asan_observer);
     cg_driver_on_first_call(on_first_cuda_call);
     if (cg_run.uses_cuda)
@@ -127,5 +154,5 @@ __attribute__((constructor)) static void start(int count, char **arguments) {
     pthread_atfork(NULL, NULL, in_forked_child);
     /* Registered before main, and not tied to this library, it runs after every destructor. */
     on_exit(after_destructors, NULL);
-    at_quick_exit(cg_report_finish);
+    at_quick_exit(finish_early);
 }

@@ -1,6 +1,7 @@
 report_sources = files(
   'as_json.c',
   'as_text.c',
+  'census_record.c',
   'finding.c',
   'history.c',
   'json.c',

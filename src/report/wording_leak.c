@@ -1,8 +1,18 @@
-/* The sentences for leaks. */
+/* The sentences for leaks. The detail is the library that made the allocation, if one did. */
 #include "report/phrases.h"
 
 void cg_word_leak(struct cg_text *text, const struct cg_finding *finding, const char *call) {
-    cg_text_format(text, "%lu bytes in %lu %s block%s from %s were never released.\n",
-                   finding->leak.bytes, finding->leak.blocks, cg_space_name(finding->buffer.space),
-                   cg_plural(finding->leak.blocks), call);
+    uint64_t blocks = finding->leak.blocks;
+    cg_text_format(text, "%lu bytes in %lu %s block%s from %s %s.\n", finding->leak.bytes, blocks,
+                   cg_space_name(finding->buffer.space), cg_plural(blocks), call,
+                   finding->leak.is_unreachable ? "were lost: no pointer to them remains"
+                                                : "were never released");
+    if (finding->detail)
+        cg_text_format(text, "They were allocated inside %s.\n", finding->detail);
+    if (finding->problem != CG_LEAK)
+        return;
+    cg_text_put(text, finding->is_note
+                          ? "cuguard could not prove repeated loss, so this may be a pool that was "
+                            "kept until exit.\n"
+                          : "This site lost blocks again and again while the program ran.\n");
 }

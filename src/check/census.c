@@ -1,0 +1,196 @@
+#include "check/census.h"
+
+#include "asan/blocks.h"
+#include "base/arena.h"
+#include "base/options.h"
+#include "base/os.h"
+#include "heap/heap.h"
+#include "memory/cuda_block.h"
+#include "report/output.h"
+#include <string.h>
+#include <time.h>
+
+enum {
+    SHELF_SITES = 128,
+    PATIENCE_MS = 500,
+    REST_PER_WORK = 250, /* so a census takes 0.4% of the time */
+    SECOND_NS = 1000000000
+};
+
+struct cg_lock cg_census_lock;
+static struct cg_site_account *shelves[(1 << CG_SITE_BITS) / SHELF_SITES];
+static uint64_t started_ns;
+static struct { uint64_t count_ns, record_ns, highest_bytes; } schedule;
+
+uint64_t cg_census_work_ns(void) {
+    struct timespec now = {0};
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+    return (uint64_t)now.tv_sec * SECOND_NS + (uint64_t)now.tv_nsec;
+}
+
+static size_t visit_cuda(enum cg_cuda_state state, cg_block_visitor *visit, void *argument) {
+    size_t count = 0;
+    for (const struct cg_cuda_block *record = cg_cuda_blocks_oldest_locked(state); record;
+         record = record->next) {
+        if (record->kind == CG_CUDA_SYMBOL || record->kind == CG_CUDA_REGISTERED ||
+            (state == CG_CUDA_GONE && !record->ended_with_context))
+            continue;
+        visit(&record->block, argument);
+        count += record->kind != CG_CUDA_POOLED;
+    }
+    return count;
+}
+
+bool cg_census_each_block(bool is_at_exit, cg_block_visitor *visit, void *argument) {
+    cg_heap_each(visit, argument);
+    bool is_whole = cg_asan_blocks_each(visit, argument);
+    if (!cg_lock_within(&cg_cuda_blocks_lock, PATIENCE_MS))
+        return false;
+    if (!visit_cuda(CG_CUDA_LIVE, visit, argument) && is_at_exit)
+        visit_cuda(CG_CUDA_GONE, visit, argument);
+    cg_unlock(&cg_cuda_blocks_lock);
+    return is_whole;
+}
+
+struct cg_site_account *cg_census_account_locked(cg_site site) {
+    struct cg_site_account **shelf = &shelves[site / SHELF_SITES];
+    if (!*shelf)
+        *shelf = cg_arena_alloc(SHELF_SITES * sizeof **shelf);
+    return *shelf ? &(*shelf)[site % SHELF_SITES] : NULL;
+}
+
+struct cg_site_account *cg_census_next_locked(const struct cg_site_account *previous) {
+    cg_site limit = cg_min(cg_site_limit(), 1 << CG_SITE_BITS);
+    for (cg_site site = previous ? previous->held.site + 1 : 0; site < limit; site++) {
+        struct cg_site_account *shelf = shelves[site / SHELF_SITES];
+        if (shelf && shelf[site % SHELF_SITES].held.blocks)
+            return &shelf[site % SHELF_SITES];
+    }
+    return NULL;
+}
+
+static void count_block(const struct cg_block *block, void *total) {
+    ++*(size_t *)total;
+    struct cg_site_account *account = cg_census_account_locked(block->allocated);
+    if (!account)
+        return;
+    if (!account->held.blocks++) {
+        account->held.site = block->allocated;
+        account->held.space = block->space;
+        account->sample =
+            (struct cg_block){.start = block->start, .size = block->size, .space = block->space};
+    }
+    account->held.bytes += block->size;
+}
+
+/* A site grows if it passed its peak twice, last in the later half of the run, and is near it. */
+static void follow_growth(struct cg_site_account *account, uint64_t elapsed_ns) {
+    uint64_t bytes = account->held.bytes;
+    if (bytes > account->peak_bytes) {
+        if (!account->peaks++)
+            account->first_bytes = bytes;
+        account->peak_bytes = bytes;
+        account->peak_ns = elapsed_ns;
+    }
+    bool grows = account->peaks > 2 && account->peak_ns >= elapsed_ns / 2 &&
+                 bytes >= account->peak_bytes / 8 * 7 && bytes > account->first_bytes;
+    account->held.growth_bytes = grows ? bytes - account->first_bytes : 0;
+}
+
+size_t cg_census_count_locked(bool is_at_exit) {
+    for (struct cg_site_account *account = NULL; (account = cg_census_next_locked(account));)
+        account->held.blocks = account->held.bytes = 0;
+    size_t total = 0;
+    cg_census_each_block(is_at_exit, count_block, &total);
+    uint64_t elapsed_ns = cg_now_ns() - started_ns;
+    for (struct cg_site_account *account = NULL; (account = cg_census_next_locked(account));)
+        follow_growth(account, elapsed_ns);
+    return total;
+}
+
+static void rank(struct cg_holding *list, struct cg_holding entry, bool by_growth) {
+    for (size_t i = 0; i < CG_CENSUS_SITES; i++) {
+        if (by_growth ? entry.growth_bytes <= list[i].growth_bytes : entry.bytes <= list[i].bytes)
+            continue;
+        struct cg_holding displaced = list[i];
+        list[i] = entry;
+        entry = displaced;
+    }
+}
+
+/* Managed blocks take the device's memory, and pinned ones the host's. */
+static bool competes(enum cg_space holder, enum cg_space wanted) {
+    return !wanted || holder == wanted || holder == CG_SPACE_MANAGED ||
+           (wanted == CG_SPACE_MANAGED && holder == CG_SPACE_DEVICE) ||
+           (wanted != CG_SPACE_DEVICE && wanted != CG_SPACE_MANAGED && holder != CG_SPACE_DEVICE);
+}
+
+static struct cg_census summarise_locked(enum cg_space wanted) {
+    struct cg_census census = {0};
+    for (struct cg_site_account *account = NULL; (account = cg_census_next_locked(account));) {
+        const struct cg_holding *held = &account->held;
+        census.totals[held->space].blocks += held->blocks;
+        census.totals[held->space].bytes += held->bytes;
+        if (!held->site || !competes(held->space, wanted))
+            continue;
+        rank(census.top, *held, false);
+        rank(census.growing, *held, true);
+    }
+    return census;
+}
+
+static void relate(struct cg_finding *failure, enum cg_role role, const struct cg_holding *list,
+                   uint64_t least_bytes) {
+    for (size_t i = 0; i < CG_CENSUS_SITES && list[i].blocks; i++)
+        if (list[i].bytes >= least_bytes)
+            cg_finding_relate(failure,
+                              (struct cg_related){.role = role,
+                                                  .entry = cg_allocator_entry(list[i].space),
+                                                  .site = list[i].site,
+                                                  .count = list[i].blocks,
+                                                  .bytes = list[i].bytes});
+}
+
+void cg_census_explain(struct cg_finding *failure, enum cg_space space) {
+    /* Only a site's first note is written, so a failure that is retried costs no census. */
+    static _Atomic uint8_t noted[(1 << CG_SITE_BITS) / 8];
+    uint8_t bit = 1 << failure->at % 8;
+    if (failure->is_note && atomic_fetch_or(&noted[failure->at / 8], bit) & bit)
+        return;
+    if (!cg_lock_within(&cg_census_lock, PATIENCE_MS))
+        return;
+    cg_census_count_locked(false);
+    const struct cg_census census = summarise_locked(space);
+    cg_unlock(&cg_census_lock);
+    relate(failure, CG_ROLE_HOLDER, census.top, census.top[0].bytes / 100);
+    relate(failure, CG_ROLE_GROWING, census.growing, census.top[0].bytes / 100);
+}
+
+void cg_census_start(void) {
+    started_ns = cg_now_ns();
+    memset(&schedule, 0, sizeof schedule);
+    schedule.count_ns = started_ns + SECOND_NS / 2;
+    cg_census_records_allow(true);
+}
+
+void cg_census_tick(void) {
+    uint64_t now = cg_now_ns();
+    if (!cg_options.census_seconds || !cg_output_has_log() || now < schedule.count_ns ||
+        !cg_lock_try(&cg_census_lock))
+        return;
+    uint64_t began = cg_census_work_ns();
+    cg_census_count_locked(false);
+    const struct cg_census census = summarise_locked(CG_SPACE_UNKNOWN);
+    cg_unlock(&cg_census_lock);
+    schedule.count_ns = now + cg_max((uint64_t)cg_options.census_seconds * SECOND_NS,
+                                     (cg_census_work_ns() - began) * REST_PER_WORK);
+
+    uint64_t bytes = 0;
+    for (size_t space = 0; space < CG_SPACE_COUNT; space++)
+        bytes += census.totals[space].bytes;
+    if (now < schedule.record_ns && bytes <= schedule.highest_bytes / 4 * 5)
+        return;
+    schedule.record_ns = now + (now - started_ns) / 4;
+    schedule.highest_bytes = cg_max(schedule.highest_bytes, bytes);
+    cg_census_record_write(&census);
+}

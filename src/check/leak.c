@@ -1,0 +1,232 @@
+#include "check/leak.h"
+
+#include "base/options.h"
+#include "base/os.h"
+#include "base/text.h"
+#include "check/leak_owner.h"
+#include "check/leak_scan.h"
+#include "heap/span.h"
+#include "memory/cuda_block.h"
+#include "report/report.h"
+#include "report/stack.h"
+#include "report/summary.h"
+#include <errno.h>
+
+enum {
+    MANY_BLOCKS = 64,
+    RISE_BLOCKS = 12, /* more than registers and stale words can explain */
+    RISES_NEEDED = 2,
+    CALLS_BETWEEN_CHECKS = 8,
+    REST_PER_WORK = 250,
+    EXIT_PATIENCE_MS = 5000
+};
+
+#define MILLISECONDS(count) ((uint64_t)(count)*1000000)
+#define QUICK_SCAN_NS MILLISECONDS(100)
+#define THOROUGH_SCAN_NS MILLISECONDS(3000)
+
+/* Written under the census lock. */
+static struct {
+    _Atomic uint64_t calls, due_at_calls, not_before_ns;
+    _Atomic size_t due_at_blocks;
+    struct cg_span *_Atomic newest_span;
+    uint64_t started_ns, spent_ns, allowance_ns, scan_limit_ns;
+} looks;
+
+/* A graph keeps pointers where no scan sees them, so loss before one was built proves nothing. */
+static _Atomic unsigned graph_epoch;
+static atomic_bool has_launched_graph;
+
+static bool can_scan(void) {
+    return cg_options.leaks != CG_LEAKS_OFF && (!cg_run.malloc_owner || cg_run.has_asan);
+}
+
+static bool is_proven(const struct cg_site_losses *losses) {
+    return losses->rises >= RISES_NEEDED && losses->graph_epoch == graph_epoch;
+}
+
+static bool is_worth_a_look(struct cg_site_account *account) {
+    const struct cg_site_losses *losses = &account->losses;
+    uint64_t step = cg_max(RISE_BLOCKS, losses->rises ? 0 : losses->blocks_at_scan / 2);
+    return account->held.blocks >= losses->blocks_at_scan + step && !is_proven(losses) &&
+           cg_leak_owner_of(account) == CG_OWNER_PROGRAM;
+}
+
+static bool has_risen(struct cg_site_account *account) {
+    const struct cg_site_losses *losses = &account->losses;
+    return losses->lost_blocks >= losses->lost_at_rise + RISE_BLOCKS && !is_proven(losses);
+}
+
+static bool is_suspect_at_exit(struct cg_site_account *account) {
+    const struct cg_site_losses *losses = &account->losses;
+    bool was_seen_held = !losses->rises && 2 * losses->blocks_at_scan >= account->held.blocks;
+    bool is_trifling =
+        !losses->rises && account->held.space == CG_SPACE_HEAP && account->held.bytes < CG_MIB;
+    return account->held.blocks >= MANY_BLOCKS && !was_seen_held && !is_trifling &&
+           cg_leak_owner_of(account) == CG_OWNER_PROGRAM;
+}
+
+static bool is_proven_at_exit(struct cg_site_account *account) {
+    return is_suspect_at_exit(account) && is_proven(&account->losses);
+}
+
+static bool is_lost_at_exit(struct cg_site_account *account) {
+    return is_suspect_at_exit(account) && account->losses.lost_blocks >= MANY_BLOCKS;
+}
+
+static bool any_site(bool (*test)(struct cg_site_account *account)) {
+    for (struct cg_site_account *account = NULL; (account = cg_census_next_locked(account));)
+        if (test(account))
+            return true;
+    return false;
+}
+
+static void record_rises(void) {
+    for (struct cg_site_account *account = NULL; (account = cg_census_next_locked(account));) {
+        struct cg_site_losses *losses = &account->losses;
+        if (has_risen(account)) {
+            /* The first rise after a graph was built may be that graph's blocks. */
+            losses->rises = losses->graph_epoch == graph_epoch ? losses->rises + 1 : 0;
+            losses->graph_epoch = graph_epoch;
+            losses->lost_at_rise = losses->lost_blocks;
+            looks.allowance_ns = MILLISECONDS(1000);
+        }
+        losses->blocks_at_scan = account->held.blocks;
+    }
+}
+
+static void look_locked(void) {
+    struct cg_scan_request request = {.blocks = cg_census_count_locked(false),
+                                      .work_limit_ns = looks.scan_limit_ns};
+    if (!can_scan() || !any_site(is_worth_a_look))
+        return;
+    bool has_finished = cg_leak_scan_locked(&request);
+    if (has_finished && any_site(has_risen)) {
+        request.is_thorough = true;
+        request.work_limit_ns += THOROUGH_SCAN_NS;
+        has_finished = cg_leak_scan_locked(&request);
+    }
+    if (has_finished)
+        record_rises();
+    else
+        looks.scan_limit_ns = cg_min(2 * looks.scan_limit_ns, THOROUGH_SCAN_NS);
+}
+
+CG_NOINLINE static void look_if_due(void) {
+    uint64_t calls = looks.calls += CALLS_BETWEEN_CHECKS;
+    size_t blocks = cg_cuda_blocks_totals(CG_CUDA_LIVE).blocks;
+    if (calls < looks.due_at_calls && blocks < looks.due_at_blocks &&
+        cg_spans() == looks.newest_span)
+        return;
+    if (cg_now_ns() < looks.not_before_ns || !cg_lock_try(&cg_census_lock))
+        return;
+    int saved = errno;
+    uint64_t began = cg_census_work_ns();
+    look_locked();
+    looks.spent_ns += cg_census_work_ns() - began;
+    if (looks.spent_ns > looks.allowance_ns)
+        looks.not_before_ns =
+            looks.started_ns + (looks.spent_ns - looks.allowance_ns) * REST_PER_WORK;
+    looks.due_at_calls = calls + 2 * (uint64_t)CALLS_BETWEEN_CHECKS + calls / 4;
+    looks.due_at_blocks = blocks + RISE_BLOCKS + blocks / 8;
+    looks.newest_span = cg_spans();
+    errno = saved;
+    cg_unlock(&cg_census_lock);
+}
+
+static void note_graph_call(const char *entry) {
+    bool is_use = cg_starts_with(entry, "cuGraphLaunch") || cg_starts_with(entry, "cuGraphUpload");
+    if (is_use ? !atomic_exchange(&has_launched_graph, true) : !cg_starts_with(entry, "cuGraphics"))
+        graph_epoch++;
+}
+
+void cg_leaks_after_call(const struct cg_call *call) {
+    static CG_THREAD_LOCAL unsigned calls;
+    if (CG_UNLIKELY(call->entry[2] == 'G' && call->entry[3] == 'r'))
+        note_graph_call(call->entry);
+    if (CG_UNLIKELY(calls++ % CALLS_BETWEEN_CHECKS == 0) && looks.started_ns)
+        look_if_due();
+}
+
+void cg_leaks_start(void) {
+    looks.allowance_ns = QUICK_SCAN_NS;
+    looks.scan_limit_ns = QUICK_SCAN_NS;
+    looks.due_at_calls = 3 * (uint64_t)CALLS_BETWEEN_CHECKS;
+    looks.due_at_blocks = RISE_BLOCKS;
+    looks.newest_span = cg_spans();
+    looks.started_ns = cg_now_ns();
+}
+
+static struct cg_finding finding_for(const struct cg_site_account *account,
+                                     enum cg_problem problem) {
+    const struct cg_holding *held = &account->held;
+    return (struct cg_finding){.problem = problem,
+                               .origin = CG_ORIGIN_HOST,
+                               .entry = cg_allocator_entry(held->space),
+                               .at = held->site,
+                               .buffer = account->sample,
+                               .detail = cg_leak_library_of(held->site),
+                               .leak = {held->blocks, held->bytes, false}};
+}
+
+/* The process is ending anyway, and the list is worth more than its first entry. */
+static void report_and_go_on(const struct cg_finding *finding) {
+    bool halts = cg_options.halt_on_error;
+    cg_options.halt_on_error = false;
+    cg_report(finding);
+    cg_options.halt_on_error = halts;
+}
+
+static bool scan_at_exit(void) {
+    struct cg_scan_request request = {.blocks = cg_census_count_locked(true), .is_at_exit = true};
+    request.work_limit_ns = any_site(is_proven_at_exit) ? THOROUGH_SCAN_NS : QUICK_SCAN_NS;
+    if (!any_site(is_suspect_at_exit) || !cg_leak_scan_locked(&request) ||
+        !any_site(is_lost_at_exit))
+        return false;
+    request.is_thorough = true;
+    return cg_leak_scan_locked(&request);
+}
+
+void cg_leaks_report_lost(void) {
+    if (!can_scan() || !cg_lock_within(&cg_census_lock, EXIT_PATIENCE_MS))
+        return;
+    bool has_scanned = scan_at_exit();
+    for (struct cg_site_account *account = NULL;
+         has_scanned && (account = cg_census_next_locked(account));) {
+        if (!is_lost_at_exit(account) || account->losses.is_reported)
+            continue;
+        struct cg_finding finding = finding_for(account, CG_LEAK);
+        finding.is_note = !is_proven(&account->losses);
+        finding.leak.blocks = account->losses.lost_blocks;
+        finding.leak.bytes = account->losses.lost_bytes;
+        finding.leak.is_unreachable = true;
+        account->losses.is_reported = !finding.is_note;
+        report_and_go_on(&finding);
+    }
+    cg_unlock(&cg_census_lock);
+}
+
+/* The outermost CUDA call is the allocation itself, unless a library made it for its own use. */
+static bool was_asked_for(const struct cg_finding *finding) {
+    struct cg_stack stack;
+    cg_stack_resolve(&stack, finding->at, finding->entry);
+    bool is_allocation = cg_starts_with(stack.call, "cudaMalloc") ||
+                         cg_starts_with(stack.call, "cudaHostAlloc") ||
+                         cg_starts_with(stack.call, "cuMem");
+    const struct cg_frame library = {.module = finding->detail};
+    return is_allocation && stack.count && !cg_frame_is_system(&library);
+}
+
+void cg_leaks_report_unreleased(void) {
+    if (cg_options.leaks != CG_LEAKS_FULL || !cg_lock_within(&cg_census_lock, EXIT_PATIENCE_MS))
+        return;
+    cg_census_count_locked(true);
+    for (struct cg_site_account *account = NULL; (account = cg_census_next_locked(account));) {
+        if (account->held.space == CG_SPACE_HEAP || account->losses.is_reported)
+            continue;
+        const struct cg_finding finding = finding_for(account, CG_UNRELEASED);
+        if (was_asked_for(&finding))
+            report_and_go_on(&finding);
+    }
+    cg_unlock(&cg_census_lock);
+}

@@ -1,0 +1,18 @@
+/* Leaks. Once main has returned, a pool in its locals looks just like a leak; so a finding needs
+ * loss that was seen to rise while the program ran. docs/leaks.md has the rule. */
+#pragma once
+
+#include "check/call.h"
+
+/* At the first CUDA call of a process. */
+void cg_leaks_start(void);
+
+/* At the end of every CUDA call, with no lock held. Nearly always it only counts. */
+void cg_leaks_after_call(const struct cg_call *call);
+
+/* These two write all their findings and return, whatever halt_on_error says. */
+
+/* At exit, while the driver still works. */
+void cg_leaks_report_lost(void);
+/* After the last destructor, for leaks=full. */
+void cg_leaks_report_unreleased(void);

@@ -1,0 +1,141 @@
+#include "check/leak_roots.h"
+
+#include "base/lock.h"
+#include "base/mapping.h"
+#include "base/module.h"
+#include "base/os.h"
+#include "base/thread.h"
+#include "check/leak_owner.h"
+#include <link.h>
+#include <pthread.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+enum {
+    MAX_RANGES = 16384,
+    PATIENCE_MS = 100,
+    THREAD_DESCRIPTOR_BYTES = 2304, /* glibc's, with the values of pthread_setspecific */
+    RESIDENCE_PAGES = 512
+};
+
+struct range {
+    uintptr_t start, end;
+};
+
+static struct cg_lock lock;
+static struct range ranges[MAX_RANGES];
+static size_t range_count;
+static atomic_bool is_incomplete;
+static uintptr_t first_break;
+
+static void add_locked(struct range range) {
+    if (range_count && ranges[range_count - 1].start == range.end)
+        ranges[range_count - 1].start = range.start;
+    else if (range_count < MAX_RANGES)
+        ranges[range_count++] = range;
+    else
+        is_incomplete = true;
+}
+
+void cg_leak_roots_add(uintptr_t start, size_t bytes) {
+    if (is_incomplete || !cg_lock_within(&lock, PATIENCE_MS)) {
+        is_incomplete = true;
+        return;
+    }
+    add_locked((struct range){start, start + bytes});
+    cg_unlock(&lock);
+}
+
+bool cg_leak_roots_remove(uintptr_t start, size_t bytes) {
+    if (is_incomplete || !cg_lock_within(&lock, PATIENCE_MS))
+        return true;
+    uintptr_t end = start + bytes;
+    bool was_root = false;
+    for (size_t i = range_count; i-- > 0;) {
+        const struct range old = ranges[i];
+        if (old.end <= start || old.start >= end)
+            continue;
+        was_root = true;
+        ranges[i] = ranges[--range_count];
+        if (old.start < start)
+            add_locked((struct range){old.start, start});
+        if (old.end > end)
+            add_locked((struct range){end, old.end});
+        if (old.start <= start && old.end >= end)
+            break;
+    }
+    cg_unlock(&lock);
+    return was_root;
+}
+
+/* Other threads have their static TLS at the top of their stacks. */
+static int add_tls(struct dl_phdr_info *module, size_t size, void *unused) {
+    (void)size;
+    (void)unused;
+    for (size_t i = 0; module->dlpi_tls_data && i < module->dlpi_phnum; i++)
+        if (module->dlpi_phdr[i].p_type == PT_TLS)
+            cg_leak_roots_add((uintptr_t)module->dlpi_tls_data, module->dlpi_phdr[i].p_memsz);
+    return 0;
+}
+
+void cg_leak_roots_start(void) {
+    first_break = (uintptr_t)sbrk(0);
+    dl_iterate_phdr(add_tls, NULL);
+    cg_leak_roots_add((uintptr_t)pthread_self(), THREAD_DESCRIPTOR_BYTES);
+}
+
+/* Most of a stack was never used, and reading it would cost a page fault for each page. */
+static void visit_stack(struct range stack, cg_root_visitor *visit) {
+    size_t page = cg_page_size();
+    for (uintptr_t at = cg_align_down(stack.start, page); at < stack.end;) {
+        unsigned char is_resident[RESIDENCE_PAGES];
+        size_t pages = cg_min(RESIDENCE_PAGES, (stack.end - at + page - 1) / page);
+        if (mincore((void *)at, pages * page, is_resident) != 0)
+            memset(is_resident, 1, pages);
+        for (size_t i = 0; i < pages; i++, at += page)
+            if (is_resident[i] & 1)
+                visit(cg_max(at, stack.start), cg_min(at + page, stack.end), CG_ROOT_STACK);
+    }
+}
+
+static struct range overlap(const struct cg_mapping *mapping, uintptr_t start, uintptr_t end) {
+    return (struct range){cg_max(mapping->start, start), cg_min(mapping->end, end)};
+}
+
+static void visit_overlap(const struct cg_mapping *mapping, uintptr_t start, uintptr_t end,
+                          enum cg_root_kind kind, cg_root_visitor *visit) {
+    struct range range = overlap(mapping, start, end);
+    if (range.start < range.end)
+        visit(range.start, range.end, kind);
+}
+
+static bool visit_mapping(const struct cg_mapping *mapping, void *argument) {
+    cg_root_visitor *visit = *(cg_root_visitor **)argument;
+    if (!mapping->is_readable)
+        return true;
+    struct cg_module module;
+    if (mapping->is_writable && cg_module_of(mapping->start, &module) &&
+        (uintptr_t)&lock - module.start >= module.end - module.start)
+        visit_overlap(mapping, module.start, module.end,
+                      cg_leak_code_is_drivers(mapping->start) ? CG_ROOT_DRIVER : CG_ROOT_PROGRAM,
+                      visit);
+    visit_overlap(mapping, first_break, (uintptr_t)sbrk(0), CG_ROOT_PROGRAM, visit);
+    /* Unlocked, so that no mmap waits for a scan: a torn range only makes one scan inexact. */
+    for (size_t i = 0; i < range_count; i++)
+        visit_overlap(mapping, ranges[i].start, ranges[i].end, CG_ROOT_PROGRAM, visit);
+
+    uintptr_t here = (uintptr_t)__builtin_frame_address(0);
+    for (const struct cg_thread *thread = cg_threads(); thread; thread = thread->next) {
+        struct range stack = overlap(mapping, thread->stack_low, thread->stack_high);
+        if (here >= stack.start && here < stack.end)
+            stack.start = here;
+        if (stack.start < stack.end && (thread->state == CG_THREAD_RUNNING))
+            visit_stack(stack, visit);
+    }
+    return true;
+}
+
+bool cg_leak_roots_each(cg_root_visitor *visit) {
+    return !is_incomplete && cg_mappings_each(visit_mapping, (void *)&visit);
+}

@@ -1,0 +1,23 @@
+/* Where the program may keep pointers, apart from its blocks. The kernel merges anonymous mappings,
+ * so the program's are told from cuguard's and the driver's by who called mmap. */
+#pragma once
+
+#include "base/site.h"
+
+/* On the main thread, before main. */
+void cg_leak_roots_start(void);
+
+void cg_leak_roots_add(uintptr_t start, size_t bytes);
+/* Returns whether any of the range was a root. */
+bool cg_leak_roots_remove(uintptr_t start, size_t bytes);
+
+enum cg_root_kind {
+    CG_ROOT_PROGRAM,
+    CG_ROOT_STACK,
+    CG_ROOT_DRIVER /* knows every CUDA block, so it keeps only heap blocks alive */
+};
+
+typedef void cg_root_visitor(uintptr_t start, uintptr_t end, enum cg_root_kind kind);
+
+/* The ranges may be unmapped at any moment. False if some roots could not be listed. */
+bool cg_leak_roots_each(cg_root_visitor *visit);

@@ -1,0 +1,225 @@
+#include "check/leak_scan.h"
+
+#include "asan/asan.h"
+#include "base/os.h"
+#include "check/leak_blocks.h"
+#include "check/leak_owner.h"
+#include "check/leak_roots.h"
+#include "check/services.h"
+#include <errno.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+enum {
+    PIECE_BYTES = 4096, /* within one page, so it is read whole or not at all */
+    BATCH_PIECES = 512,
+    BATCH_BYTES = 128 * 1024,
+    HEAD_BYTES = 64 * 1024,
+    GPU_PIECE_BYTES = 256,
+    GPU_PIECES = 8192,
+    ADDRESS_BITS = 48, /* the rest may be a tag */
+    PATIENCE_MS = 100
+};
+
+static struct scan {
+    struct cg_scan_request request;
+    struct cg_leak_blocks blocks;
+    struct cg_leak_block *unread, *unread_on_gpu;
+    uint64_t deadline_ns;
+    size_t pointers, gpu_pieces;
+    bool has_failed;
+
+    size_t piece_count, batch_bytes;
+    struct iovec pieces[BATCH_PIECES];
+    enum cg_root_kind kinds[BATCH_PIECES];
+    size_t frame_count;
+    struct iovec fake_frames[BATCH_PIECES];
+} scan;
+
+static bool is_on_gpu(const struct cg_leak_block *block) {
+    return block->space == CG_SPACE_DEVICE || block->space == CG_SPACE_MANAGED;
+}
+
+static void reach(struct cg_leak_block *block) {
+    if (block->is_reached)
+        return;
+    struct cg_leak_block **list = is_on_gpu(block) ? &scan.unread_on_gpu : &scan.unread;
+    block->is_reached = true;
+    block->next_unread = *list;
+    *list = block;
+}
+
+/* ASan may keep a function's locals apart from the stack. */
+static void note_fake_frame(uintptr_t address) {
+    uintptr_t start = 0;
+    size_t bytes = cg_asan_fake_frame(address, &start);
+    for (size_t i = 0; bytes && i < scan.frame_count; i++)
+        if (scan.fake_frames[i].iov_base == (void *)start)
+            return;
+    if (bytes && scan.frame_count < CG_COUNT(scan.fake_frames))
+        scan.fake_frames[scan.frame_count++] = (struct iovec){(void *)start, bytes};
+}
+
+static void search(const char *bytes, size_t count, enum cg_root_kind kind) {
+    size_t step = scan.request.is_thorough && kind == CG_ROOT_PROGRAM ? 1 : sizeof(uintptr_t);
+    for (size_t at = 0; at + sizeof(uintptr_t) <= count; at += step) {
+        uintptr_t word = 0;
+        __builtin_memcpy(&word, bytes + at, sizeof word);
+        if (kind == CG_ROOT_STACK)
+            note_fake_frame(word);
+        word %= (uintptr_t)1 << ADDRESS_BITS;
+        if (word - scan.blocks.low > scan.blocks.span)
+            continue;
+        struct cg_leak_block *block = cg_leak_blocks_find(&scan.blocks, word);
+        if (!block || (kind == CG_ROOT_DRIVER && block->space != CG_SPACE_HEAP))
+            continue;
+        scan.pointers++;
+        reach(block);
+    }
+}
+
+/* The kernel may refuse to copy from pages that a driver mapped. */
+static void search_if_pinned(const struct iovec *piece) {
+    uintptr_t start = (uintptr_t)piece->iov_base;
+    if (!cg_cuda_block_at(start) || !cg_lock_within(&cg_cuda_blocks_lock, PATIENCE_MS))
+        return;
+    const struct cg_cuda_block *record = cg_cuda_block_at(start);
+    if (record && record->state == CG_CUDA_LIVE && record->kind == CG_CUDA_PINNED &&
+        cg_is_readable(start))
+        search(piece->iov_base, piece->iov_len, CG_ROOT_PROGRAM);
+    cg_unlock(&cg_cuda_blocks_lock);
+}
+
+static void read_batch(void) {
+    static char buffer[BATCH_BYTES];
+    for (size_t next = 0; next < scan.piece_count && !scan.has_failed;) {
+        const struct iovec into = {buffer, sizeof buffer};
+        long copied = syscall(SYS_process_vm_readv, cg_thread_id(), &into, 1L, &scan.pieces[next],
+                              scan.piece_count - next, 0L);
+        scan.has_failed = (copied < 0 && errno != EFAULT) || cg_census_work_ns() > scan.deadline_ns;
+        for (long at = 0; next < scan.piece_count && at + (long)scan.pieces[next].iov_len <= copied;
+             at += (long)scan.pieces[next++].iov_len)
+            search(buffer + at, scan.pieces[next].iov_len, scan.kinds[next]);
+        if (next < scan.piece_count)
+            search_if_pinned(&scan.pieces[next++]);
+    }
+    scan.piece_count = scan.batch_bytes = 0;
+}
+
+static void read_range(uintptr_t start, uintptr_t end, enum cg_root_kind kind) {
+    for (start = cg_align_up(start, sizeof start); start < end && !scan.has_failed;) {
+        size_t bytes = cg_min(end, cg_align_up(start + 1, PIECE_BYTES)) - start;
+        if (scan.piece_count == BATCH_PIECES || scan.batch_bytes + bytes > BATCH_BYTES)
+            read_batch();
+        scan.kinds[scan.piece_count] = kind;
+        scan.pieces[scan.piece_count++] = (struct iovec){(void *)start, bytes};
+        scan.batch_bytes += bytes;
+        start += bytes;
+    }
+}
+
+static enum cg_site_owner owner_of(const struct cg_leak_block *block) {
+    struct cg_site_account *account = cg_census_account_locked(block->site);
+    return account && account->held.blocks ? cg_leak_owner_of(account) : CG_OWNER_PROGRAM;
+}
+
+/* Most large blocks hold numbers, so a quick scan gives up on one that starts with no pointer. */
+static void read_host_block(const struct cg_leak_block *block) {
+    enum cg_root_kind kind = owner_of(block) == CG_OWNER_DRIVER ? CG_ROOT_DRIVER : CG_ROOT_PROGRAM;
+    const struct cg_cuda_block *record =
+        block->space == CG_SPACE_PINNED ? cg_cuda_block_at(block->start) : NULL;
+    if (record && record->state != CG_CUDA_LIVE)
+        return;
+    uintptr_t start = block->start;
+    if (block->size > HEAD_BYTES &&
+        (!scan.request.is_thorough || (record && record->is_write_combined))) {
+        read_batch();
+        size_t before = scan.pointers;
+        read_range(start, start + PIECE_BYTES, kind);
+        read_batch();
+        if (scan.pointers == before)
+            return;
+        start += PIECE_BYTES;
+    }
+    read_range(start, block->start + block->size, kind);
+}
+
+/* Goes on for as long as it meets pointers. The driver's copy moves no managed page. */
+static void read_gpu_range(uintptr_t start, size_t size) {
+    const struct cg_cuda_block *record = cg_cuda_block_at(start);
+    void *context = record && record->kind != CG_CUDA_SYMBOL ? record->owner : NULL;
+    if (!context || record->state != CG_CUDA_LIVE)
+        return;
+    char piece[GPU_PIECE_BYTES];
+    size_t before = SIZE_MAX;
+    for (size_t at = 0; at < size && before != scan.pointers && !scan.has_failed;
+         at += sizeof piece) {
+        size_t bytes = cg_min(size - at, sizeof piece);
+        before = scan.pointers;
+        if (++scan.gpu_pieces > GPU_PIECES ||
+            cg_services->read_device_guard(context, start + at, bytes, piece) != 0)
+            scan.has_failed = true;
+        else
+            search(piece, bytes, CG_ROOT_PROGRAM);
+    }
+}
+
+static void follow_pointers(void) {
+    while (!scan.has_failed) {
+        struct cg_leak_block *block = scan.unread ? scan.unread : scan.unread_on_gpu;
+        if (scan.unread) {
+            scan.unread = block->next_unread;
+            read_host_block(block);
+        } else if (scan.piece_count) {
+            read_batch();
+        } else if (block && scan.request.is_thorough) {
+            scan.unread_on_gpu = block->next_unread;
+            read_gpu_range(block->start, block->size);
+        } else {
+            return;
+        }
+    }
+}
+
+static void read_roots(void) {
+    if (!cg_leak_roots_each(read_range))
+        scan.has_failed = true;
+    read_batch();
+    for (size_t i = 0; i < scan.frame_count; i++) {
+        uintptr_t start = (uintptr_t)scan.fake_frames[i].iov_base;
+        read_range(start, start + scan.fake_frames[i].iov_len, CG_ROOT_PROGRAM);
+    }
+    for (size_t i = 0; i < scan.blocks.count; i++)
+        if (owner_of(&scan.blocks.all[i]) != CG_OWNER_PROGRAM)
+            reach(&scan.blocks.all[i]);
+}
+
+static void count_losses(void) {
+    for (struct cg_site_account *account = NULL; (account = cg_census_next_locked(account));)
+        account->losses.lost_blocks = account->losses.lost_bytes = 0;
+    for (size_t i = 0; i < scan.blocks.count; i++) {
+        const struct cg_leak_block *block = &scan.blocks.all[i];
+        struct cg_site_account *account =
+            block->is_reached ? NULL : cg_census_account_locked(block->site);
+        if (account) {
+            account->losses.lost_blocks++;
+            account->losses.lost_bytes += block->size;
+        }
+    }
+}
+
+bool cg_leak_scan_locked(const struct cg_scan_request *request) {
+    memset(&scan, 0, sizeof scan);
+    scan.request = *request;
+    scan.deadline_ns = cg_census_work_ns() + request->work_limit_ns;
+    scan.has_failed = !cg_leak_blocks_take(&scan.blocks, request->blocks, request->is_at_exit);
+    if (!scan.has_failed)
+        read_roots();
+    follow_pointers();
+    if (!scan.has_failed)
+        count_losses();
+    cg_leak_blocks_release(&scan.blocks);
+    return !scan.has_failed;
+}

@@ -1,0 +1,80 @@
+/* mmap and its kin, watched so that the leak check knows which mappings are the program's. */
+#undef _FILE_OFFSET_BITS /* or the header renames mmap */
+
+#include "base/loader.h"
+#include "base/os.h"
+#include "check/leak_owner.h"
+#include "check/leak_roots.h"
+#include <errno.h>
+#include <stdarg.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#define LARGEST_SCANNED_FILE (16 * CG_MIB)
+
+static void add_root(const void *start, size_t bytes) {
+    int saved = errno;
+    cg_leak_roots_add((uintptr_t)start, cg_align_up(bytes, cg_page_size()));
+    errno = saved;
+}
+
+static bool remove_root(const void *start, size_t bytes) {
+    int saved = errno;
+    bool was_root = cg_leak_roots_remove((uintptr_t)start, cg_align_up(bytes, cg_page_size()));
+    errno = saved;
+    return was_root;
+}
+
+/* Looked up before main: another allocator may call mmap where dlsym is not safe. */
+static void *_Atomic next_mmap, *_Atomic next_munmap, *_Atomic next_mremap;
+
+__attribute__((constructor)) static void find_next(void) {
+    cg_next_definition(&next_mmap, "mmap");
+    cg_next_definition(&next_munmap, "munmap");
+    cg_next_definition(&next_mremap, "mremap");
+}
+
+CG_EXPORT void *mmap(void *wish, size_t bytes, int protection, int flags, int file, off_t offset) {
+    __typeof__(&mmap) next = (__typeof__(next))next_mmap;
+    void *start = next ? next(wish, bytes, protection, flags, file, offset)
+                       : (void *)syscall(SYS_mmap, wish, bytes, (long)protection, (long)flags,
+                                         (long)file, offset);
+    if (start == MAP_FAILED)
+        return start;
+    if (flags & MAP_FIXED)
+        remove_root(start, bytes);
+    bool may_hold_pointers =
+        flags & MAP_ANONYMOUS || (protection & PROT_WRITE && bytes <= LARGEST_SCANNED_FILE);
+    if (may_hold_pointers && !cg_leak_caller_is_driver(&CG_CALLER()))
+        add_root(start, bytes);
+    return start;
+}
+
+CG_EXPORT void *mmap64(void *wish, size_t bytes, int protection, int flags, int file,
+                       off64_t offset) __attribute__((alias("mmap")));
+
+CG_EXPORT int munmap(void *start, size_t bytes) {
+    __typeof__(&munmap) next = (__typeof__(next))next_munmap;
+    bool was_root = remove_root(start, bytes);
+    int result = next ? next(start, bytes) : (int)syscall(SYS_munmap, start, bytes);
+    if (result && was_root)
+        add_root(start, bytes);
+    return result;
+}
+
+CG_EXPORT void *mremap(void *old, size_t old_bytes, size_t bytes, int flags, ...) {
+    va_list rest;
+    va_start(rest, flags);
+    void *wish = flags & (MREMAP_FIXED | MREMAP_DONTUNMAP) ? va_arg(rest, void *) : NULL;
+    va_end(rest);
+    __typeof__(&mremap) next = (__typeof__(next))next_mremap;
+    bool was_root = remove_root(old, old_bytes);
+    void *start = next ? next(old, old_bytes, bytes, flags, wish)
+                       : (void *)syscall(SYS_mremap, old, old_bytes, bytes, (long)flags, wish);
+    if (was_root && (start == MAP_FAILED || flags & MREMAP_DONTUNMAP))
+        add_root(old, old_bytes);
+    if (was_root && start != MAP_FAILED)
+        add_root(start, bytes);
+    return start;
+}

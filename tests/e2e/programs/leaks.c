@@ -1,0 +1,166 @@
+/* Leaks, pools that only look like leaks, and runs that use memory up. */
+#include "common.h"
+
+#include <pthread.h>
+#include <signal.h>
+#include <stdint.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+/* NOLINTBEGIN(clang-analyzer-unix.Malloc) */
+
+enum {
+    STEPS = 300,
+    THREADS = 3
+};
+
+static void *device_block(size_t bytes) {
+    void *block = NULL;
+    OK(cudaMalloc(&block, bytes));
+    return block;
+}
+
+SCENARIO(heap) {
+    for (int i = 0; i < STEPS; i++) {
+        void *block = malloc(BYTES); // @here
+        OK(cudaMemcpy(block, device_scratch(), BYTES, DOWN));
+        if (fixed)
+            free(block);
+    }
+}
+
+SCENARIO(pinned) {
+    for (int i = 0; i < STEPS; i++) {
+        void *block = NULL;
+        OK(cudaMallocHost(&block, BYTES)); // @here
+        if (fixed)
+            OK(cudaFreeHost(block));
+    }
+}
+
+SCENARIO(managed) {
+    for (int i = 0; i < STEPS; i++) {
+        void *block = NULL;
+        OK(cudaMallocManaged(&block, BYTES, cudaMemAttachGlobal)); // @here
+        if (fixed)
+            OK(cudaFree(block));
+    }
+}
+
+SCENARIO(device_then_reset) {
+    for (int i = 0; i < STEPS; i++) {
+        void *block = NULL;
+        OK(cudaMalloc(&block, BYTES)); // @here
+        if (fixed)
+            OK(cudaFree(block));
+    }
+    OK(cudaDeviceReset());
+}
+
+static void *lose_blocks(void *unused) {
+    for (int i = 0; i < STEPS; i++) {
+        void *block = device_block(BYTES);
+        if (fixed)
+            OK(cudaFree(block));
+    }
+    return unused;
+}
+
+SCENARIO(in_threads) {
+    pthread_t threads[THREADS];
+    for (int i = 0; i < THREADS; i++)
+        OK(pthread_create(&threads[i], NULL, lose_blocks, NULL));
+    for (int i = 0; i < THREADS; i++)
+        OK(pthread_join(threads[i], NULL));
+}
+
+SCENARIO(one_block) {
+    void *block = NULL;
+    OK(cudaMalloc(&block, BYTES)); // @here
+    if (fixed)
+        OK(cudaFree(block));
+}
+
+static void fill_pool(void *volatile *pool) {
+    for (int i = 0; i < STEPS; i++)
+        pool[i] = device_block(BYTES);
+}
+
+SCENARIO(pool_in_locals) {
+    void *pool[STEPS];
+    fill_pool(pool);
+}
+
+SCENARIO(pool_in_freed_table) {
+    void **pool = calloc(STEPS, sizeof *pool);
+    fill_pool(pool);
+    free(pool);
+}
+
+SCENARIO(pool_in_tls) {
+    static _Thread_local void *pool[STEPS];
+    fill_pool(pool);
+}
+
+SCENARIO(pool_in_mapping) {
+    fill_pool(mmap(NULL, PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+}
+
+SCENARIO(pool_in_pinned) {
+    static void *pool;
+    OK(cudaMallocHost(&pool, PAGE));
+    fill_pool(pool);
+}
+
+SCENARIO(pool_in_managed) {
+    static void *pool;
+    OK(cudaMallocManaged(&pool, PAGE, cudaMemAttachGlobal));
+    fill_pool(pool);
+}
+
+SCENARIO(pool_on_device) {
+    static void **volatile pool;
+    pool = device_block(PAGE);
+    for (int i = 0; i < STEPS; i++) {
+        void *block = device_block(BYTES);
+        OK(cudaMemcpy(pool + i, &block, sizeof block, UP));
+    }
+}
+
+SCENARIO(pool_of_odd_pointers) {
+    static volatile struct __attribute__((packed)) {
+        char flag;
+        uintptr_t tagged_interior;
+    } pool[STEPS];
+    for (int i = 0; i < STEPS; i++)
+        pool[i].tagged_interior = ((uintptr_t)device_block(BYTES) + 100) | (uintptr_t)0xab << 56;
+    REQUIRE(pool[0].tagged_interior);
+}
+
+SCENARIO(exhaustion) {
+    for (int i = 0; i < STEPS; i++) {
+        static void *kept[STEPS];
+        OK(cudaMalloc(&kept[i], BYTES)); // @here
+    }
+    void *block = NULL;
+    REQUIRE(cudaMalloc(&block, (size_t)1 << 45) == cudaErrorMemoryAllocation);
+}
+
+SCENARIO(heap_exhaustion) {
+    static void *volatile kept;
+    device_scratch();
+    kept = malloc(64 << 20); // @here
+    REQUIRE(kept && !malloc((size_t)1 << 60));
+}
+
+SCENARIO(killed) {
+    for (int i = 0; i < STEPS; i++) {
+        void *block = NULL;
+        OK(cudaMallocHost(&block, 32768)); // @here
+        usleep(10000);
+    }
+    raise(SIGKILL);
+}
+
+/* NOLINTEND(clang-analyzer-unix.Malloc) */

@@ -1,0 +1,75 @@
+"""Leaks, and what the log keeps of a run that used its memory up."""
+
+import signal
+
+import pytest
+from harness import GCC_ASAN, LINK, MODES, Harness, Mode
+from outcome import Expected, leading_place
+from sources import scenarios
+
+FILE = "leaks.c"
+LEAKS = {
+    "heap": Expected("leak", "malloc", "heap"),
+    "pinned": Expected("leak", space="pinned"),
+    "managed": Expected("leak", "cudaMallocManaged", "managed"),
+    "device_then_reset": Expected("leak", "cudaMalloc", "device"),
+    "in_threads": Expected("leak", "cudaMalloc", "device"),
+}
+POOLS = [name for name in scenarios(FILE) if name.startswith("pool_")]
+
+
+@pytest.mark.parametrize("name", LEAKS)
+@pytest.mark.parametrize("mode", MODES, ids=str)
+def test_repeated_loss_is_a_finding(harness: Harness, mode: Mode, name: str) -> None:
+    run = harness.run(FILE, name, mode=mode)
+    finding = run.only_finding()
+    run.assert_facts(finding, LEAKS[name])
+    run.assert_lines(finding, scenarios(FILE)[name])
+    assert finding["leaked_blocks"] > 200
+    assert run.finished(name)
+
+
+@pytest.mark.parametrize("mode", MODES, ids=str)
+def test_twins_are_silent(harness: Harness, mode: Mode) -> None:
+    options = ("leaks=full",)
+    harness.run(FILE, *LEAKS, mode=mode, variant="fixed").assert_silent()
+    harness.run(FILE, "one_block", mode=mode, variant="fixed", options=options).assert_silent()
+
+
+@pytest.mark.parametrize("name", [*POOLS, "one_block"])
+@pytest.mark.parametrize("mode", [LINK, GCC_ASAN], ids=str)
+def test_memory_kept_until_exit_is_no_leak(harness: Harness, mode: Mode, name: str) -> None:
+    run = harness.run(FILE, name, mode=mode)
+    run.assert_silent()
+    assert run.of_type("note") == []
+
+
+def test_full_lists_every_site(harness: Harness) -> None:
+    run = harness.run(FILE, "one_block", "pool_in_tls", options=("leaks=full",))
+    assert sorted(finding["leaked_blocks"] for finding in run.findings) == [1, 300]
+    assert run.status == 86
+
+
+def test_off_reports_none(harness: Harness) -> None:
+    harness.run(FILE, "pinned", options=("leaks=off",)).assert_silent()
+
+
+@pytest.mark.parametrize(
+    ("name", "roles"), [("exhaustion", ["holder", "growing"]), ("heap_exhaustion", ["holder"])]
+)
+def test_failed_allocation_names_the_holder(harness: Harness, name: str, roles: list[str]) -> None:
+    run = harness.run(FILE, name)
+    run.assert_silent()
+    (note,) = run.of_type("note")
+    named = [(each["role"], leading_place(each["at"])) for each in note["related"]]
+    for role in roles:
+        assert (role, scenarios(FILE)[name].place("here")) in named
+
+
+def test_log_of_a_killed_run_names_the_leak(harness: Harness) -> None:
+    run = harness.run(FILE, "killed")
+    assert run.status == -signal.SIGKILL
+    assert run.of_type("summary") == []
+    census = run.of_type("census")[-1]
+    assert census["totals"]["pinned"]["blocks"] > 0
+    assert leading_place(census["growing"][0]["at"]) == scenarios(FILE)["killed"].place("here")
