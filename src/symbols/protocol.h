@@ -2,9 +2,9 @@
  * is one packet on the helper's standard input: the version, the request type, then its fields.
  *
  *   request    fields                                  reply
- *   FRAMES     module, offset                          count, then name, file and line of each
+ *   FRAMES     module, offset                          count, each name, file and line; tail call
  *   DEMANGLE   name, whether to keep the parameters    name
- *   SLOTS      module, offset                          function, is_optimised, count, each cg_slot
+ *   SLOTS      module, offset                          a cg_slots, then each cg_slot
  *   GLOBAL     module, offset, whether in full         a cg_global, with offsets for addresses
  *
  * An empty text stands for "unknown". Nothing here calls malloc. */
@@ -13,7 +13,7 @@
 #include "symbols/variables.h"
 
 enum {
-    CG_PROTOCOL_VERSION = 2,
+    CG_PROTOCOL_VERSION = 3,
     CG_MESSAGE_BYTES = 128 * 1024,
     CG_NAME_BYTES = 1024,            /* of a frame's name, with its NUL */
     CG_LINKER_NAME_BYTES = 16 * 1024 /* of a name to demangle, and of the answer */

@@ -1,6 +1,8 @@
 #include "cli/debuginfo/calls.h"
 
 #include "cli/debuginfo/formula.h"
+#include "cli/debuginfo/scopes.h"
+#include "cli/debuginfo/symbol_table.h"
 #include <dwarf.h>
 
 enum {
@@ -52,4 +54,51 @@ uint64_t cg_largest_constant_argument(Dwarf_Die *function, Dwarf_Addr return_add
             largest = cg_max(largest, draft.terms[0].operand);
     }
     return largest;
+}
+
+static bool origin_of(Dwarf_Die *call, Dwarf_Die *origin) {
+    Dwarf_Attribute link;
+    return dwarf_formref_die(either(call, DW_AT_call_origin, DW_AT_abstract_origin, &link), origin);
+}
+
+/* A function of another unit, or one that is also inlined, has its code under another entry. */
+static bool find_body(const struct cg_object *object, Dwarf_Die *function) {
+    if (dwarf_hasattr(function, DW_AT_low_pc) || dwarf_hasattr(function, DW_AT_ranges))
+        return true;
+    Dwarf_Attribute attribute;
+    const char *name =
+        dwarf_formstring(dwarf_attr_integrate(function, DW_AT_linkage_name, &attribute));
+    uint64_t address = cg_function_named(object, name ? name : dwarf_diename(function));
+    Dwarf_Die unit;
+    return address && cg_unit_at(object->units, address, &unit) &&
+           cg_scope_function_at(object->units, &unit, address, function);
+}
+
+static size_t count_tail_calls(Dwarf_Die *scope, Dwarf_Die *last, int depth) {
+    size_t count = 0;
+    Dwarf_Die child;
+    for (int end = dwarf_child(scope, &child); !end; end = dwarf_siblingof(&child, &child)) {
+        if (dwarf_hasattr(&child, DW_AT_call_tail_call) ||
+            dwarf_hasattr(&child, DW_AT_GNU_tail_call)) {
+            *last = child;
+            count++;
+        } else if (dwarf_tag(&child) != DW_TAG_subprogram && depth < MAX_NESTING) {
+            count += count_tail_calls(&child, last, depth + 1);
+        }
+    }
+    return count;
+}
+
+bool cg_sole_tail_call_below(const struct cg_object *object, Dwarf_Die *function,
+                             Dwarf_Addr return_address, struct cg_tail_call *tail) {
+    Dwarf_Die call, callee;
+    if (!find_call(function, return_address, &call, 0) || !origin_of(&call, &callee) ||
+        !find_body(object, &callee) || count_tail_calls(&callee, &call, 0) != 1 ||
+        !origin_of(&call, &tail->target) || tail->target.addr == callee.addr)
+        return false;
+    Dwarf_Attribute attribute;
+    if (dwarf_formaddr(dwarf_attr(&call, DW_AT_call_pc, &attribute), &tail->end) == 0)
+        return ++tail->end;
+    return dwarf_formaddr(either(&call, DW_AT_call_return_pc, DW_AT_low_pc, &attribute),
+                          &tail->end) == 0;
 }
