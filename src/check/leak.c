@@ -95,8 +95,9 @@ static void record_rises(void) {
     }
 }
 
-static void look_locked(void) {
+static void look_locked(uintptr_t frame) {
     struct cg_scan_request request = {.blocks = cg_census_count_locked(false),
+                                      .frame = frame,
                                       .work_limit_ns = looks.scan_limit_ns};
     if (!can_scan() || !any_site(is_worth_a_look))
         return;
@@ -112,8 +113,8 @@ static void look_locked(void) {
         looks.scan_limit_ns = cg_min(2 * looks.scan_limit_ns, THOROUGH_SCAN_NS);
 }
 
-CG_NOINLINE static void look_if_due(void) {
-    uint64_t calls = looks.calls += CALLS_BETWEEN_CHECKS;
+CG_NOINLINE static void look_if_due(uintptr_t frame) {
+    uint64_t calls = atomic_fetch_add(&looks.calls, CALLS_BETWEEN_CHECKS) + CALLS_BETWEEN_CHECKS;
     size_t blocks = cg_cuda_blocks_totals(CG_CUDA_LIVE).blocks;
     if (calls < looks.due_at_calls && blocks < looks.due_at_blocks &&
         cg_spans() == looks.newest_span)
@@ -122,7 +123,7 @@ CG_NOINLINE static void look_if_due(void) {
         return;
     int saved = errno;
     uint64_t began = cg_census_work_ns();
-    look_locked();
+    look_locked(frame);
     looks.spent_ns += cg_census_work_ns() - began;
     if (looks.spent_ns > looks.allowance_ns)
         looks.not_before_ns =
@@ -145,7 +146,7 @@ void cg_leaks_after_call(const struct cg_call *call) {
     if (CG_UNLIKELY(call->entry[2] == 'G' && call->entry[3] == 'r'))
         note_graph_call(call->entry);
     if (CG_UNLIKELY(calls++ % CALLS_BETWEEN_CHECKS == 0) && looks.started_ns)
-        look_if_due();
+        look_if_due(call->caller.sp);
 }
 
 void cg_leaks_start(void) {
@@ -177,8 +178,9 @@ static void report_and_go_on(const struct cg_finding *finding) {
     cg_options.halt_on_error = halts;
 }
 
-static bool scan_at_exit(void) {
-    struct cg_scan_request request = {.blocks = cg_census_count_locked(true), .is_at_exit = true};
+static bool scan_at_exit(uintptr_t frame) {
+    struct cg_scan_request request = {
+        .blocks = cg_census_count_locked(true), .frame = frame, .is_at_exit = true};
     request.work_limit_ns = any_site(is_proven_at_exit) ? THOROUGH_SCAN_NS : QUICK_SCAN_NS;
     if (!any_site(is_suspect_at_exit) || !cg_leak_scan_locked(&request) ||
         !any_site(is_lost_at_exit))
@@ -190,7 +192,7 @@ static bool scan_at_exit(void) {
 void cg_leaks_report_lost(void) {
     if (!can_scan() || !cg_lock_within(&cg_census_lock, EXIT_PATIENCE_MS))
         return;
-    bool has_scanned = scan_at_exit();
+    bool has_scanned = scan_at_exit((uintptr_t)__builtin_frame_address(0));
     for (struct cg_site_account *account = NULL;
          has_scanned && (account = cg_census_next_locked(account));) {
         if (!is_lost_at_exit(account) || account->losses.is_reported)

@@ -23,6 +23,11 @@ struct range {
     uintptr_t start, end;
 };
 
+struct walk {
+    uintptr_t frame;
+    cg_root_visitor *visit;
+};
+
 static struct cg_lock lock;
 static struct range ranges[MAX_RANGES];
 static size_t range_count;
@@ -111,7 +116,8 @@ static void visit_overlap(const struct cg_mapping *mapping, uintptr_t start, uin
 }
 
 static bool visit_mapping(const struct cg_mapping *mapping, void *argument) {
-    cg_root_visitor *visit = *(cg_root_visitor **)argument;
+    const struct walk *walk = argument;
+    cg_root_visitor *visit = walk->visit;
     if (!mapping->is_readable)
         return true;
     struct cg_module module;
@@ -125,17 +131,17 @@ static bool visit_mapping(const struct cg_mapping *mapping, void *argument) {
     for (size_t i = 0; i < range_count; i++)
         visit_overlap(mapping, ranges[i].start, ranges[i].end, CG_ROOT_PROGRAM, visit);
 
-    uintptr_t here = (uintptr_t)__builtin_frame_address(0);
     for (const struct cg_thread *thread = cg_threads(); thread; thread = thread->next) {
         struct range stack = overlap(mapping, thread->stack_low, thread->stack_high);
-        if (here >= stack.start && here < stack.end)
-            stack.start = here;
-        if (stack.start < stack.end && (thread->state == CG_THREAD_RUNNING))
+        if (thread == cg_this_thread && walk->frame >= thread->stack_low &&
+            walk->frame < thread->stack_high)
+            stack.start = cg_max(stack.start, walk->frame);
+        if (stack.start < stack.end && thread->state == CG_THREAD_RUNNING)
             visit_stack(stack, visit);
     }
     return true;
 }
 
-bool cg_leak_roots_each(cg_root_visitor *visit) {
-    return !is_incomplete && cg_mappings_each(visit_mapping, (void *)&visit);
+bool cg_leak_roots_each(uintptr_t frame, cg_root_visitor *visit) {
+    return !is_incomplete && cg_mappings_each(visit_mapping, &(struct walk){frame, visit});
 }

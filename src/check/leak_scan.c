@@ -184,7 +184,7 @@ static void follow_pointers(void) {
 }
 
 static void read_roots(void) {
-    if (!cg_leak_roots_each(read_range))
+    if (!cg_leak_roots_each(scan.request.frame, read_range))
         scan.has_failed = true;
     read_batch();
     for (size_t i = 0; i < scan.frame_count; i++) {

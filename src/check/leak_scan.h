@@ -4,7 +4,8 @@
 #include "base/compiler.h"
 
 struct cg_scan_request {
-    size_t blocks; /* about how many are live */
+    size_t blocks;   /* about how many are live */
+    uintptr_t frame; /* where the program's part of this thread's stack begins */
     bool is_at_exit;
     /* Also reads unaligned words, large blocks in full, and the start of GPU blocks. A scan that is
      * not thorough may call a block lost that is not. */

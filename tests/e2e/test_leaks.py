@@ -25,7 +25,7 @@ def test_repeated_loss_is_a_finding(harness: Harness, mode: Mode, name: str) -> 
     finding = run.only_finding()
     run.assert_facts(finding, LEAKS[name])
     run.assert_lines(finding, scenarios(FILE)[name])
-    assert finding["leaked_blocks"] > 200
+    assert finding["leaked_blocks"] > 280
     assert run.finished(name)
 
 
