@@ -6,6 +6,8 @@
 
 static const char *const drivers[] = {"libcuda.", "libcudart.", "libnvidia-", NULL};
 static const char *const loaders[] = {"ld-linux", NULL};
+/* Calls from a script pass through these. */
+static const char *const bridges[] = {"libffi", NULL};
 /* These allocate on behalf of their caller. */
 static const char *const go_betweens[] = {"libc.so", "libstdc++",   "libc++",      "libgfortran",
                                           "libasan", "libclang_rt", "libcuguard.", NULL};
@@ -60,6 +62,8 @@ const char *cg_leak_library_of(cg_site site) {
     size_t count = cg_site_frames(site, &frames);
     for (size_t i = 0; i < count; i++) {
         struct cg_module module;
+        if (is_in(frames[i] - 1, bridges))
+            return NULL;
         if (!is_in(frames[i] - 1, drivers) && !is_in(frames[i] - 1, go_betweens))
             return cg_module_of(frames[i] - 1, &module) && !module.is_executable
                        ? cg_base_name(module.path)

@@ -62,6 +62,22 @@ static void note_fake_frame(uintptr_t address) {
         scan.fake_frames[scan.frame_count++] = (struct iovec){(void *)start, bytes};
 }
 
+static void follow(uintptr_t address, enum cg_root_kind kind) {
+    if (address - scan.blocks.low > scan.blocks.span)
+        return;
+    struct cg_leak_block *block = cg_leak_blocks_find(&scan.blocks, address);
+    if (!block || (kind == CG_ROOT_DRIVER && block->space != CG_SPACE_HEAP))
+        return;
+    scan.pointers++;
+    reach(block);
+}
+
+/* Python's bindings keep addresses as integers, which have a 30-bit digit in each 32 bits. */
+static uintptr_t from_python_integer(uintptr_t word) {
+    uint32_t low = (uint32_t)word;
+    return low >> 30 || !(word >> 32) ? 0 : (word >> 32 << 30) | low;
+}
+
 static void search(const char *bytes, size_t count, enum cg_root_kind kind) {
     size_t step = scan.request.is_thorough && kind == CG_ROOT_PROGRAM ? 1 : sizeof(uintptr_t);
     for (size_t at = 0; at + sizeof(uintptr_t) <= count; at += step) {
@@ -69,14 +85,8 @@ static void search(const char *bytes, size_t count, enum cg_root_kind kind) {
         __builtin_memcpy(&word, bytes + at, sizeof word);
         if (kind == CG_ROOT_STACK)
             note_fake_frame(word);
-        word %= (uintptr_t)1 << ADDRESS_BITS;
-        if (word - scan.blocks.low > scan.blocks.span)
-            continue;
-        struct cg_leak_block *block = cg_leak_blocks_find(&scan.blocks, word);
-        if (!block || (kind == CG_ROOT_DRIVER && block->space != CG_SPACE_HEAP))
-            continue;
-        scan.pointers++;
-        reach(block);
+        follow(word % ((uintptr_t)1 << ADDRESS_BITS), kind);
+        follow(from_python_integer(word), kind);
     }
 }
 

@@ -138,6 +138,16 @@ SCENARIO(pool_of_odd_pointers) {
     REQUIRE(pool[0].tagged_interior);
 }
 
+SCENARIO(pool_of_python_integers) {
+    static volatile uint32_t digits[STEPS][2];
+    for (int i = 0; i < STEPS; i++) {
+        uintptr_t address = (uintptr_t)device_block(BYTES);
+        digits[i][0] = address % (1 << 30);
+        digits[i][1] = address >> 30;
+    }
+    REQUIRE(digits[0][0] || digits[0][1]);
+}
+
 SCENARIO(exhaustion) {
     for (int i = 0; i < STEPS; i++) {
         static void *kept[STEPS];
