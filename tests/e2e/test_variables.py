@@ -87,6 +87,13 @@ def test_variable_is_named(harness: Harness, mode: Mode, name: str) -> None:
     assert (f"&{VARIABLES[name].name}" in words) == (name == "address_of_pointer")
 
 
+def test_constant_size_is_not_hidden_by_a_shared_slot(harness: Harness) -> None:
+    mode = Mode("gcc_O2_protected", flags=("-O2", "-g", "-fstack-protector-strong"))
+    run = harness.run(FILE, "after_larger_scope", mode=mode)
+    assert_names(run, Variable("norm", "float", "run_after_larger_scope", 4, 4))
+    harness.run(FILE, *scenarios(FILE), mode=mode, variant="fixed").assert_silent()
+
+
 @pytest.mark.parametrize("mode", MODES + NO_DEBUG_MODES, ids=str)
 def test_twins_are_silent(harness: Harness, mode: Mode) -> None:
     harness.run(FILE, *scenarios(FILE), mode=mode, variant="fixed").assert_silent()

@@ -4,9 +4,11 @@
 #include "cli/debuginfo/scopes.h"
 #include "cli/debuginfo/symbol_table.h"
 #include <dwarf.h>
+#include <string.h>
 
 enum {
-    MAX_NESTING = 256
+    MAX_NESTING = 256,
+    LARGEST_DIRECTION = 4
 };
 
 /* DWARF 5 gave standard names to what had been GNU's extensions. */
@@ -59,6 +61,20 @@ uint64_t cg_largest_constant_argument(Dwarf_Die *function, Dwarf_Addr return_add
 static bool origin_of(Dwarf_Die *call, Dwarf_Die *origin) {
     Dwarf_Attribute link;
     return dwarf_formref_die(either(call, DW_AT_call_origin, DW_AT_abstract_origin, &link), origin);
+}
+
+uint64_t cg_constant_copy_bytes(Dwarf_Die *function, Dwarf_Addr return_address) {
+    static const char *const copies[] = {"cudaMemcpy", "cudaMemcpy_ptds", "cudaMemcpyAsync",
+                                         "cudaMemcpyAsync_ptsz"};
+    Dwarf_Die call, origin;
+    const char *name = find_call(function, return_address, &call, 0) && origin_of(&call, &origin)
+                           ? dwarf_diename(&origin)
+                           : NULL;
+    uint64_t bytes = cg_largest_constant_argument(function, return_address);
+    for (size_t i = 0; name && bytes > LARGEST_DIRECTION && i < CG_COUNT(copies); i++)
+        if (strcmp(name, copies[i]) == 0)
+            return bytes;
+    return 0;
 }
 
 /* A function of another unit, or one that is also inlined, has its code under another entry. */

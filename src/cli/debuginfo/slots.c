@@ -22,7 +22,11 @@ struct survey {
     struct cg_viewpoint view;
     struct cg_compiler compiler;
     struct stat built;
-    uint64_t largest_argument;
+    uint64_t largest_argument, copy_bytes;
+    /* The place of a variable that the call uses, and that is smaller than the constant size it
+     * copies. Merged or not, that call is wrong, so other scopes' variables there do not count. */
+    struct cg_term too_small;
+    bool has_too_small;
     struct cg_message *reply;
     uint64_t count;
 };
@@ -102,6 +106,9 @@ static void put_draft(struct cg_message *reply, const struct cg_draft *draft) {
 static void put_slot(struct survey *survey, const struct scope *scope, Dwarf_Die *variable,
                      const struct slot *slot) {
     struct cg_message *reply = survey->reply;
+    if (!scope->is_active && survey->has_too_small &&
+        memcmp(&survey->too_small, slot->address.terms, sizeof survey->too_small) == 0)
+        return;
     put_draft(reply, &slot->address);
     put_draft(reply, &slot->size);
     cg_message_put_number(reply, slot->tenure);
@@ -172,6 +179,12 @@ static void add_variable(struct survey *survey, const struct scope *scope, Dwarf
         (is_computed && dwarf_tag(variable) == DW_TAG_formal_parameter) ||
         cg_type_is_open_ended(type))
         slot.tenure = CG_TENURE_HINT;
+    if (!is_computed && slot.tenure == CG_TENURE_IN_USE && slot.mentions.use == CG_USED_HERE &&
+        !is_listed && (uint64_t)slot.size.terms[0].operand < survey->copy_bytes &&
+        cg_type_kind(type) != DW_TAG_pointer_type) {
+        survey->too_small = slot.address.terms[0];
+        survey->has_too_small = true;
+    }
     put_slot(survey, scope, variable, &slot);
 }
 
@@ -218,6 +231,7 @@ void cg_put_slots(struct cg_message *reply, const struct cg_object *object, uint
         /* clang gives a merged call the line 0. */
         survey.compiler.has_exact_scopes &= cg_place_of_address(&survey.unit, address).line != 0;
         survey.largest_argument = cg_largest_constant_argument(function, address + 1);
+        survey.copy_bytes = cg_constant_copy_bytes(function, address + 1);
         survey.built = object->status;
         cg_name_of_function(&name, function);
     } else {
@@ -234,6 +248,11 @@ void cg_put_slots(struct cg_message *reply, const struct cg_object *object, uint
         struct scope outermost = {.is_active = true};
         enter_function(&survey, &outermost, function);
         add_scope(&survey, &outermost, function);
+        if (survey.has_too_small) { /* which the slots before it did not know */
+            reply->length = count_position + sizeof survey.count;
+            survey.count = 0;
+            add_scope(&survey, &outermost, function);
+        }
     }
     if (reply->is_broken)
         reply->length = count_position + sizeof survey.count;

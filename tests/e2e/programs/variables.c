@@ -29,6 +29,19 @@ SCENARIO(scalar) {
     TRY(cudaMemcpy(&residual, device_scratch(), pick(8, 4), DOWN)); // @here
 }
 
+SCENARIO(after_larger_scope) {
+    void *device = device_scratch();
+    {
+        double earlier;
+        OK(download(&earlier, sizeof earlier));
+    }
+    float norm;
+    if (fixed)
+        OK(download(&norm, sizeof norm));
+    else
+        TRY(cudaMemcpy(&norm, device, sizeof(double), DOWN)); // @here
+}
+
 SCENARIO(array) {
     int buffer[10];
     TRY(cudaMemcpy(buffer, device_scratch(), pick(50, 10) * sizeof(int), DOWN)); // @here
