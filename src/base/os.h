@@ -33,3 +33,5 @@ const char *cg_environment(const char *name);
 
 /* Ends the process at once, running no handler. */
 _Noreturn void cg_exit(int status);
+/* The same, by SIGABRT. */
+_Noreturn void cg_abort(void);

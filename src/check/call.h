@@ -8,6 +8,7 @@ struct cg_call {
     cg_site site;            /* a short stack */
     struct cg_caller caller; /* zero where `site` is all that there is */
     uint64_t began;          /* see cg_moment_now */
+    const struct cg_related *origin; /* where the work was described, if not in this call */
 };
 
 /* The whole stack, which is worth its cost only for a report. */

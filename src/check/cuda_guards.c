@@ -1,6 +1,7 @@
 #include "check/cuda_guards.h"
 
 #include "base/arch.h"
+#include "base/options.h"
 #include "check/budget.h"
 #include "check/damage.h"
 #include "check/fault.h"
@@ -37,6 +38,7 @@ static void mark_whole(const struct cg_call *call, struct cg_cuda_block *record)
 bool cg_cuda_guards_write(const struct cg_call *call, struct cg_cuda_block *model) {
     const struct cg_block *block = &model->block;
     mark_whole(call, model);
+    model->born = model->whole.moment;
     model->kernels_were_idle = true; /* none that is running knows the address */
     if (is_on_device(model))
         return cg_services->write_device_guard(model->owner, cg_block_end(block),
@@ -49,11 +51,13 @@ bool cg_cuda_guards_write(const struct cg_call *call, struct cg_cuda_block *mode
 static size_t freed_fill_bytes(const struct cg_cuda_block *record) {
     /* Touching a managed page moves it to the host. */
     return cg_min(record->block.size,
-                  record->kind == CG_CUDA_MANAGED ? MANAGED_FREED_FILL_BYTES : SIZE_MAX);
+                  record->kind == CG_CUDA_MANAGED && cg_options.fill == CG_FILL_NONE
+                      ? MANAGED_FREED_FILL_BYTES
+                      : SIZE_MAX);
 }
 
 void cg_cuda_guards_fill_freed(const struct cg_cuda_block *record) {
-    cg_guard_fill(record->block.start, freed_fill_bytes(record));
+    cg_freed_fill(record->block.start, freed_fill_bytes(record));
 }
 
 static bool take_damage(uintptr_t start, size_t bytes, struct cg_damage *damage) {
@@ -77,7 +81,7 @@ static struct cg_cuda_block *overrun_from_below(const struct cg_cuda_block *reco
         struct cg_cuda_block *below = cg_cuda_block_at(address);
         if (!below)
             continue;
-        bool is_readable = below->block.front_guard_bytes &&
+        bool is_readable = below->block.front_guard_bytes && !below->protections &&
                            (below->state == CG_CUDA_LIVE || below->state == CG_CUDA_QUARANTINED);
         return is_readable && !cg_guard_is_whole(cg_block_end(&below->block),
                                                  below->block.back_guard_bytes)
@@ -102,7 +106,8 @@ static bool check_on_host(const struct cg_call *call, struct cg_cuda_block *reco
         take_damage(cg_block_end(&record->block), record->block.back_guard_bytes, &damage);
     }
     if (!is_damaged && record->state == CG_CUDA_QUARANTINED &&
-        take_damage(record->block.start, freed_fill_bytes(record), &damage)) {
+        cg_freed_find_damage(record->block.start, freed_fill_bytes(record), &damage)) {
+        cg_cuda_guards_fill_freed(record);
         is_damaged = true;
         damage.sample_bytes = 0;
     }
@@ -134,7 +139,7 @@ static bool check_on_device(const struct cg_call *call, struct cg_cuda_block *re
 }
 
 static bool needs_check(const struct cg_cuda_block *record) {
-    if (!record->block.back_guard_bytes)
+    if (!record->block.back_guard_bytes || record->protections)
         return false;
     if (record->kind == CG_CUDA_PINNED)
         return true;
@@ -174,18 +179,28 @@ bool cg_cuda_guards_check_if_due(const struct cg_call *call, struct cg_cuda_bloc
     return !is_due(record) || check_and_charge(call, record);
 }
 
-static bool is_exposed_locked(uintptr_t start) {
+/* False if there is no room. */
+static bool expose_locked(uintptr_t start) {
     for (size_t i = 0; i < exposed_count; i++)
         if (exposed[i] == start)
             return true;
-    return false;
+    if (exposed_count == EXPOSED_BLOCKS)
+        return false;
+    exposed[exposed_count++] = start;
+    return true;
 }
 
 /* The word that led here may be a stale one in a struct's padding, so the block may be another
  * thread's, and about to be released: hence the lock. */
 void cg_cuda_guards_before_launch(const struct cg_call *call, struct cg_cuda_block *record) {
-    if (is_on_device(record))
+    if (is_on_device(record)) {
+        if (!cg_options.exact)
+            return;
+        cg_lock(&cg_cuda_blocks_lock);
+        expose_locked(record->block.start);
+        cg_unlock(&cg_cuda_blocks_lock);
         return;
+    }
     record->kernels_may_reach = true;
     if (record->given_count && cg_order_is_complete(record->given_stream, record->given_moment))
         record->was_whole_at_launch = false;
@@ -193,9 +208,7 @@ void cg_cuda_guards_before_launch(const struct cg_call *call, struct cg_cuda_blo
         return;
     if (record->state == CG_CUDA_LIVE && record->block.front_guard_bytes) {
         check_and_charge(call, record);
-        if (!is_exposed_locked(record->block.start) && exposed_count < EXPOSED_BLOCKS)
-            exposed[exposed_count++] = record->block.start;
-        record->was_whole_at_launch = is_exposed_locked(record->block.start);
+        record->was_whole_at_launch = expose_locked(record->block.start);
     }
     cg_unlock(&cg_cuda_blocks_lock);
 }

@@ -1,6 +1,7 @@
 #include "check/damage.h"
 
 #include "check/launch_log.h"
+#include "check/trail.h"
 #include "report/report.h"
 
 static struct cg_finding finding_for(const struct cg_call *call, const struct cg_block *block,
@@ -32,11 +33,15 @@ bool cg_damage_kernel_may_have_run(const struct cg_cuda_block *record) {
 }
 
 static void list_suspects(struct cg_finding *finding, const struct cg_cuda_block *record) {
-    if (!record->given_count || record->given_count > CG_GIVEN_LAUNCHES) {
-        cg_launch_log_suspect(finding, record->kernels_were_idle ? record->whole.moment - 1 : 0,
-                              false);
+    struct cg_launch_site sites[CG_MAX_RELATED];
+    size_t count = cg_trail_find_damager(record, sites);
+    if (!count && (!record->given_count || record->given_count > CG_GIVEN_LAUNCHES))
+        count =
+            cg_launch_log_select(sites, CG_COUNT(sites),
+                                 record->kernels_were_idle ? record->whole.moment - 1 : 0, false);
+    cg_launch_log_relate(finding, CG_ROLE_SUSPECT, sites, count);
+    if (count || record->given_count > CG_GIVEN_LAUNCHES)
         return;
-    }
     for (const struct cg_given_launch *given = record->given;
          given < record->given + record->given_count; given++)
         cg_finding_relate(finding,
@@ -64,6 +69,12 @@ void cg_damage_report_cuda(const struct cg_call *call, const struct cg_cuda_bloc
     struct cg_finding finding = finding_for(call, &record->block, damage, &record->whole);
     if (record->block.space == CG_SPACE_DEVICE) {
         blame_kernel(&finding, record);
+    } else if (record->block.is_freed && record->given_after_free.site) {
+        finding = (struct cg_finding){.problem = CG_KERNEL_GIVEN_FREED,
+                                      .entry = "cuLaunchKernel",
+                                      .at = record->given_after_free.site,
+                                      .buffer = record->block,
+                                      .detail = record->given_after_free.kernel};
     } else if (record->given_count && record->was_whole_at_launch) {
         blame_kernel(&finding, record);
         finding.is_guess = true;

@@ -11,3 +11,7 @@ bool cg_fault_has_happened(void);
 /* Gives the verdict, for the first one only. `checked_buffers` says that the call is a copy whose
  * host buffers passed their checks. */
 void cg_fault_seen(const struct cg_call *call, int error, bool checked_buffers);
+
+/* Reports an error that is the machine's, not the program's; false for any other. It is a note
+ * where a program may well carry on without a GPU. */
+bool cg_fault_report_environment(const struct cg_call *call, int error, bool is_note);

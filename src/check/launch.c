@@ -1,37 +1,80 @@
 #include "check/launch.h"
 
+#include "base/options.h"
 #include "check/cuda_guards.h"
 #include "check/failure.h"
 #include "check/launch_log.h"
-#include "check/services.h"
+#include "check/lifetime.h"
+#include "check/traffic.h"
+#include "check/trail.h"
+#include "heap/heap.h"
 #include "report/history.h"
 #include "report/report.h"
 
-static struct cg_cuda_block *guarded_block_at(uintptr_t address) {
-    struct cg_cuda_block *record = cg_cuda_block_at(address);
-    return record && record->state == CG_CUDA_LIVE && record->block.back_guard_bytes ? record
-                                                                                     : NULL;
+/* A kernel need not use its arguments, so alone this is only a note. */
+CG_COLD static void note_freed_argument(const struct cg_call *call, struct cg_launch *launch,
+                                        struct cg_cuda_block *record, uintptr_t address) {
+    if (record->state == CG_CUDA_GONE && !cg_lifetime_is_still_gone(record, address)) {
+        cg_lifetime_forget_gone(address, 1);
+        return;
+    }
+    launch->strays = (struct cg_strays){.freed = address};
+    if (record->given_after_free.site == call->site)
+        return;
+    record->given_after_free = (struct cg_given_launch){launch->kernel, call->site, 1};
+    struct cg_finding note = cg_finding_at(call, CG_KERNEL_GIVEN_FREED);
+    note.is_note = true;
+    note.buffer = record->block;
+    note.detail = launch->kernel;
+    cg_report(&note);
 }
 
-void cg_launch_prepare(const struct cg_call *call, const struct cg_launch *launch) {
+static void sort_unknown_pointer(struct cg_launch *launch, uintptr_t address,
+                                 bool is_whole_argument) {
+    const struct cg_cuda_block *registered = cg_registered_block_in(address, 1);
+    struct cg_strays *strays = &launch->strays;
+    if (registered && registered->state == CG_CUDA_LIVE)
+        launch->reaches_host = true;
+    else if (is_whole_argument && (!strays->argument || cg_heap_owns(address)))
+        strays->argument = address;
+    else if (!is_whole_argument && !strays->member)
+        strays->member = address;
+}
+
+void cg_launch_prepare(const struct cg_call *call, struct cg_launch *launch) {
     cg_count(CG_COUNT_LAUNCHES);
+    launch->record_count = 0;
     for (size_t i = 0; i < launch->pointer_count; i++) {
-        struct cg_cuda_block *record = guarded_block_at(launch->pointers[i]);
-        if (record)
+        uintptr_t address = launch->pointers[i];
+        bool is_whole_argument = launch->whole_arguments >> i & 1;
+        struct cg_cuda_block *record = cg_cuda_block_at(address);
+        if (!record) {
+            sort_unknown_pointer(launch, address, is_whole_argument);
+        } else if (record->state == CG_CUDA_LIVE) {
+            launch->reaches_host |= record->block.space != CG_SPACE_DEVICE;
+            if (!record->block.back_guard_bytes)
+                continue;
+            launch->records[launch->record_count++] = record;
             cg_cuda_guards_before_launch(call, record);
+        } else if (record->block.is_freed && is_whole_argument) {
+            note_freed_argument(call, launch, record, address);
+        }
     }
 }
 
 uint64_t cg_launch_queued(const struct cg_call *call, const struct cg_launch *launch) {
-    uint64_t moment = cg_order_queued(launch->stream);
+    struct cg_stream *stream = launch->queue.stream;
+    uint64_t moment = cg_order_queued(stream);
     const struct cg_launch_site site = {
-        call->entry, launch->kernel, launch->stream, call->site, moment, moment, 1};
+        call->entry, launch->kernel, stream, call->site,    launch->pointer_count > 0,
+        moment,      moment,         1,      launch->strays};
     cg_launch_log_add(&site);
-    for (size_t i = 0; i < launch->pointer_count; i++) {
-        struct cg_cuda_block *record = guarded_block_at(launch->pointers[i]);
-        if (record)
-            cg_cuda_guards_given(record, &site);
-    }
+    for (size_t i = 0; i < launch->record_count; i++)
+        cg_cuda_guards_given(launch->records[i], &site);
+    if (launch->reaches_host)
+        cg_traffic_gate(call, stream, moment);
+    if (cg_options.exact && stream)
+        cg_trail_add(&site, launch->queue, launch->records, launch->record_count);
     return moment;
 }
 

@@ -14,12 +14,12 @@ struct log {
 static _Atomic uint64_t latest_moment;
 static struct cg_stream *_Atomic latest_stream;
 
-struct cg_launch_site *cg_launch_log_add(const struct cg_launch_site *launch) {
+void cg_launch_log_add(const struct cg_launch_site *launch) {
     atomic_store_explicit(&latest_stream, launch->stream, memory_order_relaxed);
     atomic_store_explicit(&latest_moment, launch->last, memory_order_relaxed);
     struct log *log = cg_thread_storage(CG_SLOT_LAUNCHES, sizeof *log);
     if (!log)
-        return NULL;
+        return;
 
     uint64_t key = (uintptr_t)launch->kernel * 31 + (uintptr_t)launch->stream + launch->site;
     struct cg_launch_site *set = &log->sites[cg_hash_bits(key, SET_BITS) * WAYS];
@@ -32,13 +32,14 @@ struct cg_launch_site *cg_launch_log_add(const struct cg_launch_site *launch) {
                 break;
             way->last = launch->last;
             way->count++;
-            return way;
+            if (launch->strays.freed || (!way->strays.freed && launch->strays.argument))
+                way->strays = launch->strays;
+            return;
         }
         if (way->last < place->last)
             place = way;
     }
     *place = *launch;
-    return place;
 }
 
 uint64_t cg_launch_log_latest(void) {
@@ -67,25 +68,32 @@ static const struct cg_launch_site *next_suspect(uint64_t previous, uint64_t aft
     return best;
 }
 
+size_t cg_launch_log_select(struct cg_launch_site *sites, size_t capacity, uint64_t after,
+                            bool unfinished) {
+    size_t count = 0;
+    for (const struct cg_launch_site *site;
+         count < capacity &&
+         (site = next_suspect(count ? sites[count - 1].first : 0, after, unfinished));)
+        sites[count++] = *site;
+    return count;
+}
+
 /* One line of the program may launch into many streams. */
-static void add_suspect(struct cg_finding *finding, const struct cg_launch_site *site) {
+static void relate(struct cg_finding *finding, enum cg_role role,
+                   const struct cg_launch_site *site) {
     for (struct cg_related *known = finding->related;
          known < finding->related + finding->related_count; known++) {
-        if (known->role == CG_ROLE_SUSPECT && known->site == site->site &&
-            known->kernel == site->kernel) {
+        if (known->role == role && known->site == site->site && known->kernel == site->kernel) {
             known->count += site->count;
             return;
         }
     }
-    cg_finding_relate(finding, (struct cg_related){CG_ROLE_SUSPECT, site->entry, site->site,
-                                                   site->kernel, site->count, 0});
+    cg_finding_relate(
+        finding, (struct cg_related){role, site->entry, site->site, site->kernel, site->count, 0});
 }
 
-const struct cg_launch_site *cg_launch_log_suspect(struct cg_finding *finding, uint64_t after,
-                                                   bool unfinished) {
-    const struct cg_launch_site *oldest = next_suspect(0, after, unfinished);
-    for (const struct cg_launch_site *site = oldest; site;
-         site = next_suspect(site->first, after, unfinished))
-        add_suspect(finding, site);
-    return oldest;
+void cg_launch_log_relate(struct cg_finding *finding, enum cg_role role,
+                          const struct cg_launch_site *sites, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        relate(finding, role, &sites[i]);
 }

@@ -4,8 +4,10 @@
 #include "base/options.h"
 #include "base/os.h"
 #include "check/cuda_guards.h"
+#include "check/flight.h"
 #include "check/padding.h"
 #include "check/services.h"
+#include "check/trail.h"
 #include "check/watch.h"
 #include "heap/heap.h"
 #include "report/history.h"
@@ -100,6 +102,8 @@ bool cg_quarantine_empty(const struct cg_call *call) {
 }
 
 void cg_lifetime_context_may_end(const struct cg_call *call, void *context) {
+    cg_flights_drop_all();
+    cg_trail_clear();
     cg_quarantine_empty(call);
     cg_lock(&cg_cuda_blocks_lock);
     for (struct cg_cuda_block *next, *record = cg_cuda_blocks_oldest_locked(CG_CUDA_LIVE); record;

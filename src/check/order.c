@@ -84,6 +84,20 @@ static void drop_oldest_dependency_locked(struct cg_stream *stream) {
     cg_recycler_give(&dependencies, oldest);
 }
 
+static void unlist_locked(struct cg_stream *stream) {
+    if (!stream->is_listed)
+        return;
+    struct cg_stream *before = stream->context->dependents[stream->is_blocking];
+    if (before == stream) {
+        stream->context->dependents[stream->is_blocking] = stream->next_dependent;
+    } else {
+        while (before->next_dependent != stream)
+            before = before->next_dependent;
+        before->next_dependent = stream->next_dependent;
+    }
+    stream->is_listed = false;
+}
+
 static struct cg_stream *take_stream(void) {
     struct cg_stream *stream = NULL;
     cg_lock(&lock);
@@ -91,6 +105,8 @@ static struct cg_stream *take_stream(void) {
         stream = retired[reused_count++ % RETIRED_STREAMS];
         while (stream->oldest_dependency)
             drop_oldest_dependency_locked(stream);
+        unlist_locked(stream);
+        stream->legacy_seen = 0;
         stream->done_before = cg_moment_now();
     }
     cg_unlock(&lock);

@@ -4,9 +4,24 @@
 #pragma once
 
 #include "base/map.h"
+#include "memory/cuda_block.h"
 
 struct cg_context;
 struct cg_dependency;
+
+struct cg_pending_write {
+    uintptr_t start, end;
+    uint64_t moment;
+};
+
+/* See traffic.h. */
+struct cg_traffic {
+    struct cg_lock lock;
+    _Atomic bool is_listed;
+    struct cg_stream *next;
+    struct cg_sighting gate, copy; /* the latest of each */
+    struct cg_pending_write writes[4];
+};
 
 struct cg_stream {
     struct cg_map_node node;
@@ -20,12 +35,14 @@ struct cg_stream {
     unsigned dependency_count;
     struct cg_stream *next_dependent, *next_to_settle;
     bool is_listed, is_to_settle;
+    struct cg_traffic traffic;
 };
 
 struct cg_context {
     struct cg_map_node node;
     unsigned number;
     _Atomic uint64_t done_before, blocking_done_before;
+    _Atomic uint64_t latest_blocking_gate;
     struct cg_stream legacy;
     struct cg_stream *_Atomic dependents[2]; /* streams with dependencies, by is_blocking */
 };

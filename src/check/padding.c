@@ -1,5 +1,7 @@
 #include "check/padding.h"
 
+#include "base/options.h"
+
 enum {
     PAGE = 4096,
     GRANULE = 2 << 20,
@@ -11,7 +13,7 @@ enum {
 static size_t front_room(enum cg_cuda_kind kind, size_t size) {
     if (kind == CG_CUDA_DEVICE)
         return 0; /* IPC needs the true base */
-    return size >= PAGE ? PAGE : CG_CUDA_ALIGNMENT;
+    return size >= PAGE || cg_options.exact ? PAGE : CG_CUDA_ALIGNMENT;
 }
 
 static size_t footprint(size_t bytes) {
@@ -22,7 +24,10 @@ struct cg_padding cg_padding_for(enum cg_cuda_kind kind, size_t size, struct cg_
     const struct cg_padding none = {size, 0};
     if (!size || size > PTRDIFF_MAX)
         return none;
-    size_t reserved = front_room(kind, size) + size + CG_CUDA_GUARD_BYTES;
+    size_t reserved = size + CG_CUDA_GUARD_BYTES;
+    if (kind == CG_CUDA_PINNED && cg_options.exact)
+        reserved = cg_align_up(reserved, PAGE); /* pages of its own, to protect */
+    reserved += front_room(kind, size);
     size_t wasted = size >= GRANULE / 8 ? footprint(reserved) - footprint(size) : 0;
     if (wasted &&
         live.wasted_bytes + wasted > FREE_WASTE + (live.reserved_bytes + size) / WASTE_SHARE)

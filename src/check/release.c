@@ -7,6 +7,7 @@
 #include "check/damage.h"
 #include "check/failure.h"
 #include "check/fault.h"
+#include "check/flight.h"
 #include "check/lifetime.h"
 #include "check/locate.h"
 #include "check/services.h"
@@ -17,6 +18,8 @@ static atomic_bool is_runtime_ending;
 
 void cg_release_runtime_is_ending(void) {
     is_runtime_ending = true;
+    cg_flights_review(&(struct cg_call){0});
+    cg_flights_drop_all();
 }
 
 static struct cg_finding finding_for(const struct cg_call *call, enum cg_problem problem,
@@ -96,6 +99,7 @@ static bool wait_as_free_does(const struct cg_call *call, struct cg_cuda_block *
     if (error)
         return false;
     cg_order_context_done(cg_context_of(record->owner), began);
+    cg_flights_retire(NULL);
     return true;
 }
 
@@ -103,8 +107,11 @@ static enum cg_release_outcome release_live(const struct cg_call *call, struct c
                                             struct cg_cuda_block *record) {
     if (record->kind != CG_CUDA_REGISTERED)
         cg_watch_drop_within(call, record->block.start, record->block.size);
+    cg_flights_release(call, record->block.start, record->block.size, true);
     bool is_blocking = release->releaser != CG_RELEASER_ASYNC;
     bool holds = is_blocking && release->may_hold && cg_quarantine_accepts(record);
+    if (is_blocking)
+        cg_flights_review(call);
     bool has_waited = is_blocking && record->block.back_guard_bytes &&
                       (holds || cg_damage_kernel_may_have_run(record)) &&
                       wait_as_free_does(call, record);
@@ -206,6 +213,7 @@ bool cg_release_admit_host_block(const struct cg_call *call, const struct cg_blo
         cg_report(&finding);
         return false;
     }
+    cg_flights_release(call, block->start, block->size, false);
     return true;
 }
 
@@ -217,7 +225,7 @@ bool cg_release_admit_foreign(uintptr_t address, const struct cg_caller *caller)
         return false;
     }
     if (cg_asan_is_present()) {
-        if (!cg_watch_has_any() && !cg_registered_block_in(0, SIZE_MAX))
+        if (!cg_watch_has_any() && !cg_flights_any() && !cg_registered_block_in(0, SIZE_MAX))
             return true;
         const struct cg_block block = {
             .start = address, .size = cg_asan_block_size(address), .space = CG_SPACE_HEAP};

@@ -17,6 +17,27 @@ struct cg_pointer_facts {
     bool is_pooled;
 };
 
+/* A stream of the program's. */
+struct cg_queue {
+    void *handle;
+    struct cg_stream *stream;
+};
+
+/* A word of pinned memory that the GPU sets when a stream reaches it. Reading it calls nothing. */
+struct cg_marker {
+    const _Atomic uint32_t *slot; /* NULL if none could be queued */
+    uint32_t ticket;
+};
+
+static inline bool cg_marker_has_landed(struct cg_marker marker) {
+    return (int32_t)(*marker.slot - marker.ticket) >= 0;
+}
+
+enum {
+    CG_SNAPSHOTS = 8192,
+    CG_SNAPSHOT_BYTES = 120
+};
+
 struct cg_services {
     struct cg_pointer_facts (*describe)(uintptr_t address);
     const char *(*error_name)(int error);
@@ -25,6 +46,11 @@ struct cg_services {
     /* Guards in device memory. Neither waits for the program's work. The read returns as above. */
     bool (*write_device_guard)(void *context, uintptr_t start, size_t bytes);
     int (*read_device_guard)(void *context, uintptr_t start, size_t bytes, void *contents);
+    /* Both add work to the end of a stream. A snapshot of device memory lands at the address
+     * returned, equal to `start` modulo 8, and lasts for the next CG_SNAPSHOTS; NULL on failure. */
+    struct cg_marker (*mark)(struct cg_queue queue);
+    const char *(*snapshot)(struct cg_queue queue, uintptr_t start);
+    bool (*can_use_pageable_memory)(void);
     /* Gives a quarantined block's memory back to the driver. */
     void (*release)(const struct cg_cuda_block *record);
 };

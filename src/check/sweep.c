@@ -18,7 +18,8 @@ enum {
 static bool can_read(const struct cg_cuda_block *record, bool on_device_too) {
     if (record->block.space == CG_SPACE_DEVICE)
         return on_device_too;
-    return record->block.back_guard_bytes && cg_is_readable(cg_block_end(&record->block));
+    return record->block.back_guard_bytes && !record->protections &&
+           cg_is_readable(cg_block_end(&record->block));
 }
 
 static void check_bystander(const struct cg_call *call, struct cg_cuda_block *record) {

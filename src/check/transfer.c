@@ -34,6 +34,8 @@ static struct cg_finding finding_for(const struct use *use, enum cg_problem prob
                                      const struct cg_block *block) {
     struct cg_finding finding = cg_finding_at(use->call, problem);
     finding.stopped = true;
+    if (use->call->origin)
+        cg_finding_relate(&finding, *use->call->origin);
     finding.access = (struct cg_access){use->side->extent.start, use->side->extent.span,
                                         use->is_write ? CG_ACCESS_WRITE : CG_ACCESS_READ};
     if (block)
@@ -275,18 +277,37 @@ bool cg_transfer_admit(const struct cg_call *call, struct cg_transfer *transfer)
     return admit_side(call, &transfer->to, true) && admit_side(call, &transfer->from, false);
 }
 
-static bool is_on_host(enum cg_space space) {
-    return space && space != CG_SPACE_DEVICE && space != CG_SPACE_MANAGED;
+static void locate_side(struct cg_side *side) {
+    uintptr_t start = side->extent.start;
+    struct cg_cuda_block *record = cg_cuda_block_at(start);
+    if (!side->claim)
+        return;
+    side->record = record && record->state == CG_CUDA_LIVE ? record : NULL;
+    if (side->record)
+        side->space = record->block.space;
+    else if (cg_heap_owns(start))
+        side->space = CG_SPACE_HEAP;
+    else if (cg_thread_owning(start))
+        side->space = CG_SPACE_STACK;
+    else
+        side->space = cg_services->describe(start).space;
+    if (!side->space)
+        side->space = CG_SPACE_MAPPING;
+}
+
+void cg_transfer_locate(struct cg_transfer *transfer) {
+    locate_side(&transfer->to);
+    locate_side(&transfer->from);
 }
 
 /* A small upload from pageable memory is staged and returns at once. */
 bool cg_transfer_blocks(const struct cg_transfer *transfer) {
-    return (transfer->from.space == CG_SPACE_DEVICE && is_on_host(transfer->to.space)) ||
+    return (transfer->from.space == CG_SPACE_DEVICE && cg_side_is_on_host(&transfer->to)) ||
            (transfer->from.space == CG_SPACE_PINNED && transfer->to.space == CG_SPACE_DEVICE);
 }
 
 bool cg_transfer_has_sound_host_side(const struct cg_transfer *transfer) {
-    return (is_on_host(transfer->to.space) || is_on_host(transfer->from.space)) &&
+    return (cg_side_is_on_host(&transfer->to) || cg_side_is_on_host(&transfer->from)) &&
            !transfer->to.was_damaged && !transfer->from.was_damaged;
 }
 

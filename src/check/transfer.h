@@ -29,6 +29,13 @@ struct cg_transfer {
 /* False if the copy must not run; it has been reported. */
 bool cg_transfer_admit(const struct cg_call *call, struct cg_transfer *transfer);
 
+/* Fills in the spaces and records again, and judges nothing. */
+void cg_transfer_locate(struct cg_transfer *transfer);
+
+static inline bool cg_side_is_on_host(const struct cg_side *side) {
+    return side->space && side->space != CG_SPACE_DEVICE && side->space != CG_SPACE_MANAGED;
+}
+
 /* Whether the plain, not Async, form of an admitted copy has surely waited for its stream. */
 bool cg_transfer_blocks(const struct cg_transfer *transfer);
 

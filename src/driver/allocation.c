@@ -1,6 +1,7 @@
 #include "driver/allocation.h"
 
 #include "base/intern.h"
+#include "base/options.h"
 #include "check/failure.h"
 #include "check/lifetime.h"
 #include "check/padding.h"
@@ -8,6 +9,8 @@
 #include "driver/kernel.h"
 #include "driver/side_stream.h"
 #include "driver/stream.h"
+#include "memory/guard.h"
+#include <string.h>
 
 static enum cg_cuda_kind kind_from(enum cg_allocator allocator) {
     if (allocator == CG_ALLOCATE_DEVICE)
@@ -38,6 +41,13 @@ static void *owner_of(uintptr_t address) {
     return context ? context : cg_current_context();
 }
 
+static void fill_with_nan(const struct cg_cuda_block *model) {
+    if (model->kind == CG_CUDA_PINNED)
+        memset((void *)model->block.start, CG_NAN_BYTE, model->block.size);
+    else
+        cg_side_stream_fill(model->owner, model->block.start, model->block.size);
+}
+
 static bool allocate_and_record(struct cg_hook *hook, enum cg_allocator allocator, void **result,
                                 size_t bytes, unsigned flags, struct cg_padding padding) {
     hook->result = allocate(hook, allocator, result, padding.reserved_bytes, flags);
@@ -61,6 +71,8 @@ static bool allocate_and_record(struct cg_hook *hook, enum cg_allocator allocato
         cg_services->release(&model);
     else if (!model.block.back_guard_bytes)
         cg_count(CG_COUNT_UNGUARDED_BLOCKS);
+    if (*result && cg_options.fill == CG_FILL_NAN)
+        fill_with_nan(&model);
     return *result;
 }
 
@@ -121,11 +133,13 @@ void cg_after_map(struct cg_hook *hook, CUdeviceptr start, size_t bytes) {
 }
 
 void cg_after_register(struct cg_hook *hook, void *start, size_t bytes) {
-    if (!hook->result)
-        record_bare(hook, (struct cg_cuda_block){.kind = CG_CUDA_REGISTERED,
-                                                 .base = (uintptr_t)start,
-                                                 .block.size = bytes,
-                                                 .owner = cg_current_context()});
+    if (hook->result)
+        return;
+    cg_side_streams_note_context(cg_current_context());
+    record_bare(hook, (struct cg_cuda_block){.kind = CG_CUDA_REGISTERED,
+                                             .base = (uintptr_t)start,
+                                             .block.size = bytes,
+                                             .owner = cg_current_context()});
 }
 
 void cg_after_symbol(struct cg_hook *hook, const CUdeviceptr *start, const size_t *bytes,
@@ -175,6 +189,7 @@ bool cg_on_release(struct cg_hook *hook, enum cg_releaser releaser, uintptr_t st
     hook->result = forward_release(hook, &release, stream);
     if (hook->result)
         cg_release_failed(&hook->call, &release, hook->result);
+    cg_flights_drop_landed();
     return false;
 }
 

@@ -3,6 +3,8 @@
 #include "driver/allocation.h"
 #include "driver/context.h"
 #include "driver/copy.h"
+#include "driver/graph.h"
+#include "driver/host_work.h"
 #include "driver/kernel.h"
 #include "driver/query.h"
 #include "driver/stream.h"

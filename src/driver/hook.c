@@ -4,6 +4,7 @@
 #include "base/arch.h"
 #include "base/loader.h"
 #include "check/fault.h"
+#include "check/leak.h"
 #include "check/sweep.h"
 #include "driver/services.h"
 #include "driver/start.h"
@@ -79,26 +80,40 @@ bool cg_hook_begin(struct cg_hook *hook, struct cg_entry *entry, const struct cg
     if (CG_UNLIKELY(cg_run.has_asan))
         cg_asan_pause_leak_tracking();
 
-    hook->call =
-        (struct cg_call){entry->name, cg_site_of(caller, SITE_FRAMES), *caller, cg_moment_now()};
+    hook->call = (struct cg_call){entry->name, cg_site_of(caller, SITE_FRAMES), *caller,
+                                  cg_moment_now(), NULL};
     hook->entry = entry;
     hook->result = CUDA_ERROR_INVALID_VALUE;
     hook->stream = NULL;
-    hook->is_captured = hook->is_blocking = false;
-    hook->past = cg_history_add(cg_history_self());
+    hook->is_captured = hook->is_blocking = hook->is_watched = false;
+    hook->history = cg_history_self();
+    hook->past = cg_history_add(hook->history);
     *hook->past = (struct cg_past_call){.entry = entry->name,
                                         .site = hook->call.site,
                                         .ticks = cg_ticks(),
                                         .thread = cg_this_thread ? cg_this_thread->number : 0};
+    atomic_store_explicit(&hook->history->in_progress, hook->past, memory_order_release);
     return true;
+}
+
+/* A program that cannot even get a context may carry on without a GPU. */
+static void judge_error(const struct cg_hook *hook) {
+    bool has_used_gpu =
+        cg_history_total(CG_COUNT_CUDA_BLOCKS) || cg_history_total(CG_COUNT_LAUNCHES);
+    if (has_used_gpu && cg_error_is_sticky(hook->result))
+        cg_fault_seen(&hook->call, hook->result, false);
+    else
+        cg_fault_report_environment(&hook->call, hook->result, true);
 }
 
 CUresult cg_hook_end(struct cg_hook *hook) {
     hook->past->result = hook->result;
-    if (CG_UNLIKELY(hook->result) && cg_error_is_sticky(hook->result))
-        cg_fault_seen(&hook->call, hook->result, false);
-    if (cg_history_self()->counts[CG_COUNT_CALLS] % CALLS_BETWEEN_SWEEPS == 0)
+    atomic_store_explicit(&hook->history->in_progress, NULL, memory_order_relaxed);
+    if (CG_UNLIKELY(hook->result) && hook->result != CUDA_ERROR_NOT_READY)
+        judge_error(hook);
+    if (hook->history->counts[CG_COUNT_CALLS] % CALLS_BETWEEN_SWEEPS == 0)
         cg_sweep_some(&hook->call);
+    cg_leaks_after_call(&hook->call);
     if (CG_UNLIKELY(cg_run.has_asan))
         cg_asan_resume_leak_tracking();
     is_active = false;

@@ -1,6 +1,7 @@
 /* One intercepted call, from its entry to its return. calls.def says what happens in between. */
 #pragma once
 
+#include "check/flight.h"
 #include "check/launch.h"
 #include "check/transfer.h"
 #include "driver/library.h"
@@ -20,6 +21,7 @@ struct cg_hook {
     const struct cg_entry *entry;
     void *real;
     CUresult result; /* an error, until the real call or a handler sets it */
+    struct cg_history *history;
     struct cg_past_call *past;
 
     /* Set by cg_hook_use_stream. */
@@ -34,8 +36,15 @@ struct cg_hook {
         struct cg_launch launch;
         struct cg_event_mark marks[2];
         CUcontext context;
+        struct cg_host_work *host_work;
     };
+    bool is_watched;
+    struct cg_flight flight;
 };
+
+static inline struct cg_queue cg_hook_queue(const struct cg_hook *hook) {
+    return (struct cg_queue){hook->stream_handle, hook->stream};
+}
 
 /* False if the call is to go straight to `hook->real`: it was made from inside another one. */
 bool cg_hook_begin(struct cg_hook *hook, struct cg_entry *entry, const struct cg_caller *caller);

@@ -14,6 +14,7 @@ enum {
 
 struct signature {
     const char *name;
+    bool is_known;
     uint16_t parameter_count;
     uint16_t parameter_bytes[KNOWN_PARAMETERS];
 };
@@ -41,10 +42,12 @@ CG_COLD static struct signature ask_signature(void *handle) {
     signature.name = cg_intern(name); /* the driver's string goes with its module */
     size_t offset = 0;
     size_t bytes = 0;
+    CUresult error = CUDA_SUCCESS;
     while (signature.parameter_count < KNOWN_PARAMETERS &&
-           (is_kernel ? cg_cuda.kernel_parameter : cg_cuda.function_parameter)(
-               handle, signature.parameter_count, &offset, &bytes) == CUDA_SUCCESS)
+           !(error = (is_kernel ? cg_cuda.kernel_parameter : cg_cuda.function_parameter)(
+                 handle, signature.parameter_count, &offset, &bytes)))
         signature.parameter_bytes[signature.parameter_count++] = (uint16_t)bytes;
+    signature.is_known = error == CUDA_ERROR_INVALID_VALUE; /* what lies past the last parameter */
     return signature;
 }
 
@@ -68,8 +71,11 @@ static size_t collect_pointers(struct cg_launch *launch, const char *bytes, size
     for (size_t i = 0; i < words && launch->pointer_count < CG_LAUNCH_POINTERS; i++) {
         uintptr_t word = 0;
         __builtin_memcpy(&word, bytes + i * sizeof word, sizeof word);
-        if (word >= LOWEST_ADDRESS && !(word >> 48))
-            launch->pointers[launch->pointer_count++] = word;
+        launch->strays.has_null |= !word && size == sizeof word;
+        if (word < LOWEST_ADDRESS || word >> 48)
+            continue;
+        launch->whole_arguments |= (uint32_t)(size == sizeof word) << launch->pointer_count;
+        launch->pointers[launch->pointer_count++] = word;
     }
     return words;
 }
@@ -88,6 +94,32 @@ static void collect_from_extra(struct cg_launch *launch, void **extra) {
         collect_pointers(launch, buffer, *size, SEARCHED_WORDS);
 }
 
+static void collect_arguments(struct cg_launch *launch, const struct signature *signature,
+                              void **parameters, void **extra) {
+    launch->pointer_count = 0;
+    launch->whole_arguments = 0;
+    launch->strays = (struct cg_strays){0};
+    /* A kernel whose arguments cannot be read may have been given anything. */
+    launch->reaches_host = parameters && !(signature && signature->is_known);
+    size_t words_left = SEARCHED_WORDS;
+    for (size_t i = 0; parameters && signature && i < signature->parameter_count; i++)
+        words_left -=
+            collect_pointers(launch, parameters[i], signature->parameter_bytes[i], words_left);
+    if (!parameters && extra)
+        collect_from_extra(launch, extra);
+}
+
+bool cg_kernel_reaches_host(void *kernel, void **parameters, void **extra) {
+    struct cg_launch launch;
+    collect_arguments(&launch, signature_of(kernel), parameters, extra);
+    for (size_t i = 0; i < launch.pointer_count; i++) {
+        const struct cg_cuda_block *record = cg_cuda_block_at(launch.pointers[i]);
+        launch.reaches_host |= record ? record->block.space != CG_SPACE_DEVICE
+                                      : cg_registered_block_in(launch.pointers[i], 1) != NULL;
+    }
+    return launch.reaches_host;
+}
+
 bool cg_on_launch(struct cg_hook *hook, const CUlaunchConfig *config, void *kernel,
                   void **parameters, void **extra) {
     static const CUlaunchConfig none;
@@ -96,8 +128,7 @@ bool cg_on_launch(struct cg_hook *hook, const CUlaunchConfig *config, void *kern
     const struct signature *signature = signature_of(kernel);
     struct cg_launch *launch = &hook->launch;
     launch->kernel = hook->past->kernel = signature ? signature->name : NULL;
-    launch->stream = hook->stream;
-    launch->pointer_count = 0;
+    launch->queue = cg_hook_queue(hook);
     memcpy(launch->grid, (unsigned[]){config->gridDimX, config->gridDimY, config->gridDimZ},
            sizeof launch->grid);
     memcpy(launch->threads, (unsigned[]){config->blockDimX, config->blockDimY, config->blockDimZ},
@@ -105,12 +136,7 @@ bool cg_on_launch(struct cg_hook *hook, const CUlaunchConfig *config, void *kern
     if (hook->is_captured)
         return true;
 
-    size_t words_left = SEARCHED_WORDS;
-    for (size_t i = 0; parameters && signature && i < signature->parameter_count; i++)
-        words_left -=
-            collect_pointers(launch, parameters[i], signature->parameter_bytes[i], words_left);
-    if (!parameters && extra)
-        collect_from_extra(launch, extra);
+    collect_arguments(launch, signature, parameters, extra);
     cg_launch_prepare(&hook->call, launch);
     return true;
 }

@@ -7,5 +7,8 @@ bool cg_on_launch(struct cg_hook *hook, const CUlaunchConfig *config, void *kern
                   void **parameters, void **extra);
 void cg_after_launch(struct cg_hook *hook);
 
+/* Whether these arguments may include memory that the host can see. */
+bool cg_kernel_reaches_host(void *kernel, void **parameters, void **extra);
+
 /* Handles may be reused from now on. */
 void cg_kernels_forget(void);

@@ -29,6 +29,16 @@
     X(query_stream,          "cuStreamQuery",                     (CUstream)) \
     X(is_capturing,          "cuStreamIsCapturing",               (CUstream, CUstreamCaptureStatus *)) \
     X(exchange_capture_mode, "cuThreadExchangeStreamCaptureMode", (CUstreamCaptureMode *)) \
+    X(write_value,           "cuStreamWriteValue32_v2",           (CUstream, CUdeviceptr, cuuint32_t, unsigned)) \
+    X(fill,                  "cuMemsetD8Async",                   (CUdeviceptr, unsigned char, size_t, CUstream)) \
+    X(wait_for_stream,       "cuStreamSynchronize",               (CUstream)) \
+    X(graph_nodes,           "cuGraphGetNodes",                   (CUgraph, CUgraphNode *, size_t *)) \
+    X(node_type,             "cuGraphNodeGetType",                (CUgraphNode, CUgraphNodeType *)) \
+    X(node_is_enabled,       "cuGraphNodeGetEnabled",             (CUgraphExec, CUgraphNode, unsigned *)) \
+    X(copy_node,             "cuGraphMemcpyNodeGetParams",        (CUgraphNode, CUDA_MEMCPY3D *)) \
+    X(memset_node,           "cuGraphMemsetNodeGetParams",        (CUgraphNode, CUDA_MEMSET_NODE_PARAMS *)) \
+    X(kernel_node,           "cuGraphKernelNodeGetParams_v2",     (CUgraphNode, CUDA_KERNEL_NODE_PARAMS_v2 *)) \
+    X(child_graph,           "cuGraphChildGraphNodeGetGraph",     (CUgraphNode, CUgraph *)) \
     X(describe_array,        "cuArray3DGetDescriptor_v2",         (CUDA_ARRAY3D_DESCRIPTOR *, CUarray)) \
     X(kernel_name,           "cuKernelGetName",                   (const char **, void *)) \
     X(kernel_parameter,      "cuKernelGetParamInfo",              (void *, size_t, size_t *, size_t *)) \

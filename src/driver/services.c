@@ -51,6 +51,15 @@ static void release(const struct cg_cuda_block *record) {
     cg_visit_end(&visit);
 }
 
+static bool can_use_pageable_memory(void) {
+    CUdevice device = 0;
+    int can = 1;
+    if (cg_cuda.current_device(&device) != CUDA_SUCCESS)
+        device = 0; /* as after a fault */
+    cg_cuda.device_attribute(&can, CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS, device);
+    return can;
+}
+
 void cg_driver_services_start(void) {
     static const struct cg_services services = {
         .describe = describe,
@@ -59,6 +68,9 @@ void cg_driver_services_start(void) {
         .write_device_guard = cg_side_stream_write_guard,
         .read_device_guard = cg_side_stream_read_guard,
         .release = release,
+        .mark = cg_side_stream_mark,
+        .snapshot = cg_side_stream_snapshot,
+        .can_use_pageable_memory = can_use_pageable_memory,
     };
     cg_guard_init();
     cg_services = &services;

@@ -109,3 +109,15 @@ struct cg_transfer cg_transfer_in_batch(const struct cg_batch *batch, size_t ind
         cg_side_linear(CG_CLAIM_EITHER, batch->to[index], batch->sizes[index]),
         cg_side_linear(CG_CLAIM_EITHER, batch->from[index], batch->sizes[index])};
 }
+
+bool cg_batch_reads_late(const struct cg_batch *batch, size_t index) {
+    enum {
+        IN_STREAM_ORDER = 1
+    }; /* in any order, it may as well have been read already */
+    if (batch->boxes)
+        return batch->boxes[index].access_order == IN_STREAM_ORDER;
+    size_t chosen = batch->attribute_count;
+    while (chosen && batch->first_with_attribute[chosen - 1] > index)
+        chosen--;
+    return chosen && batch->attributes[chosen - 1].access_order == IN_STREAM_ORDER;
+}

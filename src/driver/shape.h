@@ -37,7 +37,16 @@ struct cg_batch {
     size_t count;
     const CUdeviceptr *to, *from;
     const size_t *sizes;
+    const struct cg_batch_attribute {
+        unsigned access_order;
+        int locations[4];
+        unsigned flags;
+    } * attributes;
+    const size_t *first_with_attribute;
+    size_t attribute_count;
     const struct cg_batch_box *boxes;
 };
 
 struct cg_transfer cg_transfer_in_batch(const struct cg_batch *batch, size_t index);
+/* Whether that copy may read its source after the call has returned. */
+bool cg_batch_reads_late(const struct cg_batch *batch, size_t index);

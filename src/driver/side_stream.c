@@ -1,6 +1,7 @@
 #include "driver/side_stream.h"
 
 #include "base/map.h"
+#include "base/options.h"
 #include "base/os.h"
 #include "check/padding.h"
 #include "driver/stream.h"
@@ -10,12 +11,16 @@
 /* Hardware queues are shared, so ours may be stuck behind work that waits for this very thread. */
 enum {
     WRITE_PATIENCE_US = 200,
-    READ_PATIENCE_US = 100000
+    READ_PATIENCE_US = 100000,
+    MARKERS = 4096,
+    MARKER_TRIES = 64
 };
 
 struct scratch {
     char pattern[CG_CUDA_GUARD_BYTES + sizeof(uint64_t)];
     char contents[CG_CUDA_GUARD_BYTES];
+    _Atomic uint32_t markers[MARKERS];
+    char snapshots[][CG_SNAPSHOT_BYTES + sizeof(uint64_t)]; /* only with exact=1 */
 };
 
 struct side {
@@ -24,6 +29,8 @@ struct side {
     CUstream stream;
     struct scratch *scratch; /* pinned */
     bool is_stuck;
+    uint32_t *tickets; /* the last given out for each marker */
+    size_t next_marker, next_snapshot;
 };
 
 static struct cg_map sides;
@@ -57,12 +64,13 @@ static struct side *side_of(CUcontext context) {
                : NULL;
 }
 
-void cg_side_streams_note_context(CUcontext context) {
-    side_of(context);
-}
-
 void cg_side_streams_forget(CUcontext context) {
-    context_count -= cg_map_find(&sides, (uintptr_t)context) != NULL;
+    struct side *side = cg_map_find(&sides, (uintptr_t)context);
+    if (!side)
+        return;
+    context_count--;
+    if (side->tickets)
+        cg_pages_unmap(side->tickets, MARKERS * sizeof *side->tickets);
     cg_map_remove(&sides, (uintptr_t)context);
 }
 
@@ -75,10 +83,41 @@ static CUresult prepare_locked(struct side *side) {
         side->stream ? CUDA_SUCCESS : cg_cuda.create_stream(&side->stream, CU_STREAM_NON_BLOCKING);
     if (error || side->scratch)
         return error;
-    error = cg_cuda.allocate_pinned((void **)&side->scratch, sizeof *side->scratch, 0);
-    if (!error)
-        cg_guard_fill((uintptr_t)side->scratch->pattern, sizeof side->scratch->pattern);
-    return error;
+    size_t bytes = sizeof *side->scratch +
+                   (cg_options.exact ? CG_SNAPSHOTS * sizeof side->scratch->snapshots[0] : 0);
+    error = cg_cuda.allocate_pinned((void **)&side->scratch, bytes, CU_MEMHOSTALLOC_PORTABLE);
+    if (error)
+        return error;
+    memset(side->scratch, 0, sizeof *side->scratch);
+    cg_guard_fill((uintptr_t)side->scratch->pattern, sizeof side->scratch->pattern);
+    side->tickets = cg_pages_map(MARKERS * sizeof *side->tickets);
+    return CUDA_SUCCESS;
+}
+
+/* Returns the context's record, locked, ready and current; or NULL. */
+static struct side *enter(struct cg_visit *visit, CUcontext context) {
+    struct side *side = side_of(context);
+    if (!side || !cg_visit_begin(visit, context))
+        return NULL;
+    cg_lock(&side->lock);
+    if (prepare_locked(side) == CUDA_SUCCESS)
+        return side;
+    cg_unlock(&side->lock);
+    cg_visit_end(visit);
+    return NULL;
+}
+
+static void leave(struct cg_visit *visit, struct side *side) {
+    cg_unlock(&side->lock);
+    cg_visit_end(visit);
+}
+
+void cg_side_streams_note_context(CUcontext context) {
+    const struct side *known = side_of(context);
+    struct cg_visit visit;
+    struct side *side = known && !known->scratch ? enter(&visit, context) : NULL;
+    if (side)
+        leave(&visit, side);
 }
 
 static CUresult poll_locked(struct side *side, unsigned patience_us) {
@@ -112,17 +151,13 @@ static CUresult read_locked(struct side *side, uintptr_t start, size_t bytes, vo
 
 /* Writes the guard if `contents` is NULL. */
 static int transfer_guard(CUcontext context, uintptr_t start, size_t bytes, void *contents) {
-    struct side *side = side_of(context);
     struct cg_visit visit;
-    if (!side || !cg_visit_begin(&visit, context))
+    struct side *side = enter(&visit, context);
+    if (!side)
         return -1;
-    cg_lock(&side->lock);
-    CUresult error = prepare_locked(side);
-    if (!error)
-        error =
-            contents ? read_locked(side, start, bytes, contents) : write_locked(side, start, bytes);
-    cg_unlock(&side->lock);
-    cg_visit_end(&visit);
+    CUresult error =
+        contents ? read_locked(side, start, bytes, contents) : write_locked(side, start, bytes);
+    leave(&visit, side);
     return (int)error;
 }
 
@@ -132,4 +167,55 @@ bool cg_side_stream_write_guard(void *context, uintptr_t start, size_t bytes) {
 
 int cg_side_stream_read_guard(void *context, uintptr_t start, size_t bytes, void *contents) {
     return transfer_guard(context, start, bytes, contents);
+}
+
+void cg_side_stream_fill(CUcontext context, uintptr_t start, size_t bytes) {
+    struct cg_visit visit;
+    struct side *side = enter(&visit, context);
+    if (!side)
+        return;
+    if (cg_cuda.fill(start, CG_NAN_BYTE, bytes, side->stream) == CUDA_SUCCESS)
+        cg_cuda.wait_for_stream(side->stream);
+    leave(&visit, side);
+}
+
+static struct side *side_behind(struct cg_queue queue) {
+    CUcontext context = (CUcontext)queue.stream->context->node.key;
+    cg_side_streams_note_context(context);
+    struct side *side = side_of(context);
+    return side && side->tickets ? side : NULL;
+}
+
+/* A slot is reused only after its last ticket has landed, so that its value never goes back. */
+struct cg_marker cg_side_stream_mark(struct cg_queue queue) {
+    struct side *side = side_behind(queue);
+    struct cg_marker marker = {0};
+    if (!side)
+        return marker;
+    size_t index = 0;
+    cg_lock(&side->lock);
+    for (int tries = 0; tries < MARKER_TRIES && !marker.slot; tries++) {
+        index = side->next_marker++ % MARKERS;
+        if (side->scratch->markers[index] == side->tickets[index])
+            marker = (struct cg_marker){&side->scratch->markers[index], ++side->tickets[index]};
+    }
+    cg_unlock(&side->lock);
+    if (!marker.slot ||
+        cg_cuda.write_value(queue.handle, (uintptr_t)marker.slot, marker.ticket, 0) == CUDA_SUCCESS)
+        return marker;
+    side->scratch->markers[index] = marker.ticket;
+    return (struct cg_marker){0};
+}
+
+const char *cg_side_stream_snapshot(struct cg_queue queue, uintptr_t start) {
+    struct side *side = side_behind(queue);
+    if (!side)
+        return NULL;
+    cg_lock(&side->lock);
+    char *contents =
+        side->scratch->snapshots[side->next_snapshot++ % CG_SNAPSHOTS] + start % sizeof(uint64_t);
+    cg_unlock(&side->lock);
+    return cg_cuda.download(contents, start, CG_SNAPSHOT_BYTES, queue.handle) == CUDA_SUCCESS
+               ? contents
+               : NULL;
 }

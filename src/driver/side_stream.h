@@ -2,6 +2,7 @@
  * relaxed capture mode, so that it neither waits for the program's work nor ruins a capture. */
 #pragma once
 
+#include "check/services.h"
 #include "driver/library.h"
 
 /* Makes a context current, and the thread's capture mode relaxed, until cg_visit_end. */
@@ -17,6 +18,13 @@ void cg_visit_end(struct cg_visit *visit);
 bool cg_side_stream_write_guard(void *context, uintptr_t start, size_t bytes);
 int cg_side_stream_read_guard(void *context, uintptr_t start, size_t bytes, void *contents);
 
+struct cg_marker cg_side_stream_mark(struct cg_queue queue);
+const char *cg_side_stream_snapshot(struct cg_queue queue, uintptr_t start);
+
+/* Fills fresh device memory with bytes that read as NaN, and waits for that. */
+void cg_side_stream_fill(CUcontext context, uintptr_t start, size_t bytes);
+
+/* Sets the context up now: later, with work queued, that could make the host wait. */
 void cg_side_streams_note_context(CUcontext context);
 void cg_side_streams_forget(CUcontext context);
 /* How many contexts have memory of the program's. */

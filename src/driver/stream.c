@@ -1,6 +1,7 @@
 #include "driver/stream.h"
 
 #include "check/sweep.h"
+#include "check/traffic.h"
 
 static _Atomic int captures;
 
@@ -53,11 +54,25 @@ bool cg_on_stream_destroy(CUstream handle) {
     return true;
 }
 
+bool cg_on_wait(struct cg_hook *hook) {
+    cg_flights_review(&hook->call);
+    return true;
+}
+
+void cg_after_wait(struct cg_hook *hook) {
+    cg_flights_retire(&hook->call);
+    cg_sweep_after_wait(&hook->call);
+}
+
+bool cg_on_stream_wait(struct cg_hook *hook, CUstream handle) {
+    return cg_hook_use_stream(hook, handle) && cg_on_wait(hook);
+}
+
 void cg_after_stream_wait(struct cg_hook *hook) {
     if (hook->result)
         return;
     cg_order_stream_done(hook->stream, hook->call.began);
-    cg_sweep_after_wait(&hook->call);
+    cg_after_wait(hook);
 }
 
 void cg_after_context_wait(struct cg_hook *hook, CUcontext context) {
@@ -65,7 +80,7 @@ void cg_after_context_wait(struct cg_hook *hook, CUcontext context) {
         return;
     cg_order_context_done(cg_context_of(context ? context : cg_current_context()),
                           hook->call.began);
-    cg_sweep_after_wait(&hook->call);
+    cg_after_wait(hook);
 }
 
 void cg_after_record(struct cg_hook *hook, CUstream handle, CUevent event) {
@@ -82,8 +97,13 @@ void cg_after_wait_event(struct cg_hook *hook, CUstream handle, CUevent event) {
     if (hook->result)
         return;
     cg_hook_use_stream(hook, handle);
-    if (!hook->is_captured)
-        cg_order_stream_waits(hook->stream, event);
+    if (hook->is_captured)
+        return;
+    cg_order_stream_waits(hook->stream, event);
+    /* An event that was not seen to be recorded may be another process's, or a graph's. */
+    const struct cg_stream *other = cg_order_event_mark(event).stream;
+    if (hook->stream && (!other || cg_traffic_is_gated(other)))
+        cg_traffic_gate(&hook->call, hook->stream, hook->stream->latest);
 }
 
 bool cg_on_event_destroy(CUevent event) {
@@ -94,7 +114,7 @@ bool cg_on_event_destroy(CUevent event) {
 bool cg_on_event_wait(struct cg_hook *hook, CUevent first, CUevent second) {
     hook->marks[0] = cg_order_event_mark(first);
     hook->marks[1] = cg_order_event_mark(second);
-    return true;
+    return cg_on_wait(hook);
 }
 
 void cg_after_event_wait(struct cg_hook *hook) {
@@ -102,7 +122,7 @@ void cg_after_event_wait(struct cg_hook *hook) {
         return;
     for (size_t i = 0; i < CG_COUNT(hook->marks); i++)
         cg_order_stream_done(hook->marks[i].stream, hook->marks[i].before);
-    cg_sweep_after_wait(&hook->call);
+    cg_after_wait(hook);
 }
 
 bool cg_on_begin_capture(void) {

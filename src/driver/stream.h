@@ -12,6 +12,10 @@ bool cg_capture_is_under_way(void);
 
 void cg_after_stream_create(struct cg_hook *hook, const CUstream *handle, unsigned flags);
 bool cg_on_stream_destroy(CUstream handle);
+bool cg_on_wait(struct cg_hook *hook);
+/* After any call that has learnt of completed work. */
+void cg_after_wait(struct cg_hook *hook);
+bool cg_on_stream_wait(struct cg_hook *hook, CUstream handle);
 void cg_after_stream_wait(struct cg_hook *hook);
 void cg_after_context_wait(struct cg_hook *hook, CUcontext context);
 

@@ -4,6 +4,7 @@
 #include "base/unwind.h"
 #include "check/access.h"
 #include "check/crash.h"
+#include "check/flight.h"
 #include "driver/start.h"
 #include "entry/fortify.h"
 #include "report/report.h"
@@ -35,6 +36,13 @@ static struct cg_crash crash_from(int number, const siginfo_t *info, const void 
         crash.access = (struct cg_access){(uintptr_t)info->si_addr, 0,
                                           kinds[cg_context_fault_access(context)]};
     return crash;
+}
+
+bool cg_fatal_is_own_trap(int number, const siginfo_t *info, const void *context) {
+    if (number != SIGSEGV || info->si_code != SEGV_ACCERR)
+        return false;
+    const struct cg_crash crash = crash_from(number, info, context);
+    return cg_flights_explain_trap(context, &crash.access, crash.is_in_driver);
 }
 
 static struct handled *last_handled(void) {

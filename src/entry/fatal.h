@@ -9,6 +9,9 @@
 /* `is_bystander` says whether this process should die in silence. */
 void cg_fatal_start(bool (*is_bystander)(void));
 
+/* Whether the fault came from a page that cuguard protected, and the access can now be repeated. */
+bool cg_fatal_is_own_trap(int number, const siginfo_t *info, const void *context);
+
 /* Round the program's own handler. */
 void cg_fatal_before_handler(int number, const siginfo_t *info, const void *context, bool is_asans);
 void cg_fatal_after_handler(int number, const void *context);

@@ -83,6 +83,8 @@ static void die_of(int number, siginfo_t *info) {
 
 static void on_signal(int number, siginfo_t *info, void *context) {
     int saved = errno;
+    if (cg_fatal_is_own_trap(number, info, context))
+        return;
     struct disposition *disposition = disposition_of(number);
     if (!has_handler(disposition->current)) {
         cg_fatal_signal(number, info, context);

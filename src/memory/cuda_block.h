@@ -57,6 +57,8 @@ struct cg_cuda_block {
 
     struct cg_sighting whole; /* when its guards were last verified */
     bool kernels_were_idle;   /* at that time */
+    uint64_t born;
+    _Atomic unsigned protections; /* of its pages, by copies in flight */
     unsigned slow_checks;
 
     /* The launches that were given the block since its guards were last verified after them. */
@@ -65,6 +67,7 @@ struct cg_cuda_block {
     uint64_t given_moment; /* of the latest */
     struct cg_stream *given_stream;
     bool was_whole_at_launch;
+    struct cg_given_launch given_after_free;
 };
 
 /* Held for every change below, and while reading the guards of a block that the program did not

@@ -1,4 +1,5 @@
 memory_sources = files(
+  'checksum.c',
   'cuda_block.c',
   'guard.c',
   'names.c',

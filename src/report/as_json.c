@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 enum {
-    SENTENCES_BYTES = 2048,
+    SENTENCES_BYTES = 4096,
     SOURCE_BYTES = 240
 };
 

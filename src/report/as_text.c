@@ -92,7 +92,9 @@ static void put_main_stack(const struct page *page, const struct cg_finding *fin
         return;
     }
     cg_text_put(page->text, is_after_the_fact ? "  found broken at " : "  ");
-    if (is_after_the_fact && stack->call[0])
+    if (finding->problem == CG_SOURCE_CHANGED)
+        cg_text_put(page->text, "noticed at ");
+    if ((is_after_the_fact || finding->problem == CG_SOURCE_CHANGED) && stack->call[0])
         cg_text_format(page->text, "%s, ", stack->call);
     put_place(page, stack->frames[0]);
     cg_text_put(page->text, "\n");

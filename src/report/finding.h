@@ -79,7 +79,7 @@ enum cg_problem {
     X(ERROR_SEEN, "error_seen", "the error was returned by")                                       \
     X(COPY, "copy", "the copy is")                                                                 \
     X(OTHER_WAIT, "other_wait", "it was not covered by")                                           \
-    X(RECORDED, "recorded", "the graph was set up by")                                             \
+    X(RECORDED, "recorded", "the graph's copy comes from")                                         \
     X(PENDING, "pending", "pending:")                                                              \
     X(HOLDER, "holder", "held by")                                                                 \
     X(GROWING, "growing", "growing:")                                                              \

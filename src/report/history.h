@@ -10,6 +10,7 @@
     X(CALLS, "calls_checked", NULL)                                                                \
     X(COPIES, "copies_checked", NULL)                                                              \
     X(LAUNCHES, "launches", NULL)                                                                  \
+    X(FLIGHTS, "copies_watched_in_flight", NULL)                                                   \
     X(CUDA_BLOCKS, "cuda_blocks", NULL)                                                            \
     X(UNKNOWN_BOUNDS, "buffers_of_unknown_bounds", "copy buffers of unknown bounds")               \
     X(UNGUARDED_BLOCKS, "cuda_blocks_unguarded", "CUDA blocks left without guards")                \
@@ -39,6 +40,8 @@ enum {
 struct cg_history {
     uint64_t counts[CG_COUNT_KINDS];
     struct cg_past_call calls[CG_HISTORY_CALLS];
+    const struct cg_past_call *_Atomic in_progress;
+    uint64_t watched_call, watched_since_ns; /* for the thread that looks for hangs */
 };
 
 /* The calling thread's. Never NULL: without memory, threads share one. */

@@ -15,6 +15,9 @@ void cg_phrase_position(struct cg_text *text, const struct cg_block *buffer, uin
 /* The function at the finding's site. */
 const char *cg_phrase_function(const struct cg_finding *finding);
 
+/* Ends with the compute-sanitizer command for the suspects. */
+void cg_phrase_device_advice(struct cg_text *text, const struct cg_finding *finding);
+
 /* Each words one family of CG_PROBLEMS, in whole lines. */
 typedef void cg_wording(struct cg_text *text, const struct cg_finding *finding, const char *call);
 #define X(name, kind, family)                                                                      \

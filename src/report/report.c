@@ -44,12 +44,15 @@ static void finish_locked(const void *unused) {
     if (!cg_run.findings)
         return;
     flush_standard_output();
-    cg_exit((int)cg_options.exitcode);
+    if (cg_options.abort_on_error)
+        cg_abort();
+    cg_exit(cg_options.exitcode);
 }
 
 static void write_finding(const struct cg_finding *finding) {
     struct cg_text text = cg_output_buffer();
-    if (!finding->is_note || finding->problem == CG_CRASH || cg_run.notes <= MAX_NOTES_SHOWN) {
+    if (!finding->is_note || finding->problem == CG_CRASH || finding->problem == CG_HANG ||
+        cg_run.notes <= MAX_NOTES_SHOWN) {
         cg_finding_as_text(&text, finding, cg_output_has_colour());
         cg_output_text(&text);
     }

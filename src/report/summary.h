@@ -11,6 +11,7 @@ struct cg_run {
     bool missed_cuda;         /* the driver was loaded, and no call reached cuguard */
     const char *malloc_owner; /* NULL if the heap is guarded by cuguard */
     int driver_version;
+    char **arguments;
     int fatal_signal; /* that is ending the process, or 0 */
     uint64_t findings, notes;
 };

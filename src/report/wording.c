@@ -48,6 +48,10 @@ static const char *advice_for(const struct cg_finding *finding) {
                    "limit.";
         return "Move large arrays to the heap, bound the recursion, or give the thread a larger "
                "stack.";
+    case CG_SOURCE_CHANGED:
+        return "To get the line of the store, run again with exact=1.";
+    case CG_KERNEL_GIVEN_PAGEABLE:
+        return "Give the kernel memory from cudaMalloc, cudaMallocManaged or cudaMallocHost.";
     case CG_COPY_PAST_ROOM:
         return "With debug information (-g), cuguard names the variable and knows its exact size.";
     case CG_COPY_IN_WRONG_SPACE:
@@ -71,4 +75,6 @@ void cg_word_advice(struct cg_text *text, const struct cg_finding *finding) {
     const char *advice = advice_for(finding);
     if (advice)
         cg_text_format(text, "%s\n", advice);
+    if (finding->origin == CG_ORIGIN_DEVICE)
+        cg_phrase_device_advice(text, finding);
 }

@@ -1,6 +1,9 @@
 /* The sentences for failed calls and for kernels. */
+#include "base/options.h"
 #include "report/phrases.h"
 #include "report/stack.h"
+#include "report/summary.h"
+#include <string.h>
 
 void cg_word_failure(struct cg_text *text, const struct cg_finding *finding, const char *call) {
     cg_text_put(text, call);
@@ -107,4 +110,54 @@ void cg_word_hang(struct cg_text *text, const struct cg_finding *finding, const 
                    cg_plural(finding->waited_seconds));
     if (!finding->related_count)
         cg_text_put(text, "cuguard knows of no work that is pending.\n");
+}
+
+static void put_shell_word(struct cg_text *text, const char *word) {
+    if (word[0] &&
+        !word[strspn(word,
+                     "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=./:,@%")]) {
+        cg_text_format(text, " %s", word);
+        return;
+    }
+    cg_text_put(text, " '");
+    for (; *word; word++)
+        cg_text_format(text, *word == '\'' ? "'\\%c'" : "%c", *word);
+    cg_text_put(text, "'");
+}
+
+static bool is_first_of_its_kernel(const struct cg_finding *finding,
+                                   const struct cg_related *suspect) {
+    for (const struct cg_related *earlier = finding->related; earlier < suspect; earlier++)
+        if (earlier->kernel == suspect->kernel)
+            return false;
+    return true;
+}
+
+void cg_phrase_device_advice(struct cg_text *text, const struct cg_finding *finding) {
+    enum {
+        MAX_FILTERS = 4
+    };
+    const struct cg_related *end = finding->related + finding->related_count;
+    size_t suspects = 0;
+    size_t kernels = 0;
+    bool can_filter = !finding->related_omitted;
+    for (const struct cg_related *related = finding->related; related < end; related++) {
+        if (related->role != CG_ROLE_SUSPECT)
+            continue;
+        suspects++;
+        kernels += is_first_of_its_kernel(finding, related);
+        can_filter &= related->kernel != NULL;
+    }
+    if (suspects > 1 && !cg_options.exact)
+        cg_text_put(text, "To narrow the suspects to one, run again with exact=1.\n");
+    cg_text_put(
+        text,
+        "To find the line inside the kernel, build with -lineinfo and run:\n  compute-sanitizer");
+    for (const struct cg_related *related = finding->related;
+         related < end && can_filter && kernels <= MAX_FILTERS; related++)
+        if (related->kernel && is_first_of_its_kernel(finding, related))
+            cg_text_format(text, " --kernel-name kne=%s", related->kernel);
+    for (char **argument = cg_run.arguments; argument && *argument; argument++)
+        put_shell_word(text, *argument);
+    cg_text_put(text, "\n");
 }

@@ -1,7 +1,7 @@
 # Each entry: the name in test_NAME.c, and the parts of the library that it links.
 unit_tests = [
   ['bounds', [canary_part, symbols_part, base_part]],
-  ['extent', [check_part]],
+  ['extent', [check_part, base_part]],
   ['guard', [memory_part, base_part]],
   ['heap', [heap_part, memory_part, base_part]],
   ['heap_load', [heap_part, memory_part, base_part]],

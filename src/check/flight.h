@@ -1,0 +1,62 @@
+/* Asynchronous copies whose host buffer is watched until they finish. A race is a finding only
+ * while a marker, queued right behind the copy, proves that the copy is still pending. */
+#pragma once
+
+#include "check/order.h"
+#include "check/services.h"
+#include "check/transfer.h"
+
+struct cg_flight {
+    struct cg_block buffer;
+    struct cg_cuda_block *record; /* NULL unless the buffer is a pinned block */
+    uintptr_t start;
+    size_t bytes;
+    bool is_source, is_contiguous;
+
+    const char *entry;
+    cg_site site;
+    struct cg_stream *stream;
+    uint64_t moment;
+    struct cg_marker marker;
+
+    bool has_full_sum;
+    uint64_t quick_sum, full_sum;
+    unsigned reviews;
+    uintptr_t protected_start, protected_end;
+    uintptr_t frame, frame_function; /* of a buffer on the stack of `thread` */
+    unsigned thread;
+    struct cg_sighting other_wait;
+};
+
+/* Before a copy is queued: decides whether to watch this side of it, and fills in the flight if so.
+ * With `reads_late`, pageable memory too is used in stream order, and not staged by the call. */
+bool cg_flight_prepare(struct cg_flight *flight, const struct cg_call *call,
+                       struct cg_stream *stream, const struct cg_side *side, bool is_source,
+                       bool reads_late);
+/* After it was queued, and the flight's moment and marker were set. */
+void cg_flight_watch(struct cg_flight *flight);
+
+extern CG_HIDDEN _Atomic size_t cg_flights_watched;
+
+static inline bool cg_flights_any(void) {
+    return atomic_load_explicit(&cg_flights_watched, memory_order_relaxed);
+}
+
+/* Before a wait or another copy: looks for changed sources and frames that have ended. */
+void cg_flights_review(const struct cg_call *call);
+/* Lets go of those that a wait has covered. `call` is that wait, or NULL. Calls no driver entry. */
+void cg_flights_retire(const struct cg_call *call);
+/* Queued work of another stream will write the range, so a change there proves nothing. */
+void cg_flights_overwritten(const struct cg_stream *stream, uintptr_t start, size_t bytes);
+/* The range is being released. That is a race unless the call waits. Calls no driver entry. */
+void cg_flights_release(const struct cg_call *call, uintptr_t start, size_t bytes, bool call_waits);
+/* After a call that may have waited without saying so. */
+void cg_flights_drop_landed(void);
+/* Markers are about to become unreadable. */
+void cg_flights_drop_all(void);
+
+/* For SIGSEGV: true if cuguard's own protection caused it, and the access can now be repeated. */
+bool cg_flights_explain_trap(const void *signal_context, const struct cg_access *access,
+                             bool is_in_driver);
+
+void cg_flights_after_fork(void);

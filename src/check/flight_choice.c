@@ -1,0 +1,110 @@
+/* Which copies are watched. */
+#include "check/flight.h"
+
+#include "base/arch.h"
+#include "base/options.h"
+#include "base/thread.h"
+#include "base/unwind.h"
+#include "check/budget.h"
+#include "check/launch_log.h"
+#include "check/locate.h"
+#include "check/traffic.h"
+#include "memory/checksum.h"
+#include "report/history.h"
+
+enum {
+    FIRST_RUNS = 16,
+    FIRST_RUNS_SUMMED_WHOLE = 2,
+    SAMPLED_FLIGHTS = 4
+};
+static const size_t LARGEST_FULL_SUM = 4 * CG_MIB;
+
+static _Atomic uint8_t runs_by_site[1 << CG_SITE_BITS];
+
+static bool is_asynchronous(const struct cg_side *side, bool reads_late) {
+    if (side->space == CG_SPACE_PINNED)
+        return side->record && !side->record->is_write_combined;
+    if (!side->space || side->space == CG_SPACE_DEVICE || side->space == CG_SPACE_MANAGED)
+        return false;
+    const struct cg_cuda_block *registered =
+        reads_late ? NULL : cg_registered_block_in(side->extent.start, 1);
+    return reads_late || (registered && registered->state == CG_CUDA_LIVE);
+}
+
+static bool may_change_legally(const struct cg_stream *stream, const struct cg_side *side,
+                               bool is_source) {
+    const struct cg_cuda_block *record = side->record;
+    if (cg_traffic_is_gated(stream))
+        return true;
+    if (record && record->kernels_may_reach && !cg_launch_log_is_idle())
+        return true;
+    return is_source && cg_traffic_may_write(side->extent.start, side->extent.span);
+}
+
+static void find_frame(struct cg_flight *flight, const struct cg_call *call) {
+    struct cg_cursor frame;
+    if (cg_thread_owning(flight->start) != cg_this_thread)
+        return;
+    cg_unwind_from_caller(&frame, &call->caller);
+    while (frame.cfa && flight->start >= frame.cfa && cg_unwind_step(&frame)) {
+    }
+    if (flight->start < frame.sp || flight->start >= frame.cfa)
+        return;
+    flight->frame = frame.cfa;
+    flight->frame_function = frame.function;
+    flight->thread = cg_this_thread->number;
+}
+
+static void describe(struct cg_flight *flight, const struct cg_call *call,
+                     const struct cg_side *side, bool sums_whole) {
+    const struct cg_extent *extent = &side->extent;
+    flight->start = extent->start;
+    flight->bytes =
+        extent->width; /* the gaps between rows are the program's, so one row stands for all */
+    flight->is_contiguous = extent->width == extent->span;
+    if (side->record)
+        flight->buffer = side->record->block;
+    else
+        cg_locate_host(extent->start, &flight->buffer);
+    if (side->space == CG_SPACE_STACK)
+        find_frame(flight, call);
+    if (!flight->is_source)
+        return;
+    flight->quick_sum = cg_checksum_quick(flight->start, flight->bytes);
+    flight->has_full_sum = sums_whole && flight->bytes > CG_QUICK_SUM_BYTES &&
+                           (cg_options.exact || flight->bytes <= LARGEST_FULL_SUM);
+    if (flight->has_full_sum)
+        flight->full_sum = cg_checksum(flight->start, flight->bytes);
+}
+
+bool cg_flight_prepare(struct cg_flight *flight, const struct cg_call *call,
+                       struct cg_stream *stream, const struct cg_side *side, bool is_source,
+                       bool reads_late) {
+    if (!stream || !side->extent.span || !is_asynchronous(side, reads_late))
+        return false;
+    /* Only protection can tell that a pinned destination was read. */
+    if (!is_source && side->record && !cg_options.exact)
+        return false;
+    unsigned runs = atomic_load_explicit(&runs_by_site[call->site], memory_order_relaxed);
+    bool is_sampled = runs >= FIRST_RUNS && !cg_options.exact;
+    if (is_sampled && (cg_flights_watched >= SAMPLED_FLIGHTS || !cg_budget_allows()))
+        return false;
+    if (runs < FIRST_RUNS)
+        atomic_store_explicit(&runs_by_site[call->site], runs + 1, memory_order_relaxed);
+
+    uint64_t began = cg_ticks();
+    bool is_watched = !may_change_legally(stream, side, is_source);
+    if (is_watched) {
+        *flight = (struct cg_flight){.record = side->record,
+                                     .is_source = is_source,
+                                     .entry = call->entry,
+                                     .site = call->site,
+                                     .stream = stream};
+        describe(flight, call, side,
+                 runs < FIRST_RUNS_SUMMED_WHOLE || cg_options.exact || cg_budget_allows());
+        cg_count(CG_COUNT_FLIGHTS);
+    }
+    if (is_sampled)
+        cg_budget_charge(began);
+    return is_watched;
+}

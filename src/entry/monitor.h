@@ -1,0 +1,4 @@
+#pragma once
+
+/* Starts a background thread that looks for hangs and calls `tick`, about four times a second. */
+void cg_monitor_start(void (*tick)(void));
