@@ -15,11 +15,14 @@
  *   CHOICE("a|b", CG_X_A, CG_X_B)     int, one of the constants, which the row also declares */
 /* clang-format off */
 #define CG_OPTIONS(X) \
-    X(PATH,           log_json,      "",    "write findings, notes and the summary there as JSON Lines") \
+    X(PATH,           log_json,      "",    "write findings, notes and the summary there as JSON Lines; %p, %h and %q{VAR} stand for the process, the host and a variable") \
+    X(PATH,           log_file,      "",    "write the text there, in place of standard error; takes the same patterns") \
+    X(PATH,           suppressions,  "",    "a file of findings to ignore") \
     X(FLAG,           exact,         false, "trade speed for precision") \
     X(FLAG,           halt_on_error, true,  "end the run at the first finding") \
     X(NUMBER(0, 255), exitcode,      86,    "the exit status of a run with a finding") \
     X(FLAG,           abort_on_error, false, "end with SIGABRT in place of that status, for a core dump or a debugger") \
+    X(FLAG,           require_checked, false, "fail a run in which no CUDA call was checked") \
     X(CHOICE("off|repeated|full", CG_LEAKS_OFF, CG_LEAKS_REPEATED, CG_LEAKS_FULL), leaks, CG_LEAKS_REPEATED, "report no leak, repeated loss, or also every unreleased CUDA block") \
     X(CHOICE("none|nan", CG_FILL_NONE, CG_FILL_NAN), fill, CG_FILL_NONE, "fill fresh and freed buffers with NaN, to expose reads of them") \
     X(NUMBER(0, 86400), census_seconds, 1,  "the shortest time between the log's records of memory by site; 0 for none") \
