@@ -7,10 +7,12 @@
 #include "check/flight.h"
 #include "check/padding.h"
 #include "check/services.h"
+#include "check/tools.h"
 #include "check/trail.h"
 #include "check/watch.h"
 #include "heap/heap.h"
 #include "report/history.h"
+#include "report/summary.h"
 
 enum {
     MAX_QUARANTINED_BLOCKS = 256
@@ -41,6 +43,7 @@ uintptr_t cg_lifetime_begin(const struct cg_call *call, struct cg_cuda_block *mo
     if (!block->space)
         block->space = space_of(model->kind);
     block->allocated = cg_call_stack(call);
+    cg_tools_notice_pool(block->allocated);
     cg_padding_place(model);
     bool is_padded = block->back_guard_bytes;
     if (is_padded && !cg_cuda_guards_write(call, model))
@@ -65,8 +68,8 @@ static size_t quarantine_bytes(void) {
 }
 
 bool cg_quarantine_accepts(const struct cg_cuda_block *record) {
-    return record->block.front_guard_bytes && !record->is_write_combined &&
-           record->reserved_bytes <= quarantine_bytes();
+    return !cg_run.has_compute_sanitizer && record->block.front_guard_bytes &&
+           !record->is_write_combined && record->reserved_bytes <= quarantine_bytes();
 }
 
 static bool shrink_quarantine(const struct cg_call *call, size_t bytes) {

@@ -26,6 +26,7 @@ check_sources = files(
   'release.c',
   'services.c',
   'sweep.c',
+  'tools.c',
   'traffic.c',
   'trail.c',
   'transfer.c',

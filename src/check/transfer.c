@@ -16,12 +16,14 @@
 #include "heap/heap.h"
 #include "report/history.h"
 #include "report/report.h"
+#include "report/suppress.h"
 
 /* Nothing is mapped below the first; few programs have anything below the second. */
 static const uintptr_t NULL_PAGE_END = 4096;
 static const uintptr_t NULL_REACH = (uintptr_t)1 << 32;
 
 _Atomic bool cg_program_handles_faults;
+CG_THREAD_LOCAL uintptr_t cg_forgiven_overrun;
 
 /* One side under judgement. */
 struct use {
@@ -48,12 +50,13 @@ static struct cg_finding finding_for(const struct use *use, enum cg_problem prob
     return finding;
 }
 
-/* Returns false, the verdict on the copy. */
+/* Returns whether the copy may run after all. A suppressed one does, as it would without cuguard,
+ * unless the driver would refuse it but for the padding, or it could only crash. */
 CG_COLD static bool stop(const struct use *use, enum cg_problem problem,
                          const struct cg_block *block) {
     struct cg_finding finding = finding_for(use, problem, block);
     cg_report(&finding);
-    return false;
+    return cg_suppression_was_used() && block && block->space < CG_SPACE_PINNED && !block->is_freed;
 }
 
 CG_COLD static bool stop_wild_pointer(const struct use *use) {
@@ -112,7 +115,11 @@ static bool admit_heap(const struct use *use, struct cg_side *side) {
         return stop_wild_pointer(use);
     if (CG_UNLIKELY(!fits(&side->extent, &block))) {
         cg_heap_describe(&block);
-        return judge_misfit(use, &block);
+        if (!judge_misfit(use, &block))
+            return false;
+        if (cg_suppression_was_used())
+            cg_forgiven_overrun = side->extent.start;
+        return true;
     }
     side->was_damaged |= !cg_heap_guards_check(use->call, &block);
     cg_frame_uses_buffer(block.start);
@@ -217,7 +224,7 @@ CG_COLD static bool judge_variable(const struct use *use, enum cg_bounds_verdict
     struct cg_finding finding = finding_for(use, problems[verdict], &bounds->block);
     finding.is_address_of_pointer = verdict == CG_BOUNDS_PAST_VARIABLE && bounds->is_pointer;
     cg_report(&finding);
-    return false;
+    return cg_suppression_was_used() && verdict != CG_BOUNDS_READ_ONLY;
 }
 
 /* Memory that is neither the guarded heap's nor CUDA's. */
@@ -248,6 +255,13 @@ static bool admit_other(const struct use *use, struct cg_side *side, bool is_wat
     return true;
 }
 
+/* As when a pool clears its slab. */
+CG_COLD static bool takes_whole_block(const struct cg_extent *extent) {
+    struct cg_block block;
+    return find_live_block(extent->start, &block) && block.start == extent->start &&
+           block.size == extent->span;
+}
+
 static bool admit_side(const struct cg_call *call, struct cg_side *side, bool is_write) {
     const struct use use = {call, side, is_write};
     uintptr_t start = side->extent.start;
@@ -256,8 +270,9 @@ static bool admit_side(const struct cg_call *call, struct cg_side *side, bool is
 
     struct cg_block watched;
     bool is_watched = cg_watch_find(start, &watched);
-    if (is_watched && !fits(&side->extent, &watched))
-        return judge_misfit(&use, &watched);
+    if (is_watched && !fits(&side->extent, &watched) && !takes_whole_block(&side->extent) &&
+        !judge_misfit(&use, &watched))
+        return false;
     if (is_watched)
         side->was_damaged = !cg_watch_check(call, &watched);
     if (cg_heap_owns(start))
@@ -322,6 +337,14 @@ static void report_wrong_space(const struct use *use, const struct cg_block *blo
     finding.is_note = is_note;
     finding.stopped = !is_note;
     cg_report(&finding);
+}
+
+void cg_transfer_repair(void) {
+    struct cg_block block;
+    struct cg_heap_damage ignored;
+    if (cg_heap_find(cg_forgiven_overrun, &block))
+        cg_heap_check(&block, &ignored);
+    cg_forgiven_overrun = 0;
 }
 
 void cg_transfer_completed(const struct cg_call *call, const struct cg_transfer *transfer) {

@@ -42,6 +42,11 @@ bool cg_transfer_blocks(const struct cg_transfer *transfer);
 /* Whether an admitted copy has a host buffer, and no guard of one was damaged. */
 bool cg_transfer_has_sound_host_side(const struct cg_transfer *transfer);
 
+/* The heap address that a suppressed copy of this thread's is about to overrun, or 0. What the copy
+ * does to the guards is no second finding: once it has run, cg_transfer_repair mends them. */
+extern CG_HIDDEN CG_THREAD_LOCAL uintptr_t cg_forgiven_overrun;
+void cg_transfer_repair(void);
+
 /* After a copy that the host waited for. */
 void cg_transfer_completed(const struct cg_call *call, const struct cg_transfer *transfer);
 

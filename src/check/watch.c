@@ -5,6 +5,7 @@
 #include "base/os.h"
 #include "check/damage.h"
 #include "check/locate.h"
+#include "check/release.h"
 #include "heap/heap.h"
 #include "memory/guard.h"
 #include "memory/range_index.h"
@@ -55,6 +56,28 @@ static bool check_if_mapped(const struct cg_call *call, const struct cg_block *b
            cg_watch_check(call, block);
 }
 
+static void lift_guard(const struct cg_call *call, const struct cg_block *block) {
+    check_if_mapped(call, block);
+    if (block->space != CG_SPACE_STACK)
+        cg_asan_unpoison(cg_block_end(block), block->back_guard_bytes);
+}
+
+static void drop_locked(const struct cg_call *call, struct watch *watch) {
+    lift_guard(call, &watch->block);
+    cg_range_index_set(&watches, watch->block.start, extent_of(&watch->block), NULL);
+    cg_recycler_give(&recycler, watch);
+    count--;
+}
+
+/* False if a live buffer is in the way. */
+static bool clear_room_locked(const struct cg_call *call, const struct cg_block *block) {
+    struct watch *old = NULL;
+    while ((old = cg_range_index_first(&watches, block->start, extent_of(block))) &&
+           old->block.is_freed)
+        drop_locked(call, old);
+    return !old;
+}
+
 int cg_watch_add(const struct cg_call *call, struct cg_block block) {
     struct cg_block home;
     cg_locate_any(block.start, &home);
@@ -75,7 +98,7 @@ int cg_watch_add(const struct cg_call *call, struct cg_block block) {
         cg_heap_mark(&home);
 
     cg_lock(&lock);
-    int error = cg_range_index_first(&watches, block.start, extent_of(&block)) ? EEXIST : ENOMEM;
+    int error = clear_room_locked(call, &block) ? ENOMEM : EEXIST;
     struct watch *watch = error == EEXIST ? NULL : cg_recycler_take(&recycler, sizeof *watch);
     if (watch) {
         watch->block = block;
@@ -93,16 +116,6 @@ int cg_watch_add(const struct cg_call *call, struct cg_block block) {
     return error;
 }
 
-static void drop_locked(const struct cg_call *call, struct watch *watch) {
-    const struct cg_block *block = &watch->block;
-    check_if_mapped(call, block);
-    if (block->space != CG_SPACE_STACK)
-        cg_asan_unpoison(cg_block_end(block), block->back_guard_bytes);
-    cg_range_index_set(&watches, block->start, extent_of(block), NULL);
-    cg_recycler_give(&recycler, watch);
-    count--;
-}
-
 int cg_watch_remove(const struct cg_call *call, uintptr_t start) {
     cg_lock(&lock);
     struct watch *watch = cg_range_index_find(&watches, start);
@@ -111,6 +124,24 @@ int cg_watch_remove(const struct cg_call *call, uintptr_t start) {
         drop_locked(call, watch);
     cg_unlock(&lock);
     return is_found ? 0 : ENOENT;
+}
+
+int cg_watch_free(const struct cg_call *call, uintptr_t start) {
+    cg_lock(&lock);
+    struct watch *watch = cg_range_index_find(&watches, start);
+    struct cg_block block = watch ? watch->block : (struct cg_block){0};
+    bool fits = watch && block.start == start && !block.is_freed;
+    if (fits) {
+        lift_guard(call, &block);
+        cg_range_index_set(&watches, cg_block_end(&block), block.back_guard_bytes, NULL);
+        watch->block.back_guard_bytes = 0;
+        watch->block.freed = call->site;
+        watch->block.is_freed = true;
+    }
+    cg_unlock(&lock);
+    if (watch && !fits)
+        cg_release_report_misfit(call, start, &block);
+    return fits ? 0 : ENOENT;
 }
 
 void cg_watch_drop_within(const struct cg_call *call, uintptr_t start, size_t bytes) {

@@ -6,6 +6,8 @@
 /* Both return 0 or an errno value. The block has start, size, back guard and name. */
 int cg_watch_add(const struct cg_call *call, struct cg_block block);
 int cg_watch_remove(const struct cg_call *call, uintptr_t start);
+/* Like the last, but the buffer is remembered as freed until another takes its place. */
+int cg_watch_free(const struct cg_call *call, uintptr_t start);
 
 /* The memory is being released: verifies and drops the watches in it. */
 void cg_watch_drop_within(const struct cg_call *call, uintptr_t start, size_t bytes);

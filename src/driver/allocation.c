@@ -10,6 +10,7 @@
 #include "driver/side_stream.h"
 #include "driver/stream.h"
 #include "memory/guard.h"
+#include "report/summary.h"
 #include <string.h>
 
 static enum cg_cuda_kind kind_from(enum cg_allocator allocator) {
@@ -26,6 +27,9 @@ static CUresult allocate(const struct cg_hook *hook, enum cg_allocator allocator
 }
 
 static bool can_guard(enum cg_cuda_kind kind) {
+    /* Padding would hide a kernel's small overrun from it. */
+    if (cg_run.has_compute_sanitizer && kind != CG_CUDA_PINNED)
+        return false;
     CUdevice device = 0;
     int is_concurrent = 0; /* if not, the host faults on managed memory while any kernel runs */
     return kind != CG_CUDA_MANAGED ||

@@ -108,6 +108,8 @@ static void judge_error(const struct cg_hook *hook) {
 
 CUresult cg_hook_end(struct cg_hook *hook) {
     hook->past->result = hook->result;
+    if (CG_UNLIKELY(cg_forgiven_overrun))
+        cg_transfer_repair();
     atomic_store_explicit(&hook->history->in_progress, NULL, memory_order_relaxed);
     if (CG_UNLIKELY(hook->result) && hook->result != CUDA_ERROR_NOT_READY)
         judge_error(hook);

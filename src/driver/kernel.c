@@ -3,6 +3,7 @@
 #include "base/intern.h"
 #include "base/map.h"
 #include "driver/stream.h"
+#include "report/summary.h"
 #include <string.h>
 
 /* Only the first words of a large argument list are searched for addresses. */
@@ -36,6 +37,8 @@ void cg_kernels_forget(void) {
 CG_COLD static struct signature ask_signature(void *handle) {
     struct signature signature = {0};
     const char *name = NULL;
+    if (cg_run.has_compute_sanitizer)
+        return signature; /* it counts each failed probe as an error of the program's */
     bool is_kernel = cg_cuda.kernel_name(&name, handle) == CUDA_SUCCESS;
     if (!is_kernel && cg_cuda.function_name(&name, handle) != CUDA_SUCCESS)
         return signature;

@@ -8,6 +8,7 @@
 #include "memory/names.h"
 #include "report/ledger.h"
 #include "report/summary.h"
+#include "report/suppress.h"
 #include <errno.h>
 
 enum {
@@ -65,16 +66,37 @@ int cuguard_name(const void *block, const char *name) {
     return as_status(name_block(block, name, 0) ? 0 : ENOENT);
 }
 
-int cuguard_watch(const char *name, const void *buffer, size_t bytes, size_t guard_bytes) {
+static int watch(const struct cg_call *call, const char *name, const void *buffer, size_t bytes,
+                 size_t guard_bytes) {
     const struct cg_block block = {.start = (uintptr_t)buffer,
                                    .size = bytes,
                                    .back_guard_bytes = (uint32_t)cg_min(guard_bytes, UINT32_MAX),
                                    .name = cg_intern(name)};
-    return as_status(cg_watch_add(THIS_CALL, block));
+    return as_status(cg_watch_add(call, block));
+}
+
+int cuguard_watch(const char *name, const void *buffer, size_t bytes, size_t guard_bytes) {
+    return watch(THIS_CALL, name, buffer, bytes, guard_bytes);
 }
 
 int cuguard_unwatch(const void *buffer) {
     return as_status(cg_watch_remove(THIS_CALL, (uintptr_t)buffer));
+}
+
+int cuguard_pool_alloc(const char *name, const void *buffer, size_t bytes, size_t guard_bytes) {
+    return watch(THIS_CALL, name, buffer, bytes, guard_bytes);
+}
+
+int cuguard_pool_free(const void *buffer) {
+    return buffer ? as_status(cg_watch_free(THIS_CALL, (uintptr_t)buffer)) : 0;
+}
+
+void cuguard_ignore_begin(void) {
+    cg_ignore_begin();
+}
+
+size_t cuguard_ignore_end(void) {
+    return cg_ignore_end();
 }
 
 size_t cuguard_check_all(void) {

@@ -54,6 +54,18 @@ CUGUARD_FUNCTION_(int cuguard_watch(const char *name, const void *buffer, size_t
 /* Verifies the guard a last time. Returns 0, or -1 with errno ENOENT. */
 CUGUARD_FUNCTION_(int cuguard_unwatch(const void *buffer), { (void)buffer; return 0; })
 
+/* For a pool that carves buffers out of a larger block. Like a watch, but the buffer is remembered
+ * once it is freed: a later copy of it, or a second free, is a finding. Both return 0 or -1. */
+CUGUARD_FUNCTION_(int cuguard_pool_alloc(const char *name, const void *buffer, size_t bytes, size_t guard_bytes),
+                  { (void)name; (void)buffer; (void)bytes; (void)guard_bytes; return 0; })
+CUGUARD_FUNCTION_(int cuguard_pool_free(const void *buffer), { (void)buffer; return 0; })
+
+/* Between these two, the calling thread's findings are counted as suppressed, and neither reported
+ * nor fatal. A bad copy is still stopped, and returns an error. Scopes nest; the end returns how
+ * many findings were ignored since the outermost began. */
+CUGUARD_FUNCTION_(void cuguard_ignore_begin(void), {})
+CUGUARD_FUNCTION_(size_t cuguard_ignore_end(void), { return 0; })
+
 /* Verifies every guard now, and returns the number of findings that this made. It does not wait for
  * the GPU. Not for use in a stream's host function. */
 CUGUARD_FUNCTION_(size_t cuguard_check_all(void), { return 0; })
@@ -89,6 +101,20 @@ static inline void cuguard_free_pinned(void *buffer) {
 
 #ifdef __cplusplus
 }
+
+/* Ignores this thread's findings for as long as it lives. */
+struct cuguard_scoped_ignore {
+    cuguard_scoped_ignore() {
+        cuguard_ignore_begin();
+    }
+    ~cuguard_scoped_ignore() {
+        cuguard_ignore_end();
+    }
+
+  private:
+    cuguard_scoped_ignore(const cuguard_scoped_ignore &);
+    void operator=(const cuguard_scoped_ignore &);
+};
 #endif
 
 /* CUGUARD_LOCAL(int, buffer, 10); declares `int buffer[10]` between two canaries, which are

@@ -3,6 +3,7 @@
 #include "report/history.h"
 #include "report/source.h"
 #include "report/stack.h"
+#include "report/suppress.h"
 #include "report/wording.h"
 #include <unistd.h>
 
@@ -185,10 +186,7 @@ static void put_recent_calls(const struct page *page) {
     }
 }
 
-static void put_advice(const struct page *page, const struct cg_finding *finding,
-                       const struct cg_stack *stack) {
-    cg_text_put(page->text, "\n");
-    cg_word_advice(page->text, finding);
+static void put_line_advice(const struct page *page, const struct cg_stack *stack) {
     if (!stack->count || stack->frames[0]->file)
         return;
     if (cg_symbols_failure())
@@ -197,6 +195,18 @@ static void put_advice(const struct page *page, const struct cg_finding *finding
         cg_text_put(
             page->text,
             "No source lines: add -g to the compiler's flags, and do not strip the program.\n");
+}
+
+static void put_advice(const struct page *page, const struct cg_finding *finding,
+                       const struct cg_stack *stack) {
+    cg_text_put(page->text, "\n");
+    if (!finding->is_note) {
+        cg_text_put(page->text, "To suppress this finding: ");
+        cg_suppression_for(page->text, finding);
+        cg_text_put(page->text, "\n");
+    }
+    put_line_advice(page, stack);
+    cg_word_advice(page->text, finding);
 }
 
 void cg_finding_as_text(struct cg_text *text, const struct cg_finding *finding, bool in_colour) {

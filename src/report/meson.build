@@ -13,6 +13,8 @@ report_sources = files(
   'source.c',
   'stack.c',
   'summary.c',
+  'suppress.c',
+  'suppression_file.c',
   'wording.c',
   'wording_driver.c',
   'wording_leak.c',

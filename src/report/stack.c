@@ -3,24 +3,22 @@
 #include "base/text.h"
 #include <string.h>
 
-enum {
-    MAX_RAW_FRAMES = 160
-};
-
 static const char *const system_modules[] = {
-    "libcuguard.", "libcuda.",    "libcudart",   "libcublas",   "libcufft",
-    "libcusparse", "libcusolver", "libcurand",   "libcudnn",    "libcutensor",
-    "libnccl",     "libnpp",      "libnvidia-",  "libnvjpeg",   "libc.so",
-    "libstdc++",   "libc++",      "libgcc_s",    "libgfortran", "libgomp",
-    "libomp",      "libasan",     "libclang_rt", "ld-linux",    NULL};
+    "libcuguard.", "libcuda.",  "libcudart", "libcublas",   "libcufft",    "libcusparse",
+    "libcusolver", "libcurand", "libcudnn",  "libcutensor", "libnccl",     "libnpp",
+    "libnvidia-",  "libnvjpeg", "libc.so",   "libstdc++",   "libc++",      "libgcc_s",
+    "libgfortran", "libgomp",   "libomp",    "libasan",     "libclang_rt", "ld-linux",
+    "libtorch",    "libc10",    NULL};
 
-static const char *const system_paths[] = {"/usr/include/",       "/usr/lib/gcc/",
-                                           "/include/c++/",       "/include/thrust/",
-                                           "/include/cub/",       "/include/cccl/",
-                                           "/include/crt/",       "/cuda_runtime.h",
-                                           "/cuda_runtime_api.h", "/cuguard.h",
-                                           ".cudafe1.stub.c",     "/compiler-rt/",
-                                           "/libsanitizer/",      NULL};
+/* Its frames only repeat that Python code was running. */
+static const char *const interpreter_modules[] = {"python3",  "python2", "libpython",
+                                                  "_ctypes.", "libffi",  NULL};
+
+static const char *const system_paths[] = {
+    "/usr/include/",       "/usr/lib/gcc/",  "/include/c++/",   "/include/thrust/",
+    "/include/cub/",       "/include/cccl/", "/include/crt/",   "/cuda_runtime.h",
+    "/cuda_runtime_api.h", "/cuguard.h",     ".cudafe1.stub.c", "/compiler-rt/",
+    "/libsanitizer/",      "/pybind11/",     "/torch/include/", NULL};
 
 static const char *const system_functions[] = {"__device_stub_",
                                                "__wrapper__device_stub_",
@@ -38,6 +36,7 @@ static const char *const system_functions[] = {"__device_stub_",
                                                "__gnu_cxx::",
                                                "thrust::",
                                                "cub::",
+                                               "pybind11::",
                                                NULL};
 
 /* ASan's interceptors keep libc's names, and clang links them into the executable. */
@@ -81,8 +80,14 @@ static const char *api_name_of(const struct cg_frame *frame) {
     return matches_any(frame->name, api_prefixes, is_api_name) ? frame->name : NULL;
 }
 
+static bool is_interpreter(const struct cg_frame *frame) {
+    const char *module = frame->module ? cg_base_name(frame->module) : "";
+    return equals(module, "python") || matches_any(module, interpreter_modules, cg_starts_with);
+}
+
 bool cg_frame_is_system(const struct cg_frame *frame) {
-    return (frame->module &&
+    return is_interpreter(frame) ||
+           (frame->module &&
             matches_any(cg_base_name(frame->module), system_modules, cg_starts_with)) ||
            matches_any(frame->file, system_paths, contains) ||
            matches_any(frame->name, system_functions, cg_starts_with) ||
@@ -143,12 +148,13 @@ void cg_stack_select(struct cg_stack *stack, const struct cg_frame *const *frame
     name_call(stack, call);
 
     if (first == count || matches_any(frames[first]->name, outermost_functions, cg_starts_with))
-        first = 0; /* none is the user's */
+        first = runtime_frames < count ? runtime_frames : 0; /* none is the user's */
     stack->count = 0;
     for (size_t i = first; i < count && stack->count < CG_STACK_FRAMES; i++) {
         if (stack->count && matches_any(frames[i]->name, outermost_functions, cg_starts_with))
             break;
-        stack->frames[stack->count++] = frames[i];
+        if (!stack->count || !is_interpreter(frames[i]))
+            stack->frames[stack->count++] = frames[i];
         if (frames[i]->name && equals(frames[i]->name, "main"))
             break;
     }
@@ -162,13 +168,13 @@ static bool hides_tail_call(const struct cg_frame *caller, const char *callee) {
 static size_t append_frames(const struct cg_frame **all, size_t total, uintptr_t address) {
     const struct cg_frame *frames = NULL;
     size_t count = cg_symbols_frames(address, &frames);
-    for (size_t i = 0; i < count && total < MAX_RAW_FRAMES; i++)
+    for (size_t i = 0; i < count && total < CG_RAW_FRAMES; i++)
         all[total++] = &frames[i];
     return total;
 }
 
-void cg_stack_resolve(struct cg_stack *stack, cg_site site, const char *entry) {
-    const struct cg_frame *all[MAX_RAW_FRAMES];
+size_t cg_stack_all_frames(const struct cg_frame *all[CG_RAW_FRAMES], cg_site site,
+                           const char *entry) {
     size_t total = 0;
     const uintptr_t *addresses = NULL;
     size_t depth = cg_site_frames(site, &addresses);
@@ -179,5 +185,10 @@ void cg_stack_resolve(struct cg_stack *stack, cg_site site, const char *entry) {
             total = append_frames(all, total, addresses[i] + frames->tail_distance);
         total = append_frames(all, total, addresses[i]);
     }
-    cg_stack_select(stack, all, total, entry);
+    return total;
+}
+
+void cg_stack_resolve(struct cg_stack *stack, cg_site site, const char *entry) {
+    const struct cg_frame *all[CG_RAW_FRAMES];
+    cg_stack_select(stack, all, cg_stack_all_frames(all, site, entry), entry);
 }

@@ -6,6 +6,7 @@
 
 enum {
     CG_STACK_FRAMES = 32,
+    CG_RAW_FRAMES = 160,
     CG_CALL_NAME_BYTES = 64
 };
 
@@ -18,9 +19,14 @@ struct cg_stack {
 /* `entry` is the function of cuguard's that was called at the site, or NULL. */
 void cg_stack_resolve(struct cg_stack *stack, cg_site site, const char *entry);
 
+/* Every frame of a site, the system's too; returns how many. */
+size_t cg_stack_all_frames(const struct cg_frame *all[CG_RAW_FRAMES], cg_site site,
+                           const char *entry);
+
 /* The same from frames that are known already, innermost first. */
 void cg_stack_select(struct cg_stack *stack, const struct cg_frame *const *frames, size_t count,
                      const char *entry);
 
-/* Whether the frame belongs to the C or C++ runtime, a sanitizer, CUDA or cuguard. */
+/* Whether the frame belongs to the C or C++ runtime, a sanitizer, CUDA, Python, PyTorch or cuguard.
+ */
 bool cg_frame_is_system(const struct cg_frame *frame);

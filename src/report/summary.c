@@ -5,9 +5,17 @@
 #include "report/history.h"
 #include "report/json.h"
 #include "report/output.h"
+#include "report/suppress.h"
 #include <errno.h>
 
 struct cg_run cg_run;
+
+const struct cg_pool cg_known_pools[CG_KNOWN_POOLS] = {
+    {"PyTorch", "/libc10_cuda.", "PYTORCH_NO_CUDA_MEMORY_CACHING", "1"},
+    {"CuPy", "/cupy/cuda/memory.", NULL, "cupy.cuda.set_allocator(None)"},
+    {"RMM", "/librmm", NULL, "rmm.reinitialize(pool_allocator=False)"},
+    {"JAX", "/xla_cuda_plugin.", "XLA_PYTHON_CLIENT_ALLOCATOR", "platform"},
+};
 
 #define X(name, key, words) {key, words},
 static const struct { const char *key, *blind_spot; } counts[] = {CG_COUNTS(X)};
@@ -31,16 +39,41 @@ void cg_summary_write_start(void) {
     cg_output_records(&text);
 }
 
+static void put_lists(struct cg_text *text) {
+    enum {
+        ROOM_TO_FINISH = 32 * 1024
+    };
+    cg_json_open(text, "pools", '[');
+    for (size_t i = 0; i < CG_KNOWN_POOLS; i++)
+        if (cg_run.has_pool[i])
+            cg_json_string(text, NULL, cg_known_pools[i].name);
+    cg_json_close(text, ']');
+    cg_json_open(text, "suppressions_used", '[');
+    for (const struct cg_suppression *entry = cg_suppressions();
+         entry && text->length + ROOM_TO_FINISH < text->capacity; entry = entry->next) {
+        if (!entry->uses)
+            continue;
+        cg_json_open(text, NULL, '{');
+        cg_json_string(text, "kind", entry->kind);
+        cg_json_string(text, "pattern", entry->pattern);
+        cg_json_number(text, "count", entry->uses);
+        cg_json_close(text, '}');
+    }
+    cg_json_close(text, ']');
+}
+
 static void write_record(void) {
     struct cg_text text = cg_output_buffer();
     cg_record_begin(&text, "summary");
     cg_json_number(&text, "findings", cg_run.findings);
     cg_json_number(&text, "notes", cg_run.notes);
+    cg_json_number(&text, "suppressed", cg_suppressed_count());
     for (size_t i = 0; i < CG_COUNT(counts); i++)
         cg_json_number(&text, counts[i].key, cg_history_total(i));
     cg_json_string(&text, "heap_checked_by", heap_checker());
     cg_json_bool(&text, "simulated", cg_run.is_simulated);
     cg_json_bool(&text, "intercepted", !cg_run.missed_cuda);
+    put_lists(&text);
     cg_record_end(&text);
     cg_output_records(&text);
 }
@@ -66,6 +99,30 @@ static void put_blind_spots(struct cg_text *text) {
         cg_text_put(text, ".");
 }
 
+static void put_pools(struct cg_text *text) {
+    for (size_t i = 0; i < CG_KNOWN_POOLS; i++) {
+        const struct cg_pool *pool = &cg_known_pools[i];
+        if (!cg_run.has_pool[i])
+            continue;
+        cg_text_format(text,
+                       " Blocks of %s's pool were checked only as slabs; %s%s%s turns it off.",
+                       pool->name, pool->variable ? pool->variable : "", pool->variable ? "=" : "",
+                       pool->value);
+    }
+}
+
+static void put_suppressed(struct cg_text *text) {
+    size_t used = 0;
+    for (const struct cg_suppression *entry = cg_suppressions(); entry; entry = entry->next)
+        used += entry->uses != 0;
+    if (cg_suppressed_count())
+        put_count(text, " ", cg_suppressed_count(), "finding suppressed", "findings suppressed");
+    if (used)
+        put_count(text, " (", used, "suppression used)", "suppressions used)");
+    if (cg_suppressed_count())
+        cg_text_put(text, ".");
+}
+
 static void write_line(void) {
     struct cg_text text = cg_output_buffer();
     if (cg_run.findings)
@@ -81,7 +138,11 @@ static void write_line(void) {
     else if (!cg_run.malloc_owner)
         cg_text_put(&text, "; heap guarded");
     cg_text_put(&text, ".");
+    put_suppressed(&text);
     put_blind_spots(&text);
+    put_pools(&text);
+    if (cg_run.has_compute_sanitizer)
+        cg_text_put(&text, " Kernels were left to compute-sanitizer.");
     if (cg_run.is_simulated)
         cg_text_put(&text, " The GPU was simulated: no kernel ran.");
     cg_output_line("%s", text.bytes);

@@ -3,11 +3,25 @@
 
 #include "base/compiler.h"
 
+/* A library that serves many buffers from each CUDA block. */
+struct cg_pool {
+    const char *name;
+    const char *module;           /* part of the path of the code that allocates */
+    const char *variable, *value; /* the switch that turns it off; or NULL, and a call that does */
+};
+
+enum {
+    CG_KNOWN_POOLS = 4
+};
+extern CG_HIDDEN const struct cg_pool cg_known_pools[CG_KNOWN_POOLS];
+
 /* What the layers above have learnt about this process. */
 struct cg_run {
     bool uses_cuda;
     bool is_simulated;
     bool has_asan;
+    bool has_compute_sanitizer;
+    bool has_pool[CG_KNOWN_POOLS];
     bool missed_cuda;         /* the driver was loaded, and no call reached cuguard */
     const char *malloc_owner; /* NULL if the heap is guarded by cuguard */
     int driver_version;

@@ -2,7 +2,7 @@
 
 import pytest
 from harness import GCC_ASAN, LINK, Harness, Mode, needs_program
-from machine import call, nvcc
+from machine import ROOT, call, nvcc
 from outcome import FINDING_STATUS, Expected
 from sources import PROGRAMS, scenarios
 
@@ -16,6 +16,10 @@ MISTAKES = {
     "watched_copy": Expected("transfer-overrun", "cudaMemcpy", size=4000, excess=24),
     "watched_store": Expected("overrun", size=4000),
     "check_all": Expected("overrun", size=4000),
+    "pool_copy": Expected("transfer-overrun", "cudaMemcpy", "heap", 4000, 24),
+    "pool_store": Expected("overrun", size=4000),
+    "pool_copy_after_free": Expected("use-after-free", "cudaMemset", "device", 4000),
+    "pool_double_free": Expected("bad-free", "cuguard_pool_free", "heap", 4000),
 }
 STRICT = ("-Wall", "-Wextra", "-Wpedantic", "-Werror")
 
@@ -42,6 +46,21 @@ def test_twins_are_silent(harness: Harness, mode: Mode) -> None:
 @pytest.mark.parametrize("name", ["refusals", "free_unwatches"])
 def test_contract(harness: Harness, name: str) -> None:
     harness.run(FILE, name).assert_silent()
+
+
+def test_scoped_ignore_ends_with_its_scope(harness: Harness) -> None:
+    assert harness.run(FILE, "ignored_scope").only_finding()["excess_bytes"] == 24
+    run = harness.run(FILE, "ignored_scope", variant="fixed")
+    run.assert_silent()
+    assert run.summary["suppressed"] == 2
+
+
+def test_pool_sample(harness: Harness) -> None:
+    source = ROOT / "samples/pool.cu"
+    code = harness.make("pool.o", nvcc(), "-g", f"-I{harness.prefix}/include", "-c", source)
+    program = harness.link("pool", code, driver="g++")
+    assert harness.execute(program).only_finding()["buffer"]["name"] == "top row"
+    harness.execute(program, "--fixed").assert_silent()
 
 
 def test_program_reads_its_findings(harness: Harness) -> None:

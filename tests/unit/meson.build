@@ -13,6 +13,7 @@ unit_tests = [
   ['range_index', [memory_part, base_part]],
   ['report', [report_part, symbols_part, base_part]],
   ['site', [base_part]],
+  ['suppression_file', [report_part, base_part]],
   ['symbols', [symbols_part, base_part]],
   ['unwind', [base_part]],
 ]

@@ -113,3 +113,51 @@ SCENARIO(queries) {
     REQUIRE(cuguard_finding_count() == 2 && cuguard_get_finding(1, &finding) == 0);
     REQUIRE(!strcmp(finding.kind, "overrun") && cuguard_get_finding(2, &finding) == -1);
 }
+
+SCENARIO(pool_copy) {
+    char *slab = malloc(4 * BYTES);
+    OK(cuguard_pool_alloc("halo", slab, BYTES, 32)); // @allocated
+    TRY(download(slab, pick(BYTES + 24, BYTES)));
+    OK(cuguard_pool_free(slab));
+    OK(download(slab, 4 * BYTES));
+    free(slab);
+}
+
+SCENARIO(pool_store) {
+    char *slab = malloc(4 * BYTES);
+    OK(cuguard_pool_alloc("halo", slab + 64, BYTES, 32)); // @allocated
+    slab[64 + pick(BYTES, 0)] = 1;
+    OK(cuguard_pool_free(slab + 64));
+    free(slab);
+}
+
+SCENARIO(pool_copy_after_free) {
+    char *slab = NULL;
+    OK(cudaMalloc((void **)&slab, 4 * BYTES));
+    OK(cuguard_pool_alloc("halo", slab + 256, BYTES, 0)); // @allocated
+    OK(cuguard_pool_free(slab + 256));                    // @also
+    if (fixed)
+        OK(cuguard_pool_alloc("next", slab, 2 * BYTES, 0));
+    TRY(cudaMemset(slab + 256, 0, BYTES)); // @here
+    OK(cudaFree(slab));
+}
+
+SCENARIO(pool_double_free) {
+    char *slab = malloc(4 * BYTES);
+    OK(cuguard_pool_alloc("halo", slab, BYTES, 0)); // @allocated
+    OK(cuguard_pool_free(slab));                    // @also
+    OK(cuguard_pool_free(fixed ? NULL : slab));     // @here
+    free(slab);
+}
+
+SCENARIO(ignored_scope) {
+    void *buffer = malloc(BYTES);
+    cuguard_ignore_begin();
+    cuguard_ignore_begin();
+    REQUIRE(download(buffer, BYTES + 1) != cudaSuccess);
+    REQUIRE(cuguard_ignore_end() == 1);
+    REQUIRE(download(buffer, BYTES + 2) != cudaSuccess);
+    REQUIRE(cuguard_ignore_end() == 2 && cuguard_finding_count() == 0);
+    TRY(download(buffer, pick(BYTES + 24, BYTES)));
+    free(buffer);
+}

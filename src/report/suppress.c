@@ -1,0 +1,181 @@
+#include "report/suppress.h"
+
+#include "base/options.h"
+#include "base/os.h"
+#include "report/output.h"
+#include "report/stack.h"
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <string.h>
+#include <unistd.h>
+
+enum {
+    USAGE_ERROR = 2
+};
+
+static struct cg_suppression *entries;
+static uint64_t dropped;
+static CG_THREAD_LOCAL struct {
+    unsigned depth, ignored;
+    bool has_used_entry;
+} scope;
+
+static bool load(const char *path, char *bytes, struct cg_text *error) {
+    int file = open(path, O_RDONLY | O_CLOEXEC);
+    size_t count = 0;
+    ssize_t got = file;
+    while (file >= 0 && count <= CG_SUPPRESSION_FILE_BYTES &&
+           (got = read(file, bytes + count, CG_SUPPRESSION_FILE_BYTES + 1 - count)) > 0)
+        count += (size_t)got;
+    if (got < 0)
+        cg_text_put(error, strerrordesc_np(errno));
+    else if (count > CG_SUPPRESSION_FILE_BYTES)
+        cg_text_put(error, "it is larger than 1 MiB");
+    if (file >= 0)
+        close(file);
+    return !error->length && cg_suppressions_parse(bytes, count, &entries, error);
+}
+
+void cg_suppressions_start(void) {
+    char *bytes = cg_options.suppressions[0] ? cg_pages_map(CG_SUPPRESSION_FILE_BYTES + 1) : NULL;
+    if (!bytes)
+        return;
+    char buffer[256];
+    struct cg_text error = cg_text_in(buffer, sizeof buffer);
+    if (!load(cg_options.suppressions, bytes, &error)) {
+        cg_output_line("suppressions file %s: %s", cg_options.suppressions, buffer);
+        cg_exit(USAGE_ERROR);
+    }
+    cg_pages_unmap(bytes, CG_SUPPRESSION_FILE_BYTES + 1);
+}
+
+static bool matches_path(const char *pattern, const char *path) {
+    return path &&
+           (cg_pattern_matches(pattern, path) || cg_pattern_matches(pattern, cg_base_name(path)));
+}
+
+static bool matches_frame(const char *pattern, const struct cg_frame *frame) {
+    char buffer[PATH_MAX + 16];
+    struct cg_text place = cg_text_in(buffer, sizeof buffer);
+    if (frame->file)
+        cg_text_format(&place, "%s:%u", frame->file, frame->line);
+    return cg_pattern_matches(pattern, frame->name) || matches_path(pattern, frame->module) ||
+           (frame->file && (matches_path(pattern, frame->file) || matches_path(pattern, buffer)));
+}
+
+static bool matches_site(const char *pattern, cg_site site, const char *entry) {
+    const struct cg_frame *frames[CG_RAW_FRAMES];
+    size_t count = cg_stack_all_frames(frames, site, entry);
+    for (size_t i = 0; i < count; i++)
+        if (matches_frame(pattern, frames[i]))
+            return true;
+    return false;
+}
+
+static bool matches_kernel(const char *pattern, const char *kernel) {
+    return kernel && (cg_pattern_matches(pattern, kernel) ||
+                      cg_pattern_matches(pattern, cg_symbols_demangle(kernel, false)));
+}
+
+/* The copy in a race is its cause; the other related calls are bystanders. */
+static bool matches(const struct cg_suppression *entry, const struct cg_finding *finding) {
+    if (entry->kind[0] != '*' && strcmp(entry->kind, cg_kind_name(finding->problem)) != 0)
+        return false;
+    for (const struct cg_related *related = finding->related;
+         related < finding->related + finding->related_count; related++) {
+        if (related->role == CG_ROLE_SUSPECT && matches_kernel(entry->pattern, related->kernel))
+            return true;
+        if (related->role == CG_ROLE_COPY &&
+            matches_site(entry->pattern, related->site, related->entry))
+            return true;
+    }
+    bool names_kernel =
+        finding->problem == CG_KERNEL_GIVEN_FREED || finding->problem == CG_KERNEL_GIVEN_PAGEABLE;
+    return (names_kernel && matches_kernel(entry->pattern, finding->detail)) ||
+           matches_site(entry->pattern, finding->at, finding->entry) ||
+           matches_site(entry->pattern, finding->buffer.allocated, NULL) ||
+           (!finding->at && strcmp(entry->pattern, "*") == 0);
+}
+
+bool cg_suppressed(const struct cg_finding *finding) {
+    struct cg_suppression *entry = scope.depth ? NULL : entries;
+    while (entry && !matches(entry, finding))
+        entry = entry->next;
+    scope.has_used_entry = entry;
+    if (!entry && !scope.depth)
+        return false;
+    if (finding->is_note)
+        return true;
+    dropped++;
+    if (entry)
+        entry->uses++;
+    else
+        scope.ignored++;
+    return true;
+}
+
+bool cg_suppression_was_used(void) {
+    return scope.has_used_entry;
+}
+
+/* Damage is found by whichever call comes next, so its block's origin identifies it better. */
+static void resolve_cause(struct cg_stack *stack, const struct cg_finding *finding) {
+    const struct cg_related *copy =
+        finding->related_count && finding->related[0].role == CG_ROLE_COPY ? finding->related
+                                                                           : NULL;
+    if (copy)
+        cg_stack_resolve(stack, copy->site, copy->entry);
+    else if (finding->damage.first && finding->buffer.allocated)
+        cg_stack_resolve(stack, finding->buffer.allocated, "cu");
+    else
+        cg_stack_resolve(stack, finding->at, finding->entry);
+}
+
+void cg_suppression_for(struct cg_text *text, const struct cg_finding *finding) {
+    cg_text_format(text, "%s:", cg_kind_name(finding->problem));
+    for (const struct cg_related *related = finding->related;
+         related < finding->related + finding->related_count; related++) {
+        if (finding->origin == CG_ORIGIN_DEVICE && related->role == CG_ROLE_SUSPECT &&
+            related->kernel && related->site == finding->at) {
+            cg_text_format(text, "^%.*s", 512, related->kernel);
+            return;
+        }
+    }
+    struct cg_stack stack;
+    resolve_cause(&stack, finding);
+    const struct cg_frame *frame = stack.count ? stack.frames[0] : &(struct cg_frame){0};
+    /* main is in nearly every stack. */
+    if (frame->name && (strcmp(frame->name, "main") != 0 || !frame->file))
+        cg_text_format(text, "^%s$", frame->name);
+    else if (frame->file)
+        cg_text_format(text, "^%s:%u$", cg_base_name(frame->file), frame->line);
+    else
+        cg_text_put(text, frame->module ? cg_base_name(frame->module) : "*");
+}
+
+void cg_ignore_begin(void) {
+    if (!scope.depth++)
+        scope.ignored = 0;
+}
+
+size_t cg_ignore_end(void) {
+    if (!scope.depth)
+        return 0;
+    scope.depth--;
+    return scope.ignored;
+}
+
+const struct cg_suppression *cg_suppressions(void) {
+    return entries;
+}
+
+uint64_t cg_suppressed_count(void) {
+    return dropped;
+}
+
+void cg_suppressions_after_fork(void) {
+    dropped = 0;
+    for (struct cg_suppression *entry = entries; entry; entry = entry->next)
+        entry->uses = 0;
+}
