@@ -1,5 +1,6 @@
 project('cuguard', 'c',
   version: '0.1.0',
+  license: 'MIT',
   meson_version: '>=1.0',
   default_options: ['c_std=c11', 'warning_level=2', 'buildtype=debugoptimized', 'libdir=lib'])
 
@@ -8,6 +9,13 @@ fs = import('fs')
 
 add_project_arguments('-D_GNU_SOURCE', '-DCG_VERSION="@0@"'.format(meson.project_version()),
   '-Wshadow', '-Wstrict-prototypes', '-Wvla', language: 'c')
+
+# A parent's sanitizers and link-time optimisation are for its own code. The library replaces
+# malloc and runs before a sanitizer has started.
+if meson.is_subproject()
+  add_project_arguments('-fno-sanitize=all', '-fno-lto', language: 'c')
+  add_project_link_arguments('-fno-sanitize=all', language: 'c')
+endif
 
 # Only CUDA's headers are needed: the library finds the driver when the program loads it.
 cuda_root = get_option('toolkit')
@@ -43,4 +51,7 @@ part_defaults = {
 
 subdir('canary')
 subdir('src')
-subdir('tests')
+subdir('packaging')
+if not meson.is_subproject() or get_option('tests').enabled()
+  subdir('tests')
+endif

@@ -1,9 +1,10 @@
 # shellcheck shell=bash
-# Sourced from the project's root by samples/demo, tests/run and .ci/run.
+# Sourced from the project's root by samples/demo, packaging/build-deb, tests/run and .ci/run.
 
 declare -A packages_for=(
     [build]='meson ninja-build pkg-config gcc g++ libdw-dev libiberty-dev libjansson-dev libxxhash-dev'
-    [test]='check clang libclang-rt-dev lld llvm gfortran python3-pytest'
+    [test]='cmake check clang libclang-rt-dev lld llvm gfortran python3-pytest make openmpi-bin'
+    [package]='dpkg-dev'
     [lint]='clang-format clang-tidy shellcheck mypy'
 )
 

@@ -34,5 +34,4 @@ link_object = custom_target('cuguard-link.o',
   install: true,
   install_dir: get_option('libdir'))
 
-configure_file(input: 'libcuguard.so.in', output: 'libcuguard.so', copy: true,
-  install_dir: get_option('libdir'))
+fs.copyfile('libcuguard.so.in', 'libcuguard.so', install: true, install_dir: get_option('libdir'))

@@ -1,0 +1,21 @@
+doctor_command_sources = files(
+  'binary.c',
+  'command.c',
+  'errand.c',
+  'gpu.c',
+  'remark.c',
+  'self_test.c',
+  'settings.c',
+  'subject.c',
+)
+
+# The self-test looks for a line of this program, whatever the build type.
+doctor_probe = executable('cuguard-probe',
+  'probe/copy.c',
+  'probe/holders.c',
+  'probe/main.c',
+  'probe/versions.c',
+  c_args: '-g',
+  include_directories: internal_includes,
+  install: true,
+  install_dir: private_libdir)

@@ -1,0 +1,67 @@
+/* The self-test's program: a round trip through the device. */
+#include "cli/doctor/probe/probe.h"
+#include <dlfcn.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* The long copy stays inside the page that was pinned, so it does no harm if nothing stops it. */
+enum {
+    HOST_BYTES = 4000,
+    DEVICE_BYTES = 4096,
+    PATTERN = 0x5a,
+    RESOLVER_VERSION = 12000
+};
+
+static void *driver;
+
+/* Finds an entry as the CUDA runtime does, where the driver is new enough for that. */
+static void *entry(const char *name, const char *suffix) {
+    int (*resolve)(const char *, void **, int, uint64_t, int *) =
+        dlsym(driver, "cuGetProcAddress_v2");
+    void *function = NULL;
+    int status = 0;
+    if (resolve && resolve(name, &function, RESOLVER_VERSION, 0, &status) == 0 && function)
+        return function;
+    char symbol[64];
+    snprintf(symbol, sizeof symbol, "%s%s", name, suffix);
+    return cg_probe_symbol(driver, symbol);
+}
+
+#define CALL(name, suffix, parameters, ...)                                                        \
+    cg_probe_require(driver, #name, ((int(*) parameters)entry(#name, suffix))(__VA_ARGS__))
+
+static void enter_context(void) {
+    int device = 0;
+    void *context = NULL;
+    driver = cg_probe_open_driver();
+    CALL(cuInit, "", (unsigned), 0);
+    CALL(cuDeviceGet, "", (int *, int), &device, 0);
+    CALL(cuDevicePrimaryCtxRetain, "", (void **, int), &context, device);
+    CALL(cuCtxSetCurrent, "", (void *), context);
+}
+
+/* Pinned memory is checked whoever owns malloc. */
+int cg_probe_copy(bool is_too_long) {
+    static unsigned char sent[DEVICE_BYTES];
+    void *host = NULL;
+    uint64_t device = 0;
+    enter_context();
+    CALL(cuMemHostAlloc, "", (void **, size_t, unsigned), &host, HOST_BYTES, 0);
+    CALL(cuMemAlloc, "_v2", (uint64_t *, size_t), &device, DEVICE_BYTES);
+    memset(sent, PATTERN, sizeof sent);
+    CALL(cuMemcpyHtoD, "_v2", (uint64_t, const void *, size_t), device, sent, sizeof sent);
+
+    int (*download)(void *, uint64_t, size_t) = entry("cuMemcpyDtoH", "_v2");
+    printf(CG_ANSWER_LINE "%d\n", __LINE__ + 1);
+    int result = download(host, device, is_too_long ? DEVICE_BYTES : HOST_BYTES);
+    printf(CG_ANSWER_RETURNED "%d\n", result);
+    cg_probe_require(driver, "cuMemcpyDtoH", result);
+
+    bool has_arrived = memcmp(host, sent, HOST_BYTES) == 0;
+    if (!has_arrived)
+        puts("the bytes that came back are not those that were sent");
+    CALL(cuMemFree, "_v2", (uint64_t), device);
+    CALL(cuMemFreeHost, "", (void *), host);
+    return has_arrived ? EXIT_SUCCESS : EXIT_FAILURE;
+}

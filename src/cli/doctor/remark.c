@@ -1,0 +1,53 @@
+#include "cli/doctor/remark.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+enum {
+    INDENT = 11,
+    WIDTH = 100,
+    MOST_QUOTED_LINES = 20
+};
+
+static unsigned counts[CG_SEVERITIES];
+
+void cg_remark_heading(const char *title) {
+    static bool has_begun;
+    printf("%s%s\n", has_begun ? "\n" : "", title);
+    has_begun = true;
+    fflush(stdout);
+}
+
+void cg_remark(enum cg_severity severity, const char *format, ...) {
+    static const char *const labels[] = {"ok", "note", "warning", "PROBLEM"};
+    char text[BUFSIZ];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+
+    counts[severity]++;
+    int column = printf("  %-*s", INDENT - 3, labels[severity]);
+    for (const char *word = text; *word; word += strspn(word, " \n")) {
+        int length = (int)strcspn(word, " \n");
+        if (column >= INDENT && column + 1 + length > WIDTH)
+            column = printf("\n%*s", INDENT - 1, "") - 1;
+        column += printf(" %.*s", length, word);
+        word += length;
+    }
+    putchar('\n');
+    fflush(stdout);
+}
+
+void cg_remark_quote(const char *text) {
+    for (int lines = 0; *text && lines < MOST_QUOTED_LINES; lines++) {
+        int length = (int)strcspn(text, "\n");
+        printf("%*s| %.*s\n", INDENT, "", length, text);
+        text += length + (text[length] != '\0');
+    }
+}
+
+unsigned cg_remark_count(enum cg_severity severity) {
+    return counts[severity];
+}

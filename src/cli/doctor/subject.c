@@ -1,0 +1,196 @@
+/* The program that the doctor was asked about, and the libraries that it loads at its start. */
+#include "base/module.h"
+#include "base/text.h"
+#include "cli/doctor/binary.h"
+#include "cli/doctor/checks.h"
+#include "cli/doctor/errand.h"
+#include "cli/doctor/remark.h"
+#include "cli/program.h"
+#include "cli/support.h"
+#include <link.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+struct modules {
+    char *runtime;      /* the path of libcudart, or NULL */
+    char *malloc_owner; /* NULL if that is libc, from which cuguard takes over */
+    bool has_asan, has_cuguard, has_driver;
+};
+
+static bool is_file(const char *path) {
+    struct stat status;
+    return stat(path, &status) == 0 && S_ISREG(status.st_mode);
+}
+
+char *cg_doctor_find_program(const char *name) {
+    struct cg_errand shell;
+    if (!strchr(name, '/')) {
+        cg_errand_run(&shell,
+                      (const char *[]){"/bin/sh", "-c", "command -v -- \"$0\"", name, NULL});
+        const char *found = cg_line_after(shell.output, "/");
+        if (found)
+            return cg_formatted("/%.*s", cg_line_length(found), found);
+    }
+    char *path = is_file(name) ? realpath(name, NULL) : NULL;
+    if (!path)
+        cg_fail(CG_STATUS_NOT_FOUND, "cannot examine %s: there is no such program", name);
+    return path;
+}
+
+static void add_module(struct modules *modules, const char *path) {
+    const char *name = cg_base_name(path);
+    bool is_cuguard = cg_starts_with(name, "libcuguard.so");
+    modules->has_cuguard |= is_cuguard;
+    modules->has_driver |= cg_starts_with(name, "libcuda.so");
+    if (!modules->runtime && cg_starts_with(name, "libcudart"))
+        modules->runtime = cg_formatted("%s", path);
+
+    struct cg_elf_file file;
+    if (is_cuguard || cg_starts_with(name, "libc.so") || !cg_elf_open(&file, path))
+        return;
+    modules->has_asan |= cg_binary_defines(file.elf, "__asan_init");
+    if (!modules->malloc_owner && cg_binary_defines(file.elf, "malloc"))
+        modules->malloc_owner = cg_formatted("%s", name);
+    cg_elf_close(&file);
+}
+
+/* A line is "NAME => PATH (ADDRESS)", "PATH (ADDRESS)" or "NAME => not found". */
+static void add_listed(struct modules *modules, char *line) {
+    char *arrow = strstr(line, " => ");
+    char *address = strrchr(line, '(');
+    if (address && address > line) {
+        address[-1] = '\0';
+        add_module(modules, arrow ? arrow + strlen(" => ") : line);
+    } else if (arrow) {
+        *arrow = '\0';
+        bool is_driver = cg_starts_with(line, "libcuda.so");
+        modules->has_driver |= is_driver;
+        modules->has_cuguard |= cg_starts_with(line, "libcuguard.so");
+        if (!is_driver)
+            cg_remark(CG_WARNING,
+                      "It needs %s, which the loader does not find. Add its folder to "
+                      "LD_LIBRARY_PATH, or link with -rpath.",
+                      line);
+    }
+}
+
+/* Our own loader lists the libraries, so that none of the program's code runs. */
+static struct modules modules_of(const char *path) {
+    struct modules modules = {0};
+    struct cg_module loader;
+    struct cg_errand listing;
+    add_module(&modules, path);
+    if (!cg_module_of(_r_debug.r_brk, &loader))
+        return modules;
+    setenv("LD_TRACE_LOADED_OBJECTS", "1", true);
+    cg_errand_run(&listing, (const char *[]){loader.path, path, NULL});
+    unsetenv("LD_TRACE_LOADED_OBJECTS");
+    if (listing.status != 0) {
+        cg_remark(CG_WARNING, "Its libraries are unknown: the loader %s.", listing.ending);
+        cg_remark_quote(listing.output);
+    }
+    char *rest = listing.output;
+    for (char *line; (line = strsep(&rest, "\n"));)
+        if (line[0] == '\t')
+            add_listed(&modules, line + 1);
+    return modules;
+}
+
+static void release(struct modules *modules) {
+    free(modules->runtime);
+    free(modules->malloc_owner);
+}
+
+static void describe_heap(const struct modules *modules) {
+    if (modules->has_asan)
+        cg_remark(CG_FINE, "AddressSanitizer owns malloc. It checks loads and stores in the code "
+                           "built with it, and cuguard checks copies against its bounds.");
+    else if (modules->malloc_owner)
+        cg_remark(
+            CG_WARNING,
+            "malloc belongs to %s, so the heap will not be checked; pinned, managed and "
+            "device memory will. Run without that allocator, unless it only wraps the next one.",
+            modules->malloc_owner);
+    else
+        cg_remark(CG_FINE, "cuguard will own malloc, and guard the heap.");
+    cg_doctor_asan_options(modules->has_asan);
+}
+
+void cg_doctor_any_program(const char *probe) {
+    struct modules modules = modules_of(probe);
+    describe_heap(&modules);
+    release(&modules);
+}
+
+static void describe_static_runtime(Elf *elf, const struct cg_doctor_driver *driver) {
+    if (driver->has_gpu)
+        cg_remark(CG_FINE, "It holds the static CUDA runtime, whose calls will be checked.");
+    else
+        cg_remark(CG_PROBLEM, "It holds the static CUDA runtime, which needs a real GPU. To run "
+                              "it on the simulator, link it with -cudart shared.");
+    int version = cg_binary_toolkit_version(elf);
+    if (version) {
+        cg_remark(CG_FINE, "Its kernels were compiled by CUDA %d.%d.", version / 1000,
+                  version % 1000 / 10);
+        cg_doctor_compare_versions(version, driver);
+    }
+}
+
+static void describe_debug_information(Elf *elf, const char *path) {
+    if (cg_binary_has_debug_information(elf, path))
+        cg_remark(CG_FINE, "It has debug information: reports will give lines, and copies will be "
+                           "checked against the bounds of variables.");
+    else
+        cg_remark(CG_WARNING, "It has no debug information: reports will give offsets for lines, "
+                              "and a copy that overruns a local is stopped only at the end of its "
+                              "frame. Build with -g, and do not strip.");
+}
+
+static void describe_dynamic(const char *probe, const char *path, Elf *elf,
+                             const struct cg_program *program,
+                             const struct cg_doctor_driver *driver) {
+    struct modules modules = modules_of(path);
+    if (modules.has_cuguard)
+        cg_remark(CG_FINE, "It loads libcuguard, so it is checked however it is started.");
+    else if (program->is_privileged)
+        cg_remark(CG_PROBLEM, "It is set-uid, set-gid or has capabilities, so the loader will not "
+                              "preload cuguard. Run a plain copy, or link with -lcuguard.");
+    else
+        cg_remark(CG_NOTE, "It does not link libcuguard. Start it with `cuguard --`.");
+
+    if (program->has_static_runtime)
+        describe_static_runtime(elf, driver);
+    else if (modules.runtime)
+        cg_doctor_runtime(probe, modules.runtime, driver);
+    else if (modules.has_driver)
+        cg_remark(CG_FINE, "It calls the driver directly, and those calls will be checked.");
+    else
+        cg_remark(CG_NOTE, "It shows no CUDA runtime. One that its libraries hold or load later, "
+                           "as under Python, is checked too.");
+    describe_debug_information(elf, path);
+    describe_heap(&modules);
+    if (!modules.has_asan)
+        cg_remark(CG_NOTE, "Without AddressSanitizer, a stray store is found later, by its guard, "
+                           "and a stray load is not found. Add -Xcompiler -fsanitize=address.");
+    release(&modules);
+}
+
+void cg_doctor_program(const char *probe, const char *path, const struct cg_doctor_driver *driver) {
+    struct cg_program program = cg_program_inspect(path);
+    struct cg_elf_file file;
+    if (access(path, X_OK) != 0)
+        cg_remark(CG_PROBLEM, "It is not executable. Name the program that you run.");
+    else if (program.is_static)
+        cg_remark(CG_PROBLEM, "It is statically linked, so cuguard cannot be loaded into it and "
+                              "nothing will be checked. Link it dynamically.");
+    else if (cg_elf_open(&file, path)) {
+        describe_dynamic(probe, path, file.elf, &program, driver);
+        cg_elf_close(&file);
+    } else {
+        cg_remark(CG_NOTE, "It is a script, or cannot be read. `cuguard --` checks the programs "
+                           "that it starts; name one of them to learn more.");
+        cg_doctor_any_program(probe);
+    }
+}

@@ -1,0 +1,12 @@
+cmake_minimum_required(VERSION 3.18)
+project(consumer C CXX CUDA)
+find_package(cuguard 0.1 REQUIRED)
+
+configure_file(overrun.c overrun.cpp COPYONLY)
+add_executable(in_c overrun.c)
+add_executable(in_cxx ${CMAKE_CURRENT_BINARY_DIR}/overrun.cpp)
+add_executable(in_cuda ../../../../samples/vector_add.cu)
+set_target_properties(in_cuda PROPERTIES CUDA_SEPARABLE_COMPILATION ON)
+foreach(target in_c in_cxx in_cuda)
+  target_link_libraries(${target} PRIVATE cuguard::cuguard)
+endforeach()

@@ -1,0 +1,2 @@
+project('consumer', 'c', default_options: ['buildtype=debug'])
+executable('in_c', 'overrun.c', dependencies: dependency('cuguard'))
