@@ -1,0 +1,138 @@
+#include "cli/report/command.h"
+
+#include "cli/report/formats.h"
+#include "cli/report/paths.h"
+#include "cli/report/reader.h"
+#include "cli/support.h"
+#include <errno.h>
+#include <getopt.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+enum {
+    STATUS_INCOMPLETE = 3,
+    STATUS_FINDINGS = 86
+};
+
+static const char usage[] =
+    "Usage: cuguard report [OPTION]... LOG...\n"
+    "Merges the logs that log_json wrote into one report. A LOG of - is standard input.\n\n"
+    "  --format FORMAT  text (default), sarif, junit or html\n"
+    "  --output FILE    write there instead of standard output\n"
+    "  --root DIR       show paths relative to DIR (default: the enclosing git work tree)\n\n"
+    "Exit status: 86 for a finding, else 3 if the logs are incomplete, else 0; 2 for bad input.\n";
+
+static const struct format {
+    const char *name;
+    void (*write)(const struct cg_page *page, const struct cg_merge *merge);
+    bool is_markup;
+} formats[] = {{"text", cg_write_text, false},
+               {"sarif", cg_write_sarif, false},
+               {"junit", cg_write_junit, true},
+               {"html", cg_write_html, true}};
+
+struct request {
+    const struct format *format;
+    const char *output, *root;
+    char **logs;
+    bool wants_help;
+};
+
+static const struct format *format_named(const char *name) {
+    for (size_t i = 0; i < CG_COUNT(formats); i++)
+        if (strcmp(formats[i].name, name) == 0)
+            return &formats[i];
+    cg_fail(CG_STATUS_USAGE, "unknown format '%s'. Use text, sarif, junit or html.", name);
+}
+
+/* The words begin with the command's name, as getopt expects. */
+static struct request parse(int count, char **words) {
+    static const struct option options[] = {{"format", required_argument, NULL, 'f'},
+                                            {"output", required_argument, NULL, 'o'},
+                                            {"root", required_argument, NULL, 'r'},
+                                            {"help", no_argument, NULL, 'h'},
+                                            {0}};
+    struct request request = {.format = formats};
+    for (int option; (option = getopt_long(count, words, "o:h", options, NULL)) != -1;) {
+        if (option == 'f')
+            request.format = format_named(optarg);
+        else if (option == 'o')
+            request.output = strcmp(optarg, "-") == 0 ? NULL : optarg;
+        else if (option == 'r')
+            request.root = optarg;
+        else if (option == 'h')
+            request.wants_help = true;
+        else
+            cg_fail(CG_STATUS_USAGE, "see `cuguard report --help`.");
+    }
+    request.logs = words + optind;
+    if (!*request.logs && !request.wants_help)
+        cg_fail(CG_STATUS_USAGE, "report needs a log. See `cuguard report --help`.");
+    return request;
+}
+
+/* Adds a regular file to a set. False if it was there already, under any name. */
+static bool is_new_file(json_t *seen, const char *path) {
+    struct stat status;
+    if (stat(strcmp(path, "-") == 0 ? "/dev/stdin" : path, &status) != 0 ||
+        !S_ISREG(status.st_mode))
+        return true;
+    char *key = cg_formatted("%lu %lu", status.st_dev, status.st_ino);
+    bool is_new = !json_object_get(seen, key);
+    json_object_set_new(seen, key, json_true());
+    free(key);
+    return is_new;
+}
+
+static void read_logs(const struct request *request, struct cg_merge *merge) {
+    json_t *seen = json_object();
+    for (char **log = request->logs; *log; log++)
+        if (is_new_file(seen, *log))
+            cg_log_read(merge, *log);
+    if (request->output && !is_new_file(seen, request->output))
+        cg_fail(CG_STATUS_USAGE, "--output would overwrite the log %s.", request->output);
+    json_decref(seen);
+    cg_merge_finish(merge);
+}
+
+static void write_report(const struct request *request, const struct cg_merge *merge) {
+    const char *name = request->output ? request->output : "standard output";
+    char *root = cg_root_folder(request->root);
+    FILE *file = request->output ? fopen(request->output, "we") : stdout;
+    if (file)
+        request->format->write(&(struct cg_page){file, root, request->format->is_markup}, merge);
+    if (!file || fflush(file) != 0 || ferror(file) || (request->output && fclose(file) != 0))
+        cg_fail(CG_STATUS_USAGE, "cannot write %s: %s", name, strerror(errno));
+    free(root);
+}
+
+static int report(const struct request *request) {
+    struct cg_merge merge;
+    cg_merge_init(&merge);
+    read_logs(request, &merge);
+    write_report(request, &merge);
+    int status = cg_merge_is_complete(&merge) ? 0 : STATUS_INCOMPLETE;
+    if (cg_merge_has_findings(&merge))
+        status = STATUS_FINDINGS;
+    cg_merge_free(&merge);
+    return status;
+}
+
+int cg_report_command(char **arguments) {
+    static char name[] = "cuguard report";
+    size_t count = 0;
+    while (arguments[count])
+        count++;
+    char **words = cg_zeroed((count + 2) * sizeof *words);
+    words[0] = name;
+    memcpy(words + 1, arguments, count * sizeof *words);
+    /* Running out of memory must not pass for a cut-off record. */
+    json_set_alloc_funcs(cg_zeroed, free);
+    struct request request = parse((int)count + 1, words);
+    if (request.wants_help)
+        fputs(usage, stdout);
+    int status = request.wants_help ? 0 : report(&request);
+    free(words);
+    return status;
+}

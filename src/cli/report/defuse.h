@@ -1,0 +1,8 @@
+/* Makes a record's strings safe to show on a terminal and legal in XML. */
+#pragma once
+
+#include <jansson.h>
+
+/* Spells out control characters and those that reorder text, as \x1b or \u202e, in every string
+ * under `value`. Only a message and its advice keep their line breaks. */
+void cg_defuse(json_t *value);

@@ -1,0 +1,119 @@
+#include "cli/report/drawings.h"
+
+#include "cli/report/phrases.h"
+#include <string.h>
+
+enum {
+    WIDTH = 800,
+    MARGIN = 70,
+    BAR_HEIGHT = 26,
+    BUFFER_Y = 22,
+    RANGE_Y = 54,
+    /* What lies outside the buffer stays visible however small, and never crowds it out. */
+    MIN_OUTSIDE = 24,
+    MAX_OUTSIDE = 200,
+    MIN_BAR = 3
+};
+
+/* Offsets from the buffer's start, and the widths given to each part. */
+struct layout {
+    double size, first, end;
+    double before, inside, after;
+};
+
+static double clamped(double value, double low, double high) {
+    if (value < low)
+        return low;
+    return value > high ? high : value;
+}
+
+static double outside_width(double bytes, double size) {
+    return bytes > 0 ? clamped(bytes / (size + bytes) * WIDTH, MIN_OUTSIDE, MAX_OUTSIDE) : 0;
+}
+
+static double x_of(const struct layout *layout, double offset) {
+    double start = MARGIN + layout->before;
+    if (offset < 0)
+        return start - layout->before * offset / layout->first;
+    if (offset <= layout->size)
+        return start + layout->inside * offset / layout->size;
+    return start + layout->inside +
+           layout->after * (offset - layout->size) / (layout->end - layout->size);
+}
+
+static void put_bar(const struct cg_page *page, const struct layout *layout, const char *style,
+                    int y, double first, double end) {
+    if (end <= first)
+        return;
+    double x = x_of(layout, first);
+    cg_mark(page, "<rect class=\"%s\" x=\"%.1f\" y=\"%d\" width=\"%.1f\" height=\"%d\"/>", style, x,
+            y, clamped(x_of(layout, end) - x, MIN_BAR, WIDTH), BAR_HEIGHT);
+}
+
+static void put_range(const struct cg_page *page, const struct layout *layout, const char *label,
+                      bool is_all_bad) {
+    double first = clamped(0, layout->first, layout->end);
+    double end = clamped(layout->size, layout->first, layout->end);
+    cg_mark(page, "<text x=\"0\" y=\"%d\">%s</text>", RANGE_Y + 18, label);
+    put_bar(page, layout, "bad", RANGE_Y, layout->first, first);
+    put_bar(page, layout, is_all_bad ? "bad" : "touched", RANGE_Y, first, end);
+    put_bar(page, layout, "bad", RANGE_Y, end, layout->end);
+}
+
+static void put_caption(const struct cg_page *page, const json_t *buffer,
+                        const struct layout *layout, const char *label) {
+    cg_put(page, "%.0f bytes of %s memory", layout->size, cg_field_text(buffer, "space"));
+    if (*cg_field_text(buffer, "name"))
+        cg_put(page, " (%s)", cg_field_text(buffer, "name"));
+    cg_put(page, ". The %s covers ", label);
+    cg_put_count(page, layout->end - layout->first, "byte", "bytes");
+    cg_put(page, " from offset %.0f", layout->first);
+    if (layout->first < 0)
+        cg_put(page, ", and starts %.0f before the buffer", -layout->first);
+    if (layout->end > layout->size)
+        cg_put(page, ", and ends %.0f past the buffer", layout->end - layout->size);
+    cg_put(page, ". Not to scale.");
+}
+
+static void put_guard_bytes(const struct cg_page *page, const char *hex) {
+    size_t digits = strspn(hex, "0123456789abcdef");
+    if (digits < 2)
+        return;
+    cg_mark(page, "<p class=\"bytes\">The guard now holds ");
+    for (size_t i = 0; i + 2 <= digits; i += 2)
+        cg_mark(page, "<code>%.2s</code> ", hex + i);
+    cg_mark(page, "</p>");
+}
+
+void cg_draw_buffer(const struct cg_page *page, const json_t *record) {
+    const json_t *buffer = json_object_get(record, "buffer");
+    bool is_damage = cg_finding_is_damage(record);
+    const json_t *range = json_object_get(record, is_damage ? "damage" : "access");
+    struct layout layout = {.size = (double)cg_field_number(buffer, "size"),
+                            .first = (double)cg_field_number(range, "offset")};
+    layout.end = layout.first + (double)cg_field_number(range, "bytes");
+    if (layout.size <= 0 || layout.end <= layout.first)
+        return;
+    layout.before = outside_width(-layout.first, layout.size);
+    layout.after = outside_width(layout.end - layout.size, layout.size);
+    layout.inside = WIDTH - MARGIN - layout.before - layout.after;
+    const char *label = is_damage ? "damage" : "access";
+    if (cg_field_is(range, "kind", "read") || cg_field_is(range, "kind", "write"))
+        label = cg_field_is(range, "kind", "read") ? "read" : "write";
+
+    cg_mark(page,
+            "<figure class=\"buffer\"><svg viewBox=\"0 0 %d %d\" role=\"img\" "
+            "aria-label=\"The buffer and the %s\">",
+            WIDTH, RANGE_Y + BAR_HEIGHT + 2, label);
+    cg_mark(page, "<text x=\"0\" y=\"%d\">buffer</text>", BUFFER_Y + 18);
+    cg_mark(page, "<text x=\"%.1f\" y=\"15\">0</text>", x_of(&layout, 0));
+    cg_mark(page, "<text x=\"%.1f\" y=\"15\" text-anchor=\"end\">%.0f</text>",
+            x_of(&layout, layout.size), layout.size);
+    put_bar(page, &layout, "block", BUFFER_Y, 0, layout.size);
+    put_range(page, &layout, label, is_damage || cg_field_frame(buffer, "freed"));
+    cg_mark(page, "</svg><figcaption>");
+    put_caption(page, buffer, &layout, label);
+    cg_mark(page, "</figcaption>");
+    put_guard_bytes(page, cg_field_text(range, "hex"));
+    cg_mark(page, "</figure>\n");
+}

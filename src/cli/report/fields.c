@@ -1,0 +1,32 @@
+#include "cli/report/fields.h"
+
+#include <string.h>
+
+const char *cg_field_text(const json_t *object, const char *key) {
+    const char *text = json_string_value(json_object_get(object, key));
+    return text ? text : "";
+}
+
+int64_t cg_field_number(const json_t *object, const char *key) {
+    return json_integer_value(json_object_get(object, key));
+}
+
+bool cg_field_is(const json_t *object, const char *key, const char *text) {
+    return strcmp(cg_field_text(object, key), text) == 0;
+}
+
+const json_t *cg_field_frame(const json_t *object, const char *key) {
+    return json_array_get(json_object_get(object, key), 0);
+}
+
+bool cg_finding_is_damage(const json_t *finding) {
+    return json_is_object(json_object_get(finding, "damage"));
+}
+
+const json_t *cg_finding_stack(const json_t *finding) {
+    const json_t *at = json_object_get(finding, "at");
+    const json_t *allocated = json_object_get(json_object_get(finding, "buffer"), "allocated");
+    if (json_array_size(allocated) && (cg_finding_is_damage(finding) || !json_array_size(at)))
+        return allocated;
+    return at;
+}

@@ -1,0 +1,18 @@
+report_command_dependencies = [dependency('jansson', version: '>=2.11')]
+
+report_command_sources = files(
+  'as_html.c',
+  'as_junit.c',
+  'as_sarif.c',
+  'as_text.c',
+  'command.c',
+  'defuse.c',
+  'draw_buffer.c',
+  'draw_memory.c',
+  'fields.c',
+  'merge.c',
+  'page.c',
+  'paths.c',
+  'phrases.c',
+  'reader.c',
+)
