@@ -3,6 +3,8 @@
 #include "base/install.h"
 #include "base/options.h"
 #include "cli/support.h"
+#include "report/launcher.h"
+#include "report/path_pattern.h"
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
@@ -54,14 +56,33 @@ static void find_installed(enum cg_installed_file file, const char *what, char p
                 path);
 }
 
-void cg_environment_add_options(const char *options) {
-    static struct cg_options trial;
+static void check_pattern(const char *key, const char *pattern) {
     char message[ERROR_BYTES];
     struct cg_text error = cg_text_in(message, sizeof message);
-    if (!cg_options_parse(&trial, getenv(CG_OPTIONS_VARIABLE), &error))
+    if (!cg_pattern_check(pattern, &error))
+        cg_fail(CG_STATUS_USAGE, "%s=%s: %s", key, pattern, message);
+}
+
+void cg_environment_add_options(const char *options) {
+    char message[ERROR_BYTES];
+    struct cg_text error = cg_text_in(message, sizeof message);
+    if (!cg_options_parse(&cg_options, getenv(CG_OPTIONS_VARIABLE), &error) ||
+        !cg_options_parse(&cg_options, options, &error))
         cg_fail(CG_STATUS_USAGE, CG_OPTIONS_VARIABLE ": %s", message);
+    check_pattern("log_json", cg_options.log_json);
+    check_pattern("log_file", cg_options.log_file);
     if (options)
         set_joined(CG_OPTIONS_VARIABLE, value_of(CG_OPTIONS_VARIABLE), options);
+}
+
+void cg_environment_mark_launched(void) {
+    char *own_id = cg_formatted("%d", getpid());
+    set_joined(CG_LAUNCHED_VARIABLE, own_id, "");
+    free(own_id);
+}
+
+void cg_environment_add_launcher(const char *key) {
+    set_joined(CG_LAUNCHERS_VARIABLE, value_of(CG_LAUNCHERS_VARIABLE), key);
 }
 
 /* The library goes last, so that an allocator which the user preloads keeps malloc. */
@@ -77,9 +98,6 @@ void cg_environment_preload(void) {
         append_once("LD_LIBRARY_PATH", ":;", path);
     }
     append_once("LD_PRELOAD", ": ", library);
-    char *own_id = cg_formatted("%d", getpid());
-    set_joined(CG_LAUNCHED_VARIABLE, own_id, "");
-    free(own_id);
     if (!cg_starts_with(value_of("ASAN_OPTIONS"), ASAN_NEEDS))
         set_joined("ASAN_OPTIONS", ASAN_NEEDS, value_of("ASAN_OPTIONS"));
 }

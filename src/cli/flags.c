@@ -1,6 +1,7 @@
 #include "cli/flags.h"
 
 #include "base/options.h"
+#include "cli/sanitizer.h"
 #include "cli/support.h"
 #include <errno.h>
 #include <stdlib.h>
@@ -12,23 +13,47 @@ enum {
     LIKELY_TYPING_ERRORS = 2
 };
 
-/* Children that start in another folder must still reach the same file. */
-static char *absolute(const char *path) {
-    if (path[0] == '/' || !path[0])
+static char *with_percent_doubled(const char *path) {
+    char *pattern = cg_zeroed(2 * strlen(path) + 1);
+    for (char *end = pattern; *path; path++) {
+        *end++ = *path;
+        if (*path == '%')
+            *end++ = '%';
+    }
+    return pattern;
+}
+
+/* Children that start in another folder must still reach the same file. A pattern that starts with
+ * a variable may be absolute already. */
+static char *absolute(const char *path, bool is_pattern) {
+    if (path[0] == '/' || !path[0] || (is_pattern && cg_starts_with(path, "%q{")))
         return cg_formatted("%s", path);
     char *folder = getcwd(NULL, 0);
     if (!folder)
         cg_fail(CG_STATUS_USAGE, "cannot find the folder of %s: %s", path, strerror(errno));
-    char *whole = cg_formatted("%s/%s", strcmp(folder, "/") == 0 ? "" : folder, path);
+    char *spelt = is_pattern ? with_percent_doubled(folder) : cg_formatted("%s", folder);
+    char *whole = cg_formatted("%s/%s", strcmp(folder, "/") == 0 ? "" : spelt, path);
+    free(spelt);
     free(folder);
     return whole;
+}
+
+static char *value_for(struct cg_flags *flags, const struct cg_option *option, const char *given) {
+    if (option->type != CG_OPTION_PATH)
+        return cg_formatted("%s", given);
+    bool is_text_log = strcmp(option->key, "log_file") == 0;
+    if (is_text_log && cg_sanitizer_is_ctest_log(given)) {
+        flags->ctest_log = given;
+        return with_percent_doubled(given);
+    }
+    return absolute(given, is_text_log || strcmp(option->key, "log_json") == 0);
 }
 
 static void add_option(struct cg_flags *flags, const struct cg_option *option, const char *given) {
     static struct cg_options trial;
     char message[ERROR_BYTES];
     struct cg_text error = cg_text_in(message, sizeof message);
-    char *value = option->type == CG_OPTION_PATH ? absolute(given) : cg_formatted("%s", given);
+    char *value = value_for(flags, option, given);
     if (!cg_options_set(&trial, option->key, value, &error))
         cg_fail(CG_STATUS_USAGE, "%s", message);
 
@@ -71,19 +96,37 @@ static const struct cg_option *option_for(const char *key) {
     cg_fail(CG_STATUS_USAGE, "%s", message);
 }
 
-/* Returns the arguments that remain. */
-static char **read_option(struct cg_flags *flags, const char *flag, char **rest) {
-    size_t key_length = strcspn(flag, "=");
-    char *key = cg_formatted("%.*s", (int)key_length, flag);
+/* Each reader returns the arguments that remain. `value` is what follows an equals sign, or NULL.
+ */
+static char **read_sanitizer_flag(struct cg_flags *flags, const char *key, const char *value,
+                                  char **rest) {
+    if (!value && (!rest[0] || cg_starts_with(rest[0], "--")))
+        cg_fail(CG_STATUS_USAGE, "--%s needs a value", key);
+    struct cg_setting setting = cg_sanitizer_translate(key, value ? value : *rest++);
+    if (setting.key)
+        add_option(flags, option_for(setting.key), setting.value);
+    return rest;
+}
+
+static char **read_option(struct cg_flags *flags, const char *key, const char *value, char **rest) {
     const struct cg_option *option = option_for(key);
-    if (flag[key_length])
-        add_option(flags, option, flag + key_length + 1);
+    if (value)
+        add_option(flags, option, value);
     else if (starts_with_value(option, rest))
         add_option(flags, option, *rest++);
     else if (option->type == CG_OPTION_FLAG)
         add_option(flags, option, "1");
     else
         cg_fail(CG_STATUS_USAGE, "--%s needs a value", key);
+    return rest;
+}
+
+static char **read_flag(struct cg_flags *flags, const char *flag, char **rest) {
+    size_t key_length = strcspn(flag, "=");
+    char *key = cg_formatted("%.*s", (int)key_length, flag);
+    const char *value = flag[key_length] ? flag + key_length + 1 : NULL;
+    rest = cg_sanitizer_has_flag(key) ? read_sanitizer_flag(flags, key, value, rest)
+                                      : read_option(flags, key, value, rest);
     free(key);
     return rest;
 }
@@ -101,10 +144,12 @@ struct cg_flags cg_flags_read(char **arguments) {
         else if (strcmp(flag, "--simulate") == 0)
             flags.simulate = true;
         else if (flag[1] == '-')
-            arguments = read_option(&flags, flag + 2, arguments);
+            arguments = read_flag(&flags, flag + 2, arguments);
         else
             cg_fail(CG_STATUS_USAGE, "unknown option '%s'; options start with two dashes", flag);
     }
+    if (flags.ctest_log)
+        add_option(&flags, option_for("sanitizer_lines"), "1");
     flags.command = arguments;
     return flags;
 }

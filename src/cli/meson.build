@@ -4,16 +4,27 @@ libiberty = cc.find_library('iberty', has_headers: 'libiberty/demangle.h')
 
 cli_shared_sources = files('elf_file.c', 'support.c')
 
+subdir('doctor')
+subdir('report')
+
 cuguard_command = executable('cuguard',
   cli_shared_sources,
+  doctor_command_sources,
+  report_command_sources,
+  '../report/launcher.c',
+  '../report/path_pattern.c',
+  '../report/shared_file.c',
+  'channel.c',
   'environment.c',
   'flags.c',
   'main.c',
   'program.c',
   'run.c',
+  'sanitizer.c',
+  'supervise.c',
   include_directories: internal_includes,
   link_with: base_part,
-  dependencies: libelf,
+  dependencies: [libelf, report_command_dependencies],
   install: true)
 
 debuginfo_helper = executable('cuguard-debuginfo',

@@ -4,15 +4,17 @@
 #include "cli/environment.h"
 #include "cli/flags.h"
 #include "cli/program.h"
+#include "cli/sanitizer.h"
+#include "cli/supervise.h"
 #include "cli/support.h"
-#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
+#include <sys/wait.h>
 
 enum {
-    HELP_BYTES = 16 * 1024
+    HELP_BYTES = 16 * 1024,
+    STATUS_LINE_BYTES = 256
 };
 
 static int finish_output(void) {
@@ -24,13 +26,19 @@ static int print_help(void) {
     struct cg_text options = cg_text_in(buffer, sizeof buffer);
     cg_options_help_as_flags(&options);
     printf("Usage: cuguard [OPTION]... [--] PROGRAM [ARGUMENT]...\n"
-           "Runs a CUDA program, and stops a bad copy before it happens.\n"
+           "   or: cuguard report [--format text|sarif|junit|html] LOG...\n"
+           "   or: cuguard doctor [PROGRAM]\n"
+           "Runs a CUDA program, and stops a bad copy before it happens. `report` merges the\n"
+           "logs of many processes; `doctor` says what will and will not be checked here.\n"
            "\n"
            "  --simulate\n"
            "      run without a GPU; the program must be linked with -cudart shared\n"
            "  --version\n"
            "      print the version\n"
            "%s\n"
+           "In compute-sanitizer's place, as under ctest -T memcheck:\n"
+           "  --tool memcheck, --leak-check full|no, --error-exitcode N, --target-processes all\n"
+           "\n"
            "A program linked with -lcuguard takes the same options from its environment:\n"
            "  " CG_OPTIONS_VARIABLE "=halt_on_error=0:log_json=run.jsonl ./app\n",
            buffer);
@@ -54,6 +62,40 @@ static void check_program(const char *name, bool simulate) {
                 name);
 }
 
+static bool is_under_debugger(void) {
+    static const char field[] = "TracerPid:";
+    FILE *status = fopen("/proc/self/status", "re");
+    if (!status)
+        return false;
+    bool is_traced = false;
+    for (char line[STATUS_LINE_BYTES]; fgets(line, sizeof line, status);)
+        if (cg_starts_with(line, field))
+            is_traced = strtol(line + strlen(field), NULL, 10) != 0;
+    fclose(status);
+    return is_traced;
+}
+
+static int conclude(const struct cg_channel *channel, int wait_status) {
+    if (cg_options.sanitizer_lines)
+        cg_sanitizer_write_summary(&cg_options, channel->findings);
+    if (WIFSIGNALED(wait_status))
+        cg_die_by(WTERMSIG(wait_status));
+    int status = WEXITSTATUS(wait_status);
+    int failure = cg_options.exitcode ? cg_options.exitcode : status;
+    if (channel->findings) {
+        if (status != failure)
+            cg_inform("the program exited with %d, but its processes had %lu finding%s.", status,
+                      channel->findings, channel->findings == 1 ? "" : "s");
+        return failure;
+    }
+    bool has_run = status != CG_STATUS_CANNOT_RUN && status != CG_STATUS_NOT_FOUND;
+    if (!has_run || channel->has_checked ||
+        !(cg_options.require_checked || channel->requires_check))
+        return status;
+    cg_inform(CG_NOTHING_CHECKED);
+    return failure;
+}
+
 int cg_run_command(char **arguments) {
     struct cg_flags flags = cg_flags_read(arguments);
     if (flags.wants_help)
@@ -67,12 +109,19 @@ int cg_run_command(char **arguments) {
         cg_fail(CG_STATUS_USAGE, "no program to run. Try: cuguard -- ./app, or cuguard --help");
 
     cg_environment_add_options(flags.options);
+    if (flags.ctest_log)
+        cg_sanitizer_empty_log(flags.ctest_log);
     check_program(name, flags.simulate);
     cg_environment_preload();
     if (flags.simulate)
         cg_environment_simulate();
-    execvp(name, flags.command);
-    int error = errno;
-    cg_fail(error == ENOENT ? CG_STATUS_NOT_FOUND : CG_STATUS_CANNOT_RUN, "cannot run %s: %s", name,
-            error == ENOENT && !strchr(name, '/') ? "command not found" : strerror(error));
+    if (is_under_debugger())
+        cg_become(flags.command); /* a debugger follows exec, but not fork */
+    struct cg_channel channel = cg_channel_open();
+    if (channel.descriptor < 0) {
+        cg_warn("cannot open a socket, so the exit status is the program's alone.");
+        cg_become(flags.command);
+    }
+    cg_environment_add_launcher(channel.key);
+    return conclude(&channel, cg_supervise(flags.command, &channel));
 }

@@ -1,5 +1,5 @@
 /* cuguard [OPTION]... [--] PROGRAM [ARGUMENT]... */
 #pragma once
 
-/* Becomes the program. Returns a status only when there was nothing to run. */
+/* Returns the exit status, or ends the process by the signal that ended the program. */
 int cg_run_command(char **arguments);

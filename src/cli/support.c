@@ -11,6 +11,13 @@ static void say(const char *severity, const char *format, va_list arguments) {
     fprintf(stderr, "cuguard: %s%s\n", severity, message);
 }
 
+void cg_inform(const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    say("", format, arguments);
+    va_end(arguments);
+}
+
 void cg_warn(const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);

@@ -11,6 +11,7 @@ enum {
 
 /* Each writes one line to standard error, after the program's name. */
 void cg_warn(const char *format, ...) CG_PRINTF(1);
+void cg_inform(const char *format, ...) CG_PRINTF(1);
 _Noreturn void cg_fail(int status, const char *format, ...) CG_PRINTF(2);
 
 /* These end the program when memory runs out. The caller frees the result. */

@@ -12,6 +12,7 @@
 #include "check/leak_roots.h"
 #include "check/release.h"
 #include "check/sweep.h"
+#include "check/tools.h"
 #include "driver/lookup.h"
 #include "driver/start.h"
 #include "entry/allocator.h"
@@ -24,15 +25,12 @@
 #include "report/output.h"
 #include "report/report.h"
 #include "report/summary.h"
+#include "report/suppress.h"
 #include "symbols/symbols.h"
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
-
-enum {
-    USAGE_ERROR = 2
-};
 
 /* A child of vfork shares our memory, and must not finish on its parent's behalf. */
 static pid_t process_id;
@@ -42,7 +40,7 @@ static void read_options(void) {
     struct cg_text text = cg_output_buffer();
     if (!cg_options_parse(&cg_options, cg_environment(CG_OPTIONS_VARIABLE), &text)) {
         cg_output_line(CG_OPTIONS_VARIABLE ": %s", text.bytes);
-        cg_exit(USAGE_ERROR);
+        cg_exit(CG_USAGE_ERROR);
     }
     if (cg_options.help) {
         cg_options_help(&text);
@@ -71,6 +69,24 @@ static void on_first_cuda_call(void) {
     cg_monitor_start(cg_census_tick);
 }
 
+/* A child that only inherited cuguard, and never used CUDA. */
+static bool is_bystander(void) {
+    if (cg_run.uses_cuda)
+        return false;
+    const char *launched = cg_environment(CG_LAUNCHED_VARIABLE);
+    return is_forked || (launched && strtol(launched, NULL, 10) != getpid());
+}
+
+static bool fails_to_check(void) {
+    return cg_options.require_checked && !cg_run.uses_cuda;
+}
+
+static void finish(void) {
+    cg_report_finish();
+    if (fails_to_check())
+        cg_report_nothing_checked(!is_bystander());
+}
+
 static void after_destructors(int status, void *unused) {
     (void)status;
     (void)unused;
@@ -79,14 +95,14 @@ static void after_destructors(int status, void *unused) {
         cg_leaks_report_unreleased();
     cg_run.missed_cuda =
         !cg_run.uses_cuda && !cg_lookup_has_intercepted() && cg_lookup_driver_is_loaded();
-    if (cg_run.findings)
+    if (cg_run.findings || (fails_to_check() && !is_bystander()))
         fflush(NULL); /* exit would, but the status has to change */
-    cg_report_finish();
+    finish();
 }
 
 static void finish_early(void) {
     cg_census_records_allow(false);
-    cg_report_finish();
+    finish();
 }
 
 CG_EXPORT void _exit(int status) {
@@ -114,14 +130,6 @@ static void in_forked_child(void) {
     cg_flights_after_fork();
 }
 
-/* A child that only inherited cuguard, and never used CUDA. */
-static bool is_bystander(void) {
-    if (cg_run.uses_cuda)
-        return false;
-    const char *launched = cg_environment(CG_LAUNCHED_VARIABLE);
-    return is_forked || (launched && strtol(launched, NULL, 10) != getpid());
-}
-
 static void on_asan_free(uintptr_t address, const struct cg_caller *caller) {
     cg_release_admit_foreign(address, caller);
 }
@@ -136,6 +144,10 @@ __attribute__((constructor)) static void start(int count, char **arguments) {
     if (!cg_run.uses_cuda)
         cg_asan_restart_if_needed(arguments);
     cg_output_start();
+    if (cg_run.uses_cuda)
+        cg_output_require_paths();
+    cg_suppressions_start();
+    cg_tools_detect();
     cg_run.has_asan = cg_asan_is_present();
     cg_run.malloc_owner = cg_malloc_other_owner();
     cg_thread_prepare();

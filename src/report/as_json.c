@@ -2,8 +2,10 @@
 
 #include "base/os.h"
 #include "report/history.h"
+#include "report/identity.h"
 #include "report/json.h"
 #include "report/source.h"
+#include "report/suppress.h"
 #include "report/wording.h"
 #include <unistd.h>
 
@@ -16,7 +18,10 @@ void cg_record_begin(struct cg_text *text, const char *type) {
     cg_json_open(text, NULL, '{');
     cg_json_string(text, "type", type);
     cg_json_number(text, "version", CG_LOG_FORMAT_VERSION);
+    cg_json_string(text, "host", cg_identity_host());
     cg_json_signed(text, "pid", getpid());
+    if (cg_identity_rank() != CG_NO_RANK)
+        cg_json_signed(text, "rank", cg_identity_rank());
     cg_json_number(text, "time_ms", cg_wall_clock_ms());
 }
 
@@ -59,6 +64,9 @@ static void put_words(struct cg_text *text, const struct cg_finding *finding,
     words = cg_text_in(buffer, sizeof buffer);
     cg_word_advice(&words, finding);
     put_lines(text, "advice", &words);
+    words = cg_text_in(buffer, sizeof buffer);
+    cg_suppression_for(&words, finding);
+    put_lines(text, "suppression", &words);
     words = cg_text_in(buffer, SOURCE_BYTES);
     if (stack->count && cg_source_line(&words, stack->frames[0]->file, stack->frames[0]->line))
         put_lines(text, "source", &words);

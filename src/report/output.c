@@ -4,8 +4,9 @@
 #include "base/lock.h"
 #include "base/options.h"
 #include "base/os.h"
+#include "report/path_pattern.h"
+#include "report/shared_file.h"
 #include <errno.h>
-#include <fcntl.h>
 #include <limits.h>
 #include <pthread.h>
 #include <signal.h>
@@ -15,12 +16,29 @@
 enum {
     BUFFER_BYTES = 256 * 1024,
     STACK_BYTES = 256 * 1024,
-    LINE_BYTES = 1024
+    LINE_BYTES = 2048,
+    ERROR_BYTES = 256,
+    NAMING_PATIENCE_MS = 100
 };
 
 static struct cg_lock lock;
 static CG_THREAD_LOCAL bool is_writing;
-static char log_path[PATH_MAX];
+
+struct log {
+    const char *option;
+    const char *pattern;
+    enum {
+        UNNAMED,
+        NAMED,
+        UNNAMEABLE
+    } state;
+    atomic_bool has_complained;
+    char path[PATH_MAX];
+};
+
+static struct log json_log, text_log;
+static struct cg_lock naming_lock;
+static char start_folder[PATH_MAX];
 
 /* Faults stay deliverable: a blocked one would kill the process without a word. */
 static void hold_signals(sigset_t *before) {
@@ -60,6 +78,8 @@ struct cg_text cg_output_buffer(void) {
 bool cg_output_has_colour(void) {
     if (cg_options.color != CG_COLOR_AUTO)
         return cg_options.color == CG_COLOR_ALWAYS;
+    if (text_log.pattern)
+        return false;
     const char *refusal = cg_environment("NO_COLOR");
     const char *terminal = cg_environment("TERM");
     return !(refusal && *refusal) && !(terminal && strcmp(terminal, "dumb") == 0) &&
@@ -67,49 +87,109 @@ bool cg_output_has_colour(void) {
 }
 
 bool cg_output_has_log(void) {
-    return log_path[0];
+    return json_log.pattern;
 }
 
-void cg_output_text(const struct cg_text *text) {
+static void name_locked(struct log *log) {
+    static char expansion[PATH_MAX];
+    char message[ERROR_BYTES];
+    struct cg_text error = cg_text_in(message, sizeof message);
+    struct cg_text expanded = cg_text_in(expansion, sizeof expansion);
+    log->state = cg_pattern_expand(&expanded, log->pattern, &error) ? NAMED : UNNAMEABLE;
+    if (log->state == UNNAMEABLE)
+        cg_output_alert("%s=%s: %s", log->option, log->pattern, message);
+    struct cg_text path = cg_text_in(log->path, sizeof log->path);
+    if (expansion[0] != '/' && start_folder[0])
+        cg_text_format(&path, "%s/", start_folder);
+    cg_text_put(&path, expansion);
+}
+
+/* Named at first use, so that a worker may set its own variables. */
+static bool has_path(struct log *log) {
+    if (!log->pattern || !cg_lock_within(&naming_lock, NAMING_PATIENCE_MS))
+        return false;
+    if (log->state == UNNAMED)
+        name_locked(log);
+    cg_unlock(&naming_lock);
+    return log->state == NAMED;
+}
+
+static bool append(struct log *log, const struct cg_text *lines) {
+    if (!has_path(log))
+        return false;
+    const char *failure = cg_shared_file_append(log->path, lines);
+    if (failure && !atomic_exchange(&log->has_complained, true))
+        cg_output_alert("WARNING: cannot write the log %s: %s. Findings still appear here.",
+                        log->path, failure);
+    return !failure;
+}
+
+const char *cg_output_text(const struct cg_text *text) {
+    if (append(&text_log, text))
+        return text_log.path;
     cg_write_all(STDERR_FILENO, text->bytes, text->length);
+    return NULL;
+}
+
+void cg_output_records(const struct cg_text *records) {
+    append(&json_log, records);
+}
+
+static struct cg_text line_in(char buffer[LINE_BYTES], const char *format, va_list arguments) {
+    struct cg_text line = cg_text_in(buffer, LINE_BYTES - 1);
+    cg_text_format(&line, "==%d== cuguard: ", getpid());
+    cg_text_vformat(&line, format, arguments);
+    line.capacity++;
+    cg_text_put(&line, "\n");
+    return line;
 }
 
 void cg_output_line(const char *format, ...) {
     char buffer[LINE_BYTES];
-    struct cg_text line = cg_text_in(buffer, sizeof buffer - 1);
-    cg_text_format(&line, "==%d== cuguard: ", getpid());
     va_list arguments;
     va_start(arguments, format);
-    cg_text_vformat(&line, format, arguments);
+    const struct cg_text line = line_in(buffer, format, arguments);
     va_end(arguments);
-    line.capacity++;
-    cg_text_put(&line, "\n");
     cg_output_text(&line);
 }
 
-/* Opened for each write: the program may close or reuse any descriptor that we kept. */
-void cg_output_records(const struct cg_text *records) {
-    static bool has_complained;
-    if (!cg_output_has_log())
-        return;
-    int log =
-        open(log_path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | O_NOCTTY | O_NONBLOCK, 0666);
-    const char *reason = log < 0 ? strerrordesc_np(errno) : "the write failed; is the disk full?";
-    bool written = log >= 0 && cg_write_all(log, records->bytes, records->length);
-    if (log >= 0)
-        close(log);
-    if (written || has_complained)
-        return;
-    has_complained = true;
-    cg_output_line("WARNING: cannot write the log %s: %s. Findings still appear here.", log_path,
-                   reason);
+void cg_output_alert(const char *format, ...) {
+    char buffer[LINE_BYTES];
+    va_list arguments;
+    va_start(arguments, format);
+    const struct cg_text line = line_in(buffer, format, arguments);
+    va_end(arguments);
+    cg_write_all(STDERR_FILENO, line.bytes, line.length);
+}
+
+static void start_log(struct log *log, const char *option, const char *pattern) {
+    char message[ERROR_BYTES];
+    struct cg_text error = cg_text_in(message, sizeof message);
+    if (!cg_pattern_check(pattern, &error)) {
+        cg_output_alert("%s=%s: %s", option, pattern, message);
+        cg_exit(CG_USAGE_ERROR);
+    }
+    log->option = option;
+    log->pattern = pattern[0] ? pattern : NULL;
+    log->state = UNNAMED;
 }
 
 void cg_output_start(void) {
-    const char *path = cg_options.log_json;
-    char folder[PATH_MAX];
-    struct cg_text text = cg_text_in(log_path, sizeof log_path);
-    if (path[0] && path[0] != '/' && getcwd(folder, sizeof folder))
-        cg_text_format(&text, "%s/", folder);
-    cg_text_put(&text, path);
+    start_log(&json_log, "log_json", cg_options.log_json);
+    start_log(&text_log, "log_file", cg_options.log_file);
+    if ((json_log.pattern || text_log.pattern) && !getcwd(start_folder, sizeof start_folder))
+        start_folder[0] = '\0';
+}
+
+static bool is_unnameable(struct log *log) {
+    return !has_path(log) && log->state == UNNAMEABLE;
+}
+
+void cg_output_require_paths(void) {
+    if (is_unnameable(&json_log) || is_unnameable(&text_log))
+        cg_exit(CG_USAGE_ERROR);
+}
+
+void cg_output_after_fork(void) {
+    json_log.state = text_log.state = UNNAMED;
 }

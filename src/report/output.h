@@ -3,6 +3,10 @@
 
 #include "base/text.h"
 
+enum {
+    CG_USAGE_ERROR = 2 /* the exit status for bad options */
+};
+
 /* Runs the writer under the output lock, with signals held back and on a stack of its own, since
  * the caller's may be nearly full. False if this thread is writing already, and has failed there.
  */
@@ -13,12 +17,21 @@ struct cg_text cg_output_buffer(void);
 
 bool cg_output_has_colour(void);
 bool cg_output_has_log(void);
-void cg_output_text(const struct cg_text *text);
+/* To the text log if there is one that works, whose path is then returned; else to standard error.
+ */
+const char *cg_output_text(const struct cg_text *text);
 /* Appends whole records to the log, in one write. Says once if that fails. */
 void cg_output_records(const struct cg_text *records);
 
 /* One line of text, with cuguard's prefix. May be called at any time. */
 void cg_output_line(const char *format, ...) CG_PRINTF(1);
+/* The same, but always on standard error. */
+void cg_output_alert(const char *format, ...) CG_PRINTF(1);
 
-/* Fixes the log's path against later changes of directory. */
+/* Fixes the logs' folder against later changes of directory. Ends the process if a pattern is bad.
+ */
 void cg_output_start(void);
+/* Expands the logs' patterns, if no write has yet. Ends the process if a variable is missing, which
+ * is no fault in a process that never uses CUDA, such as mpirun. */
+void cg_output_require_paths(void);
+void cg_output_after_fork(void);

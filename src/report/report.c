@@ -5,14 +5,19 @@
 #include "report/as_json.h"
 #include "report/as_text.h"
 #include "report/history.h"
+#include "report/identity.h"
+#include "report/launcher.h"
 #include "report/ledger.h"
 #include "report/output.h"
 #include "report/repeats.h"
 #include "report/summary.h"
+#include "report/suppress.h"
 #include <stdio.h>
+#include <string.h>
 
 enum {
-    MAX_NOTES_SHOWN = 10
+    MAX_NOTES_SHOWN = 10,
+    RANK_BYTES = 128
 };
 
 static bool has_started, has_finished;
@@ -49,16 +54,50 @@ static void finish_locked(const void *unused) {
     cg_exit(cg_options.exitcode);
 }
 
-static void write_finding(const struct cg_finding *finding) {
+/* CTest counts the lines that start so, and groups them by the rest; a leak has its own form. */
+static void put_sanitizer_line(struct cg_text *text, const struct cg_finding *finding) {
+    if (finding->leak.blocks)
+        cg_text_format(text, "========= Leaked %lu bytes at 0x%lx\n", finding->leak.bytes,
+                       finding->buffer.start);
+    else
+        cg_text_format(text, "========= Error: %s (%s)\n", cg_kind_name(finding->problem),
+                       cg_origin_name(finding->origin));
+}
+
+static void end_line_with(struct cg_text *text, size_t line_start, const struct cg_text *ending) {
+    char *end = strchr(text->bytes + line_start, '\n');
+    if (!end || text->length + ending->length >= text->capacity)
+        return;
+    memmove(end + ending->length, end, strlen(end) + 1);
+    memcpy(end, ending->bytes, ending->length);
+    text->length += ending->length;
+}
+
+static void write_text(const struct cg_finding *finding) {
+    char buffer[RANK_BYTES];
+    struct cg_text rank = cg_text_in(buffer, sizeof buffer);
+    cg_identity_put_rank(&rank);
     struct cg_text text = cg_output_buffer();
+    if (cg_options.sanitizer_lines && !finding->is_note)
+        put_sanitizer_line(&text, finding);
+    size_t heading = text.length;
+    cg_finding_as_text(&text, finding, cg_output_has_colour());
+    end_line_with(&text, heading, &rank);
+    const char *log = cg_output_text(&text);
+    if (log && (!finding->is_note || finding->problem == CG_CRASH))
+        cg_output_alert("%s%s: the report is in %s", cg_kind_name(finding->problem), rank.bytes,
+                        log);
+}
+
+static void write_finding(const struct cg_finding *finding) {
+    if (!finding->is_note)
+        cg_launchers_tell(CG_NEWS_FINDING);
     if (!finding->is_note || finding->problem == CG_CRASH || finding->problem == CG_HANG ||
-        cg_run.notes <= MAX_NOTES_SHOWN) {
-        cg_finding_as_text(&text, finding, cg_output_has_colour());
-        cg_output_text(&text);
-    }
+        cg_run.notes <= MAX_NOTES_SHOWN)
+        write_text(finding);
     if (!cg_output_has_log())
         return;
-    text = cg_output_buffer();
+    struct cg_text text = cg_output_buffer();
     cg_finding_as_json(&text, finding);
     cg_output_records(&text);
 }
@@ -68,6 +107,8 @@ static void report_locked(const void *argument) {
     finding.crash.signal = cg_run.fatal_signal;
     if (name_buffer)
         name_buffer(&finding.buffer);
+    if (cg_suppressed(&finding))
+        return;
     start_locked(NULL);
     if (cg_repeats_is_first(&finding)) {
         *(finding.is_note ? &cg_run.notes : &cg_run.findings) += 1;
@@ -83,8 +124,9 @@ static void report_locked(const void *argument) {
 void cg_report(const struct cg_finding *finding) {
     if (cg_output_run(report_locked, finding) || finding->is_note)
         return;
-    cg_output_line("%s %s, found while another report was being written.",
-                   cg_origin_name(finding->origin), cg_kind_name(finding->problem));
+    cg_launchers_tell(CG_NEWS_FINDING);
+    cg_output_alert("%s %s, found while another report was being written.",
+                    cg_origin_name(finding->origin), cg_kind_name(finding->problem));
     cg_exit(cg_options.exitcode);
 }
 
@@ -92,8 +134,27 @@ void cg_report_name_buffers_with(void (*namer)(struct cg_block *buffer)) {
     name_buffer = namer;
 }
 
+static void start_checking_locked(const void *unused) {
+    cg_launchers_tell(CG_NEWS_CHECKED);
+    cg_output_require_paths();
+    start_locked(unused);
+}
+
 void cg_report_start(void) {
-    cg_output_run(start_locked, NULL);
+    cg_output_run(start_checking_locked, NULL);
+}
+
+static void fail_unchecked_locked(const void *is_judged) {
+    if (cg_launchers_tell(CG_NEWS_CHECK_REQUIRED) || !*(const bool *)is_judged)
+        return;
+    cg_output_alert(CG_NOTHING_CHECKED);
+    flush_standard_output();
+    if (cg_options.exitcode)
+        cg_exit(cg_options.exitcode);
+}
+
+void cg_report_nothing_checked(bool is_judged) {
+    cg_output_run(fail_unchecked_locked, &is_judged);
 }
 
 void cg_report_finish(void) {
@@ -105,7 +166,10 @@ void cg_report_after_fork(void) {
     has_started = has_finished = false;
     cg_run.findings = cg_run.notes = 0;
     cg_run.uses_cuda = false;
+    cg_identity_after_fork();
+    cg_output_after_fork();
     cg_repeats_after_fork();
+    cg_suppressions_after_fork();
     cg_ledger_after_fork();
     cg_history_after_fork();
 }

@@ -1,0 +1,143 @@
+#include "cli/supervise.h"
+
+#include "cli/environment.h"
+#include "cli/support.h"
+#include <errno.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/signalfd.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum {
+    SIGNAL_STATUS_BASE = 128
+};
+
+struct child {
+    pid_t id;
+    bool is_stopped;
+    int asked_to_stop; /* the stop signal that this process got and has yet to obey, or 0 */
+};
+
+_Noreturn void cg_become(char **command) {
+    const char *name = command[0];
+    cg_environment_mark_launched();
+    execvp(name, command);
+    int error = errno;
+    cg_fail(error == ENOENT ? CG_STATUS_NOT_FOUND : CG_STATUS_CANNOT_RUN, "cannot run %s: %s", name,
+            error == ENOENT && !strchr(name, '/') ? "command not found" : strerror(error));
+}
+
+static void take_default_action(int number) {
+    sigset_t only;
+    sigemptyset(&only);
+    sigaddset(&only, number);
+    signal(number, SIG_DFL);
+    raise(number);
+    sigprocmask(SIG_UNBLOCK, &only, NULL);
+    sigprocmask(SIG_BLOCK, &only, NULL);
+}
+
+_Noreturn void cg_die_by(int signal_number) {
+    prctl(PR_SET_DUMPABLE, 0);
+    take_default_action(signal_number);
+    _exit(SIGNAL_STATUS_BASE + signal_number); /* a container's first process survives that */
+}
+
+/* The child gets the signal mask and dispositions that this process was given. */
+static pid_t start(char **command, const sigset_t *watched) {
+    sigset_t given_mask;
+    sigprocmask(SIG_BLOCK, watched, &given_mask);
+    sighandler_t given_action = signal(SIGCHLD, SIG_DFL); /* ignored, it would lose the status */
+    pid_t parent = getpid();
+    pid_t child = fork();
+    if (child < 0)
+        cg_fail(CG_STATUS_CANNOT_RUN, "cannot run %s: %s", command[0], strerror(errno));
+    if (child)
+        return child;
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    if (getppid() != parent)
+        raise(SIGKILL);
+    signal(SIGCHLD, given_action);
+    sigprocmask(SIG_SETMASK, &given_mask, NULL);
+    cg_become(command);
+}
+
+/* The other end of a pipe must see it close when the program closes it. */
+static void close_inherited(int one_kept, int other_kept) {
+    int highest = STDERR_FILENO;
+    highest = one_kept > highest ? one_kept : highest;
+    highest = other_kept > highest ? other_kept : highest;
+    for (int descriptor = 0; descriptor < highest; descriptor++)
+        if (descriptor != STDERR_FILENO && descriptor != one_kept && descriptor != other_kept)
+            close(descriptor);
+    close_range((unsigned)highest + 1, ~0U, 0);
+}
+
+static bool is_stop(int number) {
+    return number == SIGTSTP || number == SIGTTIN || number == SIGTTOU;
+}
+
+/* A terminal signals the whole group, except that a hang-up goes to the session's leader. */
+static bool came_from_terminal(const struct signalfd_siginfo *info) {
+    int number = (int)info->ssi_signo;
+    return info->ssi_code == SI_KERNEL &&
+           (number == SIGINT || number == SIGQUIT || number == SIGWINCH || is_stop(number) ||
+            (number == SIGHUP && getsid(0) != getpid()));
+}
+
+static void pass_on(struct child *child, const struct signalfd_siginfo *info) {
+    int number = (int)info->ssi_signo;
+    if (is_stop(number) || number == SIGCONT)
+        child->asked_to_stop = number == SIGCONT ? 0 : number;
+    if (number == SIGCHLD || came_from_terminal(info) || (pid_t)info->ssi_pid == child->id)
+        return;
+    if (info->ssi_code == SI_QUEUE)
+        sigqueue(child->id, number, (union sigval){.sival_ptr = (void *)(uintptr_t)info->ssi_ptr});
+    else
+        kill(child->id, number);
+}
+
+static bool has_ended(struct child *child, int *status) {
+    while (waitpid(child->id, status, WNOHANG | WUNTRACED | WCONTINUED) > 0) {
+        if (WIFEXITED(*status) || WIFSIGNALED(*status))
+            return true;
+        child->is_stopped = WIFSTOPPED(*status);
+    }
+    return false;
+}
+
+/* Stops only after the child, which may first restore the terminal or refuse; and never for a stop
+ * sent to the child alone, whose sender would not wake this process. */
+static void follow_stop(struct child *child) {
+    if (!child->is_stopped || !child->asked_to_stop)
+        return;
+    take_default_action(child->asked_to_stop);
+    child->asked_to_stop = 0;
+}
+
+int cg_supervise(char **command, struct cg_channel *channel) {
+    sigset_t all;
+    sigfillset(&all);
+    int signals = signalfd(-1, &all, SFD_CLOEXEC | SFD_NONBLOCK);
+    if (signals < 0)
+        cg_fail(CG_STATUS_CANNOT_RUN, "cannot watch for signals: %s", strerror(errno));
+    struct child child = {.id = start(command, &all)};
+    close_inherited(signals, channel->descriptor);
+
+    struct pollfd sources[] = {{.fd = signals, .events = POLLIN},
+                               {.fd = channel->descriptor, .events = POLLIN}};
+    int status = 0;
+    while (!has_ended(&child, &status)) {
+        follow_stop(&child);
+        poll(sources, CG_COUNT(sources), -1);
+        cg_channel_read(channel);
+        for (struct signalfd_siginfo info; read(signals, &info, sizeof info) == sizeof info;)
+            pass_on(&child, &info);
+    }
+    cg_channel_read(channel);
+    return status;
+}

@@ -1,0 +1,37 @@
+/* How a process tells the cuguard commands above it what happened, whatever becomes of its exit
+ * status. Each command listens on a socket in the abstract namespace, which needs no inherited
+ * descriptor and leaves no file. */
+#pragma once
+
+#include "base/compiler.h"
+#include <sys/socket.h>
+#include <sys/un.h>
+
+/* One key for each command, separated by colons. */
+#define CG_LAUNCHERS_VARIABLE "CUGUARD_LAUNCHERS"
+
+#define CG_NOTHING_CHECKED                                                                         \
+    "ERROR: no CUDA call was checked, and require_checked is set. If the program uses CUDA, "      \
+    "`cuguard doctor PROGRAM` may say why."
+
+enum {
+    /* The first half names the socket, which any user can list; the rest is known to the job. */
+    CG_LAUNCHER_KEY_LENGTH = 32
+};
+
+enum cg_news {
+    CG_NEWS_FINDING = 'F',
+    CG_NEWS_CHECKED = 'C',       /* a CUDA call was checked */
+    CG_NEWS_CHECK_REQUIRED = 'R' /* a process with require_checked ends without one */
+};
+
+struct cg_launcher_message {
+    char key[CG_LAUNCHER_KEY_LENGTH];
+    char news;
+};
+
+/* Returns the address's length. */
+socklen_t cg_launcher_address(struct sockaddr_un *address, const char *key);
+
+/* False if no command could be reached. Signal-safe; leaves errno as it was. */
+bool cg_launchers_tell(enum cg_news news);

@@ -1,0 +1,65 @@
+#include "report/shared_file.h"
+
+#include "base/os.h"
+#include <errno.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum {
+    OPEN_FLAGS = O_CLOEXEC | O_NOCTTY | O_NONBLOCK,
+    LOCK_PATIENCE_MS = 3000,
+    LOCK_RETRY_US = 500
+};
+
+static bool set_lock(int file, short type) {
+    return fcntl(file, F_OFD_SETLK, &(struct flock){.l_type = type, .l_whence = SEEK_SET}) == 0;
+}
+
+/* O_APPEND is not atomic on NFS, nor is a long write to a pipe. The wait is bounded, since the
+ * holder may be stopped; some file systems have no locks at all. */
+static void try_to_lock(int file) {
+    uint64_t deadline_ns = cg_now_ns() + (uint64_t)LOCK_PATIENCE_MS * 1000000;
+    while (!set_lock(file, F_WRLCK) && (errno == EAGAIN || errno == EACCES) &&
+           cg_now_ns() < deadline_ns)
+        cg_sleep_us(LOCK_RETRY_US);
+}
+
+/* As a process leaves it that was killed while writing. */
+static bool ends_within_line(int file, const char *path) {
+    struct stat status;
+    if (fstat(file, &status) != 0 || !S_ISREG(status.st_mode) || !status.st_size)
+        return false;
+    int reader = open(path, O_RDONLY | OPEN_FLAGS);
+    if (reader < 0)
+        return false;
+    char last;
+    bool is_cut_off = pread(reader, &last, 1, status.st_size - 1) == 1 && last != '\n';
+    close(reader);
+    return is_cut_off;
+}
+
+/* Opened for each write: the program may close or reuse any descriptor that we kept. */
+static const char *append(const char *path, const struct cg_text *lines) {
+    int file = open(path, O_WRONLY | O_CREAT | O_APPEND | OPEN_FLAGS, 0666);
+    if (file < 0)
+        return strerrordesc_np(errno);
+    try_to_lock(file);
+    bool is_written = (!ends_within_line(file, path) || cg_write_all(file, "\n", 1)) &&
+                      cg_write_all(file, lines->bytes, lines->length);
+    set_lock(file, F_UNLCK); /* closing is not enough if another thread has forked */
+    close(file);
+    return is_written ? NULL : "the write failed; is the disk full?";
+}
+
+const char *cg_shared_file_append(const char *path, const struct cg_text *lines) {
+    int saved_errno = errno;
+    int cancel_state = 0;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+    const char *failure = append(path, lines);
+    pthread_setcancelstate(cancel_state, NULL);
+    errno = saved_errno;
+    return failure;
+}

@@ -1,0 +1,8 @@
+/* A file to which many processes append. */
+#pragma once
+
+#include "base/text.h"
+
+/* Appends whole lines in one piece, on a fresh line. Returns NULL, or why it failed. Signal-safe;
+ * leaves errno as it was. */
+const char *cg_shared_file_append(const char *path, const struct cg_text *lines);
