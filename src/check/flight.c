@@ -87,9 +87,16 @@ static bool is_provably_pending(const struct cg_flight *flight) {
     return false;
 }
 
+/* What follows the copy in its stream may change the buffer, or tell the host that it can. */
+static bool may_be_ordered_unseen(const struct cg_flight *flight) {
+    return flight->is_written_next || flight->stream->traffic.gate.moment > flight->moment;
+}
+
 static void report(const struct cg_call *call, const struct cg_flight *flight,
                    enum cg_problem problem, const struct cg_access *access) {
     bool is_pending = is_provably_pending(flight);
+    if (!is_pending && may_be_ordered_unseen(flight))
+        return;
     struct cg_finding finding = cg_finding_at(call, problem);
     finding.is_note = !is_pending;
     finding.buffer = flight->buffer;
@@ -175,9 +182,12 @@ void cg_flights_overwritten(const struct cg_stream *stream, uintptr_t start, siz
     for (size_t i = cg_flights_watched; i--;) {
         /* Within one stream only protection is in the way: the sum would read the new flight's
          * pages. */
-        if (flights[i].is_source && overlaps(&flights[i], start, bytes) &&
-            (flights[i].stream != stream || cg_options.exact))
+        if (!flights[i].is_source || !overlaps(&flights[i], start, bytes))
+            continue;
+        if (flights[i].stream != stream || cg_options.exact)
             drop_locked(i);
+        else
+            flights[i].is_written_next = true;
     }
     cg_unlock(&lock);
 }

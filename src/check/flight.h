@@ -12,6 +12,7 @@ struct cg_flight {
     uintptr_t start;
     size_t bytes;
     bool is_source, is_contiguous;
+    bool is_written_next; /* by a later copy in the same stream */
 
     const char *entry;
     cg_site site;

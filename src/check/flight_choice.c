@@ -22,8 +22,8 @@ static const size_t LARGEST_FULL_SUM = 4 * CG_MIB;
 static _Atomic uint8_t runs_by_site[1 << CG_SITE_BITS];
 
 static bool is_asynchronous(const struct cg_side *side, bool reads_late) {
-    if (side->space == CG_SPACE_PINNED)
-        return side->record && !side->record->is_write_combined;
+    if (side->space == CG_SPACE_PINNED && side->record)
+        return !side->record->is_write_combined;
     if (!side->space || side->space == CG_SPACE_DEVICE || side->space == CG_SPACE_MANAGED)
         return false;
     const struct cg_cuda_block *registered =

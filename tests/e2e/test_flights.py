@@ -61,7 +61,9 @@ def test_twins_are_silent(harness: Harness, mode: Mode, exact: str) -> None:
 @either_precision
 @pytest.mark.parametrize("name", scenarios("gates.cu"))
 def test_unseen_ordering_is_no_finding(harness: Harness, name: str, exact: str) -> None:
-    harness.run("gates.cu", name, variant="fixed", options=(exact,)).assert_silent()
+    run = harness.run("gates.cu", name, variant="fixed", options=(exact,))
+    run.assert_silent()
+    assert run.of_type("note") == []
 
 
 def run_seeds(harness: Harness, variant: str, first: int, last: int, exact: str) -> Outcome:
@@ -91,5 +93,4 @@ def test_injected_races_are_found(harness: Harness, exact: str) -> None:
     kinds = [finding["kind"] for run in runs for finding in run.findings]
     print(f"{len(kinds)} of {len(runs)} injected races were found")
     assert set(kinds) == {RACE.kind}
-    # Not all: a write is legal while a host function may be holding the copy back.
-    assert len(kinds) >= len(runs) // 2
+    assert len(kinds) == len(runs)

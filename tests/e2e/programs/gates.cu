@@ -125,6 +125,15 @@ SCENARIO(flag_written_by_kernel) {
     require_uploaded(1);
 }
 
+SCENARIO(downloaded_over_its_source) {
+    upload();
+    OK(cudaMemsetAsync(device, 2, LENGTH, stream));
+    OK(cudaMemcpyAsync(pinned, device, LENGTH, DOWN, stream));
+    OK(cudaMemsetAsync((void *)flag, 1, 1, stream));
+    poll_flag();
+    require_uploaded(2);
+}
+
 SCENARIO(pageable_source_reused) {
     char *host = (char *)malloc(LENGTH);
     memset(host, 4, LENGTH);

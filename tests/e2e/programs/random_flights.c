@@ -90,7 +90,7 @@ static void queue_work(const struct stream *stream, struct buffer *buffer) {
     } else if (choice < 9) {
         if (plan(stream, (struct use){buffer, true, DOWNLOADED}))
             OK(cudaMemcpyAsync(buffer->bytes, device, BUFFER_BYTES, DOWN, stream->handle));
-    } else {
+    } else if (fixed) { /* a write to a source behind a host function may be correct */
         struct use *use = plan(stream, (struct use){buffer, true, below(256)});
         if (use)
             OK(cudaLaunchHostFunc(stream->handle, fill_on_stream, use));
@@ -150,7 +150,8 @@ static void take_step(void) {
         event->node = model_queue(&program.model, stream->model, 0);
         OK(cudaEventRecord(event->handle, stream->handle));
     } else if (choice < 83) {
-        queue_wait(stream, event);
+        if (fixed || event->node) /* an event with no record may be another process's gate */
+            queue_wait(stream, event);
     } else if (choice < 85) {
         event->node = 0;
         OK(cudaEventDestroy(event->handle));
