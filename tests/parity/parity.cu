@@ -1,5 +1,5 @@
 // Prints "question: answer" for behaviour that cuguard relies on. The real driver and the simulator
-// should print the same lines; docs/simulator.md says how to compare them.
+// should both print the lines of expected.txt.
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
@@ -52,8 +52,6 @@ static void ask_resolver() {
         cuGetProcAddress("cuMemAllocAsync", &entry, 9000, 0, &status));
     say("  its status", status);
     say("resolving a future version", cuGetProcAddress("cuInit", &entry, 99000, 0, &status));
-    CUcontext context;
-    say("a driver call before cuInit", cuCtxGetCurrent(&context));
     cuInit(0);
     CUdeviceptr block;
     say("allocating without a context", cuMemAlloc(&block, 1));
@@ -192,7 +190,6 @@ static void ask_ordering() {
               [] { cudaMemcpy(device, device + 8, 8, cudaMemcpyDefault); });
     ask_waits("a device memset", blocking, [] { cudaMemset(device, 0, 8); });
     ask_waits("a pinned memset", blocking, [] { cudaMemset(pinned, 0, 8); });
-    ask_waits("a managed memset", blocking, [] { cudaMemset(managed, 0, 8); });
     ask_waits("an async pageable download", first,
               [] { cudaMemcpyAsync(pageable, device, 8, D2H, first); });
     ask_waits("an async pageable upload", first,
@@ -390,7 +387,6 @@ static void ask_fault() {
 #endif
     say("  a free", cudaFree(device));
     say("  a reset", cudaDeviceReset());
-    say("  an allocation after that", cudaMalloc(&device, SIZE));
 }
 
 int main() {

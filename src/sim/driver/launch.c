@@ -130,9 +130,8 @@ CG_SIM_ENTRY(cuKernelGetFunction, (CUfunction * out, CUkernel kernel),
              ON_HANDLE(kernel, CG_SIM_TAG_KERNEL, CG_SIM_GIVE(out, &kernel->function)));
 
 #if CUDA_VERSION >= 12030
-CG_SIM_FREE_ENTRY(cuFuncGetName, (const char **out, CUfunction function),
-                  ON_HANDLE(function, CG_SIM_TAG_FUNCTION,
-                            CG_SIM_GIVE(out, function->kernel->name)));
+CG_SIM_DEFINE(CG_SIM_HEALTH, false, cuFuncGetName, (const char **out, CUfunction function),
+              ON_HANDLE(function, CG_SIM_TAG_FUNCTION, CG_SIM_GIVE(out, function->kernel->name)));
 CG_SIM_FREE_ENTRY(cuKernelGetName, (const char **out, CUkernel kernel),
                   ON_HANDLE(kernel, CG_SIM_TAG_KERNEL, CG_SIM_GIVE(out, kernel->name)));
 #endif
