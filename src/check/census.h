@@ -16,8 +16,8 @@ enum cg_site_owner {
 struct cg_site_losses {
     uint64_t lost_blocks, lost_bytes; /* by the latest scan */
     uint64_t blocks_at_scan;          /* that were live at the latest finished one */
-    uint64_t lost_at_rise;
-    unsigned rises, graph_epoch;
+    uint64_t lost_at_rise, blocks_at_look;
+    unsigned growing_looks, rises, graph_epoch;
     bool is_reported;
 };
 

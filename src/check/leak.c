@@ -17,28 +17,79 @@ enum {
     RISE_BLOCKS = 12, /* more than registers and stale words can explain */
     RISES_NEEDED = 2,
     CALLS_BETWEEN_CHECKS = 8,
-    REST_PER_WORK = 250,
+    SUSPICIOUS_BLOCKS = 2 * RISE_BLOCKS,
+    LEAST_NS_PER_BLOCK = 200,
+    SMALL_HEAP_BLOCKS = 65536,
     EXIT_PATIENCE_MS = 5000
 };
 
 #define MILLISECONDS(count) ((uint64_t)(count)*1000000)
-#define QUICK_SCAN_NS MILLISECONDS(100)
+#define SMALLEST_SCAN_NS MILLISECONDS(2)
+#define COUNTING_NS MILLISECONDS(4)
+#define ADVANCE_NS MILLISECONDS(15)
+#define QUICK_SCAN_NS MILLISECONDS(50)
 #define THOROUGH_SCAN_NS MILLISECONDS(3000)
 
 /* Written under the census lock. */
 static struct {
     _Atomic uint64_t calls, due_at_calls, not_before_ns;
-    _Atomic size_t due_at_blocks;
+    _Atomic size_t due_at_blocks, urgent_at_blocks;
+    _Atomic size_t due_at_asan_bytes;
     struct cg_span *_Atomic newest_span;
-    uint64_t started_ns, spent_ns, allowance_ns, scan_limit_ns;
+    uint64_t started_ns, spent_ns;
+    uint64_t advanced_ns; /* the part of that which was spent before it was earned */
+    uint64_t needed_ns;   /* a scan is not begun with less */
+    bool has_seen_loss;
 } looks;
 
 /* A graph keeps pointers where no scan sees them, so loss before one was built proves nothing. */
 static _Atomic unsigned graph_epoch;
 static atomic_bool has_launched_graph;
 
+/* NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+__attribute__((weak, visibility("default"))) size_t __sanitizer_get_current_allocated_bytes(void);
+
+static size_t asan_bytes(void) {
+    return __sanitizer_get_current_allocated_bytes ? __sanitizer_get_current_allocated_bytes() : 0;
+}
+
+static bool has_heap_grown(void) {
+    return cg_run.has_asan ? asan_bytes() > looks.due_at_asan_bytes
+                           : cg_spans() != looks.newest_span;
+}
+
+static void remember_heap(void) {
+    size_t bytes = asan_bytes();
+    looks.due_at_asan_bytes = bytes + cg_max(CG_MIB / 4, bytes / 16);
+    looks.newest_span = cg_spans();
+}
+
+/* Some kernels count processor time in coarse ticks, so the wall clock caps it. */
+struct stopwatch {
+    uint64_t work_ns, wall_ns;
+};
+
+static struct stopwatch start_stopwatch(void) {
+    return (struct stopwatch){cg_census_work_ns(), cg_now_ns()};
+}
+
+static uint64_t cost_ns(struct stopwatch began) {
+    return cg_min(cg_census_work_ns() - began.work_ns, cg_now_ns() - began.wall_ns);
+}
+
 static bool can_scan(void) {
     return cg_options.leaks != CG_LEAKS_OFF && (!cg_run.malloc_owner || cg_run.has_asan);
+}
+
+static uint64_t earned_ns(void) {
+    uint64_t elapsed_ns = cg_now_ns() - looks.started_ns;
+    return elapsed_ns / 250 +
+           (looks.has_seen_loss ? MILLISECONDS(1000) : cg_min(elapsed_ns / 160, MILLISECONDS(100)));
+}
+
+static uint64_t credit_ns(void) {
+    uint64_t earned = earned_ns();
+    return earned - cg_min(earned, looks.spent_ns);
 }
 
 static bool is_proven(const struct cg_site_losses *losses) {
@@ -52,6 +103,14 @@ static bool is_worth_a_look(struct cg_site_account *account) {
            cg_leak_owner_of(account) == CG_OWNER_PROGRAM;
 }
 
+/* It grows step by step, as a leak does, and no scan has seen it hold anything like as much. */
+static bool is_suspicious(struct cg_site_account *account) {
+    const struct cg_site_losses *losses = &account->losses;
+    return (account->held.space != CG_SPACE_HEAP || losses->growing_looks >= 2) &&
+           account->held.blocks >= cg_max(SUSPICIOUS_BLOCKS, 3 * losses->blocks_at_scan) &&
+           is_worth_a_look(account);
+}
+
 static bool has_risen(struct cg_site_account *account) {
     const struct cg_site_losses *losses = &account->losses;
     return losses->lost_blocks >= losses->lost_at_rise + RISE_BLOCKS && !is_proven(losses);
@@ -59,7 +118,7 @@ static bool has_risen(struct cg_site_account *account) {
 
 static bool is_suspect_at_exit(struct cg_site_account *account) {
     const struct cg_site_losses *losses = &account->losses;
-    bool was_seen_held = !losses->rises && 2 * losses->blocks_at_scan >= account->held.blocks;
+    bool was_seen_held = !losses->rises && losses->blocks_at_scan >= RISE_BLOCKS;
     bool is_trifling =
         !losses->rises && account->held.space == CG_SPACE_HEAP && account->held.bytes < CG_MIB;
     return account->held.blocks >= MANY_BLOCKS && !was_seen_held && !is_trifling &&
@@ -89,18 +148,27 @@ static void record_rises(void) {
             losses->rises = losses->graph_epoch == graph_epoch ? losses->rises + 1 : 0;
             losses->graph_epoch = graph_epoch;
             losses->lost_at_rise = losses->lost_blocks;
-            looks.allowance_ns = MILLISECONDS(1000);
+            looks.has_seen_loss = true;
         }
         losses->blocks_at_scan = account->held.blocks;
     }
 }
 
-static void look_locked(uintptr_t frame) {
-    struct cg_scan_request request = {.blocks = cg_census_count_locked(false),
-                                      .frame = frame,
-                                      .work_limit_ns = looks.scan_limit_ns};
-    if (!can_scan() || !any_site(is_worth_a_look))
+static void record_growth(void) {
+    for (struct cg_site_account *account = NULL; (account = cg_census_next_locked(account));) {
+        struct cg_site_losses *losses = &account->losses;
+        if (account->held.blocks > losses->blocks_at_look)
+            losses->growing_looks++;
+        else if (account->held.blocks < losses->blocks_at_look / 2)
+            losses->growing_looks = 0;
+        losses->blocks_at_look = account->held.blocks;
+    }
+}
+
+static void scan_locked(struct cg_scan_request request) {
+    if (request.work_limit_ns < cg_max(looks.needed_ns, request.blocks * LEAST_NS_PER_BLOCK))
         return;
+    uint64_t began = cg_census_work_ns();
     bool has_finished = cg_leak_scan_locked(&request);
     if (has_finished && any_site(has_risen)) {
         request.is_thorough = true;
@@ -110,27 +178,55 @@ static void look_locked(uintptr_t frame) {
     if (has_finished)
         record_rises();
     else
-        looks.scan_limit_ns = cg_min(2 * looks.scan_limit_ns, THOROUGH_SCAN_NS);
+        looks.needed_ns = cg_min(2 * (cg_census_work_ns() - began), THOROUGH_SCAN_NS);
+}
+
+/* A short run earns no scan, so a suspicious site gets a few in advance. */
+static void look_locked(uintptr_t frame) {
+    struct stopwatch began = start_stopwatch();
+    struct cg_scan_request request = {.blocks = cg_census_count_locked(false), .frame = frame};
+    record_growth();
+    looks.spent_ns += cost_ns(began);
+    bool can_advance = looks.advanced_ns < ADVANCE_NS && request.blocks < SMALL_HEAP_BLOCKS;
+    if (!can_advance)
+        looks.urgent_at_blocks = SIZE_MAX;
+    if (!any_site(is_worth_a_look))
+        return;
+    request.work_limit_ns = cg_min(credit_ns(), THOROUGH_SCAN_NS);
+    bool is_advance =
+        can_advance && request.work_limit_ns < QUICK_SCAN_NS && any_site(is_suspicious);
+    if (is_advance)
+        request.work_limit_ns = QUICK_SCAN_NS;
+    began = start_stopwatch();
+    scan_locked(request);
+    uint64_t scan_ns = cost_ns(began);
+    looks.spent_ns += scan_ns;
+    if (is_advance)
+        looks.advanced_ns += scan_ns;
+}
+
+/* The time at which the debt will have been earned, near enough. */
+static uint64_t end_of_rest_ns(void) {
+    uint64_t allowed_ns = earned_ns() + looks.advanced_ns + COUNTING_NS;
+    return looks.spent_ns > allowed_ns ? cg_now_ns() + (looks.spent_ns - allowed_ns) * 250 : 0;
 }
 
 CG_NOINLINE static void look_if_due(uintptr_t frame) {
     uint64_t calls = atomic_fetch_add(&looks.calls, CALLS_BETWEEN_CHECKS) + CALLS_BETWEEN_CHECKS;
     size_t blocks = cg_cuda_blocks_totals(CG_CUDA_LIVE).blocks;
-    if (calls < looks.due_at_calls && blocks < looks.due_at_blocks &&
-        cg_spans() == looks.newest_span)
+    if (calls < looks.due_at_calls && blocks < looks.due_at_blocks && !has_heap_grown())
         return;
-    if (cg_now_ns() < looks.not_before_ns || !cg_lock_try(&cg_census_lock))
+    bool may_look = blocks >= looks.urgent_at_blocks || cg_now_ns() >= looks.not_before_ns;
+    if (!may_look || !can_scan() || !cg_lock_try(&cg_census_lock))
         return;
     int saved = errno;
-    uint64_t began = cg_census_work_ns();
     look_locked(frame);
-    looks.spent_ns += cg_census_work_ns() - began;
-    if (looks.spent_ns > looks.allowance_ns)
-        looks.not_before_ns =
-            looks.started_ns + (looks.spent_ns - looks.allowance_ns) * REST_PER_WORK;
+    looks.not_before_ns = end_of_rest_ns();
     looks.due_at_calls = calls + 2 * (uint64_t)CALLS_BETWEEN_CHECKS + calls / 4;
     looks.due_at_blocks = blocks + RISE_BLOCKS + blocks / 8;
-    looks.newest_span = cg_spans();
+    if (blocks >= looks.urgent_at_blocks)
+        looks.urgent_at_blocks = 3 * blocks;
+    remember_heap();
     errno = saved;
     cg_unlock(&cg_census_lock);
 }
@@ -150,11 +246,11 @@ void cg_leaks_after_call(const struct cg_call *call) {
 }
 
 void cg_leaks_start(void) {
-    looks.allowance_ns = QUICK_SCAN_NS;
-    looks.scan_limit_ns = QUICK_SCAN_NS;
-    looks.due_at_calls = 3 * (uint64_t)CALLS_BETWEEN_CHECKS;
+    looks.needed_ns = SMALLEST_SCAN_NS;
+    looks.urgent_at_blocks = 2 * (size_t)SUSPICIOUS_BLOCKS;
+    looks.due_at_calls = 2 * (uint64_t)CALLS_BETWEEN_CHECKS;
     looks.due_at_blocks = RISE_BLOCKS;
-    looks.newest_span = cg_spans();
+    remember_heap();
     looks.started_ns = cg_now_ns();
 }
 
@@ -181,8 +277,11 @@ static void report_and_go_on(const struct cg_finding *finding) {
 static bool scan_at_exit(uintptr_t frame) {
     struct cg_scan_request request = {
         .blocks = cg_census_count_locked(true), .frame = frame, .is_at_exit = true};
-    request.work_limit_ns = any_site(is_proven_at_exit) ? THOROUGH_SCAN_NS : QUICK_SCAN_NS;
-    if (!any_site(is_suspect_at_exit) || !cg_leak_scan_locked(&request) ||
+    request.work_limit_ns = any_site(is_proven_at_exit)
+                                ? THOROUGH_SCAN_NS
+                                : cg_min(credit_ns() + SMALLEST_SCAN_NS, QUICK_SCAN_NS);
+    if (request.work_limit_ns < request.blocks * LEAST_NS_PER_BLOCK ||
+        !any_site(is_suspect_at_exit) || !cg_leak_scan_locked(&request) ||
         !any_site(is_lost_at_exit))
         return false;
     request.is_thorough = true;
@@ -190,7 +289,8 @@ static bool scan_at_exit(uintptr_t frame) {
 }
 
 void cg_leaks_report_lost(void) {
-    if (!can_scan() || !cg_lock_within(&cg_census_lock, EXIT_PATIENCE_MS))
+    bool is_in_debt = !looks.has_seen_loss && cg_now_ns() < looks.not_before_ns;
+    if (is_in_debt || !can_scan() || !cg_lock_within(&cg_census_lock, EXIT_PATIENCE_MS))
         return;
     bool has_scanned = scan_at_exit((uintptr_t)__builtin_frame_address(0));
     for (struct cg_site_account *account = NULL;

@@ -1,5 +1,6 @@
 #include "check/leak_roots.h"
 
+#include "asan/asan.h"
 #include "base/lock.h"
 #include "base/mapping.h"
 #include "base/module.h"
@@ -26,6 +27,7 @@ struct range {
 struct walk {
     uintptr_t frame;
     cg_root_visitor *visit;
+    uintptr_t guard_end; /* of the latest lone inaccessible page */
 };
 
 static struct cg_lock lock;
@@ -116,10 +118,13 @@ static void visit_overlap(const struct cg_mapping *mapping, uintptr_t start, uin
 }
 
 static bool visit_mapping(const struct cg_mapping *mapping, void *argument) {
-    const struct walk *walk = argument;
+    struct walk *walk = argument;
     cg_root_visitor *visit = walk->visit;
-    if (!mapping->is_readable)
+    if (!mapping->is_readable) {
+        if (mapping->end - mapping->start == cg_page_size())
+            walk->guard_end = mapping->end;
         return true;
+    }
     struct cg_module module;
     if (mapping->is_writable && cg_module_of(mapping->start, &module) &&
         (uintptr_t)&lock - module.start >= module.end - module.start)
@@ -131,17 +136,24 @@ static bool visit_mapping(const struct cg_mapping *mapping, void *argument) {
     for (size_t i = 0; i < range_count; i++)
         visit_overlap(mapping, ranges[i].start, ranges[i].end, CG_ROOT_PROGRAM, visit);
 
+    /* ASan starts threads behind cuguard's back. Their stacks are known by their guard pages. */
+    bool is_unknown_stack =
+        cg_asan_is_present() && mapping->is_writable && mapping->start == walk->guard_end;
     for (const struct cg_thread *thread = cg_threads(); thread; thread = thread->next) {
         struct range stack = overlap(mapping, thread->stack_low, thread->stack_high);
         if (thread == cg_this_thread && walk->frame >= thread->stack_low &&
             walk->frame < thread->stack_high)
             stack.start = cg_max(stack.start, walk->frame);
-        if (stack.start < stack.end && thread->state == CG_THREAD_RUNNING)
+        if (stack.start < stack.end && thread->state == CG_THREAD_RUNNING) {
             visit_stack(stack, visit);
+            is_unknown_stack = false;
+        }
     }
+    if (is_unknown_stack)
+        visit_stack((struct range){mapping->start, mapping->end}, visit);
     return true;
 }
 
 bool cg_leak_roots_each(uintptr_t frame, cg_root_visitor *visit) {
-    return !is_incomplete && cg_mappings_each(visit_mapping, &(struct walk){frame, visit});
+    return !is_incomplete && cg_mappings_each(visit_mapping, &(struct walk){frame, visit, 0});
 }

@@ -5,6 +5,7 @@
 #include "check/leak_blocks.h"
 #include "check/leak_owner.h"
 #include "check/leak_roots.h"
+#include "check/leak_uploads.h"
 #include "check/services.h"
 #include <errno.h>
 #include <string.h>
@@ -18,8 +19,9 @@ enum {
     BATCH_BYTES = 128 * 1024,
     HEAD_BYTES = 64 * 1024,
     GPU_PIECE_BYTES = 256,
-    GPU_PIECES = 8192,
-    ADDRESS_BITS = 48, /* the rest may be a tag */
+    GPU_PIECES = 32768,
+    MANAGED_GAP_BYTES = 4096, /* the host builds structures there, with data between pointers */
+    ADDRESS_BITS = 48,        /* the rest may be a tag */
     PATIENCE_MS = 100
 };
 
@@ -163,16 +165,17 @@ static void read_gpu_range(uintptr_t start, size_t size) {
     if (!context || record->state != CG_CUDA_LIVE)
         return;
     char piece[GPU_PIECE_BYTES];
-    size_t before = SIZE_MAX;
-    for (size_t at = 0; at < size && before != scan.pointers && !scan.has_failed;
-         at += sizeof piece) {
+    size_t gap = record->block.space == CG_SPACE_MANAGED ? MANAGED_GAP_BYTES : sizeof piece;
+    for (size_t at = 0, end = gap; at < cg_min(size, end) && !scan.has_failed; at += sizeof piece) {
         size_t bytes = cg_min(size - at, sizeof piece);
-        before = scan.pointers;
+        size_t before = scan.pointers;
         if (++scan.gpu_pieces > GPU_PIECES ||
             cg_services->read_device_guard(context, start + at, bytes, piece) != 0)
             scan.has_failed = true;
         else
             search(piece, bytes, CG_ROOT_PROGRAM);
+        if (scan.pointers != before)
+            end = at + sizeof piece + gap;
     }
 }
 
@@ -193,6 +196,11 @@ static void follow_pointers(void) {
     }
 }
 
+static bool is_kept_out_of_sight(const struct cg_leak_block *block) {
+    return owner_of(block) != CG_OWNER_PROGRAM ||
+           (block->space != CG_SPACE_HEAP && cg_leak_uploads_keep(block->site));
+}
+
 static void read_roots(void) {
     if (!cg_leak_roots_each(scan.request.frame, read_range))
         scan.has_failed = true;
@@ -202,7 +210,7 @@ static void read_roots(void) {
         read_range(start, start + scan.fake_frames[i].iov_len, CG_ROOT_PROGRAM);
     }
     for (size_t i = 0; i < scan.blocks.count; i++)
-        if (owner_of(&scan.blocks.all[i]) != CG_OWNER_PROGRAM)
+        if (is_kept_out_of_sight(&scan.blocks.all[i]))
             reach(&scan.blocks.all[i]);
 }
 

@@ -19,6 +19,7 @@ check_sources = files(
   'leak_owner.c',
   'leak_roots.c',
   'leak_scan.c',
+  'leak_uploads.c',
   'lifetime.c',
   'locate.c',
   'order.c',

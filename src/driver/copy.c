@@ -4,6 +4,7 @@
 #include "check/budget.h"
 #include "check/failure.h"
 #include "check/fault.h"
+#include "check/leak_uploads.h"
 #include "check/traffic.h"
 #include "driver/recorded.h"
 #include "driver/stream.h"
@@ -73,6 +74,7 @@ void cg_after_copy(struct cg_hook *hook) {
     }
     if (hook->is_captured)
         return;
+    cg_leak_uploads_note(&hook->transfer);
     uint64_t moment = cg_order_queued(hook->stream);
     if (!hook->is_blocking || !cg_transfer_blocks(&hook->transfer)) {
         cg_traffic_copies(&hook->call, hook->stream, moment);

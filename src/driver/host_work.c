@@ -1,22 +1,51 @@
 #include "driver/host_work.h"
 
+#include "base/os.h"
 #include "check/flight.h"
+#include "check/leak_roots.h"
 #include "check/traffic.h"
 #include "driver/stream.h"
 
+enum {
+    RECORDS_AT_ONCE = 512
+};
+
 struct cg_host_work {
-    void *recycler_link;
+    struct cg_host_work *next_spare;
     void *function, *argument;
     struct cg_stream *stream;
     uint64_t began;
 };
 
 static struct cg_lock lock;
-static struct cg_recycler recycler;
+static struct cg_host_work *spares;
+
+/* A queued argument may be the only pointer to its block, so leak scans search these records. */
+static void add_spares_locked(void) {
+    struct cg_host_work *fresh = cg_pages_map(RECORDS_AT_ONCE * sizeof *fresh);
+    if (!fresh)
+        return;
+    cg_leak_roots_add((uintptr_t)fresh, RECORDS_AT_ONCE * sizeof *fresh);
+    for (size_t i = 1; i < RECORDS_AT_ONCE; i++)
+        fresh[i - 1].next_spare = &fresh[i];
+    spares = fresh;
+}
+
+static struct cg_host_work *take(void) {
+    cg_lock(&lock);
+    if (!spares)
+        add_spares_locked();
+    struct cg_host_work *work = spares;
+    if (work)
+        spares = work->next_spare;
+    cg_unlock(&lock);
+    return work;
+}
 
 static void give_back(struct cg_host_work *work) {
     cg_lock(&lock);
-    cg_recycler_give(&recycler, work);
+    *work = (struct cg_host_work){.next_spare = spares};
+    spares = work;
     cg_unlock(&lock);
 }
 
@@ -46,9 +75,7 @@ static bool wrap(struct cg_hook *hook, CUstream stream, void *function, void **a
     hook->host_work = NULL;
     if (hook->is_captured || !function)
         return false;
-    cg_lock(&lock);
-    hook->host_work = cg_recycler_take(&recycler, sizeof *hook->host_work);
-    cg_unlock(&lock);
+    hook->host_work = take();
     if (!hook->host_work)
         return false;
     *hook->host_work = (struct cg_host_work){NULL, function, *argument, hook->stream,

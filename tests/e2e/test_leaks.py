@@ -4,14 +4,16 @@ import signal
 
 import pytest
 from harness import GCC_ASAN, LINK, MODES, Harness, Mode
+from machine import has_gpu, toolkit
 from outcome import Expected, leading_place
-from sources import scenarios
+from sources import PROGRAMS, scenarios
 
 FILE = "leaks.c"
 LEAKS = {
     "heap": Expected("leak", "malloc", "heap"),
     "pinned": Expected("leak", space="pinned"),
     "managed": Expected("leak", "cudaMallocManaged", "managed"),
+    "uploaded_to_one_place": Expected("leak", "cudaMalloc", "device"),
     "device_then_reset": Expected("leak", "cudaMalloc", "device"),
     "in_threads": Expected("leak", "cudaMalloc", "device"),
 }
@@ -42,6 +44,16 @@ def test_memory_kept_until_exit_is_no_leak(harness: Harness, mode: Mode, name: s
     run = harness.run(FILE, name, mode=mode)
     run.assert_silent()
     assert run.of_type("note") == []
+
+
+@pytest.mark.parametrize("space", ["heap", "device"])
+def test_leak_in_a_library_names_it(harness: Harness, space: str) -> None:
+    source = ("-g", f"-I{toolkit()}/include", PROGRAMS / "leaky_library.c")
+    runtime = (f"-L{toolkit()}/lib64", "-lcudart_static" if has_gpu() else "-lcudart")
+    library = harness.make("libleaky.so", "gcc", "-shared", "-fPIC", *source, *runtime)
+    run = harness.execute(harness.link("leaky_host", "-DHOST", *source, library), space)
+    run.assert_facts(run.only_finding(), Expected("leak", space=space))
+    assert run.says(f"allocated inside {library.name}")
 
 
 def test_full_lists_every_site(harness: Harness) -> None:

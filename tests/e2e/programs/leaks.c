@@ -75,6 +75,16 @@ SCENARIO(in_threads) {
         OK(pthread_join(threads[i], NULL));
 }
 
+SCENARIO(uploaded_to_one_place) {
+    for (int i = 0; i < STEPS; i++) {
+        void *block = NULL;
+        OK(cudaMalloc(&block, BYTES)); // @here
+        OK(cudaMemcpy(device_scratch(), &block, sizeof block, UP));
+        if (fixed)
+            OK(cudaFree(block));
+    }
+}
+
 SCENARIO(one_block) {
     void *block = NULL;
     OK(cudaMalloc(&block, BYTES)); // @here
@@ -126,6 +136,72 @@ SCENARIO(pool_on_device) {
         void *block = device_block(BYTES);
         OK(cudaMemcpy(pool + i, &block, sizeof block, UP));
     }
+}
+
+SCENARIO(pool_in_sparse_device_table) {
+    static char *volatile table;
+    table = device_block((size_t)STEPS * PAGE);
+    for (size_t i = 0; i < STEPS; i++) {
+        void *block = device_block(BYTES);
+        OK(cudaMemcpy(table + i * PAGE + PAGE / 2, &block, sizeof block, UP));
+    }
+}
+
+SCENARIO(pool_in_managed_list) {
+    static struct node {
+        double values[100];
+        struct node *next;
+    } *volatile list;
+    for (int i = 0; i < STEPS; i++) {
+        struct node *node = NULL;
+        OK(cudaMallocManaged((void **)&node, sizeof *node, cudaMemAttachGlobal));
+        node->next = list;
+        list = node;
+    }
+}
+
+static pthread_barrier_t turn;
+static void *volatile *volatile lent_pool;
+
+static void *lend_pool(void *unused) {
+    void *pool[STEPS];
+    lent_pool = pool;
+    pthread_barrier_wait(&turn);
+    pthread_barrier_wait(&turn);
+    lent_pool = NULL;
+    return unused;
+}
+
+SCENARIO(pool_in_another_threads_locals) {
+    pthread_t thread;
+    OK(pthread_barrier_init(&turn, NULL, 2));
+    OK(pthread_create(&thread, NULL, lend_pool, NULL));
+    pthread_barrier_wait(&turn);
+    fill_pool(lent_pool);
+    pthread_barrier_wait(&turn);
+    OK(pthread_join(thread, NULL));
+}
+
+struct result {
+    struct result *next, **list;
+};
+
+static void collect(void *argument) {
+    struct result *result = argument;
+    result->next = *result->list;
+    *result->list = result;
+}
+
+SCENARIO(pool_passed_to_host_functions) {
+    struct result *list = NULL;
+    for (int i = 0; i < STEPS; i++) {
+        struct result *result = NULL;
+        OK(cudaMallocHost((void **)&result, sizeof *result));
+        result->list = &list;
+        OK(cudaLaunchHostFunc(0, collect, result));
+    }
+    OK(cudaDeviceSynchronize());
+    REQUIRE(list);
 }
 
 SCENARIO(pool_of_odd_pointers) {
