@@ -127,7 +127,7 @@ def test_deb(harness: Harness, tmp_path: Path) -> None:
 
     unpacked = Harness(tree / "usr", tmp_path)
     sample = harness.make("vector_add", nvcc(), "-g", SAMPLE, "-cudart", RUNTIME)
-    runs = [unpacked.execute(sample, *flags, mode=PRELOAD) for flags in ([], ["--fixed"])]
-    assert_caught_sample(*runs)
+    run = unpacked.execute(sample, mode=PRELOAD)
+    assert_caught_sample(run, unpacked.execute(sample, "--fixed", mode=PRELOAD))
     assert_pkg_config_serves(unpacked, libdir)
     assert "at its line" in output_of(unpacked.command, "doctor")
