@@ -1,0 +1,55 @@
+"""The manual agrees with the product, and its links lead somewhere."""
+
+import re
+import subprocess
+from pathlib import Path
+
+import pytest
+from harness import Harness
+from machine import ROOT
+
+DOCS = ROOT / "docs"
+PAGES = [ROOT / "README.md", *sorted(DOCS.rglob("*.md"))]
+ONLY_NOTES = {"crash", "hang"}
+
+
+def prose(page: Path) -> str:
+    return re.sub(r"(?ms)^```.*?^```", "", page.read_text())
+
+
+def anchors(page: Path) -> set[str]:
+    headings = re.findall(r"(?m)^#+ (.*)", prose(page))
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+
+def leads_somewhere(page: Path, link: str) -> bool:
+    path, _, anchor = link.partition("#")
+    target = page.parent / path if path else page
+    return target.exists() and (not anchor or anchor in anchors(target))
+
+
+def test_options_are_those_of_the_help(harness: Harness) -> None:
+    usage = subprocess.check_output([harness.command, "--help"], text=True)
+    lines = re.findall(r"(?m)^  (--.*)(?:\n {6}.*\(default: (.*)\)$)?", usage)
+    offered = [(form, default) for forms, default in lines for form in forms.split(", ")]
+    manual = (DOCS / "options.md").read_text().replace("\\|", "|")
+    listed = re.findall(r"(?m)^\| `(--[^`]*)` \|(?: `([^`]*)` \|(?= ))?", manual)
+    assert offered
+    assert sorted(listed) == sorted(offered)
+
+
+def test_every_kind_has_a_page_with_a_report() -> None:
+    header = (ROOT / "src/report/finding.h").read_text()
+    kinds = set(re.findall(r'X\(\w+, +"([a-z-]+)", +\w+\)', header))
+    folder = DOCS / "findings"
+    assert {page.stem for page in folder.glob("*.md")} == kinds - ONLY_NOTES | {"README", "notes"}
+    for kind in kinds:
+        name = "notes.md" if kind in ONLY_NOTES else f"{kind}.md"
+        assert f"]({name})" in prose(folder / "README.md")
+        assert re.search(rf"(?m)^==\d+== cuguard: .*: {kind}$", (folder / name).read_text()), kind
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
+def test_no_link_is_broken(page: Path) -> None:
+    links = re.findall(r"\]\(([^)\s]+)\)", re.sub(r"`[^`\n]*`", "", prose(page)))
+    assert [link for link in links if "://" not in link and not leads_somewhere(page, link)] == []
