@@ -2,6 +2,7 @@
 
 #include "cli/report/drawings.h"
 #include "cli/report/phrases.h"
+#include <string.h>
 
 enum {
     MAX_CHARTS = 4,
@@ -60,7 +61,7 @@ static void put_frames(const struct cg_page *page, const json_t *stack, const ch
     cg_mark(page, "</code>");
     if (*source) {
         cg_mark(page, "<pre>");
-        cg_put(page, "%s", source);
+        cg_put(page, "%s", source + strspn(source, " "));
         cg_mark(page, "</pre>");
     }
     for (size_t i = 1; i < json_array_size(stack); i++) {

@@ -68,11 +68,7 @@ static const json_t *frame_to_annotate(const char *root, const json_t *stack) {
     size_t index;
     const json_t *frame;
     json_array_foreach(stack, index, frame) {
-        const char *file = cg_field_text(frame, "file");
-        char *path = cg_path_in_root(root, file);
-        bool is_inside = *file && *path != '/';
-        free(path);
-        if (is_inside)
+        if (cg_path_is_in_root(root, cg_field_text(frame, "file")))
             return frame;
     }
     return json_array_get(stack, 0);

@@ -69,10 +69,21 @@ char *cg_path_in_root(const char *root, const char *path) {
         free(real_root);
         free(real_path);
     }
+    if (!relative && path[0] != '/') /* its base is unknown, as in a system library */
+        relative = cg_formatted("%s", path);
     if (!relative)
         return absolute;
     free(absolute);
     return relative;
+}
+
+bool cg_path_is_in_root(const char *root, const char *path) {
+    char *shown = cg_path_in_root(root, path), *absolute = joined(root, path);
+    bool is_inside = *path && *shown != '/' && strncmp(shown, "../", 3) != 0 &&
+                     (*path == '/' || access(absolute, F_OK) == 0);
+    free(shown);
+    free(absolute);
+    return is_inside;
 }
 
 char *cg_path_as_uri(const char *path) {

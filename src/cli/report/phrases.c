@@ -108,7 +108,8 @@ void cg_put_call(const struct cg_page *page, const json_t *call) {
     if (cg_field_number(call, "bytes"))
         cg_put(page, " of %ld bytes", cg_field_number(call, "bytes"));
     if (cg_field_number(call, "count") > 1)
-        cg_put(page, " (%ld times)", cg_field_number(call, "count"));
+        cg_put(page, cg_field_number(call, "bytes") ? " in %ld blocks" : " (%ld times)",
+               cg_field_number(call, "count"));
     if (cg_field_number(call, "result"))
         cg_put(page, " (returned %ld)", cg_field_number(call, "result"));
 }
