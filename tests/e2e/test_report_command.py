@@ -145,8 +145,9 @@ def test_damage_is_known_by_its_allocation(report: Report) -> None:
         record("start") + process(0),
         record("start", host="a") + record("start", host="b") + record("summary", host="b"),
         record("start") + record("summary", intercepted=False),
+        process(0, record("note", kind="crash")),
     ],
-    ids=["empty", "reused pid", "same pid on two hosts", "not intercepted"],
+    ids=["empty", "reused pid", "same pid on two hosts", "not intercepted", "crashed"],
 )
 def test_incomplete_never_reads_as_clean(report: Report, log: str) -> None:
     done = {name: report("--format", name, "-", log=log) for name in FORMATS}
@@ -270,7 +271,9 @@ def test_html_in_a_browser(report: Report, tmp_path: Path) -> None:
     flags += ["--disable-background-networking", "--disable-component-update"]
     flags += ["--no-sandbox"] * (os.geteuid() == 0) + [f"--user-data-dir={tmp_path}/profile"]
     command = ["chromium", *flags, "--dump-dom", file.as_uri()]
-    page = Page(subprocess.run(command, capture_output=True, timeout=60, check=True).stdout.decode())
+    page = Page(
+        subprocess.run(command, capture_output=True, timeout=60, check=True).stdout.decode()
+    )
     for tag, attributes in page.elements:
         assert tag not in ("script", "link", "img")
         assert attributes.get("href", "#").startswith("#")

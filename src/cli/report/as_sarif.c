@@ -16,7 +16,8 @@ struct draft {
 };
 
 static const struct cg_page *begin(struct draft *draft, const char *root) {
-    draft->page = (struct cg_page){open_memstream(&draft->text, &draft->length), root, false};
+    *draft = (struct draft){.page.root = root};
+    draft->page.file = open_memstream(&draft->text, &draft->length);
     if (!draft->page.file)
         cg_fail(CG_STATUS_CANNOT_RUN, "out of memory");
     return &draft->page;

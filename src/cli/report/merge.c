@@ -126,6 +126,7 @@ static void add_repeats(struct cg_merge *merge, struct cg_process *process, json
 
 static void add_note(struct cg_merge *merge, struct cg_process *process, json_t *record) {
     add_entry(&merge->notes, process, record);
+    process->has_crashed |= cg_field_is(record, "kind", "crash");
 }
 
 static void add_sample(struct cg_process *process, int64_t site, double bytes) {
@@ -179,11 +180,13 @@ static void add_summary(struct cg_merge *merge, struct cg_process *process, json
     int64_t findings = cg_field_number(record, "findings");
     if (findings > process->findings_read)
         merge->findings_unread += (double)(findings - process->findings_read);
-    process->has_finished = true;
     process->was_missed = json_is_false(json_object_get(record, "intercepted"));
-    merge->calls_checked += (double)cg_field_number(record, "calls_checked");
     merge->suppressed += (double)cg_field_number(record, "suppressed");
     merge->is_simulated |= json_is_true(json_object_get(record, "simulated"));
+    if (process->has_crashed) /* it writes a summary on its way out */
+        return;
+    process->has_finished = true;
+    merge->calls_checked += (double)cg_field_number(record, "calls_checked");
     json_decref(process->last_census);
     process->last_census = NULL;
 }
@@ -252,7 +255,7 @@ void cg_merge_finish(struct cg_merge *merge) {
         qsort(merge->processes, merge->process_count, sizeof(struct cg_process *), by_rank);
     for (size_t i = 0; i < merge->process_count; i++) {
         merge->unfinished += !merge->processes[i]->has_finished;
-        merge->missed += merge->processes[i]->was_missed;
+        merge->missed += merge->processes[i]->has_finished && merge->processes[i]->was_missed;
     }
 }
 

@@ -18,7 +18,7 @@ struct cg_sample {
 struct cg_process {
     char *host, *program;
     int64_t pid, rank, first_ms, last_ms;
-    bool has_finished, was_missed, has_finding;
+    bool has_finished, has_crashed, was_missed, has_finding;
     int64_t findings_read;
     json_t *last_census; /* kept until it finishes */
     struct cg_sample *samples;

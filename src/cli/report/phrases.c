@@ -165,7 +165,8 @@ void cg_put_gap(const struct cg_page *page, const struct cg_process *process) {
     if (process->was_missed)
         cg_put(page, " loaded the CUDA driver, but no call was intercepted.");
     else
-        cg_put(page, " never finished. Its log ends after %.1f s.",
+        cg_put(page, " never finished. %s after %.1f s.",
+               process->has_crashed ? "It crashed" : "Its log ends",
                seconds_until(process, process->last_ms));
 }
 
