@@ -71,7 +71,7 @@ void cg_flight_watch(struct cg_flight *flight) {
     cg_lock(&lock);
     if (cg_flights_watched < (cg_options.exact ? MAX_EXACT_FLIGHTS : MAX_FLIGHTS)) {
         flights[cg_flights_watched++] = *flight;
-        if (flight->protected_end) {
+        if (flight->record && flight->protected_end) {
             flight->record->protections++;
             protect(flight);
         }

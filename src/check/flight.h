@@ -11,21 +11,19 @@ struct cg_flight {
     struct cg_cuda_block *record; /* NULL unless the buffer is a pinned block */
     uintptr_t start;
     size_t bytes;
-    bool is_source, is_contiguous;
+    bool is_source, is_contiguous, has_full_sum;
     bool is_written_next; /* by a later copy in the same stream */
 
-    const char *entry;
     cg_site site;
+    const char *entry;
     struct cg_stream *stream;
     uint64_t moment;
     struct cg_marker marker;
 
-    bool has_full_sum;
     uint64_t quick_sum, full_sum;
-    unsigned reviews;
     uintptr_t protected_start, protected_end;
     uintptr_t frame, frame_function; /* of a buffer on the stack of `thread` */
-    unsigned thread;
+    unsigned thread, reviews;
     struct cg_sighting other_wait;
 };
 

@@ -20,6 +20,8 @@ enum {
     SUSPICIOUS_BLOCKS = 2 * RISE_BLOCKS,
     LEAST_NS_PER_BLOCK = 200,
     SMALL_HEAP_BLOCKS = 65536,
+    CONTAINER_NODES = 2048,
+    NODE_BYTES = 256,
     EXIT_PATIENCE_MS = 5000
 };
 
@@ -106,7 +108,10 @@ static bool is_worth_a_look(struct cg_site_account *account) {
 /* It grows step by step, as a leak does, and no scan has seen it hold anything like as much. */
 static bool is_suspicious(struct cg_site_account *account) {
     const struct cg_site_losses *losses = &account->losses;
-    return (account->held.space != CG_SPACE_HEAP || losses->growing_looks >= 2) &&
+    bool is_like_a_container = account->held.blocks > CONTAINER_NODES &&
+                               account->held.bytes < account->held.blocks * NODE_BYTES;
+    return (account->held.space != CG_SPACE_HEAP ||
+            (losses->growing_looks >= 2 && !is_like_a_container)) &&
            account->held.blocks >= cg_max(SUSPICIOUS_BLOCKS, 3 * losses->blocks_at_scan) &&
            is_worth_a_look(account);
 }
