@@ -1,6 +1,7 @@
 /* Arrays that CUGUARD_LOCAL declared between canaries. Each thread knows only its own. */
 #pragma once
 
+#include "base/thread.h"
 #include "memory/block.h"
 
 /* `storage` names the local in both calls. The block has its start, size and names. */
@@ -13,6 +14,11 @@ void cg_locals_jump(void);
 
 /* Verifies the locals that are surely in scope; false if it found damage. `entry` may be NULL. */
 bool cg_locals_check(const struct cg_caller *caller, const char *entry);
+
+/* Spares the hot path a call in programs that declare none. */
+static inline bool cg_locals_may_exist(void) {
+    return cg_this_thread && cg_this_thread->storage[CG_SLOT_CANARY];
+}
 
 /* The local, surely in scope, whose bytes or canaries hold the address. */
 bool cg_local_find(const struct cg_caller *caller, uintptr_t address, struct cg_block *block);

@@ -72,3 +72,6 @@ enum cg_bad_return cg_context_bad_return(const void *context, uintptr_t address,
 
 /* Calls the function with its stack pointer at `top`, which is aligned to 16. */
 CG_HIDDEN void cg_call_on_stack(const void *argument, void (*function)(const void *), void *top);
+
+/* Whether code built with wide_vector_arguments can run. Works before any constructor. */
+bool cg_has_wide_vectors(void);

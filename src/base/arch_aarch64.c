@@ -90,3 +90,8 @@ CG_ASSEMBLY_FUNCTION("cg_call_on_stack", ".globl cg_call_on_stack\n.hidden cg_ca
                      ".cfi_restore 29\n"
                      ".cfi_restore 30\n"
                      "ret\n");
+
+/* NEON is always there, so the plain build uses it. */
+bool cg_has_wide_vectors(void) {
+    return false;
+}

@@ -2,6 +2,7 @@
 
 #include "base/os.h"
 #include <string.h>
+#include <sys/platform/x86.h>
 #include <ucontext.h>
 
 enum {
@@ -72,3 +73,7 @@ CG_ASSEMBLY_FUNCTION("cg_call_on_stack", ".globl cg_call_on_stack\n.hidden cg_ca
                      "leave\n"
                      ".cfi_def_cfa %rsp, 8\n"
                      "ret\n");
+
+bool cg_has_wide_vectors(void) {
+    return CPU_FEATURE_ACTIVE(AVX2);
+}

@@ -43,3 +43,6 @@ base_sources = files(
   'unwind.c',
 )
 base_part = static_library('base', base_sources, kwargs: part_defaults)
+
+# What cg_has_wide_vectors tests for.
+wide_vector_arguments = host_machine.cpu_family() == 'x86_64' ? ['-mavx2'] : []

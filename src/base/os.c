@@ -1,12 +1,14 @@
 #include "base/os.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <linux/futex.h>
 #include <poll.h>
 #include <signal.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/random.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
@@ -129,6 +131,21 @@ bool cg_write_all(int descriptor, const void *bytes, size_t count) {
     }
     call(SYS_rt_sigprocmask, SIG_SETMASK, (long)&blocked, 0, KERNEL_SIGSET_BYTES, 0, 0);
     return error == 0;
+}
+
+bool cg_has_open_file(const char *path) {
+    enum {
+        LOW_DESCRIPTORS = 256
+    };
+    struct stat wanted;
+    struct stat open;
+    if (call(SYS_newfstatat, AT_FDCWD, (long)path, (long)&wanted, 0, 0, 0) != 0)
+        return false;
+    for (int descriptor = 0; descriptor < LOW_DESCRIPTORS; descriptor++)
+        if (call(SYS_fstat, descriptor, (long)&open, 0, 0, 0, 0) == 0 &&
+            open.st_dev == wanted.st_dev && open.st_ino == wanted.st_ino)
+            return true;
+    return false;
 }
 
 const char *cg_environment(const char *name) {

@@ -28,6 +28,9 @@ int cg_thread_id(void);
 /* Retries after signals and short writes. A closed pipe raises no SIGPIPE. */
 bool cg_write_all(int descriptor, const void *bytes, size_t count);
 
+/* Whether one of the low descriptors is open on that path. */
+bool cg_has_open_file(const char *path);
+
 /* Reads the environment without calling getenv. NULL if unset, and always in a set-uid program. */
 const char *cg_environment(const char *name);
 

@@ -29,7 +29,9 @@ static bool is_cheap(const struct cg_cuda_block *record) {
 }
 
 static void mark_whole(const struct cg_call *call, struct cg_cuda_block *record) {
-    record->whole = (struct cg_sighting){call->entry, call->site, cg_moment_now()};
+    record->whole.entry = call->entry;
+    record->whole.site = call->site;
+    record->whole.moment = cg_moment_now();
     record->kernels_were_idle = cg_launch_log_is_idle();
     if (record->given_count && cg_order_is_complete(record->given_stream, record->given_moment))
         record->given_count = 0;
@@ -176,6 +178,13 @@ static bool check_and_charge(const struct cg_call *call, struct cg_cuda_block *r
 }
 
 bool cg_cuda_guards_check_if_due(const struct cg_call *call, struct cg_cuda_block *record) {
+    const struct cg_block *block = &record->block;
+    if (is_cheap(record) && !record->protections && !block->is_freed &&
+        cg_guard_is_whole(cg_block_end(block), block->back_guard_bytes) &&
+        cg_guard_is_whole(block->start - block->front_guard_bytes, block->front_guard_bytes)) {
+        mark_whole(call, record);
+        return true;
+    }
     return !is_due(record) || check_and_charge(call, record);
 }
 

@@ -29,7 +29,7 @@ enum {
     RETIRED_STREAMS = 1024
 };
 
-static _Atomic uint64_t latest_moment;
+_Alignas(64) _Atomic uint64_t cg_latest_moment;
 static struct cg_map contexts, handles, per_thread_streams, events;
 
 /* Guards all that follows, and every stream's dependencies. */
@@ -38,10 +38,6 @@ static struct cg_recycler dependencies;
 static struct cg_stream *to_settle;
 static struct cg_stream *retired[RETIRED_STREAMS];
 static size_t retired_count, reused_count;
-
-uint64_t cg_moment_now(void) {
-    return atomic_load_explicit(&latest_moment, memory_order_relaxed) + 1;
-}
 
 static void initialise_context(void *record, void *unused) {
     static unsigned count;
@@ -159,7 +155,7 @@ static void depend(struct cg_stream *stream, uint64_t moment, struct cg_event_ma
 }
 
 uint64_t cg_order_queued(struct cg_stream *stream) {
-    uint64_t moment = atomic_fetch_add_explicit(&latest_moment, 1, memory_order_relaxed) + 1;
+    uint64_t moment = atomic_fetch_add_explicit(&cg_latest_moment, 1, memory_order_relaxed) + 1;
     if (!stream)
         return moment;
     atomic_store_explicit(&stream->latest, moment, memory_order_relaxed);

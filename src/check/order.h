@@ -47,8 +47,12 @@ struct cg_context {
     struct cg_stream *_Atomic dependents[2]; /* streams with dependencies, by is_blocking */
 };
 
+extern CG_HIDDEN _Atomic uint64_t cg_latest_moment;
+
 /* Greater than the moment of all work queued so far. Read it before a wait begins. */
-uint64_t cg_moment_now(void);
+static inline uint64_t cg_moment_now(void) {
+    return atomic_load_explicit(&cg_latest_moment, memory_order_relaxed) + 1;
+}
 
 /* Records are made on first use and stay readable for good. NULL only if memory ran out, and every
  * function here accepts that. */

@@ -228,12 +228,12 @@ CG_COLD static bool judge_variable(const struct use *use, enum cg_bounds_verdict
 }
 
 /* Memory that is neither the guarded heap's nor CUDA's. */
-static bool admit_other(const struct use *use, struct cg_side *side, bool is_watched) {
+CG_NOINLINE static bool admit_other(const struct use *use, struct cg_side *side, bool is_watched) {
     const struct cg_extent *extent = &side->extent;
     struct cg_bounds bounds = {0};
     if (side->claim == CG_CLAIM_DEVICE)
         return admit_unbounded(use, side, is_watched);
-    if (cg_local_find(&use->call->caller, extent->start, &bounds.block)) {
+    if (cg_locals_may_exist() && cg_local_find(&use->call->caller, extent->start, &bounds.block)) {
         side->space = CG_SPACE_STACK;
         return fits(extent, &bounds.block) || judge_misfit(use, &bounds.block);
     }
@@ -269,7 +269,7 @@ static bool admit_side(const struct cg_call *call, struct cg_side *side, bool is
         return true;
 
     struct cg_block watched;
-    bool is_watched = cg_watch_find(start, &watched);
+    bool is_watched = cg_watch_has_any() && cg_watch_find(start, &watched);
     if (is_watched && !fits(&side->extent, &watched) && !takes_whole_block(&side->extent) &&
         !judge_misfit(&use, &watched))
         return false;
@@ -288,7 +288,8 @@ static bool admit_side(const struct cg_call *call, struct cg_side *side, bool is
 
 bool cg_transfer_admit(const struct cg_call *call, struct cg_transfer *transfer) {
     cg_count(CG_COUNT_COPIES);
-    transfer->to.was_damaged = !cg_locals_check(&call->caller, call->entry);
+    transfer->to.was_damaged =
+        cg_locals_may_exist() && !cg_locals_check(&call->caller, call->entry);
     return admit_side(call, &transfer->to, true) && admit_side(call, &transfer->from, false);
 }
 

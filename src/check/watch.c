@@ -24,14 +24,10 @@ struct watch {
 static struct cg_lock lock;
 static struct cg_range_index watches;
 static struct cg_recycler recycler;
-static _Atomic size_t count;
+_Atomic size_t cg_watch_count;
 
 static size_t extent_of(const struct cg_block *block) {
     return block->size + block->back_guard_bytes;
-}
-
-bool cg_watch_has_any(void) {
-    return atomic_load_explicit(&count, memory_order_relaxed);
 }
 
 bool cg_watch_find(uintptr_t address, struct cg_block *block) {
@@ -66,7 +62,7 @@ static void drop_locked(const struct cg_call *call, struct watch *watch) {
     lift_guard(call, &watch->block);
     cg_range_index_set(&watches, watch->block.start, extent_of(&watch->block), NULL);
     cg_recycler_give(&recycler, watch);
-    count--;
+    cg_watch_count--;
 }
 
 /* False if a live buffer is in the way. */
@@ -109,7 +105,7 @@ int cg_watch_add(const struct cg_call *call, struct cg_block block) {
         else
             cg_range_index_set(&watches, block.start, extent_of(&block), NULL);
     }
-    count += !error;
+    cg_watch_count += !error;
     cg_unlock(&lock);
     if (!error && block.space != CG_SPACE_STACK)
         cg_asan_poison(cg_block_end(&block), block.back_guard_bytes);

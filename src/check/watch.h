@@ -2,6 +2,7 @@
 #pragma once
 
 #include "check/call.h"
+#include <stdatomic.h>
 
 /* Both return 0 or an errno value. The block has start, size, back guard and name. */
 int cg_watch_add(const struct cg_call *call, struct cg_block block);
@@ -11,7 +12,12 @@ int cg_watch_free(const struct cg_call *call, uintptr_t start);
 
 /* The memory is being released: verifies and drops the watches in it. */
 void cg_watch_drop_within(const struct cg_call *call, uintptr_t start, size_t bytes);
-bool cg_watch_has_any(void);
+
+extern CG_HIDDEN _Atomic size_t cg_watch_count;
+
+static inline bool cg_watch_has_any(void) {
+    return atomic_load_explicit(&cg_watch_count, memory_order_relaxed);
+}
 
 /* The watched buffer whose bytes or guard hold the address. Lock-free. */
 bool cg_watch_find(uintptr_t address, struct cg_block *block);

@@ -14,9 +14,10 @@ bool cg_on_transfer(struct cg_hook *hook, enum cg_copy_form form, CUstream strea
 void cg_after_copy(struct cg_hook *hook);
 
 CG_INLINE bool cg_on_copy(struct cg_hook *hook, enum cg_copy_form form, CUstream stream,
-                          struct cg_side to, struct cg_side from) {
-    hook->transfer.to = to;
-    hook->transfer.from = from;
+                          enum cg_claim to_claim, uintptr_t to, enum cg_claim from_claim,
+                          uintptr_t from, size_t bytes) {
+    cg_side_set_linear(&hook->transfer.to, to_claim, to, bytes);
+    cg_side_set_linear(&hook->transfer.from, from_claim, from, bytes);
     return cg_on_transfer(hook, form, stream);
 }
 

@@ -26,8 +26,8 @@
                                                NULL};                                              \
     static CUresult function parameters {                                                          \
         struct cg_hook hook[1];                                                                    \
-        bool is_checked = cg_hook_begin(hook, &entry_##function, &CG_CALLER());                    \
-        if (!is_checked)                                                                           \
+        hook->call.caller = CG_CALLER();                                                           \
+        if (!cg_hook_begin(hook, &entry_##function))                                               \
             return ((CUresult(*) parameters)hook->real)arguments;                                  \
         if (before) {                                                                              \
             hook->result = ((CUresult(*) parameters)hook->real)arguments;                          \

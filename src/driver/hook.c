@@ -1,7 +1,7 @@
 #include "driver/hook.h"
 
 #include "asan/asan.h"
-#include "base/arch.h"
+
 #include "base/loader.h"
 #include "check/fault.h"
 #include "check/leak.h"
@@ -63,36 +63,43 @@ CG_COLD static void begin_using_cuda(void) {
         on_first_call();
 }
 
-bool cg_hook_begin(struct cg_hook *hook, struct cg_entry *entry, const struct cg_caller *caller) {
-    hook->real = atomic_load_explicit(&entry->real, memory_order_acquire);
-    if (CG_UNLIKELY(!hook->real)) {
+CG_COLD static bool prepare_rarely(struct cg_hook *hook, struct cg_entry *entry) {
+    if (!hook->real)
         hook->real = find_real(entry);
-        if (!entry->real)
-            return false;
-    }
-    if (is_active)
+    if (is_active || !entry->real)
         return false;
     is_active = true;
-    if (CG_UNLIKELY(!cg_run.uses_cuda))
+    if (!cg_run.uses_cuda)
         begin_using_cuda();
-    if (CG_UNLIKELY(!cg_this_thread || !cg_this_thread->stack_high))
-        cg_thread_learn_stack();
-    if (CG_UNLIKELY(cg_run.has_asan))
+    cg_thread_learn_stack();
+    hook->has_paused_leaks = cg_asan_is_present();
+    if (hook->has_paused_leaks)
         cg_asan_pause_leak_tracking();
+    return true;
+}
 
-    hook->call = (struct cg_call){entry->name, cg_site_of(caller, SITE_FRAMES), *caller,
-                                  cg_moment_now(), NULL};
+/* Fields are set one by one: copying a struct that was just written stalls the processor. */
+bool cg_hook_begin(struct cg_hook *hook, struct cg_entry *entry) {
+    const struct cg_thread *self = cg_this_thread;
+    hook->has_paused_leaks = false;
+    hook->real = atomic_load_explicit(&entry->real, memory_order_acquire);
+    if (CG_LIKELY(hook->real && !is_active && cg_run.uses_cuda && self && self->stack_high &&
+                  !cg_run.has_asan))
+        is_active = true;
+    else if (!prepare_rarely(hook, entry))
+        return false;
+
+    struct cg_call *call = &hook->call;
+    call->entry = entry->name;
+    call->site = cg_site_of(&call->caller, SITE_FRAMES);
+    call->began = cg_moment_now();
+    call->origin = NULL;
     hook->entry = entry;
     hook->result = CUDA_ERROR_INVALID_VALUE;
     hook->stream = NULL;
     hook->is_captured = hook->is_blocking = hook->is_watched = false;
     hook->history = cg_history_self();
-    hook->past = cg_history_add(hook->history);
-    *hook->past = (struct cg_past_call){.entry = entry->name,
-                                        .site = hook->call.site,
-                                        .ticks = cg_ticks(),
-                                        .thread = cg_this_thread ? cg_this_thread->number : 0};
-    atomic_store_explicit(&hook->history->in_progress, hook->past, memory_order_release);
+    hook->past = cg_history_begin_call(hook->history, call->entry, call->site, call->began);
     return true;
 }
 
@@ -116,7 +123,7 @@ CUresult cg_hook_end(struct cg_hook *hook) {
     if (hook->history->counts[CG_COUNT_CALLS] % CALLS_BETWEEN_SWEEPS == 0)
         cg_sweep_some(&hook->call);
     cg_leaks_after_call(&hook->call);
-    if (CG_UNLIKELY(cg_run.has_asan))
+    if (CG_UNLIKELY(hook->has_paused_leaks))
         cg_asan_resume_leak_tracking();
     is_active = false;
     return hook->result;

@@ -23,6 +23,7 @@ struct cg_hook {
     CUresult result; /* an error, until the real call or a handler sets it */
     struct cg_history *history;
     struct cg_past_call *past;
+    bool has_paused_leaks;
 
     /* Set by cg_hook_use_stream. */
     CUstream stream_handle; /* never 0: the entry's own default is spelt out */
@@ -46,8 +47,9 @@ static inline struct cg_queue cg_hook_queue(const struct cg_hook *hook) {
     return (struct cg_queue){hook->stream_handle, hook->stream};
 }
 
-/* False if the call is to go straight to `hook->real`: it was made from inside another one. */
-bool cg_hook_begin(struct cg_hook *hook, struct cg_entry *entry, const struct cg_caller *caller);
+/* The call's `caller` is set. False if the call is to go straight to `hook->real`: it was made from
+ * inside another one. */
+bool cg_hook_begin(struct cg_hook *hook, struct cg_entry *entry);
 CUresult cg_hook_end(struct cg_hook *hook);
 
 /* Keeps the runtime's own set-up out of the history, where it would bear the name of the user's

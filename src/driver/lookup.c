@@ -1,6 +1,8 @@
 #include "driver/lookup.h"
 
 #include "base/loader.h"
+#include "base/module.h"
+#include "base/text.h"
 #include "driver/entries.h"
 #include <dlfcn.h>
 #include <string.h>
@@ -106,13 +108,20 @@ bool cg_lookup_is_hooked(const char *name) {
            exported_as(name);
 }
 
+/* Nsight Compute answers the program's dlopen of the driver with a library of its own. */
+static bool is_profilers(void *function) {
+    struct cg_module module;
+    return cg_module_of((uintptr_t)function, &module) &&
+           cg_starts_with(cg_base_name(module.path), "libcuda-injection");
+}
+
 void *cg_lookup_substitute(const char *name, void *found) {
     struct cg_entry *entry = exported_as(name);
     void *driver = cg_driver_open(false);
     void *real = driver ? cg_real_dlsym(driver, name) : NULL;
     dlerror(); /* the program's own look-up succeeded */
-    if (found == real)
-        return adopt(entry, real);
+    if (found == real || (real && is_profilers(found)))
+        return adopt(entry, found);
     return found == entry->hook && !real ? NULL : found;
 }
 

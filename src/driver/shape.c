@@ -103,11 +103,12 @@ struct cg_transfer cg_transfer_in_batch(const struct cg_batch *batch, size_t ind
         return (struct cg_transfer){side_in_box(box, &box->to, &box->from),
                                     side_in_box(box, &box->from, &box->to)};
     }
+    struct cg_transfer transfer = {0};
     if (!batch->to || !batch->from || !batch->sizes)
-        return (struct cg_transfer){0};
-    return (struct cg_transfer){
-        cg_side_linear(CG_CLAIM_EITHER, batch->to[index], batch->sizes[index]),
-        cg_side_linear(CG_CLAIM_EITHER, batch->from[index], batch->sizes[index])};
+        return transfer;
+    cg_side_set_linear(&transfer.to, CG_CLAIM_EITHER, batch->to[index], batch->sizes[index]);
+    cg_side_set_linear(&transfer.from, CG_CLAIM_EITHER, batch->from[index], batch->sizes[index]);
+    return transfer;
 }
 
 bool cg_batch_reads_late(const struct cg_batch *batch, size_t index) {

@@ -4,8 +4,15 @@
 #include "check/transfer.h"
 #include "driver/library.h"
 
-static inline struct cg_side cg_side_linear(enum cg_claim claim, uintptr_t start, size_t bytes) {
-    return (struct cg_side){.claim = claim, .extent = cg_extent_linear(start, bytes)};
+/* In place, since building a side and copying it is a measurable part of a small copy's cost. */
+static inline void cg_side_set_linear(struct cg_side *side, enum cg_claim claim, uintptr_t start,
+                                      size_t bytes) {
+    side->claim = claim;
+    side->extent.start = start;
+    side->extent.span = side->extent.width = side->extent.pitch = claim ? bytes : 0;
+    side->extent.has_slices = side->was_damaged = false;
+    side->space = CG_SPACE_UNKNOWN;
+    side->record = NULL;
 }
 
 /* A NULL description gives an empty transfer, and is left for the driver to refuse. */

@@ -6,6 +6,7 @@
 #include "check/padding.h"
 #include "driver/stream.h"
 #include "memory/guard.h"
+#include "report/summary.h"
 #include <string.h>
 
 /* Hardware queues are shared, so ours may be stuck behind work that waits for this very thread. */
@@ -79,6 +80,8 @@ int cg_side_streams_count(void) {
 }
 
 static CUresult prepare_locked(struct side *side) {
+    if (cg_run.has_compute_sanitizer)
+        return CUDA_ERROR_NOT_SUPPORTED; /* it would call our memory a leak */
     CUresult error =
         side->stream ? CUDA_SUCCESS : cg_cuda.create_stream(&side->stream, CU_STREAM_NON_BLOCKING);
     if (error || side->scratch)

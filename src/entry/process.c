@@ -30,11 +30,20 @@
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 /* A child of vfork shares our memory, and must not finish on its parent's behalf. */
 static pid_t process_id;
 static bool is_forked;
+
+/* A child that only inherited cuguard, and never used CUDA. */
+static bool is_bystander(void) {
+    if (cg_run.uses_cuda)
+        return false;
+    const char *launched = cg_environment(CG_LAUNCHED_VARIABLE);
+    return is_forked || (launched && strtol(launched, NULL, 10) != getpid());
+}
 
 static void read_options(void) {
     struct cg_text text = cg_output_buffer();
@@ -69,14 +78,6 @@ static void on_first_cuda_call(void) {
     cg_monitor_start(cg_census_tick);
 }
 
-/* A child that only inherited cuguard, and never used CUDA. */
-static bool is_bystander(void) {
-    if (cg_run.uses_cuda)
-        return false;
-    const char *launched = cg_environment(CG_LAUNCHED_VARIABLE);
-    return is_forked || (launched && strtol(launched, NULL, 10) != getpid());
-}
-
 static bool fails_to_check(void) {
     return cg_options.require_checked && !cg_run.uses_cuda;
 }
@@ -87,14 +88,22 @@ static void finish(void) {
         cg_report_nothing_checked(!is_bystander());
 }
 
+/* Launchers such as mpirun and torchrun, and their helpers, load the driver and never start it. */
+static bool has_missed_cuda(void) {
+    if (cg_run.uses_cuda || cg_lookup_has_intercepted() || !cg_lookup_driver_is_loaded())
+        return false;
+    struct rusage children = {0};
+    getrusage(RUSAGE_CHILDREN, &children);
+    return !(children.ru_minflt || is_bystander()) || cg_has_open_file("/dev/nvidia-uvm");
+}
+
 static void after_destructors(int status, void *unused) {
     (void)status;
     (void)unused;
     cg_sweep_host(&(struct cg_call){0});
     if (cg_run.uses_cuda)
         cg_leaks_report_unreleased();
-    cg_run.missed_cuda =
-        !cg_run.uses_cuda && !cg_lookup_has_intercepted() && cg_lookup_driver_is_loaded();
+    cg_run.missed_cuda = has_missed_cuda();
     if (cg_run.findings || (fails_to_check() && !is_bystander()))
         fflush(NULL); /* exit would, but the status has to change */
     finish();

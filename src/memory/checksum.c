@@ -1,7 +1,6 @@
 #include "memory/checksum.h"
 
-#define XXH_INLINE_ALL
-#include <xxhash.h>
+#include "memory/vector.h"
 
 enum {
     STRIPES = 32,
@@ -9,7 +8,7 @@ enum {
 };
 
 uint64_t cg_checksum(uintptr_t start, size_t bytes) {
-    return XXH3_64bits((const void *)start, bytes);
+    return cg_vector_loops->checksum(start, bytes);
 }
 
 uint64_t cg_checksum_quick(uintptr_t start, size_t bytes) {

@@ -1,6 +1,8 @@
 #include "memory/guard.h"
 
+#include "base/arch.h"
 #include "base/os.h"
+#include "memory/vector.h"
 
 enum {
     WORD = sizeof(uint64_t),
@@ -8,6 +10,7 @@ enum {
 };
 
 uint64_t cg_guard_word;
+const struct cg_vector_loops *cg_vector_loops = &cg_plain_loops;
 
 static bool is_commonly_written(uint8_t byte) {
     static const uint8_t common[] = {0x80, 0xa5, 0xaa, 0xab, 0xad, 0xba, 0xbb, 0xbe,
@@ -22,6 +25,8 @@ static bool is_commonly_written(uint8_t byte) {
 void cg_guard_init(void) {
     if (__atomic_load_n(&cg_guard_word, __ATOMIC_ACQUIRE))
         return;
+    if (cg_has_wide_vectors())
+        cg_vector_loops = &cg_wide_loops;
     uint64_t seed = cg_random();
     uint64_t word = 0;
     for (int i = 0; i < WORD; i++) {
@@ -69,15 +74,9 @@ void cg_guard_fill(uintptr_t start, size_t bytes) {
 bool cg_guard_is_whole(uintptr_t start, size_t bytes) {
     uintptr_t end = start + bytes;
     uint64_t differences = 0;
-    if (bytes >= 2 * PAIR) {
-        cg_word_pair pair = pair_at(end);
-        cg_word_pair changed =
-            (*cg_pair_at(end - 2 * PAIR) ^ pair) | (*cg_pair_at(end - PAIR) ^ pair);
-        pair = pair_at(start);
-        for (uintptr_t at = start; at + 2 * PAIR < end; at += 2 * PAIR)
-            changed |= (*cg_pair_at(at) ^ pair) | (*cg_pair_at(at + PAIR) ^ pair);
-        differences = changed[0] | changed[1];
-    } else if (bytes >= WORD) {
+    if (bytes >= CG_VECTOR_LEAST_BYTES)
+        return cg_vector_loops->repeats(start, bytes, word_at(start), word_at(end));
+    if (bytes >= WORD) {
         for (uintptr_t at = start; at + WORD < end; at += WORD)
             differences |= *cg_word_at(at) ^ word_at(start);
         differences |= *cg_word_at(end - WORD) ^ word_at(end);

@@ -2,15 +2,10 @@
 
 #include <string.h>
 
-static struct cg_history shared;
-
-struct cg_history *cg_history_self(void) {
-    struct cg_history *history = cg_thread_storage(CG_SLOT_CALLS, sizeof *history);
-    return history ? history : &shared;
-}
+struct cg_history cg_shared_history;
 
 uint64_t cg_history_total(enum cg_count count) {
-    uint64_t total = shared.counts[count];
+    uint64_t total = cg_shared_history.counts[count];
     for (struct cg_thread *thread = cg_threads(); thread; thread = thread->next) {
         const struct cg_history *history = thread->storage[CG_SLOT_CALLS];
         total += history ? history->counts[count] : 0;
@@ -21,12 +16,12 @@ uint64_t cg_history_total(enum cg_count count) {
 /* Keeps `calls` sorted, dropping the oldest when it is full. */
 static size_t insert(struct cg_past_call *calls, size_t count, size_t capacity,
                      struct cg_past_call call) {
-    if (!call.entry || (count == capacity && call.ticks < calls[0].ticks))
+    if (!call.entry || (count == capacity && call.order < calls[0].order))
         return count;
     if (count == capacity)
         memmove(calls, calls + 1, --count * sizeof *calls);
     size_t at = count;
-    for (; at && calls[at - 1].ticks > call.ticks; at--)
+    for (; at && calls[at - 1].order > call.order; at--)
         calls[at] = calls[at - 1];
     calls[at] = call;
     return count + 1;
@@ -43,7 +38,7 @@ size_t cg_history_latest(struct cg_past_call *calls, size_t capacity) {
 }
 
 void cg_history_after_fork(void) {
-    shared = (struct cg_history){0};
+    cg_shared_history = (struct cg_history){0};
     if (cg_this_thread && cg_this_thread->storage[CG_SLOT_CALLS])
-        *cg_history_self() = shared;
+        *cg_history_self() = cg_shared_history;
 }

@@ -26,7 +26,7 @@ enum cg_count {
 struct cg_past_call {
     const char *entry;
     const char *kernel;
-    uint64_t ticks;
+    uint64_t order; /* among the calls of all threads */
     size_t bytes;
     cg_site site;
     int result;
@@ -39,21 +39,37 @@ enum {
 
 struct cg_history {
     uint64_t counts[CG_COUNT_KINDS];
+    uint64_t latest_order;
     struct cg_past_call calls[CG_HISTORY_CALLS];
     const struct cg_past_call *_Atomic in_progress;
     uint64_t watched_call, watched_since_ns; /* for the thread that looks for hangs */
 };
 
+extern CG_HIDDEN struct cg_history cg_shared_history;
+
 /* The calling thread's. Never NULL: without memory, threads share one. */
-struct cg_history *cg_history_self(void);
+static inline struct cg_history *cg_history_self(void) {
+    struct cg_history *history = cg_thread_storage(CG_SLOT_CALLS, sizeof *history);
+    return history ? history : &cg_shared_history;
+}
 
 static inline void cg_count(enum cg_count count) {
     cg_history_self()->counts[count]++;
 }
 
-/* Counts a call and returns its place in the ring, for the caller to fill in. */
-static inline struct cg_past_call *cg_history_add(struct cg_history *history) {
-    return &history->calls[history->counts[CG_COUNT_CALLS]++ % CG_HISTORY_CALLS];
+/* Counts a call and returns its place in the ring. `moment` never falls, in any thread. */
+static inline struct cg_past_call *cg_history_begin_call(struct cg_history *history,
+                                                         const char *entry, cg_site site,
+                                                         uint64_t moment) {
+    uint64_t number = history->counts[CG_COUNT_CALLS]++;
+    struct cg_past_call *call = &history->calls[number % CG_HISTORY_CALLS];
+    history->latest_order = cg_max(history->latest_order + 1, moment << 16);
+    *call = (struct cg_past_call){.entry = entry,
+                                  .site = site,
+                                  .order = history->latest_order,
+                                  .thread = cg_this_thread ? cg_this_thread->number : 0};
+    atomic_store_explicit(&history->in_progress, call, memory_order_release);
+    return call;
 }
 
 /* Over all threads, which may be running. */

@@ -1,0 +1,254 @@
+// Usage: workloads SECONDS NAME[=N]...   Prints `NAME NANOSECONDS` for one step of each workload,
+// averaged over that time, and then the process's peak memory. run.py drives it.
+#include <algorithm>
+#include <chrono>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+#include <map>
+#include <string>
+#include <sys/resource.h>
+#include <thread>
+#include <vector>
+
+#define CHECK(call) check(call, #call)
+
+namespace {
+
+constexpr size_t SMALL = 64, PARTIAL_BYTES = 32 << 10, LARGE = 32 << 20;
+constexpr auto UP = cudaMemcpyHostToDevice, DOWN = cudaMemcpyDeviceToHost;
+double seconds;
+
+void check(cudaError_t error, const char *call) {
+    if (error == cudaSuccess)
+        return;
+    fprintf(stderr, "%s: %s\n", call, cudaGetErrorString(error));
+    exit(EXIT_FAILURE);
+}
+
+__global__ void nothing() {}
+
+__global__ void scale(double *values, double factor) {
+    values[blockIdx.x * blockDim.x + threadIdx.x] *= factor;
+}
+
+template <class Batch> double run_for(double duration, int steps_a_batch, Batch batch) {
+    using clock = std::chrono::steady_clock;
+    const auto start = clock::now();
+    for (double steps = steps_a_batch;; steps += steps_a_batch) {
+        batch();
+        double elapsed = std::chrono::duration<double>(clock::now() - start).count();
+        if (elapsed >= duration)
+            return elapsed * 1e9 / steps;
+    }
+}
+
+// Repeats `step`, with `wait` after every batch, and leaves out a warm-up.
+template <class Step, class Wait> double measure(int steps_a_batch, Step step, Wait wait) {
+    auto batch = [&] {
+        for (int i = 0; i < steps_a_batch; i++)
+            step();
+        wait();
+    };
+    run_for(seconds / 4, steps_a_batch, batch);
+    return run_for(seconds, steps_a_batch, batch);
+}
+
+template <class Step> double measure(int steps_a_batch, Step step) {
+    return measure(steps_a_batch, step, [] {});
+}
+
+struct Buffers {
+    char *device, *pinned;
+    cudaStream_t stream;
+    explicit Buffers(size_t bytes) {
+        CHECK(cudaMalloc(&device, bytes));
+        CHECK(cudaMallocHost(&pinned, bytes));
+        CHECK(cudaMemset(device, 0, bytes));
+        CHECK(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
+    }
+    ~Buffers() {
+        CHECK(cudaStreamDestroy(stream));
+        CHECK(cudaFreeHost(pinned));
+        CHECK(cudaFree(device));
+    }
+    void wait() const {
+        CHECK(cudaStreamSynchronize(stream));
+    }
+};
+
+double blocking_copy(size_t) {
+    Buffers buffers(SMALL);
+    std::vector<char> host(SMALL);
+    return measure(100, [&] { CHECK(cudaMemcpy(host.data(), buffers.device, SMALL, DOWN)); });
+}
+
+double copy_to_local(size_t) {
+    Buffers buffers(SMALL);
+    char local[SMALL];
+    return measure(100, [&] { CHECK(cudaMemcpy(local, buffers.device, SMALL, DOWN)); });
+}
+
+double async_copy(size_t bytes) {
+    bytes = std::max(bytes, SMALL);
+    Buffers buffers(bytes);
+    return measure(
+        bytes > SMALL ? 2 : 500,
+        [&] { CHECK(cudaMemcpyAsync(buffers.device, buffers.pinned, bytes, UP, buffers.stream)); },
+        [&] { buffers.wait(); });
+}
+
+// The simulator moves no bytes until a wait, so this times the calls alone.
+double queued_copy(size_t bytes) {
+    Buffers buffers(bytes);
+    double fastest = 1e18;
+    for (int round = 0; round < 3; round++) {
+        fastest = std::min(fastest, run_for(0, 8, [&] {
+                               for (int i = 0; i < 8; i++)
+                                   CHECK(cudaMemcpyAsync(buffers.device, buffers.pinned, bytes, UP,
+                                                         buffers.stream));
+                           }));
+        buffers.wait();
+    }
+    return fastest;
+}
+
+double launch(size_t) {
+    Buffers buffers(SMALL);
+    return measure(
+        500, [&] { nothing<<<1, 1, 0, buffers.stream>>>(); }, [&] { buffers.wait(); });
+}
+
+double fill_and_upload(size_t) {
+    Buffers buffers(LARGE);
+    int value = 0;
+    return measure(1, [&] {
+        memset(buffers.pinned, value++, LARGE);
+        CHECK(cudaMemcpyAsync(buffers.device, buffers.pinned, LARGE, UP, buffers.stream));
+        buffers.wait();
+    });
+}
+
+double solver_step(size_t) {
+    Buffers buffers(PARTIAL_BYTES);
+    auto *values = reinterpret_cast<double *>(buffers.device);
+    return measure(20, [&] {
+        void *partial = malloc(PARTIAL_BYTES);
+        scale<<<16, 256>>>(values, 2.0);
+        scale<<<16, 256>>>(values, 0.5);
+        CHECK(cudaMemcpy(partial, values, PARTIAL_BYTES, DOWN));
+        free(partial);
+    });
+}
+
+double map_churn(size_t keys) {
+    std::map<std::string, std::string> map;
+    unsigned state = 1;
+    keys = keys ? keys : 20000;
+    return measure(2000, [&] {
+        state = state * 1664525 + 1013904223;
+        std::string key = "the name of entry " + std::to_string((state >> 8) % keys);
+        if (!map.erase(key))
+            map.emplace(key, key + " and its value");
+    });
+}
+
+double device_allocation(size_t) {
+    Buffers keep_the_chunk(SMALL);
+    return measure(20, [] {
+        void *block;
+        CHECK(cudaMalloc(&block, 4096));
+        CHECK(cudaFree(block));
+    });
+}
+
+double pinned_allocation(size_t) {
+    Buffers keep_the_chunk(SMALL);
+    return measure(20, [] {
+        void *block;
+        CHECK(cudaMallocHost(&block, 4096));
+        CHECK(cudaFreeHost(block));
+    });
+}
+
+// The same hundred blocks are copied whatever the count, so the processor's caches play no part.
+double among_blocks(size_t count) {
+    Buffers buffers(SMALL);
+    std::vector<std::vector<char>> blocks(count, std::vector<char>(SMALL));
+    size_t next = 0;
+    return measure(100, [&] {
+        CHECK(cudaMemcpy(blocks[next++ % 100 * (count / 100)].data(), buffers.device, SMALL, DOWN));
+    });
+}
+
+double among_streams(size_t count) {
+    Buffers buffers(SMALL);
+    std::vector<cudaStream_t> streams(count);
+    for (cudaStream_t &stream : streams)
+        CHECK(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
+    size_t next = 0;
+    double time = measure(1000, [&] {
+        cudaStream_t stream = streams[next++ % count];
+        CHECK(cudaMemcpyAsync(buffers.device, buffers.pinned, SMALL, UP, stream));
+        CHECK(cudaStreamSynchronize(stream));
+    });
+    for (cudaStream_t stream : streams)
+        CHECK(cudaStreamDestroy(stream));
+    return time;
+}
+
+// The time of one call, over all threads together.
+double among_threads(size_t count) {
+    std::vector<double> times(count);
+    std::vector<std::thread> threads;
+    for (double &time : times)
+        threads.emplace_back([&time] { time = async_copy(SMALL); });
+    double rate = 0;
+    for (size_t i = 0; i < count; i++) {
+        threads[i].join();
+        rate += 1 / times[i];
+    }
+    return 1 / rate;
+}
+
+// A fixed number of solver steps, of three calls each, for the sake of the peak memory.
+double fixed_calls(size_t calls) {
+    Buffers buffers(SMALL);
+    auto *values = reinterpret_cast<double *>(buffers.device);
+    return run_for(0, static_cast<int>(calls), [&] {
+        for (size_t i = 0; i < calls / 3; i++) {
+            std::vector<char> host(SMALL + i % 1000);
+            CHECK(cudaMemcpyAsync(values, buffers.pinned, SMALL, UP));
+            scale<<<1, 8>>>(values, 1.0);
+            CHECK(cudaMemcpy(host.data(), values, SMALL, DOWN));
+        }
+    });
+}
+
+#define WORKLOAD(name)                                                                             \
+    { #name, name }
+const std::map<std::string, double (*)(size_t)> workloads = {
+    WORKLOAD(blocking_copy),     WORKLOAD(copy_to_local), WORKLOAD(async_copy),
+    WORKLOAD(queued_copy),       WORKLOAD(launch),        WORKLOAD(fill_and_upload),
+    WORKLOAD(solver_step),       WORKLOAD(map_churn),     WORKLOAD(device_allocation),
+    WORKLOAD(pinned_allocation), WORKLOAD(among_blocks),  WORKLOAD(among_streams),
+    WORKLOAD(among_threads),     WORKLOAD(fixed_calls)};
+
+} // namespace
+
+int main(int count, char **arguments) {
+    seconds = count > 1 ? atof(arguments[1]) : 0;
+    for (int i = 2; i < count; i++) {
+        const char *size = strchr(arguments[i], '=');
+        auto found = workloads.find(std::string(arguments[i], strcspn(arguments[i], "=")));
+        if (found == workloads.end()) {
+            fprintf(stderr, "no workload is called %s\n", arguments[i]);
+            return 2;
+        }
+        printf("%s %.1f\n", arguments[i],
+               found->second(size ? strtoull(size + 1, nullptr, 10) : 0));
+    }
+    rusage usage;
+    getrusage(RUSAGE_SELF, &usage);
+    printf("peak_kib %ld\n", usage.ru_maxrss);
+}
