@@ -5,9 +5,9 @@
 #include "heap/evidence.h"
 #include "heap/large.h"
 #include "heap/mutex.h"
+#include "heap/quick.h"
 #include "heap/sites.h"
 #include "heap/slots.h"
-#include "heap/tiny.h"
 #include <string.h>
 #include <sys/mman.h>
 
@@ -76,33 +76,13 @@ static CG_NOINLINE void *allocate_for(size_t size, size_t alignment, bool is_zer
     return is_zeroed ? block : with_fresh_bytes(block, 0, size);
 }
 
-/* The common case; NULL leaves the work to the general path. A ready tiny slot holds the pattern
- * throughout, so it has its guards already. */
-CG_INLINE void *take_tiny(size_t size, uintptr_t pc) {
-    struct cg_cache *cache = cg_cache_if_any();
-    if (size > CG_TINY_MAX_SIZE || CG_UNLIKELY(!cache))
-        return NULL;
-    unsigned class_index = cg_tiny_class_for(size);
-    struct cg_ring *ring = &cache->rings[class_index];
-    uint32_t head = ring->head;
-    cg_site site = cg_site_if_hot(pc);
-    if (CG_UNLIKELY(head == ring->ready_end || !site))
-        return NULL;
-    struct cg_slot slot = cache->ring_slots[class_index][head % CG_RING_SLOTS];
-    if (CG_UNLIKELY(!cg_tiny_is_filled(slot.start, CG_TINY_MIN_STRIDE + (size_t)class_index * 16)))
-        return NULL;
-    ring->head = head + 1;
-    cg_record_store(slot.record, cg_record_live(cg_record_load(slot.record), size, site));
-    return (void *)slot.start;
-}
-
 void *cg_heap_alloc(size_t size, const struct cg_caller *caller) {
-    void *block = take_tiny(size, caller->pc);
+    void *block = cg_quick_alloc(size, caller->pc);
     return CG_LIKELY(block) ? block : allocate_for(size, CG_MIN_ALIGNMENT, false, caller);
 }
 
 void *cg_heap_alloc_zeroed(size_t size, const struct cg_caller *caller) {
-    void *block = take_tiny(size, caller->pc);
+    void *block = cg_quick_alloc(size, caller->pc);
     return block ? memset(block, 0, size) : allocate_for(size, CG_MIN_ALIGNMENT, true, caller);
 }
 
@@ -162,12 +142,9 @@ static void unprotect(uintptr_t start, size_t bytes) {
 static void verify_slot(const struct target *target, const struct cg_caller *caller) {
     const struct cg_class *class = &cg_classes[target->class_index];
     uintptr_t start = target->slot.start;
-    size_t front = class->front_guard_bytes;
     if (class->is_paged)
         unprotect(start, class->capacity);
-    if (!cg_guard_is_whole(start - front, front) ||
-        !cg_guard_is_whole(start + target->size, cg_class_back_guard(class, target->size)) ||
-        !cg_guard_is_whole(start + class->stride - front, front))
+    if (!cg_slots_guards_are_whole(class, start, target->size))
         cg_slots_verify(&target->slot, cg_site_for_block(caller, SIZE_MAX));
 }
 
@@ -197,38 +174,9 @@ static CG_NOINLINE bool free_any(uintptr_t address, const struct cg_caller *call
     return true;
 }
 
-/* The common case; false leaves the work to the general path. */
-CG_INLINE bool put_tiny(struct cg_chunk *chunk, uintptr_t address, uintptr_t pc) {
-    unsigned class_index = chunk->class_index;
-    struct cg_cache *cache = cg_cache_if_any();
-    if (class_index >= CG_TINY_CLASSES || CG_UNLIKELY(!cache))
-        return false;
-    cg_record *record = cg_chunk_record_at(chunk, address);
-    cg_site site = cg_site_if_hot(pc);
-    if (CG_UNLIKELY(!record || !site || cg_ring_is_full(&cache->rings[class_index])))
-        return false;
-    uint64_t live = cg_record_load(record);
-    size_t size = cg_record_size(live);
-    size_t stride = chunk->stride;
-    if (CG_UNLIKELY((live & CG_RECORD_FLAGS) != CG_RECORD_LIVE ||
-                    stride - size > CG_TINY_END_BYTES ||
-                    !cg_tiny_guards_are_whole(address, stride, size)))
-        return false;
-    cg_tiny_fill(address, stride);
-    cg_record_store(record, cg_record_freed(live, site));
-    cg_ring_push(cache, class_index, (struct cg_slot){address, record});
-    return true;
-}
-
 bool cg_heap_free(void *pointer, const struct cg_caller *caller) {
-    uintptr_t address = (uintptr_t)pointer;
-    struct cg_span *span = cg_span_at(address);
-    if (CG_UNLIKELY(!span))
-        return false;
-    if (CG_LIKELY(span->kind == CG_SPAN_CHUNK &&
-                  put_tiny((struct cg_chunk *)span, address, caller->pc)))
-        return true;
-    return free_any(address, caller);
+    return cg_quick_free(pointer, caller->pc) ||
+           (cg_span_at((uintptr_t)pointer) && free_any((uintptr_t)pointer, caller));
 }
 
 static void *resize_in_place(const struct target *target, size_t size, cg_site site) {

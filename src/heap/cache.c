@@ -4,9 +4,11 @@
 #include "memory/guard.h"
 
 enum {
-    DEFAULT_QUARANTINE = 16 * CG_MIB,
+    DEFAULT_QUARANTINE = 8 * CG_MIB, /* the heap's half of quarantine_mb */
     LARGEST_QUARANTINE = 64 * CG_MIB,
     CREDIT_STEP = 64 * CG_KIB,
+    HOT_FREES = 300,
+    SHORT_QUEUE_BYTES = 128 * CG_KIB,
     RING_WAIT = 32,
     RING_BATCH = 32,
     STACK_BATCH_BYTES = 4 * CG_KIB,
@@ -121,12 +123,12 @@ static void make_ready(struct cg_cache *cache, unsigned class_index, struct cg_s
     cache->ready_bytes += stride;
 }
 
-static void release_oldest(struct cg_cache *cache, cg_site site) {
-    struct cg_slot slot = cache->waiting[cache->waiting_head++ % CG_WAITING_SLOTS];
+static void release_oldest(struct cg_cache *cache, struct cg_queue *queue, cg_site site) {
+    struct cg_slot slot = queue->slots[queue->head++ % CG_WAITING_SLOTS];
     unsigned class_index = class_index_of(&slot);
     if (class_index == CG_NO_CLASS)
         return;
-    cache->waiting_bytes -= cg_classes[class_index].stride;
+    queue->bytes -= cg_classes[class_index].stride;
     verify_idle(class_index, &slot, site);
     make_ready(cache, class_index, slot);
 }
@@ -140,7 +142,7 @@ static void settle_credit(struct cg_cache *cache) {
         credited_bytes -= cache->credit_bytes - share;
         cache->credit_bytes = share;
     }
-    while (cache->credit_bytes < cg_min(cache->waiting_bytes, share)) {
+    while (cache->credit_bytes < cg_min(cache->long_queue.bytes, share)) {
         size_t step = cg_min(CREDIT_STEP, share - cache->credit_bytes);
         size_t credited = credited_bytes;
         if (credited + step > total)
@@ -150,17 +152,44 @@ static void settle_credit(struct cg_cache *cache) {
     }
 }
 
+/* Counts this free. Whoever asks for more than the default quarantine, or none, gets just that. */
+static bool is_hot(struct cg_cache *cache, cg_site site) {
+    struct cg_free_count *count = &cache->free_counts[cg_hash_bits(site, CG_FREE_COUNT_BITS)];
+    if (count->site != site)
+        *count = (struct cg_free_count){.site = site};
+    if (count->frees < HOT_FREES) {
+        count->frees++;
+        return false;
+    }
+    size_t bytes = quarantine_bytes;
+    return site && bytes && bytes <= DEFAULT_QUARANTINE;
+}
+
+/* Frees into either queue age both, so no slot waits unverified while the other queue turns. */
+static bool is_overdue(const struct cg_cache *cache, const struct cg_queue *queue) {
+    return queue->head != queue->tail &&
+           cache->queued_count - queue->arrivals[queue->head % CG_WAITING_SLOTS] >=
+               CG_WAITING_SLOTS;
+}
+
 static void put_in_queue(struct cg_cache *cache, unsigned class_index, struct cg_slot slot,
                          cg_site site) {
-    while (cache->waiting_tail - cache->waiting_head == CG_WAITING_SLOTS)
-        release_oldest(cache, site);
-    cache->waiting[cache->waiting_tail++ % CG_WAITING_SLOTS] = slot;
-    cache->waiting_bytes += cg_classes[class_index].stride;
-    settle_credit(cache);
+    bool is_short = is_hot(cache, site);
+    struct cg_queue *queue = is_short ? &cache->short_queue : &cache->long_queue;
+    struct cg_queue *other = is_short ? &cache->long_queue : &cache->short_queue;
+    while (is_overdue(cache, other))
+        release_oldest(cache, other, site);
+    while (is_overdue(cache, queue))
+        release_oldest(cache, queue, site);
+    queue->arrivals[queue->tail % CG_WAITING_SLOTS] = cache->queued_count++;
+    queue->slots[queue->tail++ % CG_WAITING_SLOTS] = slot;
+    queue->bytes += cg_classes[class_index].stride;
+    if (!is_short)
+        settle_credit(cache);
+    size_t most_bytes = is_short ? SHORT_QUEUE_BYTES : cache->credit_bytes;
     uint32_t spared = quarantine_bytes ? 1 : 0;
-    while (cache->waiting_bytes > cache->credit_bytes &&
-           cache->waiting_tail - cache->waiting_head > spared)
-        release_oldest(cache, site);
+    while (queue->bytes > most_bytes && queue->tail - queue->head > spared)
+        release_oldest(cache, queue, site);
 }
 
 void cg_cache_put(unsigned class_index, struct cg_slot slot, cg_site site) {

@@ -8,7 +8,8 @@
 enum {
     CG_RING_SLOTS = 128,
     CG_STACK_SLOTS = 8,
-    CG_WAITING_SLOTS = 256
+    CG_WAITING_SLOTS = 256,
+    CG_FREE_COUNT_BITS = 6
 };
 
 /* For a tiny class, one queue is both: [head, ready_end) is ready, [ready_end, tail) waits. The
@@ -17,18 +18,32 @@ struct cg_ring {
     uint32_t head, ready_end, tail;
 };
 
+struct cg_queue {
+    uint32_t head, tail;
+    size_t bytes;
+    struct cg_slot slots[CG_WAITING_SLOTS];
+    uint32_t arrivals[CG_WAITING_SLOTS]; /* the value of queued_count then */
+};
+
+struct cg_free_count {
+    cg_site site;
+    uint32_t frees;
+};
+
 struct cg_cache {
     struct cg_ring rings[CG_TINY_CLASSES];
     unsigned shard; /* from 1 */
     struct cg_slot ring_slots[CG_TINY_CLASSES][CG_RING_SLOTS];
 
-    /* The other classes share one queue, and each has a stack of ready slots. */
-    uint32_t waiting_head, waiting_tail;
-    size_t waiting_bytes;
+    /* The other classes share two queues, and each has a stack of ready slots. What a hot stack
+     * frees waits in the short queue, so that a loop's buffers stay in the processor's cache and
+     * leave the long queue to others. */
     size_t credit_bytes; /* this thread's part of the quarantine */
     size_t ready_bytes;
+    uint32_t queued_count;
     uint8_t ready_counts[CG_CLASSES];
-    struct cg_slot waiting[CG_WAITING_SLOTS];
+    struct cg_free_count free_counts[1 << CG_FREE_COUNT_BITS];
+    struct cg_queue long_queue, short_queue;
     struct cg_slot ready[CG_CLASSES][CG_STACK_SLOTS];
 };
 

@@ -16,13 +16,17 @@ bool cg_heap_owns(uintptr_t address) {
     return cg_span_at(address);
 }
 
+static CG_NOINLINE bool find_large(struct cg_large *large, uintptr_t address,
+                                   struct cg_block *block) {
+    return cg_large_block(large, block) && address >= block->start - block->front_guard_bytes &&
+           address < cg_block_end(block) + block->back_guard_bytes;
+}
+
 bool cg_heap_find(uintptr_t address, struct cg_block *block) {
     struct cg_span *span = cg_span_at(address);
     if (as_chunk(span))
         return cg_slots_find(as_chunk(span), address, block);
-    return as_large(span) && cg_large_block(as_large(span), block) &&
-           address >= block->start - block->front_guard_bytes &&
-           address < cg_block_end(block) + block->back_guard_bytes;
+    return as_large(span) && find_large(as_large(span), address, block);
 }
 
 void cg_heap_describe(struct cg_block *block) {

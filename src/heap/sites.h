@@ -19,7 +19,7 @@ extern CG_HIDDEN struct cg_call_site cg_call_sites[1 << CG_CALL_SITE_BITS];
 /* The site of a hot return address, for small blocks; 0 says to ask cg_site_for_block. */
 CG_INLINE cg_site cg_site_if_hot(uintptr_t pc) {
     const struct cg_call_site *entry = &cg_call_sites[cg_hash_bits(pc, CG_CALL_SITE_BITS)];
-    return atomic_load_explicit(&entry->pc, memory_order_relaxed) == pc
+    return CG_LIKELY(atomic_load_explicit(&entry->pc, memory_order_relaxed) == pc)
                ? atomic_load_explicit(&entry->hot_site, memory_order_relaxed)
                : 0;
 }

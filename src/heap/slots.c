@@ -2,6 +2,7 @@
 
 #include "base/lock.h"
 #include "heap/evidence.h"
+#include "heap/tiny.h"
 #include "memory/guard.h"
 
 enum {
@@ -32,7 +33,7 @@ static bool is_current(const struct view *view) {
            view->chunk->tenancy == view->tenancy;
 }
 
-static bool look(struct cg_chunk *chunk, long index, struct view *view) {
+CG_INLINE bool look(struct cg_chunk *chunk, long index, struct view *view) {
     view->chunk = chunk;
     view->index = index;
     view->tenancy = chunk->tenancy;
@@ -56,7 +57,7 @@ static uintptr_t slot_end(const struct view *view) {
     return view->start + view->chunk->stride;
 }
 
-static void describe(const struct view *view, struct cg_block *block) {
+CG_INLINE void describe(const struct view *view, struct cg_block *block) {
     const struct cg_class *class = class_of(view);
     const uint64_t site_mask = (1 << CG_SITE_BITS) - 1;
     size_t size = cg_record_size(view->record);
@@ -81,7 +82,8 @@ bool cg_slots_block(struct cg_chunk *chunk, size_t index, struct cg_block *block
     return true;
 }
 
-bool cg_slots_find(struct cg_chunk *chunk, uintptr_t address, struct cg_block *block) {
+static CG_NOINLINE bool find_nearest(struct cg_chunk *chunk, uintptr_t address,
+                                     struct cg_block *block) {
     uintptr_t first = chunk->first;
     if (!chunk->carved ||
         address + CG_CLASS_PAGE_BYTES - first > CG_CHUNK_BYTES + CG_CLASS_PAGE_BYTES)
@@ -99,6 +101,15 @@ bool cg_slots_find(struct cg_chunk *chunk, uintptr_t address, struct cg_block *b
     if (has_right || has_left)
         describe(has_right ? &right : &left, block);
     return has_right || has_left;
+}
+
+bool cg_slots_find(struct cg_chunk *chunk, uintptr_t address, struct cg_block *block) {
+    struct view view;
+    if (CG_UNLIKELY(!look(chunk, (long)cg_chunk_index(chunk, address - chunk->first), &view) ||
+                    address - view.start >= cg_record_size(view.record)))
+        return find_nearest(chunk, address, block);
+    describe(&view, block);
+    return true;
 }
 
 /* Returns how many zones there are: at most three. */
@@ -241,7 +252,8 @@ static CG_COLD bool investigate(struct view *view, struct cg_heap_damage *found)
     return is_still_damaged;
 }
 
-bool cg_slots_check(struct cg_chunk *chunk, size_t index, struct cg_heap_damage *found) {
+static CG_NOINLINE bool check_zones(struct cg_chunk *chunk, size_t index,
+                                    struct cg_heap_damage *found) {
     struct view view;
     if (!look(chunk, (long)index, &view))
         return false;
@@ -250,6 +262,38 @@ bool cg_slots_check(struct cg_chunk *chunk, size_t index, struct cg_heap_damage 
         is_damaged(chunk, (long)index - 1, &view) && investigate(&view, found))
         return true;
     return is_damaged(chunk, (long)index, &view) && investigate(&view, found);
+}
+
+CG_NOINLINE bool cg_slots_guards_are_whole(const struct cg_class *class, uintptr_t start,
+                                           size_t size) {
+    size_t front = class->front_guard_bytes;
+    size_t back = cg_class_back_guard(class, size);
+    uintptr_t next_front = start + class->stride - front;
+    if (!cg_guard_is_whole(start - front, front))
+        return false;
+    if (start + size + back == next_front)
+        return cg_guard_is_whole(start + size, back + front);
+    return cg_guard_is_whole(start + size, back) && cg_guard_is_whole(next_front, front);
+}
+
+/* A paged block's back guard may lie in a page that the program has protected. */
+CG_INLINE bool is_live_and_whole(const struct view *view) {
+    size_t size = cg_record_size(view->record);
+    size_t stride = view->chunk->stride;
+    if (!(view->record & CG_RECORD_LIVE))
+        return false;
+    if (stride - size <= CG_TINY_END_BYTES)
+        return cg_tiny_guards_are_whole(view->start, stride, size);
+    const struct cg_class *class = class_of(view);
+    return (!class->is_paged || size == class->capacity) &&
+           cg_slots_guards_are_whole(class, view->start, size);
+}
+
+bool cg_slots_check(struct cg_chunk *chunk, size_t index, struct cg_heap_damage *found) {
+    struct view view;
+    if (!look(chunk, (long)index, &view) || CG_LIKELY(is_live_and_whole(&view)))
+        return false;
+    return check_zones(chunk, index, found);
 }
 
 void cg_slots_verify(const struct cg_slot *slot, cg_site site) {

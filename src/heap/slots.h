@@ -9,6 +9,9 @@
 bool cg_slots_block(struct cg_chunk *chunk, size_t index, struct cg_block *block);
 bool cg_slots_find(struct cg_chunk *chunk, uintptr_t address, struct cg_block *block);
 
+/* The guards on both sides of a live block, which must be readable. */
+bool cg_slots_guards_are_whole(const struct cg_class *class, uintptr_t start, size_t size);
+
 /* Verifies the guards on both sides of a slot and, if no block lives there, its contents. Repairs
  * the whole run of damage that it finds a part of. */
 bool cg_slots_check(struct cg_chunk *chunk, size_t index, struct cg_heap_damage *found);

@@ -19,32 +19,37 @@ CG_INLINE bool cg_tiny_guards_are_whole(uintptr_t start, size_t stride, size_t s
     return !(changed[0] | changed[1] | (*cg_word_at(start - CG_TINY_FRONT_GUARD) ^ cg_guard_word));
 }
 
-/* The next slot's front guard is left alone: it may hold evidence. */
+/* These two cover the slot with pairs, which may overlap, and one last word. The next slot's front
+ * guard is left alone: it may hold evidence. */
 CG_INLINE void cg_tiny_fill(uintptr_t start, size_t stride) {
     cg_word_pair pattern = {cg_guard_word, cg_guard_word};
     size_t last = stride - 32;
     *cg_pair_at(start) = pattern;
-    *cg_pair_at(start + cg_min(16, last)) = pattern;
-    *cg_pair_at(start + cg_min(32, last)) = pattern;
-    *cg_pair_at(start + cg_min(48, last)) = pattern;
-    *cg_pair_at(start + cg_min(64, last)) = pattern;
     *cg_pair_at(start + last) = pattern;
     *cg_word_at(start + last + 16) = pattern[0];
-    for (size_t at = 80; at < last; at += 32) {
-        *cg_pair_at(start + at) = pattern;
-        *cg_pair_at(start + at + 16) = pattern;
+    if (last <= 32) {
+        *cg_pair_at(start + last / 2) = pattern;
+        return;
     }
+    *cg_pair_at(start + 16) = *cg_pair_at(start + 32) = pattern;
+    *cg_pair_at(start + last - 32) = *cg_pair_at(start + last - 16) = pattern;
+    for (size_t at = 80; at < last; at += 32)
+        *cg_pair_at(start + at - 32) = *cg_pair_at(start + at - 16) = pattern;
 }
 
 CG_INLINE bool cg_tiny_is_filled(uintptr_t start, size_t stride) {
     cg_word_pair pattern = {cg_guard_word, cg_guard_word};
     size_t last = stride - 32;
-    cg_word_pair changed =
-        (*cg_pair_at(start) ^ pattern) | (*cg_pair_at(start + cg_min(16, last)) ^ pattern) |
-        (*cg_pair_at(start + cg_min(32, last)) ^ pattern) |
-        (*cg_pair_at(start + cg_min(48, last)) ^ pattern) |
-        (*cg_pair_at(start + cg_min(64, last)) ^ pattern) | (*cg_pair_at(start + last) ^ pattern);
-    for (size_t at = 80; at < last; at += 32)
-        changed |= (*cg_pair_at(start + at) ^ pattern) | (*cg_pair_at(start + at + 16) ^ pattern);
+    cg_word_pair changed = (*cg_pair_at(start) ^ pattern) | (*cg_pair_at(start + last) ^ pattern);
+    if (last <= 32) {
+        changed |= *cg_pair_at(start + last / 2) ^ pattern;
+    } else {
+        changed |= (*cg_pair_at(start + 16) ^ pattern) | (*cg_pair_at(start + 32) ^ pattern) |
+                   (*cg_pair_at(start + last - 32) ^ pattern) |
+                   (*cg_pair_at(start + last - 16) ^ pattern);
+        for (size_t at = 80; at < last; at += 32)
+            changed |=
+                (*cg_pair_at(start + at - 32) ^ pattern) | (*cg_pair_at(start + at - 16) ^ pattern);
+    }
     return !(changed[0] | changed[1] | (*cg_word_at(start + last + 16) ^ pattern[0]));
 }

@@ -261,6 +261,60 @@ START_TEST(fill_nan_still_finds_a_store_after_free) {
     }
 }
 
+/* How many other blocks pass before the last of `rounds` freed ones is handed out again. */
+static __attribute__((noinline)) int wait_after(int rounds, size_t size) {
+    char *watched = NULL;
+    for (volatile int i = 1;; i++) {
+        char *block = get(size);
+        put(block);
+        if (block == watched)
+            return i - rounds - 1;
+        if (i == rounds)
+            watched = block;
+    }
+}
+
+START_TEST(only_a_hot_stack_gets_the_short_quarantine) {
+    start_heap();
+    ck_assert_int_ge(wait_after(100, 32 * CG_KIB), 28);
+    ck_assert_int_eq(wait_after(1000, 32 * CG_KIB), 3);
+    cg_heap_set_quarantine(16 * CG_MIB);
+    ck_assert_int_ge(wait_after(1000, 32 * CG_KIB), 56);
+    expect_silence();
+}
+
+START_TEST(a_hot_loop_has_every_byte_of_a_freed_tiny_block_verified) {
+    start_heap();
+    for (size_t size = 23; size < 248; size += 16) {
+        for (size_t at = 0; at < size; at++) {
+            char *stale = NULL;
+            for (volatile int i = 0; i < 1000 && !seen.damages; i++) {
+                char *block = memset(get(size), 0, size);
+                put(block);
+                if (i == 400) {
+                    stale = block;
+                    stale[at] = 1;
+                }
+            }
+            expect_damage(stale, stale + at);
+        }
+    }
+}
+
+START_TEST(a_hot_loop_has_its_store_after_free_found) {
+    start_heap();
+    char *stale = NULL;
+    for (volatile int i = 0; i < 1010; i++) {
+        char *block = get(32 * CG_KIB);
+        put(block);
+        if (i == 1000) {
+            stale = block;
+            stale[8] = 1;
+        }
+    }
+    expect_damage(stale, stale + 8);
+}
+
 Suite *test_suite(void) {
     return SUITE_OF("heap", any_address_finds_its_block, a_store_beside_a_block_is_blamed_on_it,
                     realloc_verifies_and_moves_the_guard, a_store_after_free_is_found,
@@ -268,5 +322,8 @@ Suite *test_suite(void) {
                     the_round_of_checks_reaches_every_block, a_marked_block_goes_only_by_consent,
                     a_program_may_protect_its_pages, only_hot_small_blocks_lose_their_stack,
                     each_visits_the_live_blocks, fill_nan_covers_fresh_and_freed_blocks,
-                    fill_nan_still_finds_a_store_after_free);
+                    fill_nan_still_finds_a_store_after_free,
+                    only_a_hot_stack_gets_the_short_quarantine,
+                    a_hot_loop_has_every_byte_of_a_freed_tiny_block_verified,
+                    a_hot_loop_has_its_store_after_free_found);
 }
