@@ -30,9 +30,15 @@ extern CG_HIDDEN _Atomic bool cg_malloc_is_replaced;
 /* Returns whether calls are forwarded. */
 bool cg_malloc_decide(void);
 
+CG_INLINE bool cg_malloc_is_guarded(void) {
+    return CG_LIKELY(cg_malloc_mode == CG_MALLOC_GUARDED);
+}
+
 CG_INLINE bool cg_malloc_is_forwarded(void) {
     return CG_UNLIKELY(cg_malloc_mode != CG_MALLOC_GUARDED) && cg_malloc_decide();
 }
+
+#define CG_RETURN_ADDRESS ((uintptr_t)__builtin_return_address(0))
 
 /* Sets errno and tells whoever asked; returns NULL. */
 void *cg_malloc_fail(size_t size, const struct cg_caller *caller);

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "heap/alloc.h"
 #include "heap/heap.h"
+#include "heap/quick.h"
 #include <dlfcn.h>
 #include <errno.h>
 #include <gnu/libc-version.h>
@@ -31,6 +32,8 @@ static struct {
 #define DECLARE(name) __typeof__(&name) name;
     FORWARDED_FUNCTIONS(DECLARE)
 } next;
+static _Atomic bool is_next_found;
+static CG_THREAD_LOCAL volatile bool is_finding_next;
 
 _Atomic int cg_malloc_mode;
 _Atomic bool cg_malloc_is_replaced;
@@ -54,7 +57,10 @@ static void *next_definition(const char *name) {
 
 static void find_next(void) {
 #define FIND(name) next.name = (__typeof__(next.name))next_definition(#name);
+    is_finding_next = true;
     FORWARDED_FUNCTIONS(FIND)
+    is_finding_next = false;
+    is_next_found = true;
 }
 
 static bool is_in_glibc(void *function) {
@@ -102,7 +108,7 @@ bool cg_malloc_decide(void) {
 
 /* For a pointer from elsewhere, which may arrive while another thread is still deciding. */
 static void need_next(void) {
-    if (!cg_malloc_decide() && cg_malloc_mode == CG_MALLOC_DECIDING)
+    if (!cg_malloc_decide() && !is_next_found)
         find_next();
 }
 
@@ -137,6 +143,10 @@ static bool is_vetted(void *pointer, const struct cg_caller *caller) {
 }
 
 CG_NOINLINE void cg_malloc_free_foreign(void *pointer, const struct cg_caller *caller) {
+    /* dlsym frees the last error's text. Leak it: there is no free to pass it to yet, and it may be
+     * the very pointer whose free began the search. */
+    if (is_finding_next)
+        return;
     need_next();
     if (is_vetted(pointer, caller))
         next.free(pointer);
@@ -154,6 +164,9 @@ CG_INLINE bool is_forwarded(const void *pointer) {
 }
 
 CG_EXPORT void *malloc(size_t size) {
+    void *block = cg_malloc_is_guarded() ? cg_quick_alloc(size, CG_RETURN_ADDRESS) : NULL;
+    if (CG_LIKELY(block))
+        return block;
     if (CG_UNLIKELY(cg_malloc_mode == CG_MALLOC_UNDECIDED))
         decide(true);
     if (cg_malloc_is_forwarded())
@@ -163,7 +176,7 @@ CG_EXPORT void *malloc(size_t size) {
 }
 
 CG_EXPORT void free(void *pointer) {
-    if (!pointer)
+    if (!pointer || CG_LIKELY(cg_quick_free(pointer, CG_RETURN_ADDRESS)))
         return;
     if (is_forwarded(pointer)) {
         if (IS_VETTED(pointer))

@@ -9,6 +9,7 @@
 #include "base/os.h"
 #include "heap/alloc.h"
 #include "heap/heap.h"
+#include "heap/quick.h"
 #include <dlfcn.h>
 #include <stdlib.h>
 
@@ -97,8 +98,8 @@ void cg_new_find_next(void) {
     (BOUND(delete_array_aligned) == own_delete_array_aligned && IS_OURS_delete_aligned)
 
 /* How to call it; for the first six, also how to allocate in its place. */
-#define CALL_malloc from_malloc(size, 0, RETURN_ADDRESS)
-#define CALL_aligned_alloc from_malloc(size, alignment, RETURN_ADDRESS)
+#define CALL_malloc from_malloc(size, 0, CG_RETURN_ADDRESS)
+#define CALL_aligned_alloc from_malloc(size, alignment, CG_RETURN_ADDRESS)
 #define CALL_new_one BOUND(new_one)(size)
 #define CALL_new_array BOUND(new_array)(size)
 #define CALL_new_aligned BOUND(new_aligned)(size, alignment)
@@ -114,7 +115,6 @@ void cg_new_find_next(void) {
 #define ALIGNMENT_new_array 0
 #define ALIGNMENT_new_aligned alignment
 #define ALIGNMENT_new_array_aligned alignment
-#define RETURN_ADDRESS ((uintptr_t)__builtin_return_address(0))
 
 typedef void (*new_handler)(void);
 
@@ -214,6 +214,11 @@ static CG_COLD void *retry(size_t size, size_t alignment, const struct cg_caller
 
 #define DEFINE_NEW(name, mangled, parameters, arguments, base)                                     \
     static void *own_##name parameters {                                                           \
+        if (!ALIGNMENT_##base && cg_malloc_is_guarded() && CG_LIKELY(IS_OURS_##base)) {            \
+            void *tiny = cg_quick_alloc(size, CG_RETURN_ADDRESS);                                  \
+            if (CG_LIKELY(tiny))                                                                   \
+                return tiny;                                                                       \
+        }                                                                                          \
         if (cg_malloc_is_forwarded())                                                              \
             return next_##name ? next_##name arguments : CALL_##base;                              \
         if (CG_UNLIKELY(!IS_OURS_##base))                                                          \
@@ -243,7 +248,7 @@ static CG_COLD void *retry(size_t size, size_t alignment, const struct cg_caller
         __typeof__(&name) catching = lasting;                                                      \
         if (!catching)                                                                             \
             catching =                                                                             \
-                (__typeof__(&name))needed_runtime_symbol(mangled, own_##name, RETURN_ADDRESS);     \
+                (__typeof__(&name))needed_runtime_symbol(mangled, own_##name, CG_RETURN_ADDRESS);  \
         if (linked_get_new_handler) /* the runtime came with the program, and stays */             \
             lasting = catching;                                                                    \
         if (catching)                                                                              \
@@ -253,6 +258,8 @@ static CG_COLD void *retry(size_t size, size_t alignment, const struct cg_caller
 
 #define DEFINE_DELETE(name, mangled, parameters, arguments, base)                                  \
     static void own_##name parameters {                                                            \
+        if (CG_LIKELY(IS_OURS_##base && cg_quick_free(pointer, CG_RETURN_ADDRESS)))                \
+            return;                                                                                \
         if (cg_malloc_is_forwarded() && !cg_heap_owns((uintptr_t)pointer)) {                       \
             next_##name ? next_##name arguments : CALL_##base;                                     \
         } else if (CG_UNLIKELY(!IS_OURS_##base)) {                                                 \
