@@ -3,7 +3,8 @@
 
 declare -A packages_for=(
     [build]='meson ninja-build pkg-config gcc g++ libdw-dev libiberty-dev libjansson-dev libxxhash-dev'
-    [test]='cmake check clang libclang-rt-dev lld llvm gfortran python3-pytest make openmpi-bin'
+    [test]='cmake check clang libclang-rt-dev lld llvm gfortran python3-pytest make openmpi-bin
+        python3-jsonschema chromium'
     [package]='dpkg-dev'
     [lint]='clang-format clang-tidy shellcheck mypy'
 )

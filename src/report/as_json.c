@@ -63,6 +63,7 @@ static void put_words(struct cg_text *text, const struct cg_finding *finding,
     put_lines(text, "message", &words);
     words = cg_text_in(buffer, sizeof buffer);
     cg_word_advice(&words, finding);
+    cg_word_kernel_command(&words, finding);
     put_lines(text, "advice", &words);
     words = cg_text_in(buffer, sizeof buffer);
     cg_suppression_for(&words, finding);
@@ -72,8 +73,8 @@ static void put_words(struct cg_text *text, const struct cg_finding *finding,
         put_lines(text, "source", &words);
 }
 
-static void put_site(struct cg_text *text, const char *key, cg_site site, enum cg_space space,
-                     size_t max_frames) {
+void cg_record_site(struct cg_text *text, const char *key, cg_site site, enum cg_space space,
+                    size_t max_frames) {
     if (!site)
         return;
     struct cg_stack stack;
@@ -93,8 +94,8 @@ static void put_buffer(struct cg_text *text, const struct cg_block *buffer, size
         cg_json_string(text, "type", buffer->type);
     if (buffer->function)
         cg_json_string(text, "function", buffer->function);
-    put_site(text, "allocated", buffer->allocated, buffer->space, max_frames);
-    put_site(text, "freed", buffer->freed, buffer->space, max_frames);
+    cg_record_site(text, "allocated", buffer->allocated, buffer->space, max_frames);
+    cg_record_site(text, "freed", buffer->freed, buffer->space, max_frames);
     cg_json_close(text, '}');
 }
 

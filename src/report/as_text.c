@@ -1,10 +1,13 @@
 #include "report/as_text.h"
 
 #include "report/history.h"
+#include "report/identity.h"
+#include "report/phrases.h"
 #include "report/source.h"
 #include "report/stack.h"
 #include "report/suppress.h"
 #include "report/wording.h"
+#include <string.h>
 #include <unistd.h>
 
 enum {
@@ -13,6 +16,7 @@ enum {
     BAR_WIDTH = 30,
     BAR_EXCESS_WIDTH = 12,
     RECENT_CALLS = 6,
+    DAMAGE_BYTES_SHOWN = 16,
     SOURCE_BYTES = 160
 };
 
@@ -76,27 +80,69 @@ static void put_site(const struct page *page, const char *heading, cg_site site,
 static void put_heading(const struct page *page, const struct cg_finding *finding) {
     static const char *const verdicts[] = {"HOST bug", "DEVICE bug", "ENVIRONMENT problem",
                                            "UNKNOWN origin"};
-    cg_text_format(page->text, "==%d== cuguard: %s%s%s: %s%s\n", getpid(),
+    cg_text_format(page->text, "==%d== cuguard: %s%s%s: %s%s", getpid(),
                    finding->is_note ? page->strong : page->alarm,
                    finding->is_guess ? "probable " : "",
                    finding->is_note ? "note" : verdicts[finding->origin],
                    cg_kind_name(finding->problem), page->plain);
+    cg_identity_put_rank(page->text);
+    cg_text_put(page->text, "\n");
+}
+
+/* One blank line, even if the part before it was empty. */
+static void put_gap(const struct page *page) {
+    if (!cg_ends_with(page->text->bytes, "\n\n"))
+        cg_text_put(page->text, "\n");
+}
+
+/* The suspect at whose launch a device finding is placed, if any. */
+static const struct cg_related *culprit_of(const struct cg_finding *finding) {
+    if (finding->origin != CG_ORIGIN_DEVICE || !finding->at)
+        return NULL;
+    for (const struct cg_related *related = finding->related;
+         related < finding->related + finding->related_count; related++)
+        if (related->role == CG_ROLE_SUSPECT && related->site == finding->at &&
+            related->entry == finding->entry)
+            return related;
+    return NULL;
+}
+
+static bool is_sole_suspect(const struct cg_finding *finding, const struct cg_related *suspect) {
+    for (const struct cg_related *related = finding->related;
+         related < finding->related + finding->related_count; related++)
+        if (related->role == CG_ROLE_SUSPECT && related != suspect)
+            return false;
+    return !finding->related_omitted && suspect == culprit_of(finding);
+}
+
+/* Says what the main place is, unless it is simply the code at fault. */
+static void put_lead(const struct page *page, const struct cg_finding *finding, const char *call) {
+    enum cg_problem problem = finding->problem;
+    const struct cg_related *culprit = culprit_of(finding);
+    const char *comma = call[0] ? ", " : "";
+    if (culprit)
+        cg_text_format(page->text, "%s launched at ",
+                       culprit->kernel ? cg_symbols_demangle(culprit->kernel, true) : call);
+    else if (problem == CG_KERNEL_GIVEN_FREED || problem == CG_KERNEL_GIVEN_PAGEABLE)
+        cg_text_put(page->text, "launched at ");
+    else if (problem == CG_SOURCE_CHANGED || finding->origin == CG_ORIGIN_DEVICE)
+        cg_text_format(page->text, "noticed at %s%s", call, comma);
+    else if (finding->damage.first)
+        cg_text_format(page->text, "found broken at %s%s", call, comma);
+    else if (problem == CG_FRAME_SMASHED || problem == CG_RETURNED_TO_GARBAGE)
+        cg_text_put(page->text, "noticed at ");
 }
 
 static void put_main_stack(const struct page *page, const struct cg_finding *finding,
                            const struct cg_stack *stack) {
-    bool is_after_the_fact = finding->damage.first && finding->problem != CG_KERNEL_DAMAGED_GUARD;
-    cg_text_put(page->text, "\n");
+    put_gap(page);
     if (!stack->count) {
-        if (is_after_the_fact)
+        if (finding->damage.first && finding->problem != CG_KERNEL_DAMAGED_GUARD)
             cg_text_put(page->text, "  found broken at exit\n");
         return;
     }
-    cg_text_put(page->text, is_after_the_fact ? "  found broken at " : "  ");
-    if (finding->problem == CG_SOURCE_CHANGED)
-        cg_text_put(page->text, "noticed at ");
-    if ((is_after_the_fact || finding->problem == CG_SOURCE_CHANGED) && stack->call[0])
-        cg_text_format(page->text, "%s, ", stack->call);
+    cg_text_put(page->text, "  ");
+    put_lead(page, finding, stack->call);
     put_place(page, stack->frames[0]);
     cg_text_put(page->text, "\n");
     put_source(page, stack->frames[0]);
@@ -117,7 +163,7 @@ static void put_bars(const struct page *page, const struct cg_finding *finding) 
     cg_text_repeat(page->text, '=', BAR_WIDTH);
     cg_text_put(page->text, "]");
     cg_text_repeat(page->text, ' ', excess);
-    cg_text_format(page->text, "  %zu bytes\n  copy   ", buffer->size);
+    cg_text_format(page->text, "  %zu bytes\n  %-7s", buffer->size, cg_phrase_transfer(finding));
     cg_text_repeat(page->text, ' ', skipped);
     cg_text_put(page->text, "[");
     cg_text_repeat(page->text, '=', BAR_WIDTH - skipped);
@@ -131,10 +177,12 @@ static void put_buffer(const struct page *page, const struct cg_finding *finding
     if (finding->problem == CG_COPY_PAST_END && buffer->size)
         put_bars(page, finding);
     if (finding->damage.sample_bytes) {
-        cg_text_put(page->text, "  the guard now holds");
-        for (size_t i = 0; i < cg_min(finding->damage.sample_bytes, 16); i++)
+        cg_text_put(page->text, "  bytes written there:");
+        size_t shown = cg_min(finding->damage.sample_bytes, DAMAGE_BYTES_SHOWN);
+        for (size_t i = 0; i < shown; i++)
             cg_text_format(page->text, " %02x", finding->damage.sample[i]);
-        cg_text_put(page->text, "\n");
+        bool is_cut = finding->damage.last - finding->damage.first >= shown;
+        cg_text_put(page->text, is_cut ? " ...\n" : "\n");
     }
     put_site(page, buffer->space == CG_SPACE_STACK ? "declared" : "allocated", buffer->allocated,
              buffer->space);
@@ -144,15 +192,19 @@ static void put_buffer(const struct page *page, const struct cg_finding *finding
 static void put_related(const struct page *page, const struct cg_finding *finding) {
     for (const struct cg_related *related = finding->related;
          related < finding->related + finding->related_count; related++) {
+        if (is_sole_suspect(finding, related))
+            continue;
         struct cg_stack stack;
         cg_stack_resolve(&stack, related->site, related->entry);
         cg_text_format(page->text, "  %s %s", cg_role_heading(related->role),
                        related->kernel ? cg_symbols_demangle(related->kernel, true) : stack.call);
+        if (related->bytes) {
+            cg_text_put(page->text, related->count ? ", " : " of ");
+            cg_phrase_bytes(page->text, related->bytes);
+        }
         if (related->bytes && related->count)
-            cg_text_format(page->text, " (%lu bytes in %lu block%s)", related->bytes,
-                           related->count, related->count == 1 ? "" : "s");
-        else if (related->bytes)
-            cg_text_format(page->text, " of %lu bytes", related->bytes);
+            cg_text_format(page->text, " in %lu block%s", related->count,
+                           cg_plural(related->count));
         else if (related->count > 1)
             cg_text_format(page->text, " (%lu times)", related->count);
         cg_text_put(page->text,
@@ -166,16 +218,20 @@ static void put_related(const struct page *page, const struct cg_finding *findin
 static void put_recent_calls(const struct page *page) {
     struct cg_past_call calls[RECENT_CALLS];
     size_t count = cg_history_latest(calls, RECENT_CALLS);
-    if (count)
-        cg_text_put(page->text, "\n  last CUDA calls:\n");
+    if (!count)
+        return;
+    put_gap(page);
+    cg_text_put(page->text, "  last CUDA calls:\n");
     for (const struct cg_past_call *call = calls; call < calls + count; call++) {
         struct cg_stack stack;
         cg_stack_resolve(&stack, call->site, call->entry);
         cg_text_format(page->text, "    %s", stack.call);
         if (call->kernel)
             cg_text_format(page->text, " %s", cg_symbols_demangle(call->kernel, false));
-        if (call->bytes)
-            cg_text_format(page->text, " of %zu bytes", call->bytes);
+        if (call->bytes) {
+            cg_text_put(page->text, " of ");
+            cg_phrase_bytes(page->text, call->bytes);
+        }
         if (call->result)
             cg_text_format(page->text, " (returned %d)", call->result);
         if (stack.count) {
@@ -186,27 +242,38 @@ static void put_recent_calls(const struct page *page) {
     }
 }
 
+static bool module_has_lines(const struct cg_stack *stack, const char *module) {
+    for (const struct cg_frame *const *frame = stack->frames; frame < stack->frames + stack->count;
+         frame++)
+        if ((*frame)->file && (*frame)->module && strcmp((*frame)->module, module) == 0)
+            return true;
+    return false;
+}
+
 static void put_line_advice(const struct page *page, const struct cg_stack *stack) {
     if (!stack->count || stack->frames[0]->file)
         return;
+    const char *module = stack->frames[0]->module;
     if (cg_symbols_failure())
         cg_text_format(page->text, "No source lines: %s.\n", cg_symbols_failure());
-    else
-        cg_text_put(
+    else if (module && !cg_frame_is_system(stack->frames[0]) && !module_has_lines(stack, module))
+        cg_text_format(
             page->text,
-            "No source lines: add -g to the compiler's flags, and do not strip the program.\n");
+            "No source lines in %s: if it is yours, build it with -g and do not strip it.\n",
+            cg_base_name(module));
 }
 
 static void put_advice(const struct page *page, const struct cg_finding *finding,
                        const struct cg_stack *stack) {
-    cg_text_put(page->text, "\n");
+    put_gap(page);
+    put_line_advice(page, stack);
+    cg_word_advice(page->text, finding);
     if (!finding->is_note) {
         cg_text_put(page->text, "To suppress this finding: ");
         cg_suppression_for(page->text, finding);
         cg_text_put(page->text, "\n");
     }
-    put_line_advice(page, stack);
-    cg_word_advice(page->text, finding);
+    cg_word_kernel_command(page->text, finding);
 }
 
 void cg_finding_as_text(struct cg_text *text, const struct cg_finding *finding, bool in_colour) {
@@ -225,7 +292,7 @@ void cg_finding_as_text(struct cg_text *text, const struct cg_finding *finding, 
         return;
     }
     put_main_stack(&page, finding, &stack);
-    cg_text_put(text, "\n");
+    put_gap(&page);
     put_buffer(&page, finding);
     put_related(&page, finding);
     if (!finding->stopped && !finding->leak.blocks)

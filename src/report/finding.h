@@ -77,9 +77,9 @@ enum cg_problem {
     X(REGISTERED, "registered", "registered by")                                                   \
     X(RESULT_USED, "result_used", "its result is used by")                                         \
     X(ERROR_SEEN, "error_seen", "the error was returned by")                                       \
-    X(COPY, "copy", "the copy is")                                                                 \
+    X(COPY, "copy", "the copy was queued earlier by")                                              \
     X(OTHER_WAIT, "other_wait", "it was not covered by")                                           \
-    X(RECORDED, "recorded", "the graph's copy comes from")                                         \
+    X(RECORDED, "recorded", "the graph's node comes from")                                         \
     X(PENDING, "pending", "pending:")                                                              \
     X(HOLDER, "holder", "held by")                                                                 \
     X(GROWING, "growing", "growing:")                                                              \

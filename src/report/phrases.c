@@ -1,6 +1,33 @@
 #include "report/phrases.h"
 
 #include "report/stack.h"
+#include <string.h>
+
+void cg_phrase_bytes(struct cg_text *text, uint64_t bytes) {
+    cg_text_format(text, "%lu byte%s", bytes, cg_plural(bytes));
+    if (bytes < 1024 * CG_KIB || bytes > PTRDIFF_MAX)
+        return;
+    const char *prefix = "MGTPE";
+    uint64_t in_previous_unit = bytes / 1024;
+    for (; in_previous_unit / 1024 >= 1024; prefix++)
+        in_previous_unit /= 1024;
+    uint64_t tenths = (in_previous_unit * 10 + 512) / 1024;
+    cg_text_format(text, " (%lu.%lu %ciB)", tenths / 10, tenths % 10, *prefix);
+}
+
+void cg_phrase_null(struct cg_text *text, uintptr_t address) {
+    if (address)
+        cg_text_format(text, "%lu byte%s past ", address, cg_plural(address));
+    cg_text_put(text, "a null pointer");
+}
+
+const char *cg_phrase_transfer(const struct cg_finding *finding) {
+    const char *entry = finding->entry;
+    for (size_t i = 0; i < finding->related_count; i++)
+        if (finding->related[i].role == CG_ROLE_RECORDED)
+            entry = finding->related[i].entry;
+    return entry && strstr(entry, "Memset") ? "memset" : "copy";
+}
 
 void cg_phrase_buffer(struct cg_text *text, const struct cg_block *buffer) {
     if (buffer->space == CG_SPACE_UNKNOWN) {

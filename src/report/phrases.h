@@ -8,6 +8,14 @@ static inline const char *cg_plural(size_t count) {
     return count == 1 ? "" : "s";
 }
 
+#define CG_WITH_EXACT "run again with exact=1 in CUGUARD_OPTIONS"
+
+/* Such as "96 bytes" or "3145728 bytes (3.0 MiB)". */
+void cg_phrase_bytes(struct cg_text *text, uint64_t bytes);
+/* An address just above 0, such as "12 bytes past a null pointer". */
+void cg_phrase_null(struct cg_text *text, uintptr_t address);
+/* "copy" or "memset". */
+const char *cg_phrase_transfer(const struct cg_finding *finding);
 /* Such as "a 4000-byte heap block". */
 void cg_phrase_buffer(struct cg_text *text, const struct cg_block *buffer);
 /* Such as "8 bytes past the end of" that. */
@@ -15,7 +23,7 @@ void cg_phrase_position(struct cg_text *text, const struct cg_block *buffer, uin
 /* The function at the finding's site. */
 const char *cg_phrase_function(const struct cg_finding *finding);
 
-/* Ends with the compute-sanitizer command for the suspects. */
+/* For a device finding, what comes before the compute-sanitizer command. */
 void cg_phrase_device_advice(struct cg_text *text, const struct cg_finding *finding);
 
 /* Each words one family of CG_PROBLEMS, in whole lines. */

@@ -23,6 +23,8 @@ struct repeat {
     struct key key;
     const char *entry;
     cg_site site;
+    cg_site allocated;
+    enum cg_space space;
     uint64_t count;
 };
 
@@ -66,7 +68,13 @@ bool cg_repeats_is_first(const struct cg_finding *finding) {
         return false;
     struct repeat *repeat = cg_arena_alloc(sizeof *repeat);
     if (repeat) {
-        *repeat = (struct repeat){*bucket, key, finding->entry, finding->at, 1};
+        *repeat = (struct repeat){*bucket,
+                                  key,
+                                  finding->entry,
+                                  finding->at,
+                                  finding->buffer.allocated,
+                                  finding->buffer.space,
+                                  1};
         *bucket = repeat;
     }
     return true;
@@ -88,6 +96,9 @@ static void write_repeat(const struct repeat *repeat) {
     cg_json_string(&text, "kind", kind);
     cg_json_number(&text, "count", repeat->count);
     cg_record_stack(&text, "at", &stack, 1);
+    cg_json_open(&text, "buffer", '{');
+    cg_record_site(&text, "allocated", repeat->allocated, repeat->space, 1);
+    cg_json_close(&text, '}');
     cg_record_end(&text);
     cg_output_records(&text);
 }

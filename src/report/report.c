@@ -13,7 +13,6 @@
 #include "report/summary.h"
 #include "report/suppress.h"
 #include <stdio.h>
-#include <string.h>
 
 enum {
     MAX_NOTES_SHOWN = 10,
@@ -64,15 +63,6 @@ static void put_sanitizer_line(struct cg_text *text, const struct cg_finding *fi
                        cg_origin_name(finding->origin));
 }
 
-static void end_line_with(struct cg_text *text, size_t line_start, const struct cg_text *ending) {
-    char *end = strchr(text->bytes + line_start, '\n');
-    if (!end || text->length + ending->length >= text->capacity)
-        return;
-    memmove(end + ending->length, end, strlen(end) + 1);
-    memcpy(end, ending->bytes, ending->length);
-    text->length += ending->length;
-}
-
 static void write_text(const struct cg_finding *finding) {
     char buffer[RANK_BYTES];
     struct cg_text rank = cg_text_in(buffer, sizeof buffer);
@@ -80,9 +70,9 @@ static void write_text(const struct cg_finding *finding) {
     struct cg_text text = cg_output_buffer();
     if (cg_options.sanitizer_lines && !finding->is_note)
         put_sanitizer_line(&text, finding);
-    size_t heading = text.length;
+
     cg_finding_as_text(&text, finding, cg_output_has_colour());
-    end_line_with(&text, heading, &rank);
+
     const char *log = cg_output_text(&text);
     if (log && (!finding->is_note || finding->problem == CG_CRASH))
         cg_output_alert("%s%s: the report is in %s", cg_kind_name(finding->problem), rank.bytes,

@@ -7,6 +7,7 @@
 #include "report/output.h"
 #include "report/suppress.h"
 #include <errno.h>
+#include <string.h>
 
 struct cg_run cg_run;
 
@@ -125,12 +126,16 @@ static void put_suppressed(struct cg_text *text) {
 
 static void write_line(void) {
     struct cg_text text = cg_output_buffer();
+    if (cg_run.fatal_signal)
+        cg_text_format(&text, "the process CRASHED with SIG%s; ",
+                       sigabbrev_np(cg_run.fatal_signal));
     if (cg_run.findings)
         put_count(&text, "", cg_run.findings, "finding", "findings");
     else
         cg_text_put(&text, "no findings");
     put_count(&text, " in ", cg_history_total(CG_COUNT_CALLS), "CUDA call", "CUDA calls");
-    put_count(&text, " checked (", cg_history_total(CG_COUNT_COPIES), "copy", "copies");
+    put_count(&text, " checked (", cg_history_total(CG_COUNT_COPIES), "copy or memset",
+              "copies and memsets");
     put_count(&text, ", ", cg_history_total(CG_COUNT_LAUNCHES), "launch", "launches");
     put_count(&text, ", ", cg_history_total(CG_COUNT_CUDA_BLOCKS), "CUDA block)", "CUDA blocks)");
     if (cg_run.has_asan)
@@ -151,11 +156,12 @@ static void write_line(void) {
 void cg_summary_write_end(void) {
     write_record();
     if (cg_run.missed_cuda)
-        cg_output_line("WARNING: this program loaded the CUDA driver, but no call was intercepted: "
-                       "NOTHING WAS CHECKED. "
-                       "If it uses CUDA, link the executable itself with -lcuguard or run it with "
-                       "`cuguard --`, and "
-                       "do not open its libraries with RTLD_DEEPBIND.");
+        cg_output_alert(
+            "WARNING: this program loaded the CUDA driver, but no call was intercepted: "
+            "NOTHING WAS CHECKED. "
+            "If it uses CUDA, link the executable itself with -lcuguard or run it with "
+            "`cuguard --`, and "
+            "do not open its libraries with RTLD_DEEPBIND.");
     else if (cg_options.summary)
         write_line();
 }

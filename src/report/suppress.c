@@ -10,10 +10,6 @@
 #include <string.h>
 #include <unistd.h>
 
-enum {
-    USAGE_ERROR = 2
-};
-
 static struct cg_suppression *entries;
 static uint64_t dropped;
 static CG_THREAD_LOCAL struct {
@@ -44,8 +40,8 @@ void cg_suppressions_start(void) {
     char buffer[256];
     struct cg_text error = cg_text_in(buffer, sizeof buffer);
     if (!load(cg_options.suppressions, bytes, &error)) {
-        cg_output_line("suppressions file %s: %s", cg_options.suppressions, buffer);
-        cg_exit(USAGE_ERROR);
+        cg_output_alert("suppressions file %s: %s", cg_options.suppressions, buffer);
+        cg_exit(CG_USAGE_ERROR);
     }
     cg_pages_unmap(bytes, CG_SUPPRESSION_FILE_BYTES + 1);
 }

@@ -1,39 +1,52 @@
 #include "report/wording.h"
 
+#include "base/options.h"
 #include "report/phrases.h"
+#include "report/stack.h"
 #include <string.h>
 
-static void word_verdict(struct cg_text *text, const struct cg_finding *finding, bool is_copy) {
+static void word_verdict(struct cg_text *text, const struct cg_finding *finding,
+                         cg_wording *family) {
     if (finding->is_note)
         return;
+    bool is_transfer = family == cg_word_copy || family == cg_word_wrong_space;
+    /* Nobody blames the GPU for a leak or a refused call. */
+    bool clears_gpu = finding->origin == CG_ORIGIN_HOST && !finding->is_guess &&
+                      family != cg_word_leak && family != cg_word_failure;
     if (finding->stopped)
-        cg_text_put(text, is_copy ? "The copy was stopped. " : "The call was stopped. ");
-    if (finding->origin == CG_ORIGIN_HOST && !finding->is_guess)
+        cg_text_format(text, "The %s was stopped.%c",
+                       is_transfer ? cg_phrase_transfer(finding) : "call", clears_gpu ? ' ' : '\n');
+    if (clears_gpu)
         cg_text_put(text, "The GPU is not at fault.\n");
 }
 
-void cg_word_message(struct cg_text *text, const struct cg_finding *finding, const char *call) {
+static cg_wording *family_of(const struct cg_finding *finding) {
 #define X(name, kind, family) cg_word_##family,
     static cg_wording *const families[] = {CG_PROBLEMS(X)};
 #undef X
-    cg_wording *family = families[finding->problem];
+    return families[finding->problem];
+}
+
+void cg_word_message(struct cg_text *text, const struct cg_finding *finding, const char *call) {
+    cg_wording *family = family_of(finding);
     family(text, finding, call);
     if (finding->crash.signal && !finding->is_note)
         cg_text_format(text, "This was found as the process was ending with SIG%s.\n",
                        sigabbrev_np(finding->crash.signal));
-    word_verdict(text, finding, family == cg_word_copy || family == cg_word_wrong_space);
+    word_verdict(text, finding, family);
 }
 
-static const char *advice_for(const struct cg_finding *finding) {
+static const char *advice_for(const struct cg_finding *finding, const struct cg_stack *stack) {
     switch (finding->problem) {
     case CG_GUARD_DAMAGED:
     case CG_FREED_BLOCK_DAMAGED:
-        if (finding->origin == CG_ORIGIN_UNKNOWN)
-            return "To tell host from device, run again with exact=1, or rebuild with "
+        if (finding->origin == CG_ORIGIN_UNKNOWN && !cg_options.exact)
+            return "To tell host from device, " CG_WITH_EXACT ", or rebuild with "
                    "-fsanitize=address.";
         return "To stop at the store itself, rebuild with -fsanitize=address and keep cuguard.";
     case CG_FRAME_SMASHED:
-        return "To stop at the store itself, rebuild with -fsanitize=address and keep cuguard.";
+        return "The bad store came earlier, in this function or in one that it called.\n"
+               "To stop at the store itself, rebuild with -fsanitize=address and keep cuguard.";
     case CG_RETURNED_TO_GARBAGE:
         return "Rebuild with -fstack-protector-strong to name the function, or with "
                "-fsanitize=address to stop at the store.";
@@ -49,10 +62,12 @@ static const char *advice_for(const struct cg_finding *finding) {
         return "Move large arrays to the heap, bound the recursion, or give the thread a larger "
                "stack.";
     case CG_SOURCE_CHANGED:
-        return "To get the line of the store, run again with exact=1.";
+        return cg_options.exact ? NULL : "To get the line of the store, " CG_WITH_EXACT ".";
     case CG_KERNEL_GIVEN_PAGEABLE:
         return "Give the kernel memory from cudaMalloc, cudaMallocManaged or cudaMallocHost.";
     case CG_COPY_PAST_ROOM:
+        if (stack->count && (stack->frames[0]->file || cg_frame_is_system(stack->frames[0])))
+            return NULL;
         return "With debug information (-g), cuguard names the variable and knows its exact size.";
     case CG_COPY_IN_WRONG_SPACE:
         return "Check the direction and the order of the arguments: the destination comes first.";
@@ -60,8 +75,7 @@ static const char *advice_for(const struct cg_finding *finding) {
         return "Copy the data with cudaMemcpy, or allocate it with cudaMallocManaged.";
     case CG_FREE_WHILE_REGISTERED:
         return "Call cudaHostUnregister first.";
-    case CG_FAILED_RESULT_USED:
-        return "Check that call's result.";
+
     default:
         return NULL;
     }
@@ -72,7 +86,14 @@ void cg_word_advice(struct cg_text *text, const struct cg_finding *finding) {
     if (finding->is_address_of_pointer)
         cg_text_format(text, "'%s' is a pointer: did you pass &%s where %s was meant?\n", name,
                        name, name);
-    const char *advice = advice_for(finding);
+    struct cg_stack stack;
+    cg_stack_resolve(&stack, finding->at, finding->entry);
+    if (finding->problem == CG_FAILED_RESULT_USED)
+        cg_text_format(text, "Check what %s returns before using its pointer.\n", stack.call);
+    if (family_of(finding) == cg_word_race && !finding->is_note)
+        cg_text_put(text,
+                    "Wait first for the copy's stream, or for an event recorded after the copy.\n");
+    const char *advice = advice_for(finding, &stack);
     if (advice)
         cg_text_format(text, "%s\n", advice);
     if (finding->origin == CG_ORIGIN_DEVICE)

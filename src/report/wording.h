@@ -10,3 +10,6 @@ void cg_word_message(struct cg_text *text, const struct cg_finding *finding, con
 
 /* What to do next, likewise; often nothing. */
 void cg_word_advice(struct cg_text *text, const struct cg_finding *finding);
+
+/* The compute-sanitizer command that ends a device finding; nothing for other findings. */
+void cg_word_kernel_command(struct cg_text *text, const struct cg_finding *finding);

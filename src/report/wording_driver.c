@@ -3,7 +3,12 @@
 #include "report/phrases.h"
 #include "report/stack.h"
 #include "report/summary.h"
+#include "report/wording.h"
 #include <string.h>
+
+enum {
+    ERROR_LAUNCH_TIMEOUT = 702
+};
 
 void cg_word_failure(struct cg_text *text, const struct cg_finding *finding, const char *call) {
     cg_text_put(text, call);
@@ -13,8 +18,10 @@ void cg_word_failure(struct cg_text *text, const struct cg_finding *finding, con
             (long)finding->access.bytes);
         return;
     }
-    if (finding->access.bytes)
-        cg_text_format(text, " of %zu bytes", finding->access.bytes);
+    if (finding->access.bytes) {
+        cg_text_put(text, " of ");
+        cg_phrase_bytes(text, finding->access.bytes);
+    }
     if (finding->error)
         cg_text_format(text, " failed with %s (%d)", finding->error_name, finding->error);
     else
@@ -27,6 +34,8 @@ void cg_word_failure(struct cg_text *text, const struct cg_finding *finding, con
             finding->grid[0], finding->grid[1], finding->grid[2], finding->threads[0],
             finding->threads[1], finding->threads[2]);
     cg_text_put(text, ".\n");
+    if (finding->is_note)
+        cg_text_put(text, "This is fine if the program handles the error.\n");
 }
 
 void cg_word_kernel_fault(struct cg_text *text, const struct cg_finding *finding,
@@ -101,8 +110,7 @@ void cg_word_race(struct cg_text *text, const struct cg_finding *finding, const 
         cg_text_put(text, ", with no wait that cuguard could see. The copy has finished since, so "
                           "this may be correct.\n");
     else
-        cg_text_put(text, ", while that copy was still pending.\nNo wait for the copy's stream, or "
-                          "for an event recorded after the copy, came in between.\n");
+        cg_text_put(text, ", while that copy was still pending.\n");
 }
 
 void cg_word_hang(struct cg_text *text, const struct cg_finding *finding, const char *call) {
@@ -134,25 +142,37 @@ static bool is_first_of_its_kernel(const struct cg_finding *finding,
 }
 
 void cg_phrase_device_advice(struct cg_text *text, const struct cg_finding *finding) {
+    size_t suspects = 0;
+    for (size_t i = 0; i < finding->related_count; i++)
+        suspects += finding->related[i].role == CG_ROLE_SUSPECT;
+    if (finding->error == ERROR_LAUNCH_TIMEOUT)
+        cg_text_put(
+            text,
+            "The kernel ran longer than the watchdog allows. Split its work into shorter launches, "
+            "or use a GPU that drives no display.\n");
+    if (suspects > 1 && !cg_options.exact)
+        cg_text_put(text, "To narrow the suspects to one, " CG_WITH_EXACT ".\n");
+}
+
+void cg_word_kernel_command(struct cg_text *text, const struct cg_finding *finding) {
+    if (finding->origin != CG_ORIGIN_DEVICE)
+        return;
     enum {
         MAX_FILTERS = 4
     };
     const struct cg_related *end = finding->related + finding->related_count;
-    size_t suspects = 0;
     size_t kernels = 0;
     bool can_filter = !finding->related_omitted;
     for (const struct cg_related *related = finding->related; related < end; related++) {
         if (related->role != CG_ROLE_SUSPECT)
             continue;
-        suspects++;
         kernels += is_first_of_its_kernel(finding, related);
         can_filter &= related->kernel != NULL;
     }
-    if (suspects > 1 && !cg_options.exact)
-        cg_text_put(text, "To narrow the suspects to one, run again with exact=1.\n");
-    cg_text_put(
-        text,
-        "To find the line inside the kernel, build with -lineinfo and run:\n  compute-sanitizer");
+    cg_text_put(text, finding->error == ERROR_LAUNCH_TIMEOUT
+                          ? "If it should be quick, a bad access may keep it looping. To check"
+                          : "To find the line inside the kernel");
+    cg_text_put(text, ", build with -lineinfo and run:\n  compute-sanitizer");
     for (const struct cg_related *related = finding->related;
          related < end && can_filter && kernels <= MAX_FILTERS; related++)
         if (related->kernel && is_first_of_its_kernel(finding, related))

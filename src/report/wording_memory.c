@@ -5,10 +5,14 @@ void cg_word_copy(struct cg_text *text, const struct cg_finding *finding, const 
     const struct cg_access *access = &finding->access;
     bool writes = access->kind == CG_ACCESS_WRITE;
     size_t excess = finding->excess_bytes;
-    cg_text_format(text, "%s would %s %zu byte%s %s ", call, writes ? "write" : "read",
-                   access->bytes, cg_plural(access->bytes), writes ? "into" : "from");
+    cg_text_format(text, "%s would %s ", call, writes ? "write" : "read");
+    cg_phrase_bytes(text, access->bytes);
+    cg_text_put(text, writes ? " into " : " from ");
     if (finding->problem == CG_COPY_OF_NULL) {
-        cg_text_format(text, "a null pointer (0x%lx).\n", access->start);
+        if (access->start)
+            cg_text_format(text, "0x%lx, ", access->start);
+        cg_phrase_null(text, access->start);
+        cg_text_put(text, ".\n");
         return;
     }
     if (finding->problem == CG_COPY_OF_UNMAPPED) {
@@ -80,7 +84,10 @@ void cg_word_access(struct cg_text *text, const struct cg_finding *finding, cons
     (void)call;
     static const char *const verbs[] = {"accessed memory", "read", "wrote"};
     const struct cg_access *access = &finding->access;
-    cg_text_format(text, "Host code %s ", verbs[access->kind]);
+    cg_text_format(text, "Host code %s%s ",
+                   finding->problem == CG_ACCESS_TO_DEVICE ? "dereferenced a device pointer: it "
+                                                           : "",
+                   verbs[access->kind]);
     if (access->bytes)
         cg_text_format(text, "%zu byte%s ", access->bytes, cg_plural(access->bytes));
     cg_phrase_position(text, &finding->buffer, access->start);
@@ -109,7 +116,7 @@ void cg_word_free(struct cg_text *text, const struct cg_finding *finding, const 
     if (finding->problem == CG_WRONG_FREE && finding->detail)
         cg_text_format(text, ", which only %s can release", finding->detail);
     if (finding->problem == CG_WRONG_FREE && !finding->detail)
-        cg_text_put(text, ", which is never released by a call");
+        cg_text_put(text, ", which is not an allocation and must not be freed");
     cg_text_put(text, ".\n");
 }
 

@@ -31,11 +31,12 @@ void cg_word_libc_abort(struct cg_text *text, const struct cg_finding *finding, 
 
 void cg_word_exhaustion(struct cg_text *text, const struct cg_finding *finding, const char *call) {
     (void)call;
-    cg_text_format(
-        text,
-        "The stack's limit of %zu bytes is exhausted. %s takes %zu bytes of it, in %zu frame%s.\n",
-        finding->stack.limit_bytes, cg_phrase_function(finding), finding->stack.blamed_bytes,
-        finding->stack.blamed_frames, cg_plural(finding->stack.blamed_frames));
+    cg_text_put(text, "The stack's limit of ");
+    cg_phrase_bytes(text, finding->stack.limit_bytes);
+    cg_text_format(text, " is exhausted. %s takes ", cg_phrase_function(finding));
+    cg_phrase_bytes(text, finding->stack.blamed_bytes);
+    cg_text_format(text, " of it, in %zu frame%s.\n", finding->stack.blamed_frames,
+                   cg_plural(finding->stack.blamed_frames));
 }
 
 void cg_word_crash(struct cg_text *text, const struct cg_finding *finding, const char *call) {
@@ -48,10 +49,10 @@ void cg_word_crash(struct cg_text *text, const struct cg_finding *finding, const
         cg_text_format(text, ", after %s 0x%lx, ", verbs[access->kind], access->start);
         if (finding->buffer.space)
             cg_phrase_position(text, &finding->buffer, access->start);
+        else if (access->start < 64 * CG_KIB)
+            cg_phrase_null(text, access->start);
         else
-            cg_text_put(text, access->start < 64 * CG_KIB
-                                  ? "a null pointer"
-                                  : "which is in no block that cuguard knows");
+            cg_text_put(text, "which is in no block that cuguard knows");
     }
     cg_text_put(text, ".\nEvery guard that the host can read is whole, so cuguard has no evidence "
                       "of corruption.\n");

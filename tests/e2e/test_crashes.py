@@ -20,7 +20,7 @@ pytestmark = pytest.mark.parametrize("mode", PLAIN_MODES, ids=str)
 def test_crash_without_evidence_keeps_its_signal(harness: Harness, mode: Mode, name: str) -> None:
     run = harness.run(FILE, name, mode=mode)
     assert (run.status, run.findings) == (-SIGNALS[name], [])
-    assert run.says(SIGNALS[name].name)
+    assert run.says(f"CRASHED with {SIGNALS[name].name}")
     assert run.says(scenarios(FILE)[name].place("here"))
     assert run.says("cudaMemcpy")
     assert run.says("-fsanitize=address")

@@ -137,6 +137,13 @@ def test_damage_is_known_by_its_allocation(report: Report) -> None:
     assert "Hit by ranks 0-1, 6 times in all" in text
     assert "2 bugs in" in text
 
+    # Where one call noticed two bugs, the allocation tells which of them was repeated.
+    first, second = damage(0, 20, 3), damage(0, 20, 4)
+    facts = {key: json.loads(second)[key] for key in ("kind", "at", "buffer")}
+    again = record("repeats", 0, count=5, **facts)
+    text = report("-", log=process(0, first, second, again)).stdout
+    assert text.count("5 times") == 1
+
 
 @pytest.mark.parametrize(
     "log",
@@ -279,7 +286,7 @@ def test_html_in_a_browser(report: Report, tmp_path: Path) -> None:
         assert attributes.get("href", "#").startswith("#")
     assert len(page.of_class("buffer")) == len(page.of_class("bad")) == 3
     assert "ends 96 past the buffer" in page.text
-    assert "The guard now holds 00 00 c0 3f" in page.text
+    assert "Bytes written there: 00 00 c0 3f" in page.text
     assert "cudaMemset of 1048576 bytes" in page.text
     assert "solver.c:21 in advance pinned" in page.text
     assert any("L" in line["d"] for line in page.of_class("line"))

@@ -27,6 +27,13 @@ def test_text_tells_the_whole_story(harness: Harness) -> None:
     assert ESCAPE not in run.stderr
 
 
+def test_a_memset_is_not_called_a_copy(harness: Harness) -> None:
+    run = harness.run(FILE, "long_memset")
+    assert run.says("The memset was stopped")
+    assert "  memset [" in run.stderr
+    assert "\n\n\n" not in run.stderr
+
+
 def test_log_lists_the_calls_before_a_finding(harness: Harness) -> None:
     assert harness.run(FILE, "long_download").only_finding()["recent_calls"]
 

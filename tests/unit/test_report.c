@@ -74,6 +74,30 @@ START_TEST(every_problem_has_words_and_a_valid_record) {
 }
 END_TEST
 
+START_TEST(a_handled_failure_has_a_readable_size) {
+    const struct cg_finding note = {.problem = CG_CALL_FAILED,
+                                    .is_note = true,
+                                    .entry = "cuMemAlloc_v2",
+                                    .access.bytes = 3ULL << 29};
+    struct cg_text text = cg_text_in(buffer, sizeof buffer);
+    cg_finding_as_text(&text, &note, false);
+    ASSERT_HAS(buffer, "1610612736 bytes (1.5 GiB) failed.\nThis is fine if");
+}
+END_TEST
+
+START_TEST(a_timeout_has_its_own_advice_and_the_command_comes_last) {
+    const struct cg_finding timeout = {.problem = CG_KERNEL_FAULT,
+                                       .origin = CG_ORIGIN_DEVICE,
+                                       .error = 702,
+                                       .error_name = "CUDA_ERROR_LAUNCH_TIMEOUT"};
+    struct cg_text text = cg_text_in(buffer, sizeof buffer);
+    cg_finding_as_text(&text, &timeout, false);
+    ASSERT_HAS(buffer, "drives no display.\nTo suppress");
+    ck_assert(cg_ends_with(buffer, "compute-sanitizer\n"));
+    ck_assert_ptr_null(strstr(buffer, "\n\n\n"));
+}
+END_TEST
+
 START_TEST(a_guess_is_called_a_guess) {
     struct cg_finding finding = overrun;
     finding.problem = CG_KERNEL_DAMAGED_GUARD;
@@ -143,9 +167,10 @@ START_TEST(a_launch_skips_the_wrapper_only_if_it_is_there) {
 END_TEST
 
 Suite *test_suite(void) {
-    return SUITE_OF("report", the_text_gives_buffer_count_and_verdict,
-                    the_record_gives_the_same_facts, every_problem_has_words_and_a_valid_record,
-                    a_guess_is_called_a_guess, any_bytes_make_a_valid_string,
-                    a_stack_starts_past_the_static_runtime,
-                    a_launch_skips_the_wrapper_only_if_it_is_there);
+    return SUITE_OF(
+        "report", the_text_gives_buffer_count_and_verdict, the_record_gives_the_same_facts,
+        every_problem_has_words_and_a_valid_record, a_guess_is_called_a_guess,
+        any_bytes_make_a_valid_string, a_handled_failure_has_a_readable_size,
+        a_timeout_has_its_own_advice_and_the_command_comes_last,
+        a_stack_starts_past_the_static_runtime, a_launch_skips_the_wrapper_only_if_it_is_there);
 }

@@ -50,9 +50,13 @@ void cg_write_entry_text(const struct cg_page *page, const struct cg_entry *entr
         cg_put_frame(page, cg_field_frame(related, "at"));
         cg_put(page, "\n");
     }
-    put_lines(page, cg_field_text(record, "advice"));
+    bool ends_with_command = cg_field_is(record, "origin", "device");
+    if (!ends_with_command)
+        put_lines(page, cg_field_text(record, "advice"));
     if (*cg_field_text(record, "suppression"))
         cg_put(page, "  To suppress it: %s\n", cg_field_text(record, "suppression"));
+    if (ends_with_command)
+        put_lines(page, cg_field_text(record, "advice"));
 }
 
 static void put_sites(const struct cg_page *page, const char *heading, const json_t *sites) {

@@ -75,13 +75,16 @@ static void put_caption(const struct cg_page *page, const json_t *buffer,
     cg_put(page, ". Not to scale.");
 }
 
-static void put_guard_bytes(const struct cg_page *page, const char *hex) {
+static void put_guard_bytes(const struct cg_page *page, const json_t *damage) {
+    const char *hex = cg_field_text(damage, "hex");
     size_t digits = strspn(hex, "0123456789abcdef");
     if (digits < 2)
         return;
-    cg_mark(page, "<p class=\"bytes\">The guard now holds ");
+    cg_mark(page, "<p class=\"bytes\">Bytes written there: ");
     for (size_t i = 0; i + 2 <= digits; i += 2)
         cg_mark(page, "<code>%.2s</code> ", hex + i);
+    if (cg_field_number(damage, "bytes") > (int64_t)(digits / 2))
+        cg_mark(page, "...");
     cg_mark(page, "</p>");
 }
 
@@ -114,6 +117,6 @@ void cg_draw_buffer(const struct cg_page *page, const json_t *record) {
     cg_mark(page, "</svg><figcaption>");
     put_caption(page, buffer, &layout, label);
     cg_mark(page, "</figcaption>");
-    put_guard_bytes(page, cg_field_text(range, "hex"));
+    put_guard_bytes(page, range);
     cg_mark(page, "</figure>\n");
 }

@@ -52,6 +52,13 @@ static char *call_key(const json_t *record) {
     return place_key(cg_field_text(record, "kind"), cg_field_frame(record, "at"));
 }
 
+static char *call_and_block_key(const json_t *record) {
+    char *call = call_key(record);
+    char *key = place_key(call, cg_field_frame(json_object_get(record, "buffer"), "allocated"));
+    free(call);
+    return key;
+}
+
 /* A start always begins a process, so a pid that is used again cannot finish the earlier one. */
 static struct cg_process *process_of(struct cg_merge *merge, const json_t *record) {
     const json_t *given_rank = json_object_get(record, "rank");
@@ -101,12 +108,8 @@ static size_t add_entry(struct cg_entries *entries, const struct cg_process *pro
     return number;
 }
 
-static void add_finding(struct cg_merge *merge, struct cg_process *process, json_t *record) {
-    size_t number = add_entry(&merge->bugs, process, record);
-    process->has_finding = true;
-    process->findings_read++;
-    /* Where one call noticed two bugs, a `repeats` record could mean either. */
-    char *key = call_key(record);
+/* Where one key fits two bugs, a `repeats` record could mean either. Takes the key. */
+static void index_for_repeats(struct cg_process *process, char *key, size_t number) {
     const json_t *earlier = json_object_get(process->entries_by_call, key);
     bool is_clear =
         !earlier || (json_is_integer(earlier) && (size_t)json_integer_value(earlier) == number);
@@ -115,8 +118,16 @@ static void add_finding(struct cg_merge *merge, struct cg_process *process, json
     free(key);
 }
 
+static void add_finding(struct cg_merge *merge, struct cg_process *process, json_t *record) {
+    size_t number = add_entry(&merge->bugs, process, record);
+    process->has_finding = true;
+    process->findings_read++;
+    index_for_repeats(process, call_key(record), number);
+    index_for_repeats(process, call_and_block_key(record), number);
+}
+
 static void add_repeats(struct cg_merge *merge, struct cg_process *process, json_t *record) {
-    char *key = call_key(record);
+    char *key = json_object_get(record, "buffer") ? call_and_block_key(record) : call_key(record);
     const json_t *number = json_object_get(process->entries_by_call, key);
     int64_t count = cg_field_number(record, "count");
     if (json_is_integer(number) && count > 1)
