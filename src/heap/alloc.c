@@ -127,10 +127,16 @@ static CG_COLD void refuse_free(uintptr_t address, const struct cg_caller *calle
                      cg_site_of(caller, CG_SITE_MAX_FRAMES));
 }
 
-static bool may_release(const struct target *target, const struct cg_caller *caller) {
+/* A marked block's release may be reported, so it gets the whole stack whatever its size. */
+static cg_site release_site(const struct target *target, size_t size,
+                            const struct cg_caller *caller) {
+    return cg_site_for_block(caller, target->is_marked ? SIZE_MAX : size);
+}
+
+static bool may_release(const struct target *target, cg_site site) {
     struct cg_block block;
     return !target->is_marked || !cg_heap_find(target->slot.start, &block) ||
-           cg_may_release_marked(&block, cg_site_for_block(caller, SIZE_MAX));
+           cg_may_release_marked(&block, site);
 }
 
 static void unprotect(uintptr_t start, size_t bytes) {
@@ -166,10 +172,13 @@ static CG_NOINLINE bool free_any(uintptr_t address, const struct cg_caller *call
     struct target target;
     if (!find_target(address, &target)) {
         refuse_free(address, caller);
-    } else if (may_release(&target, caller)) {
+        return true;
+    }
+    cg_site site = release_site(&target, target.size, caller);
+    if (may_release(&target, site)) {
         if (!target.large)
             verify_slot(&target, caller);
-        release(&target, cg_site_for_block(caller, target.size));
+        release(&target, site);
     }
     return true;
 }
@@ -196,8 +205,8 @@ void *cg_heap_realloc(void *pointer, size_t size, const struct cg_caller *caller
         refuse_free((uintptr_t)pointer, caller);
         return NULL;
     }
-    cg_site site = cg_site_for_block(caller, cg_max(size, target.size));
-    bool is_released = may_release(&target, caller);
+    cg_site site = release_site(&target, cg_max(size, target.size), caller);
+    bool is_released = may_release(&target, site);
     if (!target.large)
         verify_slot(&target, caller);
     void *block = is_released ? resize_in_place(&target, size, site) : NULL;
