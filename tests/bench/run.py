@@ -47,6 +47,12 @@ SCALING = {
     "among_threads=1": "async copy, 1 thread",
     "among_threads=16": "async copy, 16 threads",
 }
+LATE_BUGS = {
+    "staging": "a store past a block that is copied",
+    "bystander": "a store past one of 10,000 blocks that are not",
+    "race": "a source changed in flight",
+    "kernel": "a kernel's store past a device block",
+}
 Samples = dict[tuple[str, str], list[float]]  # by row and mode
 
 
@@ -68,6 +74,9 @@ class Bench:
         output = self.folder / (source.stem + "-asan" * asan)
         flags = ["-arch=native"] if self.has_gpu else ["-cudart", "shared"]
         flags += ["-Xcompiler", "-fsanitize=address"] * asan
+        if "<cuguard.h>" in source.read_text():
+            prefix = self.settings.prefix
+            flags += [f"-I{prefix}/include", f"-L{prefix}/lib", "-lcuguard"]
         if not output.exists():
             subprocess.run(["nvcc", "-g", "-O2", *flags, source, "-o", output], check=True)
         return output
@@ -151,6 +160,18 @@ def print_memory(bench: Bench, pair: list[Mode]) -> None:
         print(f"| {label} | {' | '.join(peaks)} |", flush=True)
 
 
+def print_delays(bench: Bench, cuguard: Mode) -> None:
+    print("\n| A bug that starts at step 100,000 | steps until found | ms |\n| --- | --- | --- |")
+    program = bench.build(HERE / "late_bug.cu")
+    going_on = Mode("", [cuguard.launcher[0], "--halt_on_error=0", "--exitcode=0", "--"])
+    for name, label in LATE_BUGS.items():
+        if name == "kernel" and not bench.has_gpu:
+            continue
+        words = [bench.run(going_on, [str(program), name])[0].split() for _ in range(3)]
+        steps, times = ([float(each[column]) for each in words] for column in (1, 3))
+        print(f"| {label} | {spread(steps, '.0f')} | {spread(times, '.1f')} |", flush=True)
+
+
 def time_calls(bench: Bench, pair: list[Mode]) -> Samples:
     plain, cuguard = pair
     exact = Mode("exact=1", [cuguard.launcher[0], "--exact", "--"], is_slow=True)
@@ -176,7 +197,7 @@ def time_calls(bench: Bench, pair: list[Mode]) -> Samples:
 
 
 def read_settings() -> argparse.Namespace:
-    parts = ["calls", "programs", "scaling", "memory", "start"]
+    parts = ["calls", "programs", "scaling", "memory", "start", "delays"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("prefix", type=lambda path: Path(path).resolve(), help="an installation")
     parser.add_argument("--rounds", type=int, default=9)
@@ -220,6 +241,8 @@ def measure(bench: Bench) -> None:
         print_table("Nanoseconds added, by scale", samples, SCALING, as_added=True)
     if "memory" in settings.parts:
         print_memory(bench, pair)
+    if "delays" in settings.parts:
+        print_delays(bench, pair[1])
     if "start" in settings.parts:
         samples = bench.programs(pair, {"true": ["true"]}, 50)
         print_table("Nanoseconds added to start-up", samples, {"true": "`true`"}, as_added=True)

@@ -7,7 +7,8 @@
 #include <cstring>
 #include <map>
 #include <string>
-#include <sys/resource.h>
+
+#include <fstream>
 #include <thread>
 #include <vector>
 
@@ -248,7 +249,9 @@ int main(int count, char **arguments) {
         printf("%s %.1f\n", arguments[i],
                found->second(size ? strtoull(size + 1, nullptr, 10) : 0));
     }
-    rusage usage;
-    getrusage(RUSAGE_SELF, &usage);
-    printf("peak_kib %ld\n", usage.ru_maxrss);
+    // Not getrusage, whose figure includes what the parent had before exec.
+    std::ifstream status("/proc/self/status");
+    for (std::string word; status >> word;)
+        if (word == "VmHWM:" && status >> word)
+            printf("peak_kib %s\n", word.c_str());
 }
