@@ -212,20 +212,26 @@ static CG_COLD void *retry(size_t size, size_t alignment, const struct cg_caller
     }
 }
 
+/* The general paths are functions of their own, and take the caller apart, so that the quick paths
+ * need no locals and save few registers. */
+#define LIST(...) __VA_ARGS__
+#define CALLER_PARAMETERS uintptr_t pc, uintptr_t sp, uintptr_t fp
+#define CALLER_ARGUMENTS CG_CALLER().pc, CG_CALLER().sp, CG_CALLER().fp
+
 #define DEFINE_NEW(name, mangled, parameters, arguments, base)                                     \
-    static void *own_##name parameters {                                                           \
-        if (!ALIGNMENT_##base && cg_malloc_is_guarded() && CG_LIKELY(IS_OURS_##base)) {            \
-            void *tiny = cg_quick_alloc(size, CG_RETURN_ADDRESS);                                  \
-            if (CG_LIKELY(tiny))                                                                   \
-                return tiny;                                                                       \
-        }                                                                                          \
+    static CG_NOINLINE void *general_##name(LIST parameters, CALLER_PARAMETERS) {                  \
         if (cg_malloc_is_forwarded())                                                              \
             return next_##name ? next_##name arguments : CALL_##base;                              \
         if (CG_UNLIKELY(!IS_OURS_##base))                                                          \
             return CALL_##base;                                                                    \
-        struct cg_caller caller = CG_CALLER();                                                     \
+        struct cg_caller caller = {pc, sp, fp};                                                    \
         void *block = from_heap(size, ALIGNMENT_##base, &caller);                                  \
         return CG_LIKELY(block) ? block : retry(size, ALIGNMENT_##base, &caller);                  \
+    }                                                                                              \
+    static void *own_##name parameters {                                                           \
+        bool may_be_quick = !ALIGNMENT_##base && cg_malloc_is_guarded() && IS_OURS_##base;         \
+        void *block = CG_LIKELY(may_be_quick) ? cg_quick_alloc(size, CG_RETURN_ADDRESS) : NULL;    \
+        return CG_LIKELY(block) ? block : general_##name(LIST arguments, CALLER_ARGUMENTS);        \
     }
 
 /* C cannot catch. Where a handler or the program's operator may throw, the runtime's own nothrow
@@ -257,18 +263,20 @@ static CG_COLD void *retry(size_t size, size_t alignment, const struct cg_caller
     }
 
 #define DEFINE_DELETE(name, mangled, parameters, arguments, base)                                  \
-    static void own_##name parameters {                                                            \
-        if (CG_LIKELY(IS_OURS_##base && cg_quick_free(pointer, CG_RETURN_ADDRESS)))                \
-            return;                                                                                \
+    static CG_NOINLINE void general_##name(LIST parameters, CALLER_PARAMETERS) {                   \
         if (cg_malloc_is_forwarded() && !cg_heap_owns((uintptr_t)pointer)) {                       \
             next_##name ? next_##name arguments : CALL_##base;                                     \
         } else if (CG_UNLIKELY(!IS_OURS_##base)) {                                                 \
             CALL_##base;                                                                           \
         } else if (pointer) {                                                                      \
-            struct cg_caller caller = CG_CALLER();                                                 \
+            struct cg_caller caller = {pc, sp, fp};                                                \
             if (CG_UNLIKELY(!cg_heap_free(pointer, &caller)))                                      \
                 cg_malloc_free_foreign(pointer, &caller);                                          \
         }                                                                                          \
+    }                                                                                              \
+    static void own_##name parameters {                                                            \
+        if (CG_UNLIKELY(!IS_OURS_##base || !cg_quick_free(pointer, CG_RETURN_ADDRESS)))            \
+            general_##name(LIST arguments, CALLER_ARGUMENTS);                                      \
     }
 
 NEW_OPERATORS(DEFINE_NEW, DEFINE_NOTHROW_NEW)

@@ -15,6 +15,7 @@ enum {
     MOST_READY_BYTES = 512 * CG_KIB
 };
 
+CG_THREAD_LOCAL struct cg_cache *cg_this_cache;
 _Atomic uint32_t cg_ring_wait = RING_WAIT;
 static _Atomic size_t quarantine_bytes = DEFAULT_QUARANTINE;
 static _Atomic size_t credited_bytes;
@@ -33,6 +34,7 @@ CG_INLINE struct cg_cache *own_cache(void) {
     struct cg_cache *cache = cg_thread_storage(CG_SLOT_HEAP, sizeof *cache);
     if (cache && !cache->shard)
         cache->shard = ++cache_count;
+    cg_this_cache = cache;
     return cache;
 }
 

@@ -49,13 +49,8 @@ struct cg_cache {
 
 extern CG_HIDDEN _Atomic uint32_t cg_ring_wait; /* in frees of the same class */
 
-/* NULL if this thread has none yet. */
-CG_INLINE struct cg_cache *cg_cache_if_any(void) {
-    struct cg_thread *self = cg_this_thread;
-    return CG_LIKELY(self)
-               ? atomic_load_explicit(&self->storage[CG_SLOT_HEAP], memory_order_relaxed)
-               : NULL;
-}
+/* This thread's, or NULL if it has none yet. */
+extern CG_HIDDEN CG_THREAD_LOCAL struct cg_cache *cg_this_cache;
 
 CG_INLINE bool cg_ring_is_full(const struct cg_ring *ring) {
     return ring->tail - ring->head == CG_RING_SLOTS;

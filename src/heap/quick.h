@@ -8,7 +8,7 @@
 
 /* A ready tiny slot holds the pattern throughout, so it has its guards already. */
 CG_INLINE void *cg_quick_alloc(size_t size, uintptr_t pc) {
-    struct cg_cache *cache = cg_cache_if_any();
+    struct cg_cache *cache = cg_this_cache;
     if (CG_UNLIKELY(size > CG_TINY_MAX_SIZE || !cache))
         return NULL;
     unsigned class_index = cg_tiny_class_for(size);
@@ -34,7 +34,7 @@ CG_INLINE bool cg_quick_free(void *pointer, uintptr_t pc) {
         return false;
     struct cg_chunk *chunk = (struct cg_chunk *)span;
     unsigned class_index = chunk->class_index;
-    struct cg_cache *cache = cg_cache_if_any();
+    struct cg_cache *cache = cg_this_cache;
     if (CG_UNLIKELY(class_index >= CG_TINY_CLASSES || !cache))
         return false;
     cg_record *record = cg_chunk_record_at(chunk, address);
