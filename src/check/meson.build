@@ -31,6 +31,8 @@ check_sources = files(
   'traffic.c',
   'trail.c',
   'transfer.c',
+  'transfer_outcome.c',
+  'transfer_use.c',
   'watch.c',
 )
 check_part = static_library('check', check_sources, kwargs: part_defaults)

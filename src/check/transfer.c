@@ -7,72 +7,19 @@
 #include "canary/frames.h"
 #include "canary/locals.h"
 #include "check/cuda_guards.h"
-#include "check/failure.h"
 #include "check/heap_guards.h"
 #include "check/lifetime.h"
 #include "check/locate.h"
 #include "check/services.h"
+#include "check/transfer_use.h"
 #include "check/watch.h"
 #include "heap/heap.h"
 #include "report/history.h"
 #include "report/report.h"
 #include "report/suppress.h"
 
-/* Nothing is mapped below the first; few programs have anything below the second. */
-static const uintptr_t NULL_PAGE_END = 4096;
-static const uintptr_t NULL_REACH = (uintptr_t)1 << 32;
-
 _Atomic bool cg_program_handles_faults;
 CG_THREAD_LOCAL uintptr_t cg_forgiven_overrun;
-
-/* One side under judgement. */
-struct use {
-    const struct cg_call *call;
-    const struct cg_side *side;
-    bool is_write;
-};
-
-static struct cg_finding finding_for(const struct use *use, enum cg_problem problem,
-                                     const struct cg_block *block) {
-    struct cg_finding finding = cg_finding_at(use->call, problem);
-    finding.stopped = true;
-    if (use->call->origin)
-        cg_finding_relate(&finding, *use->call->origin);
-    finding.access = (struct cg_access){use->side->extent.start, use->side->extent.span,
-                                        use->is_write ? CG_ACCESS_WRITE : CG_ACCESS_READ};
-    if (block)
-        finding.buffer = *block;
-    if (problem == CG_COPY_PAST_END || problem == CG_COPY_PAST_ROOM ||
-        problem == CG_COPY_PAST_REGISTRATION)
-        finding.excess_bytes = cg_extent_excess(&use->side->extent, cg_block_end(&finding.buffer));
-    if (problem == CG_COPY_BEFORE_START)
-        finding.excess_bytes = finding.buffer.start - finding.access.start;
-    return finding;
-}
-
-/* Returns whether the copy may run after all. A suppressed one does, as it would without cuguard,
- * unless the driver would refuse it but for the padding, or it could only crash. */
-CG_COLD static bool stop(const struct use *use, enum cg_problem problem,
-                         const struct cg_block *block) {
-    struct cg_finding finding = finding_for(use, problem, block);
-    cg_report(&finding);
-    return cg_suppression_was_used() && block && block->space < CG_SPACE_PINNED && !block->is_freed;
-}
-
-CG_COLD static bool stop_wild_pointer(const struct use *use) {
-    const struct cg_side *side = use->side;
-    uintptr_t start = side->extent.start;
-    if (start < NULL_REACH &&
-        cg_failure_explains_null(use->call, start, side->claim != CG_CLAIM_DEVICE,
-                                 side->claim != CG_CLAIM_HOST))
-        return false;
-    return stop(use, start < NULL_PAGE_END ? CG_COPY_OF_NULL : CG_COPY_OF_UNMAPPED, NULL);
-}
-
-static bool fits(const struct cg_extent *extent, const struct cg_block *block) {
-    size_t offset = extent->start - block->start;
-    return !block->is_freed && offset <= block->size && extent->span <= block->size - offset;
-}
 
 static bool find_live_block(uintptr_t address, struct cg_block *block) {
     const struct cg_cuda_block *record = cg_cuda_block_at(address);
@@ -93,27 +40,28 @@ static bool takes_one_row_from_each_block(const struct cg_extent *extent,
         const struct cg_extent row = cg_extent_linear(extent->start + offset, extent->width);
         struct cg_block block;
         if (!find_live_block(row.start, &block) || block.start != first->start + offset ||
-            !fits(&row, &block))
+            !cg_extent_fits(&row, &block))
             return false;
     }
     return true;
 }
 
-CG_COLD static bool judge_misfit(const struct use *use, const struct cg_block *block) {
+CG_COLD static bool judge_misfit(const struct cg_use *use, const struct cg_block *block) {
     const struct cg_extent *extent = &use->side->extent;
     if (block->is_freed)
-        return stop(use, CG_COPY_OF_FREED, block);
+        return cg_use_stop(use, CG_COPY_OF_FREED, block);
     if (extent->start < block->start)
-        return stop(use, CG_COPY_BEFORE_START, block);
-    return takes_one_row_from_each_block(extent, block) || stop(use, CG_COPY_PAST_END, block);
+        return cg_use_stop(use, CG_COPY_BEFORE_START, block);
+    return takes_one_row_from_each_block(extent, block) ||
+           cg_use_stop(use, CG_COPY_PAST_END, block);
 }
 
-static bool admit_heap(const struct use *use, struct cg_side *side) {
+static bool admit_heap(const struct cg_use *use, struct cg_side *side) {
     struct cg_block block;
     side->space = CG_SPACE_HEAP;
     if (!cg_heap_find(side->extent.start, &block))
-        return stop_wild_pointer(use);
-    if (CG_UNLIKELY(!fits(&side->extent, &block))) {
+        return cg_use_stop_wild(use);
+    if (CG_UNLIKELY(!cg_extent_fits(&side->extent, &block))) {
         cg_heap_describe(&block);
         if (!judge_misfit(use, &block))
             return false;
@@ -130,7 +78,7 @@ static bool admit_heap(const struct use *use, struct cg_side *side) {
 static struct cg_block with_following_mappings(struct cg_block block,
                                                const struct cg_extent *extent) {
     for (const struct cg_cuda_block *next;
-         !fits(extent, &block) && (next = cg_cuda_block_at(cg_block_end(&block)));) {
+         !cg_extent_fits(extent, &block) && (next = cg_cuda_block_at(cg_block_end(&block)));) {
         if (next->kind != CG_CUDA_MAPPED || next->state != CG_CUDA_LIVE)
             break;
         block.size += next->block.size;
@@ -138,12 +86,13 @@ static struct cg_block with_following_mappings(struct cg_block block,
     return block;
 }
 
-CG_COLD static bool judge_cuda_misfit(const struct use *use, const struct cg_cuda_block *record) {
+CG_COLD static bool judge_cuda_misfit(const struct cg_use *use,
+                                      const struct cg_cuda_block *record) {
     const struct cg_extent *extent = &use->side->extent;
     struct cg_block block = record->kind == CG_CUDA_MAPPED
                                 ? with_following_mappings(record->block, extent)
                                 : record->block;
-    if (fits(extent, &block))
+    if (cg_extent_fits(extent, &block))
         return true;
     /* A block released by a route that cuguard cannot see may have a larger successor. */
     struct cg_pointer_facts facts = cg_services->describe(extent->start);
@@ -152,9 +101,10 @@ CG_COLD static bool judge_cuda_misfit(const struct use *use, const struct cg_cud
     return is_stale || judge_misfit(use, &block);
 }
 
-static bool admit_cuda(const struct use *use, struct cg_side *side, struct cg_cuda_block *record) {
+static bool admit_cuda(const struct cg_use *use, struct cg_side *side,
+                       struct cg_cuda_block *record) {
     side->space = record->block.space;
-    if (CG_UNLIKELY(!fits(&side->extent, &record->block)))
+    if (CG_UNLIKELY(!cg_extent_fits(&side->extent, &record->block)))
         return judge_cuda_misfit(use, record);
     side->record = record;
     if (!record->block.front_guard_bytes)
@@ -166,23 +116,23 @@ static bool admit_cuda(const struct use *use, struct cg_side *side, struct cg_cu
 
 /* The probes said no; /proc decides, since they also fail on pages that only user code may fault
  * in. */
-CG_COLD static bool judge_inaccessible(const struct use *use) {
+CG_COLD static bool judge_inaccessible(const struct cg_use *use) {
     const struct cg_extent *extent = &use->side->extent;
     struct cg_mapping run;
     if (!cg_mapping_run(extent->start, use->is_write, &run))
         return true;
     struct cg_block block = {
         .start = run.start, .size = run.end - run.start, .space = CG_SPACE_MAPPING};
-    if (fits(extent, &block) ||
+    if (cg_extent_fits(extent, &block) ||
         (cg_program_handles_faults && cg_is_mapped(run.end ? run.end : extent->start)))
         return true;
     if (run.end)
-        return stop(use, CG_COPY_PAST_END, &block);
-    return cg_locate_host(extent->start, &block) ? stop(use, CG_COPY_TO_READ_ONLY, &block)
-                                                 : stop_wild_pointer(use);
+        return cg_use_stop(use, CG_COPY_PAST_END, &block);
+    return cg_locate_host(extent->start, &block) ? cg_use_stop(use, CG_COPY_TO_READ_ONLY, &block)
+                                                 : cg_use_stop_wild(use);
 }
 
-static bool admit_unbounded(const struct use *use, struct cg_side *side, bool is_watched) {
+static bool admit_unbounded(const struct cg_use *use, struct cg_side *side, bool is_watched) {
     const struct cg_extent *extent = &side->extent;
     side->space = cg_services->describe(extent->start).space;
     if (side->space)
@@ -193,7 +143,7 @@ static bool admit_unbounded(const struct use *use, struct cg_side *side, bool is
     side->space = CG_SPACE_MAPPING;
     bool (*can_use)(uintptr_t) = use->is_write ? cg_is_writable : cg_is_readable;
     uintptr_t last = cg_size_add(extent->start, extent->span - 1);
-    bool is_one_page = (extent->start ^ last) < NULL_PAGE_END;
+    bool is_one_page = (extent->start ^ last) < CG_NULL_PAGE_END;
     if ((!can_use(extent->start) || (!is_one_page && !can_use(last))) && !judge_inaccessible(use))
         return false;
     if (!is_watched && !cg_asan_is_present())
@@ -206,10 +156,10 @@ static bool asan_objects(const struct cg_extent *extent, struct cg_block *block)
     if (cg_asan_allows(extent->start, extent->span) || !cg_asan_find(extent->start, block))
         return false;
     bool is_about_start = cg_block_holds(block, extent->start) || !cg_asan_allows(extent->start, 1);
-    return is_about_start && !fits(extent, block);
+    return is_about_start && !cg_extent_fits(extent, block);
 }
 
-CG_COLD static bool judge_variable(const struct use *use, enum cg_bounds_verdict verdict,
+CG_COLD static bool judge_variable(const struct cg_use *use, enum cg_bounds_verdict verdict,
                                    const struct cg_bounds *bounds) {
     static const enum cg_problem problems[] = {[CG_BOUNDS_PAST_VARIABLE] = CG_COPY_PAST_END,
                                                [CG_BOUNDS_PAST_ROOM] = CG_COPY_PAST_ROOM,
@@ -221,21 +171,22 @@ CG_COLD static bool judge_variable(const struct use *use, enum cg_bounds_verdict
                               extent->width <= bounds->block.size;
     if (verdict == CG_BOUNDS_PAST_VARIABLE && may_span_variables)
         return true;
-    struct cg_finding finding = finding_for(use, problems[verdict], &bounds->block);
+    struct cg_finding finding = cg_use_finding(use, problems[verdict], &bounds->block);
     finding.is_address_of_pointer = verdict == CG_BOUNDS_PAST_VARIABLE && bounds->is_pointer;
     cg_report(&finding);
     return cg_suppression_was_used() && verdict != CG_BOUNDS_READ_ONLY;
 }
 
 /* Memory that is neither the guarded heap's nor CUDA's. */
-CG_NOINLINE static bool admit_other(const struct use *use, struct cg_side *side, bool is_watched) {
+CG_NOINLINE static bool admit_other(const struct cg_use *use, struct cg_side *side,
+                                    bool is_watched) {
     const struct cg_extent *extent = &side->extent;
     struct cg_bounds bounds = {0};
     if (side->claim == CG_CLAIM_DEVICE)
         return admit_unbounded(use, side, is_watched);
     if (cg_locals_may_exist() && cg_local_find(&use->call->caller, extent->start, &bounds.block)) {
         side->space = CG_SPACE_STACK;
-        return fits(extent, &bounds.block) || judge_misfit(use, &bounds.block);
+        return cg_extent_fits(extent, &bounds.block) || judge_misfit(use, &bounds.block);
     }
     enum cg_bounds_verdict verdict =
         cg_bounds_judge(&use->call->caller, extent->start, extent->span, use->is_write, &bounds);
@@ -263,15 +214,15 @@ CG_COLD static bool takes_whole_block(const struct cg_extent *extent) {
 }
 
 static bool admit_side(const struct cg_call *call, struct cg_side *side, bool is_write) {
-    const struct use use = {call, side, is_write};
+    const struct cg_use use = {call, side, is_write};
     uintptr_t start = side->extent.start;
     if (!side->claim || !side->extent.span)
         return true;
 
     struct cg_block watched;
     bool is_watched = cg_watch_has_any() && cg_watch_find(start, &watched);
-    if (is_watched && !fits(&side->extent, &watched) && !takes_whole_block(&side->extent) &&
-        !judge_misfit(&use, &watched))
+    if (is_watched && !cg_extent_fits(&side->extent, &watched) &&
+        !takes_whole_block(&side->extent) && !judge_misfit(&use, &watched))
         return false;
     if (is_watched)
         side->was_damaged = !cg_watch_check(call, &watched);
@@ -282,8 +233,8 @@ static bool admit_side(const struct cg_call *call, struct cg_side *side, bool is
     if (record && record->state != CG_CUDA_GONE)
         return admit_cuda(&use, side, record);
     if (record && cg_lifetime_is_still_gone(record, start))
-        return stop(&use, CG_COPY_OF_FREED, &record->block);
-    return start < NULL_PAGE_END ? stop_wild_pointer(&use) : admit_other(&use, side, is_watched);
+        return cg_use_stop(&use, CG_COPY_OF_FREED, &record->block);
+    return start < CG_NULL_PAGE_END ? cg_use_stop_wild(&use) : admit_other(&use, side, is_watched);
 }
 
 bool cg_transfer_admit(const struct cg_call *call, struct cg_transfer *transfer) {
@@ -293,97 +244,10 @@ bool cg_transfer_admit(const struct cg_call *call, struct cg_transfer *transfer)
     return admit_side(call, &transfer->to, true) && admit_side(call, &transfer->from, false);
 }
 
-static void locate_side(struct cg_side *side) {
-    uintptr_t start = side->extent.start;
-    struct cg_cuda_block *record = cg_cuda_block_at(start);
-    if (!side->claim)
-        return;
-    side->record = record && record->state == CG_CUDA_LIVE ? record : NULL;
-    if (side->record)
-        side->space = record->block.space;
-    else if (cg_heap_owns(start))
-        side->space = CG_SPACE_HEAP;
-    else if (cg_thread_owning(start))
-        side->space = CG_SPACE_STACK;
-    else
-        side->space = cg_services->describe(start).space;
-    if (!side->space)
-        side->space = CG_SPACE_MAPPING;
-}
-
-void cg_transfer_locate(struct cg_transfer *transfer) {
-    locate_side(&transfer->to);
-    locate_side(&transfer->from);
-}
-
-/* A small upload from pageable memory is staged and returns at once. */
-bool cg_transfer_blocks(const struct cg_transfer *transfer) {
-    return (transfer->from.space == CG_SPACE_DEVICE && cg_side_is_on_host(&transfer->to)) ||
-           (transfer->from.space == CG_SPACE_PINNED && transfer->to.space == CG_SPACE_DEVICE);
-}
-
-bool cg_transfer_has_sound_host_side(const struct cg_transfer *transfer) {
-    return (cg_side_is_on_host(&transfer->to) || cg_side_is_on_host(&transfer->from)) &&
-           !transfer->to.was_damaged && !transfer->from.was_damaged;
-}
-
-static bool contradicts_claim(const struct cg_side *side) {
-    if (side->claim == CG_CLAIM_HOST)
-        return side->space == CG_SPACE_DEVICE;
-    return side->claim == CG_CLAIM_DEVICE && side->extent.span && side->space < CG_SPACE_PINNED;
-}
-
-static void report_wrong_space(const struct use *use, const struct cg_block *block, bool is_note) {
-    struct cg_finding finding = finding_for(use, CG_COPY_IN_WRONG_SPACE, block);
-    finding.is_note = is_note;
-    finding.stopped = !is_note;
-    cg_report(&finding);
-}
-
 void cg_transfer_repair(void) {
     struct cg_block block;
     struct cg_heap_damage ignored;
     if (cg_heap_find(cg_forgiven_overrun, &block))
         cg_heap_check(&block, &ignored);
     cg_forgiven_overrun = 0;
-}
-
-void cg_transfer_completed(const struct cg_call *call, const struct cg_transfer *transfer) {
-    const struct cg_side *from = &transfer->from;
-    if (!from->record || from->space != CG_SPACE_DEVICE)
-        return;
-    if (CG_UNLIKELY(contradicts_claim(from)))
-        report_wrong_space(&(struct use){call, from, false}, &from->record->block, true);
-    cg_cuda_guards_check_if_due(call, from->record);
-}
-
-static bool explain_side(const struct use *use) {
-    const struct cg_side *side = use->side;
-    const struct cg_extent *extent = &side->extent;
-    if (!side->claim || !extent->span)
-        return false;
-
-    struct cg_block block;
-    const struct cg_cuda_block *registered = cg_registered_block_in(extent->start, 1);
-    if (registered && registered->state == CG_CUDA_LIVE)
-        return !fits(extent, &registered->block) &&
-               !stop(use, CG_COPY_PAST_REGISTRATION, &registered->block);
-
-    struct cg_pointer_facts facts = cg_services->describe(extent->start);
-    block = side->record
-                ? side->record->block
-                : (struct cg_block){.start = facts.start, .size = facts.size, .space = facts.space};
-    if (facts.space && facts.size && !side->record && !fits(extent, &block))
-        return !stop(use, CG_COPY_PAST_END, &block);
-    if (!contradicts_claim(side))
-        return false;
-    if (!block.space && !cg_locate_host(extent->start, &block))
-        return !stop_wild_pointer(use);
-    report_wrong_space(use, &block, false);
-    return true;
-}
-
-bool cg_transfer_explain_refusal(const struct cg_call *call, const struct cg_transfer *transfer) {
-    return explain_side(&(struct use){call, &transfer->to, true}) ||
-           explain_side(&(struct use){call, &transfer->from, false});
 }

@@ -1,0 +1,96 @@
+/* What follows from a copy once the driver has answered. */
+#include "base/thread.h"
+#include "check/cuda_guards.h"
+#include "check/locate.h"
+#include "check/services.h"
+#include "check/transfer_use.h"
+#include "heap/heap.h"
+#include "report/report.h"
+
+static void locate_side(struct cg_side *side) {
+    uintptr_t start = side->extent.start;
+    struct cg_cuda_block *record = cg_cuda_block_at(start);
+    if (!side->claim)
+        return;
+    side->record = record && record->state == CG_CUDA_LIVE ? record : NULL;
+    if (side->record)
+        side->space = record->block.space;
+    else if (cg_heap_owns(start))
+        side->space = CG_SPACE_HEAP;
+    else if (cg_thread_owning(start))
+        side->space = CG_SPACE_STACK;
+    else
+        side->space = cg_services->describe(start).space;
+    if (!side->space)
+        side->space = CG_SPACE_MAPPING;
+}
+
+void cg_transfer_locate(struct cg_transfer *transfer) {
+    locate_side(&transfer->to);
+    locate_side(&transfer->from);
+}
+
+/* A small upload from pageable memory is staged and returns at once. */
+bool cg_transfer_blocks(const struct cg_transfer *transfer) {
+    return (transfer->from.space == CG_SPACE_DEVICE && cg_side_is_on_host(&transfer->to)) ||
+           (transfer->from.space == CG_SPACE_PINNED && transfer->to.space == CG_SPACE_DEVICE);
+}
+
+bool cg_transfer_has_sound_host_side(const struct cg_transfer *transfer) {
+    return (cg_side_is_on_host(&transfer->to) || cg_side_is_on_host(&transfer->from)) &&
+           !transfer->to.was_damaged && !transfer->from.was_damaged;
+}
+
+static bool contradicts_claim(const struct cg_side *side) {
+    if (side->claim == CG_CLAIM_HOST)
+        return side->space == CG_SPACE_DEVICE;
+    return side->claim == CG_CLAIM_DEVICE && side->extent.span && side->space < CG_SPACE_PINNED;
+}
+
+static void report_wrong_space(const struct cg_use *use, const struct cg_block *block,
+                               bool is_note) {
+    struct cg_finding finding = cg_use_finding(use, CG_COPY_IN_WRONG_SPACE, block);
+    finding.is_note = is_note;
+    finding.stopped = !is_note;
+    cg_report(&finding);
+}
+
+void cg_transfer_completed(const struct cg_call *call, const struct cg_transfer *transfer) {
+    const struct cg_side *from = &transfer->from;
+    if (!from->record || from->space != CG_SPACE_DEVICE)
+        return;
+    if (CG_UNLIKELY(contradicts_claim(from)))
+        report_wrong_space(&(struct cg_use){call, from, false}, &from->record->block, true);
+    cg_cuda_guards_check_if_due(call, from->record);
+}
+
+static bool explain_side(const struct cg_use *use) {
+    const struct cg_side *side = use->side;
+    const struct cg_extent *extent = &side->extent;
+    if (!side->claim || !extent->span)
+        return false;
+
+    struct cg_block block;
+    const struct cg_cuda_block *registered = cg_registered_block_in(extent->start, 1);
+    if (registered && registered->state == CG_CUDA_LIVE)
+        return !cg_extent_fits(extent, &registered->block) &&
+               !cg_use_stop(use, CG_COPY_PAST_REGISTRATION, &registered->block);
+
+    struct cg_pointer_facts facts = cg_services->describe(extent->start);
+    block = side->record
+                ? side->record->block
+                : (struct cg_block){.start = facts.start, .size = facts.size, .space = facts.space};
+    if (facts.space && facts.size && !side->record && !cg_extent_fits(extent, &block))
+        return !cg_use_stop(use, CG_COPY_PAST_END, &block);
+    if (!contradicts_claim(side))
+        return false;
+    if (!block.space && !cg_locate_host(extent->start, &block))
+        return !cg_use_stop_wild(use);
+    report_wrong_space(use, &block, false);
+    return true;
+}
+
+bool cg_transfer_explain_refusal(const struct cg_call *call, const struct cg_transfer *transfer) {
+    return explain_side(&(struct cg_use){call, &transfer->to, true}) ||
+           explain_side(&(struct cg_use){call, &transfer->from, false});
+}
