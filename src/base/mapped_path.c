@@ -1,7 +1,9 @@
 #include "base/mapped_path.h"
 
+#include "base/spare_descriptors.h"
 #include <errno.h>
 #include <fcntl.h>
+#include <string.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -31,6 +33,15 @@ static uintptr_t read_hex(struct reader *reader, int stop) {
     return value;
 }
 
+/* The kernel escapes this one character. */
+static void restore_line_break(struct cg_text *path) {
+    static const char escape[] = "\\012";
+    if (!cg_ends_with(path->bytes, escape))
+        return;
+    path->length -= strlen(escape);
+    cg_text_put(path, "\n");
+}
+
 /* Each line is "start-end permissions offset device inode path". */
 static bool find_path(struct reader *reader, uintptr_t address, struct cg_text *path) {
     for (int byte = 0; byte != END;) {
@@ -41,6 +52,8 @@ static bool find_path(struct reader *reader, uintptr_t address, struct cg_text *
         while ((byte = next_byte(reader)) != '\n' && byte != END) {
             in_path |= is_wanted && byte == '/';
             cg_text_repeat(path, (char)byte, in_path);
+            if (in_path)
+                restore_line_break(path);
         }
         if (address < end)
             return in_path && !path->truncated;
@@ -48,19 +61,27 @@ static bool find_path(struct reader *reader, uintptr_t address, struct cg_text *
     return false;
 }
 
-bool cg_mapped_path(uintptr_t address, struct cg_text *path) {
+struct search {
+    uintptr_t address;
+    struct cg_text *path;
+};
+
+static int search_lists(void *argument) {
     /* The process's own list is empty once its first thread has left. */
     static const char *const lists[] = {"/proc/self/maps", "/proc/thread-self/maps"};
-    int saved = errno;
+    const struct search *search = argument;
     bool found = false;
     for (size_t i = 0; i < CG_COUNT(lists) && !found; i++) {
         struct reader reader = {.descriptor =
                                     syscall(SYS_openat, AT_FDCWD, lists[i], O_RDONLY | O_CLOEXEC)};
         if (reader.descriptor < 0)
-            continue;
-        found = find_path(&reader, address, path);
+            return errno;
+        found = find_path(&reader, search->address, search->path);
         syscall(SYS_close, reader.descriptor);
     }
-    errno = saved;
-    return found;
+    return found ? 0 : ENOENT;
+}
+
+bool cg_mapped_path(uintptr_t address, struct cg_text *path) {
+    return cg_with_spare_descriptors(search_lists, &(struct search){address, path}) == 0;
 }

@@ -37,6 +37,7 @@ base_sources = files(
   'os.c',
   'site.c',
   'site_depot.c',
+  'spare_descriptors.c',
   'step_cache.c',
   'text.c',
   'thread.c',

@@ -18,6 +18,8 @@ enum {
     WRITE_PATIENCE_MS = 2000
 };
 
+static _Atomic bool has_run_out;
+
 /* Returns the result, or minus the error. */
 static long call(long number, long a, long b, long c, long d, long e, long f) {
     int saved = errno;
@@ -35,7 +37,14 @@ size_t cg_page_size(void) {
 void *cg_pages_map(size_t bytes) {
     long pages =
         call(SYS_mmap, 0, (long)bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    return pages < 0 ? NULL : (void *)pages;
+    if (pages >= 0)
+        return (void *)pages;
+    has_run_out = true;
+    return NULL;
+}
+
+bool cg_pages_ran_out(void) {
+    return has_run_out;
 }
 
 void cg_pages_unmap(void *pages, size_t bytes) {

@@ -8,6 +8,8 @@ size_t cg_page_size(void);
 
 /* Zeroed, readable and writable pages; NULL on failure. */
 void *cg_pages_map(size_t bytes);
+/* Whether that has ever failed, so that some record is missing. */
+bool cg_pages_ran_out(void);
 void cg_pages_unmap(void *pages, size_t bytes);
 /* Gives the memory back but keeps the addresses, which then read as zero. */
 void cg_pages_discard(void *pages, size_t bytes);

@@ -1,4 +1,5 @@
 #include "base/arena.h"
+#include "base/mapped_path.h"
 #include "symbols/helper.h"
 #include "symbols/modules.h"
 #include "symbols/symbols.h"
@@ -81,6 +82,9 @@ static const struct answer *ask(const struct cg_known_module *module, uintptr_t 
     struct cg_message *reply = cg_helper_ask();
     struct answer *answer = reply ? read_answer(reply, module, offset) : NULL;
     cg_helper_end();
+    if (answer && !answer->frames->name && !module->identity.is_executable &&
+        cg_ends_with(module->identity.path, CG_DELETED_MARK))
+        cg_helper_note_gap("a library was deleted or rebuilt while it was loaded");
     return remember(answer);
 }
 

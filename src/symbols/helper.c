@@ -39,7 +39,7 @@ unsigned cg_helper_patience_ms = 10000;
 
 static struct cg_lock lock;
 static _Atomic int holder_id;
-static const char *_Atomic failure;
+static const char *_Atomic failure, *_Atomic first_gap;
 static _Atomic bool is_lost;
 
 /* All under the lock. */
@@ -55,8 +55,18 @@ static unsigned deaths;
 static enum cg_request_type request_type;
 static struct cg_message request, reply;
 
-static void give_up(const char *reason) {
+void cg_helper_note_gap(const char *reason) {
+    if (!first_gap)
+        first_gap = reason;
+}
+
+static void fail(const char *reason) {
     failure = reason;
+    cg_helper_note_gap(reason);
+}
+
+static void give_up(const char *reason) {
+    fail(reason);
     is_lost = true;
 }
 
@@ -113,11 +123,11 @@ static bool start(void) {
     static char path[PATH_MAX];
     int ends[2];
     if (!cg_installed_path(CG_FILE_HELPER, path, sizeof path)) {
-        failure = "cuguard-debuginfo was not found";
+        fail("cuguard-debuginfo was not found");
         return false;
     }
     if (syscall(SYS_socketpair, AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0) {
-        failure = "no descriptor is left for cuguard-debuginfo";
+        fail("no descriptor is left for cuguard-debuginfo");
         return false;
     }
     struct stat status = {0};
@@ -131,7 +141,7 @@ static bool start(void) {
     bool started = spawn(path, ends[1]);
     syscall(SYS_close, ends[1]);
     if (!started) {
-        failure = "cuguard-debuginfo could not be started";
+        fail("cuguard-debuginfo could not be started");
         disconnect();
     }
     return started;
@@ -223,6 +233,10 @@ struct cg_variable_names cg_helper_keep_names(struct cg_message *message) {
 
 const char *cg_symbols_failure(void) {
     return failure;
+}
+
+const char *cg_symbols_first_gap(void) {
+    return first_gap;
 }
 
 void cg_symbols_after_fork(void) {

@@ -14,6 +14,9 @@ struct cg_message *cg_helper_begin(enum cg_request_type type);
 struct cg_message *cg_helper_ask(void);
 void cg_helper_end(void);
 
+/* For cg_symbols_first_gap. The text must last. */
+void cg_helper_note_gap(const char *reason);
+
 /* These read from a reply into lasting memory. An empty text becomes NULL. */
 const char *cg_helper_keep_text(struct cg_message *message);
 struct cg_variable_names cg_helper_keep_names(struct cg_message *message);

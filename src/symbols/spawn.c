@@ -51,8 +51,19 @@ static void close_from(long first) {
         syscall(SYS_close, first);
 }
 
+/* A limit that the program has filled must not starve the child as well. */
+static void lift_soft_limit(int resource) {
+    struct rlimit limit;
+    if (syscall(SYS_prlimit64, 0, resource, NULL, &limit) != 0)
+        return;
+    limit.rlim_cur = limit.rlim_max;
+    syscall(SYS_prlimit64, 0, resource, &limit, NULL);
+}
+
 static int run_child(void *unused) {
     (void)unused;
+    lift_soft_limit(RLIMIT_AS);
+    lift_soft_limit(RLIMIT_DATA);
     for (int output = STDOUT_FILENO; output <= STDERR_FILENO; output++)
         syscall(SYS_openat, AT_FDCWD, "/dev/null", O_WRONLY);
     syscall(SYS_execve, launch.arguments[0], launch.arguments, launch.environment);

@@ -32,5 +32,7 @@ const char *cg_symbols_demangle(const char *name, bool with_parameters);
 
 /* Why the helper cannot be used, in a few words; NULL while it works or was never needed. */
 const char *cg_symbols_failure(void);
+/* Why a question first went unanswered, even if later ones were answered; or NULL. */
+const char *cg_symbols_first_gap(void);
 
 void cg_symbols_after_fork(void);
