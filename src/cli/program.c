@@ -16,8 +16,7 @@ static bool is_runnable(const char *path) {
     return stat(path, &status) == 0 && S_ISREG(status.st_mode) && access(path, X_OK) == 0;
 }
 
-/* NULL if there is none; else the caller frees it. */
-static char *find(const char *name) {
+char *cg_program_find(const char *name) {
     if (strchr(name, '/'))
         return is_runnable(name) ? cg_formatted("%s", name) : NULL;
     const char *folders = getenv("PATH");
@@ -81,7 +80,7 @@ static bool has_static_runtime(Elf *elf) {
 
 struct cg_program cg_program_inspect(const char *name) {
     struct cg_program program = {0};
-    char *path = find(name);
+    char *path = cg_program_find(name);
     if (!path)
         return program;
     struct cg_elf_file file;

@@ -10,5 +10,8 @@ struct cg_program {
     bool has_static_runtime;
 };
 
-/* Looks for a name without a slash in PATH, as execvp does. */
+/* Looks for a name without a slash in PATH. NULL if there is no such executable file; else the
+ * caller frees the path. */
+char *cg_program_find(const char *name);
+
 struct cg_program cg_program_inspect(const char *name);

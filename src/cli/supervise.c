@@ -1,6 +1,7 @@
 #include "cli/supervise.h"
 
 #include "cli/environment.h"
+#include "cli/program.h"
 #include "cli/support.h"
 #include <errno.h>
 #include <poll.h>
@@ -22,13 +23,17 @@ struct child {
     int asked_to_stop; /* the stop signal that this process got and has yet to obey, or 0 */
 };
 
+/* Not by execvp, which hands a shell any file that the kernel refuses. */
 _Noreturn void cg_become(char **command) {
     const char *name = command[0];
+    const char *path = strchr(name, '/') ? name : cg_program_find(name);
+    if (!path)
+        cg_fail(CG_STATUS_NOT_FOUND, "cannot run %s: command not found", name);
     cg_environment_mark_launched();
-    execvp(name, command);
+    execv(path, command);
     int error = errno;
-    cg_fail(error == ENOENT ? CG_STATUS_NOT_FOUND : CG_STATUS_CANNOT_RUN, "cannot run %s: %s", name,
-            error == ENOENT && !strchr(name, '/') ? "command not found" : strerror(error));
+    cg_fail(error == ENOENT ? CG_STATUS_NOT_FOUND : CG_STATUS_CANNOT_RUN, "cannot run %s: %s%s",
+            name, strerror(error), error == ENOEXEC ? ". A script needs a #! line." : "");
 }
 
 static void take_default_action(int number) {
