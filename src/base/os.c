@@ -5,6 +5,7 @@
 #include <linux/futex.h>
 #include <poll.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/random.h>
@@ -15,10 +16,12 @@
 
 enum {
     KERNEL_SIGSET_BYTES = 8,
+    RESERVE_BYTES = 1 << 20,
     WRITE_PATIENCE_MS = 2000
 };
 
 static _Atomic bool has_run_out;
+static _Atomic long reserve;
 
 /* Returns the result, or minus the error. */
 static long call(long number, long a, long b, long c, long d, long e, long f) {
@@ -45,6 +48,18 @@ void *cg_pages_map(size_t bytes) {
 
 bool cg_pages_ran_out(void) {
     return has_run_out;
+}
+
+/* A shared mapping merges with no neighbour, so unmapping it lowers the process's count. */
+void cg_pages_hold_reserve(void) {
+    reserve = call(SYS_mmap, 0, RESERVE_BYTES, PROT_NONE,
+                   MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+}
+
+void cg_pages_release_reserve(void) {
+    long pages = atomic_exchange(&reserve, 0);
+    if (pages > 0)
+        cg_pages_unmap((void *)pages, RESERVE_BYTES);
 }
 
 void cg_pages_unmap(void *pages, size_t bytes) {

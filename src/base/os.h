@@ -10,6 +10,9 @@ size_t cg_page_size(void);
 void *cg_pages_map(size_t bytes);
 /* Whether that has ever failed, so that some record is missing. */
 bool cg_pages_ran_out(void);
+/* Sets addresses and a mapping aside, to be given back when a report needs them. */
+void cg_pages_hold_reserve(void);
+void cg_pages_release_reserve(void);
 void cg_pages_unmap(void *pages, size_t bytes);
 /* Gives the memory back but keeps the addresses, which then read as zero. */
 void cg_pages_discard(void *pages, size_t bytes);

@@ -14,20 +14,48 @@ struct cg_channel cg_channel_open(void) {
     struct sockaddr_un address;
     socklen_t length = cg_launcher_address(&address, channel.key);
     if (channel.descriptor >= 0 &&
-        bind(channel.descriptor, (const struct sockaddr *)&address, length) != 0) {
+        (setsockopt(channel.descriptor, SOL_SOCKET, SO_PASSCRED, &(int){1}, sizeof(int)) != 0 ||
+         bind(channel.descriptor, (const struct sockaddr *)&address, length) != 0)) {
         close(channel.descriptor);
         channel.descriptor = -1;
     }
     return channel;
 }
 
-void cg_channel_read(struct cg_channel *channel) {
+/* Root is heard too, as under sudo: it could claim to be anyone. */
+static bool is_from_own_user(const struct msghdr *datagram) {
+    const struct cmsghdr *header = CMSG_FIRSTHDR(datagram);
+    if (!header || header->cmsg_level != SOL_SOCKET || header->cmsg_type != SCM_CREDENTIALS)
+        return false;
+    struct ucred sender;
+    memcpy(&sender, CMSG_DATA(header), sizeof sender);
+    return sender.uid == getuid() || sender.uid == 0;
+}
+
+/* False if nothing has arrived. */
+static bool read_one(struct cg_channel *channel) {
+    static char text[CG_LAUNCHER_TEXT_BYTES];
     struct cg_launcher_message message;
-    for (ssize_t bytes; (bytes = recv(channel->descriptor, &message, sizeof message, 0)) >= 0;) {
-        if (bytes != sizeof message || memcmp(message.key, channel->key, sizeof message.key) != 0)
-            continue;
-        channel->findings += message.news == CG_NEWS_FINDING;
-        channel->has_checked |= message.news == CG_NEWS_CHECKED;
-        channel->requires_check |= message.news == CG_NEWS_CHECK_REQUIRED;
-    }
+    /* With room for the sender alone, the kernel drops any descriptors that were sent along. */
+    _Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(struct ucred))];
+    struct iovec parts[] = {{&message, sizeof message}, {text, sizeof text}};
+    struct msghdr datagram = {.msg_iov = parts,
+                              .msg_iovlen = CG_COUNT(parts),
+                              .msg_control = control,
+                              .msg_controllen = sizeof control};
+    ssize_t bytes = recvmsg(channel->descriptor, &datagram, 0);
+    if (bytes < (ssize_t)sizeof message || !is_from_own_user(&datagram) ||
+        memcmp(message.key, channel->key, sizeof message.key) != 0)
+        return bytes >= 0;
+    channel->findings += message.news == CG_NEWS_FINDING;
+    channel->has_checked |= message.news == CG_NEWS_CHECKED;
+    channel->requires_check |= message.news == CG_NEWS_CHECK_REQUIRED;
+    if (message.news == CG_NEWS_TEXT)
+        cg_write_all(STDERR_FILENO, text, (size_t)bytes - sizeof message);
+    return true;
+}
+
+void cg_channel_read(struct cg_channel *channel) {
+    while (read_one(channel))
+        ;
 }

@@ -1,7 +1,7 @@
 #include "report/launcher.h"
 
 #include "base/os.h"
-#include "base/text.h"
+#include "base/spare_descriptors.h"
 #include <errno.h>
 #include <string.h>
 #include <sys/time.h>
@@ -18,31 +18,52 @@ socklen_t cg_launcher_address(struct sockaddr_un *address, const char *key) {
     return (socklen_t)(offsetof(struct sockaddr_un, sun_path) + 1 + name.length);
 }
 
-static bool tell(const char *key, enum cg_news news) {
+struct letter {
+    const char *key;
+    enum cg_news news;
+    struct iovec text;
+};
+
+static int send_letter(void *argument) {
+    const struct letter *letter = argument;
     int channel = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
     if (channel < 0)
-        return false;
+        return errno;
     const struct timeval patience = {.tv_sec = PATIENCE_SECONDS};
     setsockopt(channel, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience);
-    struct cg_launcher_message message = {.news = (char)news};
-    memcpy(message.key, key, sizeof message.key);
+    struct cg_launcher_message message = {.news = (char)letter->news};
+    memcpy(message.key, letter->key, sizeof message.key);
     struct sockaddr_un address;
-    socklen_t length = cg_launcher_address(&address, key);
-    bool is_sent = TEMP_FAILURE_RETRY(sendto(channel, &message, sizeof message, MSG_NOSIGNAL,
-                                             (const struct sockaddr *)&address, length)) > 0;
+    struct iovec parts[] = {{&message, sizeof message}, letter->text};
+    const struct msghdr datagram = {.msg_name = &address,
+                                    .msg_namelen = cg_launcher_address(&address, letter->key),
+                                    .msg_iov = parts,
+                                    .msg_iovlen = CG_COUNT(parts)};
+    int error = TEMP_FAILURE_RETRY(sendmsg(channel, &datagram, MSG_NOSIGNAL)) > 0 ? 0 : errno;
     close(channel);
-    return is_sent;
+    return error;
+}
+
+static bool tell(struct letter letter) {
+    return cg_with_spare_descriptors(send_letter, &letter) == 0;
 }
 
 bool cg_launchers_tell(enum cg_news news) {
-    int saved_errno = errno;
     bool has_reached = false;
     for (const char *keys = cg_environment(CG_LAUNCHERS_VARIABLE); keys && *keys;) {
         size_t length = strcspn(keys, ":");
         if (length == CG_LAUNCHER_KEY_LENGTH)
-            has_reached |= tell(keys, news);
+            has_reached |= tell((struct letter){.key = keys, .news = news});
         keys += length + (keys[length] != '\0');
     }
-    errno = saved_errno;
     return has_reached;
+}
+
+void cg_launcher_show(const struct cg_text *text) {
+    const char *keys = cg_environment(CG_LAUNCHERS_VARIABLE);
+    size_t length = keys ? strlen(keys) : 0;
+    if (length >= CG_LAUNCHER_KEY_LENGTH)
+        tell((struct letter){keys + length - CG_LAUNCHER_KEY_LENGTH,
+                             CG_NEWS_TEXT,
+                             {text->bytes, cg_min(text->length, CG_LAUNCHER_TEXT_BYTES)}});
 }

@@ -3,7 +3,7 @@
  * descriptor and leaves no file. */
 #pragma once
 
-#include "base/compiler.h"
+#include "base/text.h"
 #include <sys/socket.h>
 #include <sys/un.h>
 
@@ -16,11 +16,13 @@
 
 enum {
     /* The first half names the socket, which any user can list; the rest is known to the job. */
-    CG_LAUNCHER_KEY_LENGTH = 32
+    CG_LAUNCHER_KEY_LENGTH = 32,
+    CG_LAUNCHER_TEXT_BYTES = 32 * 1024
 };
 
 enum cg_news {
     CG_NEWS_FINDING = 'F',
+    CG_NEWS_TEXT = 'T',          /* the rest of the datagram is for the command's standard error */
     CG_NEWS_CHECKED = 'C',       /* a CUDA call was checked */
     CG_NEWS_CHECK_REQUIRED = 'R' /* a process with require_checked ends without one */
 };
@@ -35,3 +37,5 @@ socklen_t cg_launcher_address(struct sockaddr_un *address, const char *key);
 
 /* False if no command could be reached. Signal-safe; leaves errno as it was. */
 bool cg_launchers_tell(enum cg_news news);
+/* Has the nearest command show the text, or as much as fits. Signal-safe in the same way. */
+void cg_launcher_show(const struct cg_text *text);

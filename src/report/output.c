@@ -4,8 +4,11 @@
 #include "base/lock.h"
 #include "base/options.h"
 #include "base/os.h"
+#include "report/launcher.h"
 #include "report/path_pattern.h"
 #include "report/shared_file.h"
+#include "report/spare_log.h"
+#include "report/standard_error.h"
 #include <errno.h>
 #include <limits.h>
 #include <pthread.h>
@@ -83,7 +86,7 @@ bool cg_output_has_colour(void) {
     const char *refusal = cg_environment("NO_COLOR");
     const char *terminal = cg_environment("TERM");
     return !(refusal && *refusal) && !(terminal && strcmp(terminal, "dumb") == 0) &&
-           isatty(STDERR_FILENO);
+           isatty(cg_standard_error_descriptor());
 }
 
 bool cg_output_has_log(void) {
@@ -124,11 +127,25 @@ static bool append(struct log *log, const struct cg_text *lines) {
     return !failure;
 }
 
-const char *cg_output_text(const struct cg_text *text) {
-    if (append(&text_log, text))
+static void show(const struct cg_text *text) {
+    if (!cg_standard_error_write(text))
+        cg_launcher_show(text);
+}
+
+void cg_output_text(const struct cg_text *text) {
+    if (!append(&text_log, text))
+        show(text);
+}
+
+const char *cg_output_report(const struct cg_text *report) {
+    if (append(&text_log, report))
         return text_log.path;
-    cg_write_all(STDERR_FILENO, text->bytes, text->length);
-    return NULL;
+    if (cg_standard_error_write(report))
+        return NULL;
+    const char *spare = cg_spare_log_append(report);
+    if (!spare)
+        cg_launcher_show(report);
+    return spare;
 }
 
 void cg_output_records(const struct cg_text *records) {
@@ -159,7 +176,7 @@ void cg_output_alert(const char *format, ...) {
     va_start(arguments, format);
     const struct cg_text line = line_in(buffer, format, arguments);
     va_end(arguments);
-    cg_write_all(STDERR_FILENO, line.bytes, line.length);
+    show(&line);
 }
 
 static void start_log(struct log *log, const char *option, const char *pattern) {
@@ -175,6 +192,8 @@ static void start_log(struct log *log, const char *option, const char *pattern) 
 }
 
 void cg_output_start(void) {
+    cg_standard_error_start();
+    cg_pages_hold_reserve();
     start_log(&json_log, "log_json", cg_options.log_json);
     start_log(&text_log, "log_file", cg_options.log_file);
     if ((json_log.pattern || text_log.pattern) && !getcwd(start_folder, sizeof start_folder))

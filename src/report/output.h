@@ -17,15 +17,17 @@ struct cg_text cg_output_buffer(void);
 
 bool cg_output_has_colour(void);
 bool cg_output_has_log(void);
-/* To the text log if there is one that works, whose path is then returned; else to standard error.
- */
-const char *cg_output_text(const struct cg_text *text);
+/* To the text log if there is one that works; else to standard error, or the command's. */
+void cg_output_text(const struct cg_text *text);
+/* The same for what must not be lost, which may go to a spare log. Returns the log's path, if it
+ * went to one. Only for a writer. */
+const char *cg_output_report(const struct cg_text *report);
 /* Appends whole records to the log, in one write. Says once if that fails. */
 void cg_output_records(const struct cg_text *records);
 
 /* One line of text, with cuguard's prefix. May be called at any time. */
 void cg_output_line(const char *format, ...) CG_PRINTF(1);
-/* The same, but always on standard error. */
+/* The same, but never to a log. */
 void cg_output_alert(const char *format, ...) CG_PRINTF(1);
 
 /* Fixes the logs' folder against later changes of directory. Ends the process if a pattern is bad.

@@ -73,8 +73,12 @@ static void write_text(const struct cg_finding *finding) {
 
     cg_finding_as_text(&text, finding, cg_output_has_colour());
 
-    const char *log = cg_output_text(&text);
-    if (log && (!finding->is_note || finding->problem == CG_CRASH))
+    if (finding->is_note && finding->problem != CG_CRASH) {
+        cg_output_text(&text);
+        return;
+    }
+    const char *log = cg_output_report(&text);
+    if (log)
         cg_output_alert("%s%s: the report is in %s", cg_kind_name(finding->problem), rank.bytes,
                         log);
 }
@@ -95,6 +99,8 @@ static void write_finding(const struct cg_finding *finding) {
 static void report_locked(const void *argument) {
     struct cg_finding finding = *(const struct cg_finding *)argument;
     finding.crash.signal = cg_run.fatal_signal;
+    if (!finding.is_note || finding.problem == CG_CRASH)
+        cg_pages_release_reserve();
     if (name_buffer)
         name_buffer(&finding.buffer);
     if (cg_suppressed(&finding))

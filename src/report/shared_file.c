@@ -1,6 +1,7 @@
 #include "report/shared_file.h"
 
 #include "base/os.h"
+#include "base/spare_descriptors.h"
 #include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
@@ -10,6 +11,7 @@
 
 enum {
     OPEN_FLAGS = O_CLOEXEC | O_NOCTTY | O_NONBLOCK,
+    WRITE_FAILED = -1,
     LOCK_PATIENCE_MS = 3000,
     LOCK_RETRY_US = 500
 };
@@ -41,25 +43,33 @@ static bool ends_within_line(int file, const char *path) {
     return is_cut_off;
 }
 
+struct addition {
+    const char *path;
+    const struct cg_text *lines;
+};
+
 /* Opened for each write: the program may close or reuse any descriptor that we kept. */
-static const char *append(const char *path, const struct cg_text *lines) {
+static int append(void *argument) {
+    const struct addition *addition = argument;
+    const char *path = addition->path;
+    const struct cg_text *lines = addition->lines;
     int file = open(path, O_WRONLY | O_CREAT | O_APPEND | OPEN_FLAGS, 0666);
     if (file < 0)
-        return strerrordesc_np(errno);
+        return errno;
     try_to_lock(file);
     bool is_written = (!ends_within_line(file, path) || cg_write_all(file, "\n", 1)) &&
                       cg_write_all(file, lines->bytes, lines->length);
     set_lock(file, F_UNLCK); /* closing is not enough if another thread has forked */
     close(file);
-    return is_written ? NULL : "the write failed; is the disk full?";
+    return is_written ? 0 : WRITE_FAILED;
 }
 
 const char *cg_shared_file_append(const char *path, const struct cg_text *lines) {
-    int saved_errno = errno;
     int cancel_state = 0;
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
-    const char *failure = append(path, lines);
+    int error = cg_with_spare_descriptors(append, &(struct addition){path, lines});
     pthread_setcancelstate(cancel_state, NULL);
-    errno = saved_errno;
-    return failure;
+    if (error == WRITE_FAILED)
+        return "the write failed; is the disk full?";
+    return error ? strerrordesc_np(error) : NULL;
 }

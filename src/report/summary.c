@@ -1,11 +1,13 @@
 #include "report/summary.h"
 
 #include "base/options.h"
+#include "base/os.h"
 #include "report/as_json.h"
 #include "report/history.h"
 #include "report/json.h"
 #include "report/output.h"
 #include "report/suppress.h"
+#include "symbols/symbols.h"
 #include <errno.h>
 #include <string.h>
 
@@ -88,6 +90,15 @@ static void put_blind_spots(struct cg_text *text) {
     const char *separator = " Not checked: ";
     if (cg_run.malloc_owner && !cg_run.has_asan) {
         cg_text_format(text, "%sthe heap (malloc belongs to %s)", separator, cg_run.malloc_owner);
+        separator = ", ";
+    }
+    if (cg_symbols_first_gap()) {
+        cg_text_format(text, "%sthe bounds of some variables (%s)", separator,
+                       cg_symbols_first_gap());
+        separator = ", ";
+    }
+    if (cg_pages_ran_out()) {
+        cg_text_format(text, "%swhatever cuguard had no memory to record", separator);
         separator = ", ";
     }
     for (size_t i = 0; i < CG_COUNT(counts); i++) {
