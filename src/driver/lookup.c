@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "driver/entries.h"
 #include <dlfcn.h>
+#include <limits.h>
 #include <string.h>
 
 typedef CUresult resolver(const char *name, void **result, int version, cuuint64_t flags,
@@ -50,6 +51,21 @@ static struct cg_entry *resolved_as(const char *name, int version, bool per_thre
     return best;
 }
 
+/* A copy, memset, allocation or launch that came after the table was written. */
+static bool is_new_kind_of_work(const char *name) {
+    static const char *const families[] = {"cuMemcpy", "cuMemset", "cuMemAlloc", "cuMemHostAlloc",
+                                           "cuLaunch"};
+    static const char *const deprecated[] = {"cuLaunch", "cuLaunchGrid", "cuLaunchGridAsync",
+                                             "cuLaunchCooperativeKernelMultiDevice"};
+    for (size_t i = 0; i < CG_COUNT(deprecated); i++)
+        if (strcmp(name, deprecated[i]) == 0)
+            return false;
+    for (size_t i = 0; i < CG_COUNT(families); i++)
+        if (cg_starts_with(name, families[i]))
+            return !resolved_as(name, INT_MAX, true);
+    return false;
+}
+
 static void *adopt(struct cg_entry *entry, void *real) {
     void *none = NULL;
     if (real != entry->hook)
@@ -78,8 +94,11 @@ static CUresult resolve(struct cg_entry *by, const char *name, void **result, in
         return error;
     struct cg_entry *entry =
         resolved_as(name, version, flags & CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM);
-    if (!entry)
+    if (!entry) {
+        if (is_new_kind_of_work(name))
+            cg_count(CG_COUNT_UNKNOWN_ENTRIES);
         return error;
+    }
 
     /* A later version may have an ABI that the table lacks: then the addresses differ. */
     void *known = NULL;
