@@ -26,6 +26,7 @@ endif
 cuda_include = ''
 foreach folder : [cuda_root / 'include',
                   cuda_root / 'targets' / host_machine.cpu_family() + '-linux' / 'include',
+                  cuda_root / 'targets/sbsa-linux/include',
                   '/usr/local/cuda/include']
   if cuda_include == '' and fs.is_file(folder / 'cuda.h')
     cuda_include = folder

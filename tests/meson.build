@@ -1,6 +1,7 @@
 check = dependency('check', required: get_option('tests'))
 if check.found()
   subdir('unit')
+  subdir('fuzz')
 endif
 
 # The system's Python is asked by path too, since the one on PATH may not see its packages.

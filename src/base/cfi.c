@@ -39,7 +39,7 @@ enum {
 };
 
 struct row {
-    struct cg_formula cfa;
+    struct cg_cfi_formula cfa;
     struct cg_rule rules[CG_REGISTER_COUNT];
 };
 
@@ -79,7 +79,7 @@ static uint64_t read_factored(struct machine *machine, bool is_signed) {
     return count * (uint64_t)machine->entry->data_factor;
 }
 
-static struct cg_formula read_expression(struct machine *machine) {
+static struct cg_cfi_formula read_expression(struct machine *machine) {
     size_t length = cg_bytes_uleb(&machine->program);
     return cg_cfi_simplify(cg_bytes_take(&machine->program, length), machine->target);
 }
@@ -107,7 +107,7 @@ static void describe_register(struct machine *machine, unsigned operation) {
         break;
     }
     case CFA_EXPRESSION: {
-        struct cg_formula address = read_expression(machine);
+        struct cg_cfi_formula address = read_expression(machine);
         if (address.kind == CG_FORMULA_DIRECT && address.number == CG_REGISTER_FP)
             set_stored(machine, number, CG_RULE_AT_FP, address.offset);
         break;
@@ -130,7 +130,7 @@ static void advance(struct machine *machine, uint64_t units) {
 
 static void execute(struct machine *machine, unsigned operation) {
     struct cg_bytes *program = &machine->program;
-    struct cg_formula *cfa = &machine->row.cfa;
+    struct cg_cfi_formula *cfa = &machine->row.cfa;
     unsigned operand = operation & CFA_OPERAND_MASK;
     switch (operation == operand ? operation : operation - operand) {
     case CFA_NOP:
@@ -200,7 +200,7 @@ static bool fits_32_bits(uint64_t value) {
 }
 
 static void condense(const struct row *row, unsigned return_register, struct cg_step *step) {
-    const struct cg_formula *cfa = &row->cfa;
+    const struct cg_cfi_formula *cfa = &row->cfa;
     if ((cfa->kind != CG_FORMULA_DIRECT && cfa->kind != CG_FORMULA_INDIRECT) ||
         cfa->number >= CG_REGISTER_COUNT || !fits_32_bits(cfa->offset) ||
         !fits_32_bits(cfa->addend))

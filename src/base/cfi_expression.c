@@ -18,26 +18,26 @@ enum {
     MAX_DEPTH = 4
 };
 
-static const struct cg_formula unsupported = {.kind = CG_FORMULA_UNSUPPORTED};
+static const struct cg_cfi_formula unsupported = {.kind = CG_FORMULA_UNSUPPORTED};
 
-static struct cg_formula constant(uint64_t value) {
-    return (struct cg_formula){.kind = CG_FORMULA_CONSTANT, .offset = value};
+static struct cg_cfi_formula constant(uint64_t value) {
+    return (struct cg_cfi_formula){.kind = CG_FORMULA_CONSTANT, .offset = value};
 }
 
-static struct cg_formula from_register(unsigned number, int64_t offset, uintptr_t instruction) {
+static struct cg_cfi_formula from_register(unsigned number, int64_t offset, uintptr_t instruction) {
     /* Where calls push it, the return address's number stands for the pc. A PLT uses that. */
     if (CG_CALL_PUSH_BYTES != 0 && number == CG_REGISTER_RETURN)
         return constant(instruction + offset);
-    return (struct cg_formula){.kind = CG_FORMULA_DIRECT, .number = number, .offset = offset};
+    return (struct cg_cfi_formula){.kind = CG_FORMULA_DIRECT, .number = number, .offset = offset};
 }
 
-static struct cg_formula plus(struct cg_formula left, uint64_t right) {
+static struct cg_cfi_formula plus(struct cg_cfi_formula left, uint64_t right) {
     *(left.kind == CG_FORMULA_INDIRECT ? &left.addend : &left.offset) += right;
     return left;
 }
 
-static struct cg_formula combine(unsigned operation, struct cg_formula left,
-                                 struct cg_formula right) {
+static struct cg_cfi_formula combine(unsigned operation, struct cg_cfi_formula left,
+                                     struct cg_cfi_formula right) {
     if (right.kind != CG_FORMULA_CONSTANT)
         return unsupported;
     if (operation == OP_PLUS)
@@ -53,8 +53,8 @@ static struct cg_formula combine(unsigned operation, struct cg_formula left,
     return unsupported;
 }
 
-struct cg_formula cg_cfi_simplify(struct cg_bytes expression, uintptr_t instruction) {
-    struct cg_formula stack[MAX_DEPTH];
+struct cg_cfi_formula cg_cfi_simplify(struct cg_bytes expression, uintptr_t instruction) {
+    struct cg_cfi_formula stack[MAX_DEPTH];
     size_t depth = 0;
     while (expression.at < expression.end) {
         unsigned operation = cg_bytes_fixed(&expression, 1);

@@ -4,7 +4,7 @@
 #include "base/eh_frame.h"
 
 /* register + offset; if indirect, the word at that address + addend. */
-struct cg_formula {
+struct cg_cfi_formula {
     enum {
         CG_FORMULA_UNSUPPORTED,
         CG_FORMULA_CONSTANT, /* just the offset */
@@ -15,4 +15,4 @@ struct cg_formula {
     uint64_t offset, addend; /* two's complement */
 };
 
-struct cg_formula cg_cfi_simplify(struct cg_bytes expression, uintptr_t instruction);
+struct cg_cfi_formula cg_cfi_simplify(struct cg_bytes expression, uintptr_t instruction);

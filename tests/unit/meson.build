@@ -15,10 +15,11 @@ unit_tests = [
   ['site', [base_part]],
   ['suppression_file', [report_part, base_part]],
   ['symbols', [symbols_part, base_part]],
+  ['threads', [heap_part, memory_part, base_part]],
   ['unwind', [base_part]],
 ]
 
-unit_runner = static_library('runner', 'runner.c', dependencies: check)
+unit_runner = static_library('runner', 'emulator.c', 'runner.c', dependencies: check)
 foreach entry : unit_tests
   program = executable('test_' + entry[0], 'test_' + entry[0] + '.c',
     include_directories: internal_includes,

@@ -6,7 +6,7 @@
 
 Suite *test_suite(void);
 
-/* A suite of one test case that holds the tests given. */
+/* A suite of the tests given. */
 #define SUITE_OF(name, ...) suite_of(name, (const TTest *[]){__VA_ARGS__, NULL})
 Suite *suite_of(const char *name, const TTest **tests);
 

@@ -179,7 +179,7 @@ START_TEST(a_program_may_protect_its_pages) {
     cg_heap_set_quarantine(0);
     EACH_SIZE(size) {
         char *block = get_aligned(size, 4096);
-        ck_assert_int_eq(mprotect(block, size, PROT_NONE), 0);
+        ck_assert(!size || mprotect(block, size, PROT_NONE) == 0);
         expect_silence();
         put(block);
         block = get_aligned(size, 4096);

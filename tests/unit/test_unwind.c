@@ -264,6 +264,11 @@ static void read_byte(volatile char *byte) {
 START_TEST(starts_at_a_fault) {
     provoke(write_byte);
     ck_assert_uint_eq(at_fault.function, (uintptr_t)write_byte);
+}
+END_TEST
+
+START_TEST(a_fault_is_known_as_a_read_or_a_write) {
+    provoke(write_byte);
     ck_assert_int_eq(fault_access, CG_FAULT_WRITE);
     provoke(read_byte);
     ck_assert_int_eq(fault_access, CG_FAULT_READ);
@@ -371,6 +376,7 @@ Suite *test_suite(void) {
                     agrees_with_libgcc_within_unknown_bounds,
                     agrees_with_libgcc_across_an_alternate_stack, agrees_with_libgcc_in_a_thread,
                     agrees_with_libgcc_in_a_coroutine, finds_frames_registers_and_their_slots,
-                    starts_at_a_fault, finds_the_caller_of_a_wild_pointer, ends_at_a_smashed_frame,
+                    starts_at_a_fault, a_fault_is_known_as_a_read_or_a_write,
+                    finds_the_caller_of_a_wild_pointer, ends_at_a_smashed_frame,
                     survives_a_stack_of_random_code_addresses, jumps_keep_arguments_and_caller);
 }
