@@ -1,6 +1,7 @@
 #include "cli/channel.h"
 
 #include "base/os.h"
+#include "report/spare_log.h"
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
@@ -32,6 +33,11 @@ static bool is_from_own_user(const struct msghdr *datagram) {
     return sender.uid == getuid() || sender.uid == 0;
 }
 
+static void show(char news, const struct cg_text *text) {
+    if (!cg_write_all(STDERR_FILENO, text->bytes, text->length) && news == CG_NEWS_REPORT)
+        cg_spare_log_append(text);
+}
+
 /* False if nothing has arrived. */
 static bool read_one(struct cg_channel *channel) {
     static char text[CG_LAUNCHER_TEXT_BYTES];
@@ -50,8 +56,7 @@ static bool read_one(struct cg_channel *channel) {
     channel->findings += message.news == CG_NEWS_FINDING;
     channel->has_checked |= message.news == CG_NEWS_CHECKED;
     channel->requires_check |= message.news == CG_NEWS_CHECK_REQUIRED;
-    if (message.news == CG_NEWS_TEXT)
-        cg_write_all(STDERR_FILENO, text, (size_t)bytes - sizeof message);
+    show(message.news, &(struct cg_text){.bytes = text, .length = (size_t)bytes - sizeof message});
     return true;
 }
 

@@ -59,11 +59,10 @@ bool cg_launchers_tell(enum cg_news news) {
     return has_reached;
 }
 
-void cg_launcher_show(const struct cg_text *text) {
+bool cg_launcher_show(enum cg_news news, const struct cg_text *text) {
     const char *keys = cg_environment(CG_LAUNCHERS_VARIABLE);
     size_t length = keys ? strlen(keys) : 0;
-    if (length >= CG_LAUNCHER_KEY_LENGTH)
-        tell((struct letter){keys + length - CG_LAUNCHER_KEY_LENGTH,
-                             CG_NEWS_TEXT,
-                             {text->bytes, cg_min(text->length, CG_LAUNCHER_TEXT_BYTES)}});
+    const struct iovec part = {text->bytes, cg_min(text->length, CG_LAUNCHER_TEXT_BYTES)};
+    return length >= CG_LAUNCHER_KEY_LENGTH &&
+           tell((struct letter){keys + length - CG_LAUNCHER_KEY_LENGTH, news, part});
 }

@@ -22,9 +22,10 @@ enum {
 
 enum cg_news {
     CG_NEWS_FINDING = 'F',
-    CG_NEWS_TEXT = 'T',          /* the rest of the datagram is for the command's standard error */
-    CG_NEWS_CHECKED = 'C',       /* a CUDA call was checked */
-    CG_NEWS_CHECK_REQUIRED = 'R' /* a process with require_checked ends without one */
+    CG_NEWS_CHECKED = 'C',        /* a CUDA call was checked */
+    CG_NEWS_CHECK_REQUIRED = 'R', /* a process with require_checked ends without one */
+    CG_NEWS_TEXT = 'T',           /* the rest of the datagram is for the command's standard error */
+    CG_NEWS_REPORT = 'P'          /* the same, or else for its spare log */
 };
 
 struct cg_launcher_message {
@@ -37,5 +38,5 @@ socklen_t cg_launcher_address(struct sockaddr_un *address, const char *key);
 
 /* False if no command could be reached. Signal-safe; leaves errno as it was. */
 bool cg_launchers_tell(enum cg_news news);
-/* Has the nearest command show the text, or as much as fits. Signal-safe in the same way. */
-void cg_launcher_show(const struct cg_text *text);
+/* Has the nearest command show the text, or as much as fits. The same contract. */
+bool cg_launcher_show(enum cg_news news, const struct cg_text *text);

@@ -129,7 +129,7 @@ static bool append(struct log *log, const struct cg_text *lines) {
 
 static void show(const struct cg_text *text) {
     if (!cg_standard_error_write(text))
-        cg_launcher_show(text);
+        cg_launcher_show(CG_NEWS_TEXT, text);
 }
 
 void cg_output_text(const struct cg_text *text) {
@@ -140,12 +140,9 @@ void cg_output_text(const struct cg_text *text) {
 const char *cg_output_report(const struct cg_text *report) {
     if (append(&text_log, report))
         return text_log.path;
-    if (cg_standard_error_write(report))
-        return NULL;
-    const char *spare = cg_spare_log_append(report);
-    if (!spare)
-        cg_launcher_show(report);
-    return spare;
+    if (!cg_standard_error_write(report) && !cg_launcher_show(CG_NEWS_REPORT, report))
+        cg_spare_log_append(report);
+    return NULL;
 }
 
 void cg_output_records(const struct cg_text *records) {

@@ -42,10 +42,11 @@ static bool append_in(const char *folder, const struct cg_text *report) {
     return !name.truncated && cg_with_spare_descriptors(append, (void *)report) == 0;
 }
 
-const char *cg_spare_log_append(const struct cg_text *report) {
+void cg_spare_log_append(const struct cg_text *report) {
     static char folder[PATH_MAX];
     if (getauxval(AT_SECURE))
-        return NULL;
+        return;
     bool has_folder = syscall(SYS_getcwd, folder, sizeof folder) > 0 && folder[0] == '/';
-    return (has_folder && append_in(folder, report)) || append_in("/tmp", report) ? path : NULL;
+    if (!has_folder || !append_in(folder, report))
+        append_in("/tmp", report);
 }

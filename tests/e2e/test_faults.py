@@ -3,11 +3,12 @@
 import ctypes.util
 import os
 import shutil
+import subprocess
 from dataclasses import replace
 from pathlib import Path
 
 import pytest
-from harness import LINK, PLAIN_MODES, PRELOAD, Harness, Mode
+from harness import LINK, PLAIN_MODES, PRELOAD, TIMEOUT_SECONDS, Harness, Mode
 from machine import has_gpu, toolkit
 from outcome import FINDING_STATUS, Outcome, leading_place
 from sources import PROGRAMS, scenarios
@@ -57,6 +58,12 @@ def run_twins(
 
 def spare_reports() -> list[Path]:
     return list(Path().glob("cuguard-*.log"))
+
+
+def assert_report_is_spared() -> None:
+    [spare] = spare_reports()
+    assert REPORT in spare.read_text()
+    assert spare.stat().st_mode & 0o077 == 0
 
 
 def assert_names_line(run: Outcome) -> None:
@@ -117,10 +124,10 @@ def test_stderr_is_lost(harness: Harness, mode: Mode, redirection: str, faults: 
     _, bug = run_twins(harness, *faults, "heap_overrun", mode=mode, before=before)
     if "open_data_file" in faults:
         assert Path("data").read_text() == "data"
-    [spare] = spare_reports()
-    assert REPORT in spare.read_text()
-    assert spare.stat().st_mode & 0o077 == 0
-    assert (str(spare.resolve()) in bug.stderr) == mode.preloads
+    if mode.preloads:
+        assert (bug.says(REPORT), spare_reports()) == (True, [])
+    else:
+        assert_report_is_spared()
 
 
 def test_stderr_has_moved(harness: Harness) -> None:
@@ -130,9 +137,17 @@ def test_stderr_has_moved(harness: Harness) -> None:
     assert (Path("data").read_text(), spare_reports()) == ("data", [])
 
 
-def test_command_shows_a_report_that_has_nowhere_to_go(harness: Harness) -> None:
-    _, bug = run_twins(harness, "close_stderr", "forbid_file_growth", "heap_overrun", mode=PRELOAD)
-    assert bug.says(REPORT)
+@pytest.mark.parametrize("redirection", ["2>&-", "2>/dev/full", "<&- >&- 2>&-"])
+def test_command_has_no_stderr_either(harness: Harness, redirection: str) -> None:
+    def status(variant: str) -> int:
+        words = ["sh", "-c", f'exec "$@" {redirection}', "sh", *harness.launcher]
+        words += [harness.build("faults.c", PRELOAD), variant, "start", "heap_overrun"]
+        settings = harness.environment(PRELOAD)
+        return subprocess.call([str(word) for word in words], env=settings, timeout=TIMEOUT_SECONDS)
+
+    assert (status("fixed"), spare_reports()) == (0, [])
+    assert status("bug") == FINDING_STATUS
+    assert_report_is_spared()
 
 
 @pytest.mark.parametrize("option", ["log_json", "log_file"])

@@ -93,9 +93,8 @@ SCENARIO(load_plugin) {
 
 /* Deletes the file, and puts its successor there if it has one. */
 SCENARIO(replace_file) {
-    OK(unlink(getenv("DOOMED")));
-    if (getenv("SUCCESSOR"))
-        OK(rename(getenv("SUCCESSOR"), getenv("DOOMED")));
+    const char *doomed = getenv("DOOMED"), *successor = getenv("SUCCESSOR");
+    REQUIRE(doomed && unlink(doomed) == 0 && (!successor || rename(successor, doomed) == 0));
 }
 
 SCENARIO(copy_to_global) {
