@@ -7,16 +7,30 @@
 #include <time.h>
 #include <unistd.h>
 
-/* A held lock's word is the process's generation, plus CONTENDED if a thread may be asleep. */
+/* A held lock's word is its holder's token, plus CONTENDED if a thread may be asleep. Tokens below
+ * the first belong to threads that a fork left behind. */
 enum {
     CONTENDED = 1,
-    GENERATION_STEP = 2,
+    TOKEN_STEP = 2,
     SPINS = 64
 };
-static uint32_t generation = GENERATION_STEP;
+static uint32_t first_token = TOKEN_STEP;
+static _Atomic uint32_t tokens_given;
+static CG_THREAD_LOCAL uint32_t token;
+
+static CG_COLD uint32_t next_token(void) {
+    uint32_t available = (UINT32_MAX - first_token) / TOKEN_STEP + 1;
+    return first_token + tokens_given++ % available * TOKEN_STEP;
+}
+
+static uint32_t own_token(void) {
+    if (CG_UNLIKELY(!token))
+        token = next_token();
+    return token;
+}
 
 static bool is_held(uint32_t word) {
-    return (word & ~(uint32_t)CONTENDED) == generation;
+    return word >= first_token;
 }
 
 static void futex(struct cg_lock *lock, int operation, uint32_t value,
@@ -29,21 +43,31 @@ static void futex(struct cg_lock *lock, int operation, uint32_t value,
 bool cg_lock_try(struct cg_lock *lock) {
     uint32_t word = atomic_load_explicit(&lock->word, memory_order_relaxed);
     return !is_held(word) &&
-           atomic_compare_exchange_strong_explicit(&lock->word, &word, generation,
+           atomic_compare_exchange_strong_explicit(&lock->word, &word, own_token(),
                                                    memory_order_acquire, memory_order_relaxed);
 }
 
-static bool take_as_contended(struct cg_lock *lock) {
-    return !is_held(
-        atomic_exchange_explicit(&lock->word, generation | CONTENDED, memory_order_acquire));
+/* Returns 0 if it took the lock, and else the word to sleep on. */
+static uint32_t take_as_contended(struct cg_lock *lock) {
+    uint32_t word = atomic_load_explicit(&lock->word, memory_order_relaxed);
+    while (!atomic_compare_exchange_weak_explicit(&lock->word, &word,
+                                                  (is_held(word) ? word : own_token()) | CONTENDED,
+                                                  memory_order_acquire, memory_order_relaxed)) {
+    }
+    return is_held(word) ? word | CONTENDED : 0;
 }
 
-void cg_lock(struct cg_lock *lock) {
+static CG_NOINLINE void wait_for(struct cg_lock *lock) {
     for (int spin = 0; spin < SPINS; spin++)
         if (cg_lock_try(lock))
             return;
-    while (!take_as_contended(lock))
-        futex(lock, FUTEX_WAIT_PRIVATE, generation | CONTENDED, NULL);
+    for (uint32_t word; (word = take_as_contended(lock)) && word != (own_token() | CONTENDED);)
+        futex(lock, FUTEX_WAIT_PRIVATE, word, NULL);
+}
+
+void cg_lock(struct cg_lock *lock) {
+    if (CG_UNLIKELY(!cg_lock_try(lock)))
+        wait_for(lock);
 }
 
 bool cg_lock_within(struct cg_lock *lock, unsigned milliseconds) {
@@ -51,10 +75,10 @@ bool cg_lock_within(struct cg_lock *lock, unsigned milliseconds) {
         return true;
     const struct timespec slice = {.tv_nsec = 5000000};
     uint64_t deadline = cg_now_ns() + (uint64_t)milliseconds * 1000000;
-    while (!take_as_contended(lock)) {
-        if (cg_now_ns() > deadline)
+    for (uint32_t word; (word = take_as_contended(lock));) {
+        if (word == (own_token() | CONTENDED) || cg_now_ns() > deadline)
             return false;
-        futex(lock, FUTEX_WAIT_PRIVATE, generation | CONTENDED, &slice);
+        futex(lock, FUTEX_WAIT_PRIVATE, word, &slice);
     }
     return true;
 }
@@ -65,5 +89,7 @@ void cg_unlock(struct cg_lock *lock) {
 }
 
 void cg_locks_after_fork(void) {
-    generation += GENERATION_STEP;
+    first_token = next_token();
+    tokens_given = 0;
+    token = 0;
 }

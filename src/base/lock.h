@@ -8,6 +8,8 @@ struct cg_lock {
     _Atomic uint32_t word;
 };
 
+/* A thread never waits for itself. If a signal handler calls exit, or jumps out, while its thread
+ * holds the lock, the thread takes it over: what it protects may then be half changed. */
 void cg_lock(struct cg_lock *lock);
 bool cg_lock_try(struct cg_lock *lock);
 /* For code that may have interrupted the holder: gives up after the time given. */

@@ -21,6 +21,7 @@
 #include "entry/monitor.h"
 #include "entry/signals.h"
 #include "entry/threads.h"
+#include "heap/heap.h"
 #include "memory/names.h"
 #include "report/output.h"
 #include "report/report.h"
@@ -63,6 +64,8 @@ static void before_runtime_ends(void) {
     if (!cg_run.uses_cuda)
         return;
     cg_census_records_allow(false);
+    if (cg_driver_call_is_active()) /* a signal handler exits, and the driver may hold its locks */
+        return;
     cg_sweep_cuda(&(struct cg_call){0});
     cg_leaks_report_lost();
     if (cg_run.has_asan && cg_run.findings) { /* LeakSanitizer would tell it all again */
@@ -80,6 +83,14 @@ static void on_first_cuda_call(void) {
 
 static bool fails_to_check(void) {
     return cg_options.require_checked && !cg_run.uses_cuda;
+}
+
+/* A thread that has just repaired a guard holds the only evidence, and has yet to report it. */
+static void await_other_threads_finding(void) {
+    const uint64_t patience_ns = 1000000000;
+    uint64_t repaired_ns = cg_heap_latest_repair_elsewhere_ns();
+    while (repaired_ns && !cg_run.findings && cg_now_ns() - repaired_ns < patience_ns)
+        cg_sleep_us(1000);
 }
 
 static void finish(void) {
@@ -101,6 +112,7 @@ static void after_destructors(int status, void *unused) {
     (void)status;
     (void)unused;
     cg_sweep_host(&(struct cg_call){0});
+    await_other_threads_finding();
     if (cg_run.uses_cuda)
         cg_leaks_report_unreleased();
     cg_run.missed_cuda = has_missed_cuda();
@@ -119,6 +131,7 @@ CG_EXPORT void _exit(int status) {
         cg_fatal_exit();
         if (cg_run.uses_cuda)
             cg_sweep_host(&(struct cg_call){0});
+        await_other_threads_finding();
         finish_early();
     }
     cg_exit(status);

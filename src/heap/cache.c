@@ -57,8 +57,10 @@ static bool take_from_ring(struct cg_cache *cache, unsigned class_index, struct 
         size_t count = cg_chunks_take(cache->shard, class_index, batch, RING_BATCH);
         if (!count)
             return false;
-        while (count)
-            slots[--ring->head % CG_RING_SLOTS] = batch[--count];
+        for (size_t i = 0; i < count; i++)
+            slots[(ring->head - count + i) % CG_RING_SLOTS] = batch[i];
+        cg_cache_publish();
+        ring->head -= count;
     }
     *slot = slots[ring->head++ % CG_RING_SLOTS];
     return true;
@@ -75,8 +77,10 @@ static bool take_from_stack(struct cg_cache *cache, unsigned class_index, struct
         if (!taken)
             return false;
         cache->ready_bytes += taken * stride;
-        while (taken)
-            slots[(*count)++] = batch[--taken];
+        for (size_t i = 0; i < taken; i++)
+            slots[i] = batch[taken - 1 - i];
+        cg_cache_publish();
+        *count = taken;
     }
     cache->ready_bytes -= stride;
     *slot = slots[--*count];
@@ -121,7 +125,9 @@ static void make_ready(struct cg_cache *cache, unsigned class_index, struct cg_s
         cg_chunks_give(&slot, 1);
         return;
     }
-    cache->ready[class_index][(*count)++] = slot;
+    cache->ready[class_index][*count] = slot;
+    cg_cache_publish();
+    ++*count;
     cache->ready_bytes += stride;
 }
 
@@ -184,8 +190,10 @@ static void put_in_queue(struct cg_cache *cache, unsigned class_index, struct cg
     while (is_overdue(cache, queue))
         release_oldest(cache, queue, site);
     queue->arrivals[queue->tail % CG_WAITING_SLOTS] = cache->queued_count++;
-    queue->slots[queue->tail++ % CG_WAITING_SLOTS] = slot;
+    queue->slots[queue->tail % CG_WAITING_SLOTS] = slot;
     queue->bytes += cg_classes[class_index].stride;
+    cg_cache_publish();
+    queue->tail++;
     if (!is_short)
         settle_credit(cache);
     size_t most_bytes = is_short ? SHORT_QUEUE_BYTES : cache->credit_bytes;

@@ -52,6 +52,12 @@ extern CG_HIDDEN _Atomic uint32_t cg_ring_wait; /* in frees of the same class */
 /* This thread's, or NULL if it has none yet. */
 extern CG_HIDDEN CG_THREAD_LOCAL struct cg_cache *cg_this_cache;
 
+/* Stands between writing a slot and counting it. A signal handler may call exit at any instruction,
+ * and the destructors that then allocate must not be given a stale slot. */
+CG_INLINE void cg_cache_publish(void) {
+    atomic_signal_fence(memory_order_release);
+}
+
 CG_INLINE bool cg_ring_is_full(const struct cg_ring *ring) {
     return ring->tail - ring->head == CG_RING_SLOTS;
 }
@@ -60,6 +66,7 @@ CG_INLINE void cg_ring_push(struct cg_cache *cache, unsigned class_index, struct
     struct cg_ring *ring = &cache->rings[class_index];
     uint32_t tail = ring->tail;
     cache->ring_slots[class_index][tail % CG_RING_SLOTS] = slot;
+    cg_cache_publish();
     ring->tail = tail + 1;
     ring->ready_end +=
         tail - ring->ready_end >= atomic_load_explicit(&cg_ring_wait, memory_order_relaxed);

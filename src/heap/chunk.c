@@ -13,7 +13,7 @@ struct cg_bin {
     _Alignas(64) struct cg_mutex mutex;
     struct cg_chunk *open;  /* chunks with a slot to give */
     struct cg_chunk *spare; /* descriptors without memory */
-    uint32_t era;           /* chunks of an earlier one were abandoned in a fork */
+    uint32_t era;           /* chunks of an earlier one were abandoned half changed */
 };
 
 static struct cg_bin bins[SHARDS][CG_CLASSES];

@@ -10,6 +10,9 @@
 #include <unistd.h>
 
 static const struct cg_heap_observer *_Atomic current_observer;
+static _Atomic uint64_t latest_repair_ns;
+static CG_THREAD_LOCAL bool has_repaired;
+static _Atomic unsigned repairing_threads;
 
 void cg_heap_observe(const struct cg_heap_observer *observer) {
     current_observer = observer;
@@ -52,7 +55,14 @@ void cg_zone_inspect(const struct cg_zone *zone, struct cg_damage *damage) {
         *damage = found;
 }
 
+uint64_t cg_heap_latest_repair_elsewhere_ns(void) {
+    return repairing_threads > has_repaired ? latest_repair_ns : 0;
+}
+
 void cg_zone_repair(const struct cg_zone *zone) {
+    latest_repair_ns = cg_now_ns();
+    repairing_threads += !has_repaired;
+    has_repaired = true;
     if (!zone->may_be_protected || cg_is_writable(zone->start))
         cg_guard_fill(zone->start, zone->bytes);
 }

@@ -45,5 +45,8 @@ bool cg_heap_check(const struct cg_block *block, struct cg_heap_damage *found);
 bool cg_heap_check_some(size_t blocks, struct cg_heap_damage *found);
 bool cg_heap_check_all(struct cg_heap_damage *found);
 
+/* When damage was last repaired, by cg_now_ns; 0 unless another thread has ever repaired any. */
+uint64_t cg_heap_latest_repair_elsewhere_ns(void);
+
 /* Visits the live blocks, while other threads may change them. */
 void cg_heap_each(void (*visit)(const struct cg_block *block, void *argument), void *argument);

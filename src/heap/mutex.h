@@ -9,8 +9,8 @@ struct cg_mutex {
     _Atomic bool is_entered;
 };
 
-/* False if the last holder vanished in a fork: what it protects is half changed. Locks either way.
- */
+/* False if the last holder vanished in a fork, or was cut short by a signal handler: what it
+ * protects is half changed. Locks either way. */
 bool cg_mutex_enter(struct cg_mutex *mutex);
 void cg_mutex_leave(struct cg_mutex *mutex);
 

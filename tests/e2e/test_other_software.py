@@ -1,7 +1,6 @@
 """Other people's programs give the same results under cuguard, and cuguard says nothing."""
 
 import subprocess
-import sys
 from pathlib import Path
 
 import pytest
@@ -91,7 +90,9 @@ def test_same_results(harness: Harness, tmp_path: Path, name: str) -> None:
 
 
 def test_part_of_cpythons_own_suite(harness: Harness) -> None:
-    pytest.importorskip("test.test_fork1", reason="Python's own tests are not installed")
-    run = harness.execute(sys.executable, "-m", "test", *CPYTHON_TESTS, mode=PRELOAD)
+    needs_program("python3")
+    if subprocess.run(["python3", "-c", "import test.test_fork1"], check=False).returncode:
+        pytest.skip("Python's own tests are not installed")
+    run = harness.execute("python3", "-m", "test", *CPYTHON_TESTS, mode=PRELOAD)
     assert (run.status, run.findings) == (0, [])
     assert f"All {len(CPYTHON_TESTS)} tests OK" in run.stdout
