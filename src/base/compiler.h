@@ -9,6 +9,8 @@
 #define CG_HIDDEN __attribute__((visibility("hidden")))
 #define CG_COLD __attribute__((cold, noinline))
 #define CG_NOINLINE __attribute__((noinline))
+/* On the path of every CUDA call: kept together, and inlined into more readily. */
+#define CG_HOT __attribute__((hot))
 #define CG_INLINE static inline __attribute__((always_inline))
 #define CG_PRINTF(format_index) __attribute__((format(printf, format_index, format_index + 1)))
 #define CG_LIKELY(truth) __builtin_expect(!!(truth), 1)

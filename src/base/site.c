@@ -123,7 +123,7 @@ CG_INLINE cg_site recall(struct memo *memo, const struct cg_caller *caller, unsi
     return learn(memo, caller, depth, key, shared);
 }
 
-cg_site cg_site_of(const struct cg_caller *caller, unsigned depth) {
+CG_HOT cg_site cg_site_of(const struct cg_caller *caller, unsigned depth) {
     if (depth <= 1)
         return depth ? cg_site_of_pc(caller->pc) : 0;
     depth = cg_min(depth, CG_SITE_MAX_FRAMES);

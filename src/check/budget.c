@@ -9,7 +9,7 @@
 enum {
     SHARE = 200
 };
-static const uint64_t SAVINGS = 2000000000;
+static const uint64_t SAVINGS = 1000000000;
 
 static _Atomic uint64_t paid_off_at;
 

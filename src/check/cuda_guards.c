@@ -177,7 +177,7 @@ static bool check_and_charge(const struct cg_call *call, struct cg_cuda_block *r
     return is_whole;
 }
 
-bool cg_cuda_guards_check_if_due(const struct cg_call *call, struct cg_cuda_block *record) {
+CG_HOT bool cg_cuda_guards_check_if_due(const struct cg_call *call, struct cg_cuda_block *record) {
     const struct cg_block *block = &record->block;
     if (is_cheap(record) && !record->protections && !block->is_freed &&
         cg_guard_is_whole(cg_block_end(block), block->back_guard_bytes) &&

@@ -77,21 +77,11 @@ static void describe(struct cg_flight *flight, const struct cg_call *call,
         flight->full_sum = cg_checksum(flight->start, flight->bytes);
 }
 
-bool cg_flight_prepare(struct cg_flight *flight, const struct cg_call *call,
-                       struct cg_stream *stream, const struct cg_side *side, bool is_source,
-                       bool reads_late) {
-    if (!stream || !side->extent.span || !is_asynchronous(side, reads_late))
-        return false;
-    /* Only protection can tell that a pinned destination was read. */
-    if (!is_source && side->record && !cg_options.exact)
-        return false;
-    unsigned runs = atomic_load_explicit(&runs_by_site[call->site], memory_order_relaxed);
-    bool is_sampled = runs >= FIRST_RUNS && !cg_options.exact;
-    if (is_sampled && (cg_flights_watched >= SAMPLED_FLIGHTS || !cg_budget_allows()))
-        return false;
+CG_NOINLINE static bool prepare(struct cg_flight *flight, const struct cg_call *call,
+                                struct cg_stream *stream, const struct cg_side *side,
+                                bool is_source, unsigned runs) {
     if (runs < FIRST_RUNS)
         atomic_store_explicit(&runs_by_site[call->site], runs + 1, memory_order_relaxed);
-
     uint64_t began = cg_ticks();
     bool is_watched = !may_change_legally(stream, side, is_source);
     if (is_watched) {
@@ -104,7 +94,22 @@ bool cg_flight_prepare(struct cg_flight *flight, const struct cg_call *call,
                  runs < FIRST_RUNS_SUMMED_WHOLE || cg_options.exact || cg_budget_allows());
         cg_count(CG_COUNT_FLIGHTS);
     }
-    if (is_sampled)
+    if (runs >= FIRST_RUNS)
         cg_budget_charge(began);
     return is_watched;
+}
+
+CG_HOT bool cg_flight_prepare(struct cg_flight *flight, const struct cg_call *call,
+                              struct cg_stream *stream, const struct cg_side *side, bool is_source,
+                              bool reads_late) {
+    /* Only protection can tell that a pinned destination was read. */
+    if (!is_source && side->record && !cg_options.exact)
+        return false;
+    if (!stream || !side->extent.span || !is_asynchronous(side, reads_late))
+        return false;
+    unsigned runs = atomic_load_explicit(&runs_by_site[call->site], memory_order_relaxed);
+    if (runs >= FIRST_RUNS && !cg_options.exact &&
+        (!cg_budget_allows() || cg_flights_watched >= SAMPLED_FLIGHTS))
+        return false;
+    return prepare(flight, call, stream, side, is_source, runs);
 }

@@ -30,7 +30,7 @@ static void report_damage(const struct cg_call *call, struct cg_block block,
                           last->start == block.start && !block.is_freed ? &whole : NULL);
 }
 
-bool cg_heap_guards_check(const struct cg_call *call, const struct cg_block *block) {
+CG_HOT bool cg_heap_guards_check(const struct cg_call *call, const struct cg_block *block) {
     struct cg_heap_damage found;
     bool is_damaged = cg_heap_check(block, &found);
     if (CG_UNLIKELY(is_damaged))

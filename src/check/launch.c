@@ -41,7 +41,7 @@ static void sort_unknown_pointer(struct cg_launch *launch, uintptr_t address,
         strays->member = address;
 }
 
-void cg_launch_prepare(const struct cg_call *call, struct cg_launch *launch) {
+CG_HOT void cg_launch_prepare(const struct cg_call *call, struct cg_launch *launch) {
     cg_count(CG_COUNT_LAUNCHES);
     launch->record_count = 0;
     for (size_t i = 0; i < launch->pointer_count; i++) {
@@ -62,7 +62,7 @@ void cg_launch_prepare(const struct cg_call *call, struct cg_launch *launch) {
     }
 }
 
-uint64_t cg_launch_queued(const struct cg_call *call, const struct cg_launch *launch) {
+CG_HOT uint64_t cg_launch_queued(const struct cg_call *call, const struct cg_launch *launch) {
     struct cg_stream *stream = launch->queue.stream;
     uint64_t moment = cg_order_queued(stream);
     const struct cg_launch_site site = {

@@ -14,7 +14,7 @@ struct log {
 static _Atomic uint64_t latest_moment;
 static struct cg_stream *_Atomic latest_stream;
 
-void cg_launch_log_add(const struct cg_launch_site *launch) {
+CG_HOT void cg_launch_log_add(const struct cg_launch_site *launch) {
     atomic_store_explicit(&latest_stream, launch->stream, memory_order_relaxed);
     atomic_store_explicit(&latest_moment, launch->last, memory_order_relaxed);
     struct log *log = cg_thread_storage(CG_SLOT_LAUNCHES, sizeof *log);

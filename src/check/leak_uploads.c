@@ -5,7 +5,8 @@
 
 enum {
     LARGEST_UPLOAD = 256,
-    PLACES_IN_A_TABLE = 8 /* a leak overwrites the same few places */
+    LARGEST_PINNED_UPLOAD = 32, /* these are the copies that must stay cheap */
+    PLACES_IN_A_TABLE = 8       /* a leak overwrites the same few places */
 };
 
 struct filing {
@@ -30,8 +31,9 @@ static void note_place(cg_site site, uintptr_t place) {
 
 void cg_leak_uploads_note(const struct cg_transfer *transfer) {
     const struct cg_side *from = &transfer->from;
-    if (from->extent.width > LARGEST_UPLOAD || !from->extent.span || !cg_side_is_on_host(from) ||
-        cg_side_is_on_host(&transfer->to) || (from->record && from->record->is_write_combined))
+    if (from->extent.width > (from->record ? LARGEST_PINNED_UPLOAD : LARGEST_UPLOAD) ||
+        !from->extent.span || !cg_side_is_on_host(from) || cg_side_is_on_host(&transfer->to) ||
+        (from->record && from->record->is_write_combined))
         return;
     for (size_t at = 0; at + sizeof(uintptr_t) <= from->extent.width; at += sizeof(uintptr_t)) {
         uintptr_t word = 0;

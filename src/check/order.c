@@ -154,7 +154,7 @@ static void depend(struct cg_stream *stream, uint64_t moment, struct cg_event_ma
     cg_unlock(&lock);
 }
 
-uint64_t cg_order_queued(struct cg_stream *stream) {
+CG_HOT uint64_t cg_order_queued(struct cg_stream *stream) {
     uint64_t moment = atomic_fetch_add_explicit(&cg_latest_moment, 1, memory_order_relaxed) + 1;
     if (!stream)
         return moment;
@@ -252,7 +252,7 @@ static void settle_locked(void) {
     }
 }
 
-void cg_order_stream_done(struct cg_stream *stream, uint64_t before) {
+CG_HOT void cg_order_stream_done(struct cg_stream *stream, uint64_t before) {
     if (!stream || !advance_stream(stream, before))
         return;
     if (is_legacy(stream) ? !stream->context->dependents[true] : !stream->oldest_dependency)

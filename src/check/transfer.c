@@ -101,17 +101,22 @@ CG_COLD static bool judge_cuda_misfit(const struct cg_use *use,
     return is_stale || judge_misfit(use, &block);
 }
 
-static bool admit_cuda(const struct cg_use *use, struct cg_side *side,
-                       struct cg_cuda_block *record) {
+CG_INLINE bool admit_within(const struct cg_call *call, struct cg_side *side,
+                            struct cg_cuda_block *record) {
     side->space = record->block.space;
-    if (CG_UNLIKELY(!cg_extent_fits(&side->extent, &record->block)))
-        return judge_cuda_misfit(use, record);
     side->record = record;
     if (!record->block.front_guard_bytes)
         return true;
-    side->was_damaged |= !cg_cuda_guards_check_if_due(use->call, record);
+    side->was_damaged |= !cg_cuda_guards_check_if_due(call, record);
     cg_frame_uses_buffer(record->block.start);
     return true;
+}
+
+static bool admit_cuda(const struct cg_use *use, struct cg_side *side,
+                       struct cg_cuda_block *record) {
+    side->space = record->block.space;
+    return cg_extent_fits(&side->extent, &record->block) ? admit_within(use->call, side, record)
+                                                         : judge_cuda_misfit(use, record);
 }
 
 /* The probes said no; /proc decides, since they also fail on pages that only user code may fault
@@ -213,7 +218,8 @@ CG_COLD static bool takes_whole_block(const struct cg_extent *extent) {
            block.size == extent->span;
 }
 
-static bool admit_side(const struct cg_call *call, struct cg_side *side, bool is_write) {
+CG_NOINLINE static bool admit_side(const struct cg_call *call, struct cg_side *side,
+                                   bool is_write) {
     const struct cg_use use = {call, side, is_write};
     uintptr_t start = side->extent.start;
     if (!side->claim || !side->extent.span)
@@ -237,11 +243,22 @@ static bool admit_side(const struct cg_call *call, struct cg_side *side, bool is
     return start < CG_NULL_PAGE_END ? cg_use_stop_wild(&use) : admit_other(&use, side, is_watched);
 }
 
-bool cg_transfer_admit(const struct cg_call *call, struct cg_transfer *transfer) {
+/* The usual case, within a live CUDA block. False leaves the side to admit_side. */
+CG_INLINE bool admit_quickly(const struct cg_call *call, struct cg_side *side) {
+    struct cg_cuda_block *record =
+        side->claim && !cg_watch_has_any() ? cg_cuda_block_at(side->extent.start) : NULL;
+    if (!record || record->state != CG_CUDA_LIVE || !side->extent.span ||
+        !cg_extent_fits(&side->extent, &record->block))
+        return false;
+    return !cg_heap_owns(side->extent.start) && admit_within(call, side, record);
+}
+
+CG_HOT bool cg_transfer_admit(const struct cg_call *call, struct cg_transfer *transfer) {
     cg_count(CG_COUNT_COPIES);
     transfer->to.was_damaged =
         cg_locals_may_exist() && !cg_locals_check(&call->caller, call->entry);
-    return admit_side(call, &transfer->to, true) && admit_side(call, &transfer->from, false);
+    return (admit_quickly(call, &transfer->to) || admit_side(call, &transfer->to, true)) &&
+           (admit_quickly(call, &transfer->from) || admit_side(call, &transfer->from, false));
 }
 
 void cg_transfer_repair(void) {

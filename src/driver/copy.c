@@ -41,7 +41,7 @@ void cg_copy_note_write(const struct cg_hook *hook, const struct cg_side *to, ui
     cg_flights_overwritten(hook->stream, to->extent.start, to->extent.span);
 }
 
-bool cg_on_transfer(struct cg_hook *hook, enum cg_copy_form form, CUstream stream) {
+CG_HOT bool cg_on_transfer(struct cg_hook *hook, enum cg_copy_form form, CUstream stream) {
     cg_hook_use_stream(hook, stream);
     hook->is_blocking = form == CG_PLAIN_COPY;
     hook->past->bytes = bytes_of(&hook->transfer);
@@ -67,7 +67,7 @@ CG_COLD static void judge_failure(struct cg_hook *hook) {
         cg_failure_note(&hook->call, hook->result, bytes_of(transfer));
 }
 
-void cg_after_copy(struct cg_hook *hook) {
+CG_HOT void cg_after_copy(struct cg_hook *hook) {
     if (CG_UNLIKELY(hook->result)) {
         judge_failure(hook);
         return;

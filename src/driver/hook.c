@@ -79,7 +79,7 @@ CG_COLD static bool prepare_rarely(struct cg_hook *hook, struct cg_entry *entry)
 }
 
 /* Fields are set one by one: copying a struct that was just written stalls the processor. */
-bool cg_hook_begin(struct cg_hook *hook, struct cg_entry *entry) {
+CG_HOT bool cg_hook_begin(struct cg_hook *hook, struct cg_entry *entry) {
     const struct cg_thread *self = cg_this_thread;
     hook->has_paused_leaks = false;
     hook->real = atomic_load_explicit(&entry->real, memory_order_acquire);
@@ -113,7 +113,7 @@ static void judge_error(const struct cg_hook *hook) {
         cg_fault_report_environment(&hook->call, hook->result, true);
 }
 
-CUresult cg_hook_end(struct cg_hook *hook) {
+CG_HOT CUresult cg_hook_end(struct cg_hook *hook) {
     hook->past->result = hook->result;
     if (CG_UNLIKELY(cg_forgiven_overrun))
         cg_transfer_repair();

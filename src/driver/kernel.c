@@ -123,8 +123,8 @@ bool cg_kernel_reaches_host(void *kernel, void **parameters, void **extra) {
     return launch.reaches_host;
 }
 
-bool cg_on_launch(struct cg_hook *hook, const CUlaunchConfig *config, void *kernel,
-                  void **parameters, void **extra) {
+CG_HOT bool cg_on_launch(struct cg_hook *hook, const CUlaunchConfig *config, void *kernel,
+                         void **parameters, void **extra) {
     static const CUlaunchConfig none;
     config = config ? config : &none;
     cg_hook_use_stream(hook, config->hStream);
@@ -144,7 +144,7 @@ bool cg_on_launch(struct cg_hook *hook, const CUlaunchConfig *config, void *kern
     return true;
 }
 
-void cg_after_launch(struct cg_hook *hook) {
+CG_HOT void cg_after_launch(struct cg_hook *hook) {
     if (hook->result)
         cg_launch_refused(&hook->call, &hook->launch, hook->result);
     else if (!hook->is_captured)

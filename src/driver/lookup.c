@@ -140,7 +140,7 @@ void *cg_lookup_substitute(const char *name, void *found) {
     void *real = driver ? cg_real_dlsym(driver, name) : NULL;
     dlerror(); /* the program's own look-up succeeded */
     if (found == real || (real && is_profilers(found)))
-        return adopt(entry, found);
+        return adopt(entry, real);
     return found == entry->hook && !real ? NULL : found;
 }
 

@@ -34,7 +34,7 @@ static struct cg_stream *stream_for(CUstream handle) {
     return context ? &context->legacy : NULL;
 }
 
-bool cg_hook_use_stream(struct cg_hook *hook, CUstream handle) {
+CG_HOT bool cg_hook_use_stream(struct cg_hook *hook, CUstream handle) {
     if (!handle)
         handle = hook->entry->is_per_thread ? CU_STREAM_PER_THREAD : CU_STREAM_LEGACY;
     hook->stream_handle = handle;
@@ -59,7 +59,7 @@ bool cg_on_wait(struct cg_hook *hook) {
     return true;
 }
 
-void cg_after_wait(struct cg_hook *hook) {
+CG_HOT void cg_after_wait(struct cg_hook *hook) {
     cg_flights_retire(&hook->call);
     cg_sweep_after_wait(&hook->call);
 }

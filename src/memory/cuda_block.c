@@ -47,7 +47,7 @@ static void detach(struct cg_cuda_block *record) {
     list->totals.wasted_bytes -= record->wasted_bytes;
 }
 
-struct cg_cuda_block *cg_cuda_block_at(uintptr_t address) {
+CG_HOT struct cg_cuda_block *cg_cuda_block_at(uintptr_t address) {
     return cg_range_index_find(&table.allocated, address);
 }
 

@@ -71,7 +71,7 @@ void cg_guard_fill(uintptr_t start, size_t bytes) {
     }
 }
 
-bool cg_guard_is_whole(uintptr_t start, size_t bytes) {
+CG_HOT bool cg_guard_is_whole(uintptr_t start, size_t bytes) {
     uintptr_t end = start + bytes;
     uint64_t differences = 0;
     if (bytes >= CG_VECTOR_LEAST_BYTES)

@@ -5,7 +5,7 @@
 
 typedef uint64_t __attribute__((vector_size(32), aligned(1), may_alias)) words;
 
-static bool repeats(uintptr_t start, size_t bytes, uint64_t first, uint64_t last) {
+CG_HOT static bool repeats(uintptr_t start, size_t bytes, uint64_t first, uint64_t last) {
     const words *at = (const words *)start;
     const words *tail = (const words *)(start + bytes) - 2;
     words changed = (tail[0] ^ last) | (tail[1] ^ last);

@@ -9,7 +9,8 @@ from sources import scenarios
 FILE = "flights.cu"
 RANDOM_FILE = "random_flights.c"
 RACE = Expected("in-flight-race")
-SEEN_WITHOUT_EXACT = [name for name in scenarios(FILE) if name != "destination_read"]
+BATCHES = [name for name in scenarios(FILE) if name.startswith("batch_")]
+SEEN_WITHOUT_EXACT = [n for n in scenarios(FILE) if n not in ("destination_read", *BATCHES)]
 INJECTED_SEEDS = 30
 
 either_precision = pytest.mark.parametrize("exact", ["exact=0", "exact=1"])
@@ -33,6 +34,15 @@ def test_race_names_copy_and_wait(harness: Harness, name: str, mode: Mode, exact
     for mark in filter(scenario.line, ("copy", "wait", "release")):
         assert scenario.place(mark) in list(places(finding))
         assert run.says(scenario.place(mark))
+
+
+@pytest.mark.parametrize("name", BATCHES)
+def test_batch_that_the_driver_waited_for_is_a_note(harness: Harness, name: str) -> None:
+    run = run_flight(harness, name, "exact=0")
+    run.assert_silent()
+    (note,) = run.of_type("note")
+    assert note["kind"] == RACE.kind
+    assert scenarios(FILE)[name].place("copy") in list(places(note))
 
 
 @pytest.mark.parametrize(

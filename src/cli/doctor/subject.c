@@ -25,14 +25,10 @@ static bool is_file(const char *path) {
 }
 
 char *cg_doctor_find_program(const char *name) {
-    struct cg_errand shell;
-    if (!strchr(name, '/')) {
-        cg_errand_run(&shell,
-                      (const char *[]){"/bin/sh", "-c", "command -v -- \"$0\"", name, NULL});
-        const char *found = cg_line_after(shell.output, "/");
-        if (found)
-            return cg_formatted("/%.*s", cg_line_length(found), found);
-    }
+    char *found = strchr(name, '/') ? NULL : cg_program_find(name);
+    if (found && found[0] == '/')
+        return found;
+    free(found);
     char *path = is_file(name) ? realpath(name, NULL) : NULL;
     if (!path)
         cg_fail(CG_STATUS_NOT_FOUND, "cannot examine %s: there is no such program", name);

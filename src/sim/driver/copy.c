@@ -6,7 +6,8 @@
 enum manner {
     PLAIN,
     ASYNC,
-    ASYNC_READ_NOW
+    ASYNC_READ_NOW,
+    ASYNC_READ_IN_ORDER /* the real driver waits for the stream if the source is pageable */
 };
 
 static CUresult copy_3d(const CUDA_MEMCPY3D *given, CUstream stream, enum manner manner) {
@@ -23,7 +24,7 @@ static CUresult copy_3d(const CUDA_MEMCPY3D *given, CUstream stream, enum manner
     if (manner == PLAIN)
         waits = to->memory != CG_SIM_SIDE_DEVICE || from->memory != CG_SIM_SIDE_DEVICE;
     else if (!waits && (from->memory == CG_SIM_SIDE_PAGEABLE || manner == ASYNC_READ_NOW))
-        waits = !cg_sim_copy_stage(&work.copy);
+        waits = manner == ASYNC_READ_IN_ORDER || !cg_sim_copy_stage(&work.copy);
     return waits || stream->capture ? cg_sim_stream_run(stream, &work)
                                     : cg_sim_stream_submit(stream, &work);
 }
@@ -144,10 +145,11 @@ enum pass {
 static CUresult batch_member(const CUDA_MEMCPY3D *copy, CUmemcpySrcAccessOrder order,
                              CUstream stream, enum pass pass) {
     struct cg_sim_work work;
+    enum manner manner = order == CU_MEMCPY_SRC_ACCESS_ORDER_STREAM ? ASYNC_READ_IN_ORDER : ASYNC;
     if (pass == QUEUE)
         return copy_3d(copy, stream,
                        order == CU_MEMCPY_SRC_ACCESS_ORDER_DURING_API_CALL ? ASYNC_READ_NOW
-                                                                           : ASYNC);
+                                                                           : manner);
     return order == CU_MEMCPY_SRC_ACCESS_ORDER_INVALID ? CUDA_ERROR_INVALID_VALUE
                                                        : cg_sim_work_copy(&work, copy);
 }

@@ -138,7 +138,8 @@ SCENARIO(destination_read) {
 }
 
 #if CUDART_VERSION >= 13000
-// Unlike other copies, a batch reads pageable memory in stream order.
+// A batch may read pageable memory after it returns, though driver 580 waits for the stream
+// instead.
 static inline __attribute__((always_inline)) void upload_as_batch(const void *from) {
     void *to = device;
     size_t length = LENGTH, start = 0;
@@ -170,3 +171,20 @@ SCENARIO(batch_frame_left) {
     OK(cudaStreamSynchronize(first));
 }
 #endif
+
+static __attribute__((noinline)) void *download_to_registered_local() {
+    alignas(PAGE) char local[2 * LENGTH];
+    char *volatile deep = local; // far below the frames of later calls
+    OK(cudaHostRegister(deep, PAGE, cudaHostRegisterDefault));
+    occupy(first);
+    OK(cudaMemcpyAsync(deep, device, PAGE, DOWN, first));
+    if (fixed)
+        OK(cudaStreamSynchronize(first));
+    return deep;
+}
+
+SCENARIO(frame_left) {
+    void *gone = download_to_registered_local(); // @copy
+    OK(cudaStreamSynchronize(first));            // @wait
+    OK(cudaHostUnregister(gone));
+}
