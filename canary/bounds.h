@@ -1,7 +1,7 @@
 /* The bounds of locals and globals, from debug information and call frames. */
 #pragma once
 
-#include "memory/block.h"
+#include "base/block.h"
 
 enum cg_bounds_verdict {
     CG_BOUNDS_ELSEWHERE,     /* the address is in no thread's stack and no module */
@@ -21,8 +21,8 @@ struct cg_bounds {
 
 /* Judges a range that the calling thread hands to a copy. `caller` is the code that called into
  * cuguard; the frames inside it are not the program's. May start the debug-information helper. */
-enum cg_bounds_verdict cg_bounds_judge(const struct cg_caller *caller, uintptr_t start, size_t bytes,
-                                       bool is_write, struct cg_bounds *bounds);
+enum cg_bounds_verdict cg_bounds_judge(const struct cg_caller *caller, uintptr_t start,
+                                       size_t bytes, bool is_write, struct cg_bounds *bounds);
 
 /* Names the variable that holds an address, for a report; false if none is known. Signal-safe. */
 bool cg_bounds_describe(uintptr_t address, struct cg_block *block);

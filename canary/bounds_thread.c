@@ -59,7 +59,11 @@ static enum cg_bounds_verdict judge_at(const struct stance *stance, const struct
     if (!sp || !is_in_system_call(stance))
         return CG_BOUNDS_UNKNOWN;
     struct cg_cursor frame;
-    cg_unwind_from_pc(&frame, strtoul(pc, NULL, 16), strtoul(sp, NULL, 16));
+    const struct cg_caller *joining = thread->joining;
+    if (joining && (uintptr_t)joining > strtoul(sp, NULL, 16))
+        cg_unwind_from_caller(&frame, joining);
+    else
+        cg_unwind_from_pc(&frame, strtoul(pc, NULL, 16), strtoul(sp, NULL, 16));
     return cg_stack_judge(&frame, thread, span, bounds);
 }
 

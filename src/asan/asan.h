@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "memory/block.h"
+#include "base/block.h"
 
 bool cg_asan_is_present(void);
 

@@ -1,7 +1,7 @@
 /* The live blocks of ASan's heap, which ASan itself cannot list. Lock-free. */
 #pragma once
 
-#include "memory/block.h"
+#include "base/block.h"
 
 void cg_asan_blocks_add(uintptr_t start, size_t size, const struct cg_caller *caller);
 void cg_asan_blocks_remove(uintptr_t start);

@@ -60,6 +60,7 @@ struct cg_thread *cg_thread_attach(void) {
     struct cg_thread *self = take_record();
     if (self) {
         self->stack_low = self->stack_high = 0;
+        self->joining = NULL;
         self->id = cg_thread_id();
         self->number = atomic_fetch_add(&next_number, 1);
         cg_this_thread = self; /* first, since pthread_setspecific may call calloc */
@@ -93,6 +94,8 @@ static bool learn_initial_stack(struct cg_thread *self) {
     uintptr_t here = (uintptr_t)__builtin_frame_address(0);
     if (size > top || here >= top || top - here > size)
         return false;
+    if (top - getauxval(AT_PHDR) < size)
+        return false; /* an emulator may put the program there */
     self->stack_low = top - size;
     self->stack_high = top;
     return true;

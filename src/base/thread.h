@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/compiler.h"
+#include "base/site.h"
 #include <stdatomic.h>
 
 enum cg_thread_slot {
@@ -32,6 +33,8 @@ struct cg_thread {
     /* Both 0 until cg_thread_learn_stack. The main thread's stack may not be mapped all the way
      * down. */
     uintptr_t stack_low, stack_high;
+    /* The caller of the pthread_join that it waits in, or NULL. */
+    const struct cg_caller *_Atomic joining;
     void *_Atomic storage[CG_SLOT_COUNT];
 };
 

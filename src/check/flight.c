@@ -94,7 +94,7 @@ static bool may_be_ordered_unseen(const struct cg_flight *flight) {
 
 static void report(const struct cg_call *call, const struct cg_flight *flight,
                    enum cg_problem problem, const struct cg_access *access) {
-    bool is_pending = is_provably_pending(flight);
+    bool is_pending = !flight->is_pageable && is_provably_pending(flight);
     if (!is_pending && may_be_ordered_unseen(flight))
         return;
     struct cg_finding finding = cg_finding_at(call, problem);
@@ -123,7 +123,7 @@ static bool has_frame_ended(const struct cg_call *call, const struct cg_flight *
     while (frame.cfa < flight->frame)
         if (!cg_unwind_step(&frame))
             return false;
-    return flight->start >= frame.cfa || frame.cfa != flight->frame;
+    return flight->start < frame.sp || frame.cfa != flight->frame;
 }
 
 static bool has_source_changed(const struct cg_flight *flight) {

@@ -22,7 +22,7 @@ struct cg_flight {
 
     uint64_t quick_sum, full_sum;
     uintptr_t protected_start, protected_end;
-    uintptr_t frame, frame_function; /* of a buffer on the stack of `thread` */
+    uintptr_t frame; /* of a buffer on the stack of `thread` */
     unsigned thread, reviews;
     struct cg_sighting other_wait;
 };

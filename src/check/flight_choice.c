@@ -51,7 +51,7 @@ static void find_frame(struct cg_flight *flight, const struct cg_call *call) {
     if (flight->start < frame.sp || flight->start >= frame.cfa)
         return;
     flight->frame = frame.cfa;
-    flight->frame_function = frame.function;
+
     flight->thread = cg_this_thread->number;
 }
 
@@ -62,6 +62,7 @@ static void describe(struct cg_flight *flight, const struct cg_call *call,
     flight->bytes =
         extent->width; /* the gaps between rows are the program's, so one row stands for all */
     flight->is_contiguous = extent->width == extent->span;
+    flight->is_pageable = !is_asynchronous(side, false);
     if (side->record)
         flight->buffer = side->record->block;
     else

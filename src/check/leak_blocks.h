@@ -1,7 +1,7 @@
 /* A snapshot of the live blocks, sorted by address, with a mark for those that were reached. */
 #pragma once
 
-#include "memory/block.h"
+#include "base/block.h"
 
 struct cg_leak_block {
     uintptr_t start;

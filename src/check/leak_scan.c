@@ -7,6 +7,7 @@
 #include "check/leak_roots.h"
 #include "check/leak_uploads.h"
 #include "check/services.h"
+#include "heap/heap.h"
 #include <errno.h>
 #include <string.h>
 #include <sys/syscall.h>
@@ -214,6 +215,16 @@ static void read_roots(void) {
             reach(&scan.blocks.all[i]);
 }
 
+/* Other threads go on during a scan, and may release a block before its pointer is read. */
+static bool is_still_held(const struct cg_leak_block *block) {
+    struct cg_block now;
+    if (block->space == CG_SPACE_HEAP)
+        return !cg_heap_owns(block->start) ||
+               (cg_heap_find(block->start, &now) && !now.is_freed && now.size == block->size);
+    const struct cg_cuda_block *record = cg_cuda_block_at(block->start);
+    return !record || record->state == CG_CUDA_LIVE || record->ended_with_context;
+}
+
 static void count_losses(void) {
     for (struct cg_site_account *account = NULL; (account = cg_census_next_locked(account));)
         account->losses.lost_blocks = account->losses.lost_bytes = 0;
@@ -221,7 +232,7 @@ static void count_losses(void) {
         const struct cg_leak_block *block = &scan.blocks.all[i];
         struct cg_site_account *account =
             block->is_reached ? NULL : cg_census_account_locked(block->site);
-        if (account) {
+        if (account && is_still_held(block)) {
             account->losses.lost_blocks++;
             account->losses.lost_bytes += block->size;
         }

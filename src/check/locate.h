@@ -1,6 +1,6 @@
 #pragma once
 
-#include "memory/block.h"
+#include "base/block.h"
 
 /* What ordinary host memory the address lies in, for a report: slow. The size is 0 where only the
  * space is known. False if the host cannot read the address. */

@@ -16,6 +16,10 @@
 
 static atomic_bool is_runtime_ending;
 
+bool cg_release_is_runtime_ending(void) {
+    return is_runtime_ending;
+}
+
 void cg_release_runtime_is_ending(void) {
     is_runtime_ending = true;
     cg_flights_review(&(struct cg_call){0});
@@ -125,11 +129,12 @@ static enum cg_release_outcome release_live(const struct cg_call *call, struct c
 
     /* Gone before the driver is told, which may hand the address to another thread at once. */
     release->was_live = true;
-    release->block = *record;
     release->address = record->base;
     cg_lifetime_unpoison(record);
-    record->block.freed = cg_call_stack(call);
+    cg_site freed = cg_call_stack(call);
     cg_lock(&cg_cuda_blocks_lock);
+    release->block = *record;
+    record->block.freed = freed;
     cg_cuda_block_move_locked(record, CG_CUDA_GONE);
     cg_unlock(&cg_cuda_blocks_lock);
     return CG_RELEASE_FORWARD;

@@ -26,6 +26,10 @@ bool cg_driver_call_is_active(void) {
     return is_active;
 }
 
+void cg_driver_stand_aside(void) {
+    is_active = true;
+}
+
 void cg_driver_on_first_call(void (*first_call)(void)) {
     on_first_call = first_call;
 }

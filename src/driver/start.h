@@ -6,5 +6,8 @@
 /* Called once in each process, before the first call of the program's reaches the driver. */
 void cg_driver_on_first_call(void (*first_call)(void));
 
+/* From now on this thread's calls go straight to the driver, unchecked and uncounted. */
+void cg_driver_stand_aside(void);
+
 /* Whether this thread is inside a driver call that cuguard intercepted. */
 bool cg_driver_call_is_active(void);

@@ -61,8 +61,10 @@ static void read_options(void) {
 /* Runs before the CUDA runtime's own exit handler, while device guards can still be read. */
 static void before_runtime_ends(void) {
     cg_release_runtime_is_ending();
-    if (!cg_run.uses_cuda)
+    if (!cg_run.uses_cuda) { /* a forked child, with its parent's exit handlers */
+        cg_driver_stand_aside();
         return;
+    }
     cg_census_records_allow(false);
     if (cg_driver_call_is_active()) /* a signal handler exits, and the driver may hold its locks */
         return;

@@ -1,7 +1,7 @@
 /* The guarded allocator. It may be called before any constructor, and from any thread. */
 #pragma once
 
-#include "memory/block.h"
+#include "base/block.h"
 
 /* How the allocator hands its evidence upwards. Called with no lock held; each may allocate, and
  * each returns if the run goes on. `site` is the free or realloc in progress. */

@@ -1,8 +1,8 @@
 /* The blocks that the driver handed out or was told about, by address. */
 #pragma once
 
+#include "base/block.h"
 #include "base/lock.h"
-#include "memory/block.h"
 
 enum cg_cuda_kind {
     CG_CUDA_DEVICE,

@@ -1,7 +1,7 @@
 /* Names that the program gave to blocks. They matter only to reports, so they lie apart. */
 #pragma once
 
-#include "memory/block.h"
+#include "base/block.h"
 
 /* `site` is where the program asked for the block, if the block's own site does not show that. */
 void cg_name_block(const struct cg_block *block, const char *name, cg_site site);

@@ -1,7 +1,7 @@
 /* The facts of a finding or a note. Checks fill them in; only this module words them. */
 #pragma once
 
-#include "memory/block.h"
+#include "base/block.h"
 
 enum cg_origin {
     CG_ORIGIN_HOST,
