@@ -12,6 +12,7 @@ struct cg_flight {
     uintptr_t start;
     size_t bytes;
     bool is_source, is_contiguous, has_full_sum;
+    bool is_pageable; /* the driver may have used it within the call, so nothing is ever proven */
     bool is_written_next; /* by a later copy in the same stream */
 
     cg_site site;
