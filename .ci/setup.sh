@@ -6,7 +6,7 @@ declare -A packages_for=(
     [test]='cmake check clang libclang-rt-dev lld llvm gfortran python3-pytest make openmpi-bin
         python3-jsonschema chromium libjemalloc2 libtcmalloc-minimal4'
     [package]='dpkg-dev'
-    [lint]='clang-format clang-tidy shellcheck mypy'
+    [lint]='clang-format clang-tidy shellcheck mypy libc6-dev-arm64-cross'
 )
 
 # install_packages PURPOSE...: installs those of the packages above that are missing.

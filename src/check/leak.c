@@ -20,6 +20,8 @@ enum {
     SUSPICIOUS_BLOCKS = 2 * RISE_BLOCKS,
     LEAST_NS_PER_BLOCK = 200,
     SMALL_HEAP_BLOCKS = 65536,
+    FIRST_LOOKS = 24,
+    CENSUS_PATIENCE_MS = 1000,
     CONTAINER_NODES = 2048,
     NODE_BYTES = 256,
     EXIT_PATIENCE_MS = 5000
@@ -28,8 +30,8 @@ enum {
 #define MILLISECONDS(count) ((uint64_t)(count)*1000000)
 #define SMALLEST_SCAN_NS MILLISECONDS(2)
 #define COUNTING_NS MILLISECONDS(4)
-#define ADVANCE_NS MILLISECONDS(15)
-#define QUICK_SCAN_NS MILLISECONDS(50)
+#define ADVANCE_NS MILLISECONDS(150)
+#define QUICK_SCAN_NS MILLISECONDS(200)
 #define THOROUGH_SCAN_NS MILLISECONDS(3000)
 
 /* Written under the census lock. */
@@ -37,6 +39,7 @@ static struct {
     _Atomic uint64_t calls, due_at_calls, not_before_ns;
     _Atomic size_t due_at_blocks, urgent_at_blocks;
     _Atomic size_t due_at_asan_bytes;
+    _Atomic unsigned count;
     struct cg_span *_Atomic newest_span;
     uint64_t started_ns, spent_ns;
     uint64_t advanced_ns; /* the part of that which was spent before it was earned */
@@ -221,10 +224,17 @@ CG_NOINLINE static void look_if_due(uintptr_t frame) {
     size_t blocks = cg_cuda_blocks_totals(CG_CUDA_LIVE).blocks;
     if (calls < looks.due_at_calls && blocks < looks.due_at_blocks && !has_heap_grown())
         return;
-    bool may_look = blocks >= looks.urgent_at_blocks || cg_now_ns() >= looks.not_before_ns;
-    if (!may_look || !can_scan() || !cg_lock_try(&cg_census_lock))
+    /* The first looks at a small heap go by counts alone, so that a short run's verdict does not
+     * depend on the machine's load, or on when the background thread takes its census. */
+    bool is_urgent = blocks >= looks.urgent_at_blocks ||
+                     (looks.count < FIRST_LOOKS && looks.urgent_at_blocks != SIZE_MAX);
+    if (!can_scan() || (!is_urgent && cg_now_ns() < looks.not_before_ns))
+        return;
+    if (is_urgent ? !cg_lock_within(&cg_census_lock, CENSUS_PATIENCE_MS)
+                  : !cg_lock_try(&cg_census_lock))
         return;
     int saved = errno;
+    looks.count++;
     look_locked(frame);
     looks.not_before_ns = end_of_rest_ns();
     looks.due_at_calls = calls + 2 * (uint64_t)CALLS_BETWEEN_CHECKS + calls / 4;

@@ -21,6 +21,7 @@ struct scratch {
     char pattern[CG_CUDA_GUARD_BYTES + sizeof(uint64_t)];
     char contents[CG_CUDA_GUARD_BYTES];
     _Atomic uint32_t markers[MARKERS];
+    uint32_t trial_marker;
     char snapshots[][CG_SNAPSHOT_BYTES + sizeof(uint64_t)]; /* only with exact=1 */
 };
 
@@ -94,6 +95,8 @@ static CUresult prepare_locked(struct side *side) {
     memset(side->scratch, 0, sizeof *side->scratch);
     cg_guard_fill((uintptr_t)side->scratch->pattern, sizeof side->scratch->pattern);
     side->tickets = cg_pages_map(MARKERS * sizeof *side->tickets);
+    /* Whatever the driver sets up for a first marker must not delay the host while a race is on. */
+    cg_cuda.write_value(side->stream, (uintptr_t)&side->scratch->trial_marker, 1, 0);
     return CUDA_SUCCESS;
 }
 

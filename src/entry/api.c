@@ -43,6 +43,8 @@ static bool needs_own_guard(void) {
 void *cuguard_malloc(const char *name, size_t bytes) {
     const struct cg_call *call = THIS_CALL;
     bool has_own_guard = needs_own_guard() && bytes && bytes < PTRDIFF_MAX;
+    /* A size of 0 means what it does to malloc. */
+    // NOLINTNEXTLINE(clang-analyzer-optin.portability.UnixAPI)
     void *buffer = malloc(bytes + (has_own_guard ? OWN_GUARD_BYTES : 0));
     const struct cg_block block = {.start = (uintptr_t)buffer,
                                    .size = bytes,

@@ -118,10 +118,10 @@ void cg_fatal_after_handler(int number, const void *context) {
 void cg_fatal_signal(int number, const siginfo_t *info, const void *context) {
     struct cg_crash crash = crash_from(number, info, context);
     const struct handled *handled = crash.is_fault ? NULL : last_handled();
-    if (is_inside_handler(handled)) {
+    if (handled && is_inside_handler(handled)) {
         crash = handled->crash;
-    } else if (resumes_at(handled,
-                          context)) { /* raised in the handler, and blocked until it returned */
+    } else if (handled && resumes_at(handled, context)) {
+        /* Raised in the handler, and blocked until it returned. */
         crash = handled->crash;
         crash.context = context;
     }

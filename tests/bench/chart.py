@@ -38,5 +38,5 @@ def write_chart(path: Path, ratios: dict[str, dict[str, float]]) -> None:
             parts.append(f'<rect x="{left}" y="{y}" {size} fill="{COLOURS[mode]}"/>')
             parts.append(text(round(left + width + 4, 1), y + BAR - 3, f"{ratio:.2f}"))
     size = f'width="{LABEL_WIDTH + PLOT_WIDTH + 50}" height="{bottom + 24}"'
-    head = f'<svg xmlns="http://www.w3.org/2000/svg" {size} font-family="sans-serif" font-size="12">'
+    head = f'<svg xmlns="http://www.w3.org/2000/svg" {size} style="font: 12px sans-serif">'
     path.write_text("\n".join([head, *parts, "</svg>\n"]), encoding="utf-8")

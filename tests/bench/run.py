@@ -125,8 +125,13 @@ def spread(values: list[float], form: str) -> str:
     return f"{middle:{form}} ({low:{form}} to {high:{form}})"
 
 
+def pairs(samples: Samples, row: str, mode: str) -> list[tuple[float, float]]:
+    """A slow mode has fewer rounds than the plain run."""
+    return list(zip(samples[row, mode], samples[row, "plain"], strict=False))
+
+
 def ratios(samples: Samples, row: str, mode: str) -> list[float]:
-    return [own / plain for own, plain in zip(samples[row, mode], samples[row, "plain"])]
+    return [own / plain for own, plain in pairs(samples, row, mode)]
 
 
 def duration(nanoseconds: float) -> str:
@@ -142,12 +147,12 @@ def print_table(title: str, samples: Samples, rows: dict[str, str], as_added: bo
     for row, label in rows.items():
         plain = samples[row, "plain"]
         cells = [
-            spread([own - base for own, base in zip(samples[row, mode], plain)], "+.0f")
+            spread([own - base for own, base in pairs(samples, row, mode)], "+.0f")
             if as_added
             else spread(ratios(samples, row, mode), ".2f")
             for mode in modes
         ]
-        print(f"| {label} | {duration(statistics.median(plain))} | {' | '.join(cells)} |", flush=True)
+        print("|", " | ".join([label, duration(statistics.median(plain)), *cells]), "|", flush=True)
 
 
 def print_memory(bench: Bench, pair: list[Mode]) -> None:

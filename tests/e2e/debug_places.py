@@ -16,7 +16,8 @@ def names_with_fixed_place(program: Path) -> set[str]:
     entries = dict(ENTRY.findall(dump.stdout))
     origins = {key: found[1] for key, text in entries.items() if (found := ORIGIN.search(text))}
     abstract = set(origins.values())
-    placed, unplaced = set(), set()
+    placed: set[str] = set()
+    unplaced: set[str] = set()
     for key, text in entries.items():
         name = NAME.search(entries[origins.get(key, key)])
         if name and key not in abstract:
