@@ -13,7 +13,16 @@ from sources import PROGRAMS
 
 LIBRARY = "libcuguard.so.0"
 HELPER = "cuguard/cuguard-debuginfo"
-BASE_FILES = ("arena", "install", "lock", "mapped_path", "module", "os", "text")
+BASE_FILES = (
+    "arena",
+    "install",
+    "lock",
+    "mapped_path",
+    "spare_descriptors",
+    "module",
+    "os",
+    "text",
+)
 FLAGS = ("-fPIC", "-fno-optimize-sibling-calls", "-D_GNU_SOURCE")
 HOST = PROGRAMS / "symbols_host.c"
 NEST = PROGRAMS / "symbols_nest.cpp"
