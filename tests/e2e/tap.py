@@ -18,6 +18,9 @@ class TapReporter:
         if report.failed:
             print(report.nodeid, report.longreprtext, report.capstdout, sep="\n", file=sys.stderr)
 
+    def pytest_configure(self, config: pytest.Config) -> None:
+        config.option.verbose = 0  # the terminal plugin's option, which a failed assertion reads
+
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         if not report.passed:
             self.print_result(report)
