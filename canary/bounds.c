@@ -60,14 +60,24 @@ static CG_NOINLINE enum cg_bounds_verdict judge_own_stack(const struct cg_caller
     return cg_stack_judge(&frame, cg_this_thread, span, bounds);
 }
 
-static bool fits_own_local(const struct cg_caller *caller, const struct cg_span *span) {
+static bool fits_own_local(const struct cg_caller *caller, cg_site site,
+                           const struct cg_span *span) {
     struct cg_cursor frame;
-    cg_unwind_from_caller(&frame, caller);
-    return cg_stack_find_frame(&frame, span->start) && cg_frame_surely_fits(&frame, span);
+    size_t depth = 0;
+    uintptr_t fixed_end = 0;
+    for (cg_unwind_from_caller(&frame, caller); !cg_frame_holds(&frame, span->start); depth++)
+        if (!cg_unwind_step(&frame))
+            return false;
+    if (!cg_frame_surely_fits(&frame, span, &fixed_end))
+        return false;
+    if (fixed_end)
+        cg_bounds_remember_fit(caller, site, span, &frame, depth, fixed_end);
+    return true;
 }
 
-enum cg_bounds_verdict cg_bounds_judge(const struct cg_caller *caller, uintptr_t start,
-                                       size_t bytes, bool is_write, struct cg_bounds *bounds) {
+enum cg_bounds_verdict cg_bounds_judge(const struct cg_caller *caller, cg_site site,
+                                       uintptr_t start, size_t bytes, bool is_write,
+                                       struct cg_bounds *bounds) {
     const struct cg_span span = {start, bytes, is_write};
     if (CG_UNLIKELY(!cg_this_thread || !cg_this_thread->stack_high))
         cg_thread_learn_stack();
@@ -76,7 +86,7 @@ enum cg_bounds_verdict cg_bounds_judge(const struct cg_caller *caller, uintptr_t
     if (!thread)
         return judge_global(&span, bounds);
     bounds->block.space = CG_SPACE_STACK;
-    if (thread == cg_this_thread && fits_own_local(caller, &span))
+    if (thread == cg_this_thread && fits_own_local(caller, site, &span))
         return CG_BOUNDS_FIT;
 
     int saved = errno;

@@ -20,9 +20,16 @@ struct cg_bounds {
 };
 
 /* Judges a range that the calling thread hands to a copy. `caller` is the code that called into
- * cuguard; the frames inside it are not the program's. May start the debug-information helper. */
-enum cg_bounds_verdict cg_bounds_judge(const struct cg_caller *caller, uintptr_t start,
-                                       size_t bytes, bool is_write, struct cg_bounds *bounds);
+ * cuguard; the frames inside it are not the program's. `site` is its stack, or 0. May start the
+ * debug-information helper. */
+enum cg_bounds_verdict cg_bounds_judge(const struct cg_caller *caller, cg_site site,
+                                       uintptr_t start, size_t bytes, bool is_write,
+                                       struct cg_bounds *bounds);
+
+/* True if the range lies in a local that was lately judged for the same stack. It costs far less.
+ */
+bool cg_bounds_known_to_fit(const struct cg_caller *caller, cg_site site, uintptr_t start,
+                            size_t bytes);
 
 /* Names the variable that holds an address, for a report; false if none is known. Signal-safe. */
 bool cg_bounds_describe(uintptr_t address, struct cg_block *block);

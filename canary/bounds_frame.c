@@ -38,14 +38,24 @@ static const struct cg_slots *slots_of(const struct cg_cursor *frame) {
     return cg_symbols_slots(cg_unwind_instruction(frame));
 }
 
-bool cg_frame_surely_fits(struct cg_cursor *frame, const struct cg_span *span) {
+static bool is_fixed(const struct cg_slot *slot) {
+    return slot->address.count == 1 && slot->address.terms->operation == CG_PUSH_CFA &&
+           slot->size.count == 1 && slot->size.terms->operation == CG_PUSH_CONSTANT;
+}
+
+bool cg_frame_surely_fits(struct cg_cursor *frame, const struct cg_span *span,
+                          uintptr_t *fixed_end) {
     const struct cg_slots *table = slots_of(frame);
     struct variable variable;
-    for (size_t i = 0; i < table->count; i++)
-        if ((table->slots[i].tenure != CG_TENURE_OUT_OF_SCOPE || !table->has_exact_scopes) &&
-            locate(&table->slots[i], frame, &variable) && holds(&variable, span->start) &&
-            !cg_span_passes(span, variable.end))
+    for (size_t i = 0; i < table->count; i++) {
+        const struct cg_slot *slot = &table->slots[i];
+        if ((slot->tenure != CG_TENURE_OUT_OF_SCOPE || !table->has_exact_scopes) &&
+            locate(slot, frame, &variable) && holds(&variable, span->start) &&
+            !cg_span_passes(span, variable.end)) {
+            *fixed_end = is_fixed(slot) ? variable.end : 0;
             return true;
+        }
+    }
     return false;
 }
 

@@ -36,16 +36,28 @@ static inline enum cg_bounds_verdict cg_bounds_past_room(struct cg_bounds *bound
     return CG_BOUNDS_PAST_ROOM;
 }
 
-/* Whether the span lies within a variable of the frame, in any of its scopes. */
-bool cg_frame_surely_fits(struct cg_cursor *frame, const struct cg_span *span);
+/* Whether the span lies within a variable of the frame, in any of its scopes. `fixed_end` gets the
+ * variable's end, or 0 if its place or size is worked out at run time. */
+bool cg_frame_surely_fits(struct cg_cursor *frame, const struct cg_span *span,
+                          uintptr_t *fixed_end);
 /* `frame` holds the first byte. `callee`, which may be NULL, names arguments passed in memory. */
 enum cg_bounds_verdict cg_frame_judge(struct cg_cursor *frame, struct cg_cursor *callee,
                                       const struct cg_span *span, struct cg_bounds *bounds);
 bool cg_frame_describe(struct cg_cursor *frame, uintptr_t address, struct cg_bounds *bounds);
 
+/* For a span in the calling thread's stack. `frame`, that many steps out from the caller, holds a
+ * fixed variable that ends at `end`. */
+void cg_bounds_remember_fit(const struct cg_caller *caller, cg_site site,
+                            const struct cg_span *span, struct cg_cursor *frame, size_t depth,
+                            uintptr_t end);
+
+static inline bool cg_frame_holds(const struct cg_cursor *frame, uintptr_t address) {
+    return address >= frame->sp && address < frame->cfa;
+}
+
 /* Moves outwards to the frame that holds the address; false if there is none. */
 static inline bool cg_stack_find_frame(struct cg_cursor *frame, uintptr_t address) {
-    while (address < frame->sp || address >= frame->cfa)
+    while (!cg_frame_holds(frame, address))
         if (!cg_unwind_step(frame))
             return false;
     return true;

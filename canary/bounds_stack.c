@@ -75,7 +75,7 @@ enum cg_bounds_verdict cg_stack_judge(const struct cg_cursor *innermost,
     struct cg_cursor frame = *innermost, callee;
     bool has_callee = false;
     do {
-        if (span->start >= frame.sp && span->start < frame.cfa) {
+        if (cg_frame_holds(&frame, span->start)) {
             if (is_own && is_inside_runtime_copy(*innermost, span->start))
                 return returned(span, bounds);
             return cg_frame_judge(&frame, has_callee ? &callee : NULL, span, bounds);

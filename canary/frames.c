@@ -93,7 +93,7 @@ static void add_buffer(struct frame *frame, uintptr_t buffer) {
     frame->buffers[frame->buffer_count++ % BUFFERS_A_FRAME] = buffer;
 }
 
-void cg_frame_uses_buffer(uintptr_t buffer) {
+void cg_frame_add_buffer(uintptr_t buffer) {
     struct shadow *shadow = own_shadow();
     if (shadow && shadow->depth)
         add_buffer(&shadow->frames[shadow->depth - 1], buffer);

@@ -17,7 +17,7 @@ bool cg_locals_check(const struct cg_caller *caller, const char *entry);
 
 /* Spares the hot path a call in programs that declare none. */
 static inline bool cg_locals_may_exist(void) {
-    return cg_this_thread && cg_this_thread->storage[CG_SLOT_CANARY];
+    return cg_thread_storage_if_made(CG_SLOT_CANARY);
 }
 
 /* The local, surely in scope, whose bytes or canaries hold the address. */

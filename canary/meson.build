@@ -2,6 +2,7 @@ canary_sources = files(
   'bounds.c',
   'bounds_formula.c',
   'bounds_frame.c',
+  'bounds_memo.c',
   'bounds_stack.c',
   'bounds_thread.c',
   'exhaustion.c',

@@ -46,4 +46,6 @@ struct cg_damage {
      */
     uint8_t sample[CG_DAMAGE_SAMPLE_BYTES];
     uint8_t sample_bytes;
+    /* Where a guard is too short to tell two blocks apart, the site that allocated the other. */
+    cg_site neighbour;
 };

@@ -23,6 +23,13 @@ struct cg_map {
 
 void *cg_map_find(struct cg_map *map, uintptr_t key);
 
+/* For hot paths: finds a record that is the first of its bucket, as nearly all are. After NULL, ask
+ * cg_map_find or cg_map_obtain. */
+CG_INLINE void *cg_map_peek(struct cg_map *map, uintptr_t key) {
+    struct cg_map_node *node = map->buckets[cg_hash_bits(key, CG_MAP_BUCKET_BITS)];
+    return CG_LIKELY(node && node->key == key) ? node : NULL;
+}
+
 /* The key's record; a new one is zeroed and given to `initialise`, under the map's lock, before
  * others can see it. NULL if memory ran out. The key is not 0. */
 void *cg_map_obtain(struct cg_map *map, uintptr_t key, size_t record_bytes,

@@ -15,7 +15,7 @@ struct segments {
     size_t count;
 };
 
-static _Atomic unsigned generation;
+_Atomic unsigned cg_module_changes;
 
 static const char *find_executable_path(void) {
     static char target[PATH_MAX]; /* threads that race here write the same bytes */
@@ -108,10 +108,6 @@ size_t cg_module_build_id(const struct cg_module *module, const uint8_t **id) {
     return length;
 }
 
-unsigned cg_modules_generation(void) {
-    return atomic_load_explicit(&generation, memory_order_acquire);
-}
-
 void cg_modules_changed(void) {
-    atomic_fetch_add(&generation, 1);
+    atomic_fetch_add(&cg_module_changes, 1);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/compiler.h"
+#include <stdatomic.h>
 
 struct cg_module {
     const char *path;     /* the executable's too; valid while the module is loaded */
@@ -15,7 +16,12 @@ bool cg_module_of(uintptr_t address, struct cg_module *module);
 /* The file's GNU build id as loaded; returns its length, or 0 if it has none. */
 size_t cg_module_build_id(const struct cg_module *module, const uint8_t **id);
 
+extern CG_HIDDEN _Atomic unsigned cg_module_changes;
+
 /* What is cached by address is stale once this number changes. */
-unsigned cg_modules_generation(void);
+static inline unsigned cg_modules_generation(void) {
+    return atomic_load_explicit(&cg_module_changes, memory_order_acquire);
+}
+
 /* Call it after a library was unloaded. */
 void cg_modules_changed(void);

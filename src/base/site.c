@@ -25,9 +25,12 @@ struct path {
     cg_site site;
     uint16_t next;
     uint8_t depth;
-    uint8_t read_count;
-    struct cg_read reads[];
+    struct cg_read reads[]; /* ends with end_of_path */
 };
+
+/* A read that never matches, which spares the loop over a path a second test. */
+static const uintptr_t zero;
+static const struct cg_read end_of_path = {&zero, 1};
 
 /* A path is named by its offset in the pool, counted in words from 1. A full pool starts afresh. */
 struct memo {
@@ -41,7 +44,6 @@ struct memo {
 };
 
 _Static_assert(POOL_WORDS < UINT16_MAX, "paths are named in 16 bits");
-_Static_assert(CG_COUNT(((struct cg_read_log *)0)->reads) <= UINT8_MAX, "and count reads in 8");
 
 static cg_site intern_or_shorten(const uintptr_t *frames, size_t count) {
     cg_site site = cg_site_intern(frames, count);
@@ -80,9 +82,17 @@ static CG_COLD void forget_all(struct memo *memo, unsigned generation) {
     memo->generation = generation;
 }
 
-/* Walks the stack, whose first `shared` reads are in the tree already, and adds the rest. */
-static CG_NOINLINE cg_site learn(struct memo *memo, const struct cg_caller *caller, unsigned depth,
-                                 struct key key, size_t shared) {
+/* Where a stack leaves the tree, after that many reads. */
+struct parting {
+    struct key key;
+    size_t shared;
+};
+
+/* Walks the stack, and adds the reads that are not in the tree. */
+static cg_site learn(struct memo *memo, const struct cg_caller *caller, unsigned depth,
+                     struct parting parting) {
+    const struct key key = parting.key;
+    const size_t shared = parting.shared;
     struct cg_read_log *log = &memo->log;
     log->fp_address = &memo->caller_fp;
     cg_site site = walk(caller, depth, log);
@@ -91,55 +101,76 @@ static CG_NOINLINE cg_site learn(struct memo *memo, const struct cg_caller *call
         return site;
 
     size_t count = log->count - shared;
-    size_t words = (sizeof(struct path) + count * sizeof(struct cg_read)) / sizeof(uintptr_t);
+    size_t words = (sizeof(struct path) + (count + 1) * sizeof(struct cg_read)) / sizeof(uintptr_t);
     if (memo->used_words + words > POOL_WORDS) {
         forget_all(memo, memo->generation);
         return site;
     }
     uint16_t name = memo->used_words + 1, *bucket = bucket_of(memo, key);
     struct path *path = path_named(memo, name);
-    *path = (struct path){key, site, *bucket, depth, count};
+    *path = (struct path){key, site, *bucket, depth};
     for (size_t i = 0; i < count; i++)
         path->reads[i] = log->reads[shared + i];
+    path->reads[count] = end_of_path;
     memo->used_words += words;
     *bucket = name;
     return site;
 }
 
-CG_INLINE cg_site recall(struct memo *memo, const struct cg_caller *caller, unsigned depth) {
-    struct key key = {caller->pc, caller->sp};
-    size_t shared = 0;
+/* 0 if the stack is not in the tree. */
+CG_INLINE cg_site recall(struct memo *memo, const struct cg_caller *caller, unsigned depth,
+                         struct parting *parting) {
+    *parting = (struct parting){{caller->pc, caller->sp}, 0};
     memo->caller_fp = caller->fp;
-    for (const struct path *path; CG_LIKELY(path = find(memo, key, depth));) {
+    for (const struct path *path; CG_LIKELY(path = find(memo, parting->key, depth));) {
         /* In order: only the reads before it show that an address still lies in a live frame. */
-        const struct cg_read *read = path->reads, *end = read + path->read_count;
-        while (read < end && CG_LIKELY(*read->address == read->value))
+        const struct cg_read *read = path->reads;
+#pragma GCC unroll 4
+        while (CG_LIKELY(*read->address == read->value))
             read++;
-        if (read == end)
+        if (CG_LIKELY(read->address == end_of_path.address))
             return path->site;
-        key = (struct key){(uintptr_t)read, *read->address};
-        shared += (size_t)(read - path->reads) + 1;
+        parting->key = (struct key){(uintptr_t)read, *read->address};
+        parting->shared += (size_t)(read - path->reads) + 1;
     }
-    return learn(memo, caller, depth, key, shared);
+    return 0;
 }
 
-CG_HOT cg_site cg_site_of(const struct cg_caller *caller, unsigned depth) {
+CG_INLINE void set_busy(struct memo *memo, bool is_busy) {
+    atomic_signal_fence(memory_order_seq_cst);
+    memo->is_busy = is_busy;
+    atomic_signal_fence(memory_order_seq_cst);
+}
+
+static CG_NOINLINE cg_site recall_or_learn(const struct cg_caller *caller, unsigned depth) {
     if (depth <= 1)
         return depth ? cg_site_of_pc(caller->pc) : 0;
     depth = cg_min(depth, CG_SITE_MAX_FRAMES);
     struct memo *memo = cg_thread_storage(CG_SLOT_SITES, sizeof *memo);
-    if (CG_UNLIKELY(!memo || memo->is_busy))
+    if (!memo || memo->is_busy)
         return walk(caller, depth, NULL);
 
-    memo->is_busy = true;
-    atomic_signal_fence(memory_order_seq_cst);
+    set_busy(memo, true);
     unsigned generation = cg_modules_generation();
-    if (CG_UNLIKELY(memo->generation != generation))
+    if (memo->generation != generation)
         forget_all(memo, generation);
-    cg_site site = recall(memo, caller, depth);
-    atomic_signal_fence(memory_order_seq_cst);
-    memo->is_busy = false;
+    struct parting parting;
+    cg_site site = recall(memo, caller, depth, &parting);
+    if (!site)
+        site = learn(memo, caller, depth, parting);
+    set_busy(memo, false);
     return site;
+}
+
+CG_HOT cg_site cg_site_of(const struct cg_caller *caller, unsigned depth) {
+    struct memo *memo = cg_thread_storage_if_made(CG_SLOT_SITES);
+    if (CG_UNLIKELY(!memo || memo->is_busy || memo->generation != cg_modules_generation()))
+        return recall_or_learn(caller, depth);
+    struct parting unused;
+    set_busy(memo, true);
+    cg_site site = recall(memo, caller, depth, &unused);
+    set_busy(memo, false);
+    return CG_LIKELY(site) ? site : recall_or_learn(caller, depth);
 }
 
 cg_site cg_site_of_signal(const void *context) {

@@ -14,6 +14,7 @@ enum cg_thread_slot {
     CG_SLOT_FAILURE,
     CG_SLOT_CANARY,
     CG_SLOT_FRAMES,
+    CG_SLOT_FITS,
     CG_SLOT_FAULT,
     CG_SLOT_SIGNAL_STACK,
     CG_SLOT_COUNT
@@ -50,10 +51,15 @@ static inline struct cg_thread *cg_thread_self(void) {
 
 void *cg_thread_make_storage(enum cg_thread_slot slot, size_t bytes);
 
+static inline void *cg_thread_storage_if_made(enum cg_thread_slot slot) {
+    struct cg_thread *self = cg_this_thread;
+    return CG_LIKELY(self) ? atomic_load_explicit(&self->storage[slot], memory_order_relaxed)
+                           : NULL;
+}
+
 /* The calling thread's storage for one module, zeroed when first made. NULL if memory ran out. */
 static inline void *cg_thread_storage(enum cg_thread_slot slot, size_t bytes) {
-    struct cg_thread *self = cg_this_thread;
-    void *storage = self ? atomic_load_explicit(&self->storage[slot], memory_order_relaxed) : NULL;
+    void *storage = cg_thread_storage_if_made(slot);
     return CG_LIKELY(storage) ? storage : cg_thread_make_storage(slot, bytes);
 }
 

@@ -13,19 +13,17 @@ static const uint64_t SAVINGS = 1000000000;
 
 static _Atomic uint64_t paid_off_at;
 
-/* Reading the clock costs as much as a cheap check, so a refusal stands for a few more questions.
- * Their number varies, or a loop of the same length would always have the same call chosen. */
+CG_THREAD_LOCAL unsigned cg_budget_refusals_left;
+
 bool cg_budget_allows(void) {
-    static CG_THREAD_LOCAL unsigned refusals_left;
-    if (refusals_left) {
-        refusals_left--;
+    if (cg_budget_still_refuses())
         return false;
-    }
     uint64_t now = cg_ticks();
     if (cg_options.exact ||
         atomic_load_explicit(&paid_off_at, memory_order_relaxed) < now + SAVINGS)
         return true;
-    refusals_left = (unsigned)cg_hash_bits(now, 5);
+    /* The number varies, or a loop of the same length would always have the same call chosen. */
+    cg_budget_refusals_left = (unsigned)cg_hash_bits(now, 5);
     return false;
 }
 

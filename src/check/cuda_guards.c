@@ -18,7 +18,7 @@ enum {
 /* Host-visible blocks that were whole at a launch and await the wait for it. Changed under the
  * blocks' lock. */
 static uintptr_t exposed[EXPOSED_BLOCKS];
-static _Atomic size_t exposed_count;
+_Atomic size_t cg_exposed_blocks;
 
 static bool is_on_device(const struct cg_cuda_block *record) {
     return record->block.space == CG_SPACE_DEVICE;
@@ -28,7 +28,7 @@ static bool is_cheap(const struct cg_cuda_block *record) {
     return record->kind == CG_CUDA_PINNED && !record->is_write_combined;
 }
 
-static void mark_whole(const struct cg_call *call, struct cg_cuda_block *record) {
+CG_INLINE void mark_whole(const struct cg_call *call, struct cg_cuda_block *record) {
     record->whole.entry = call->entry;
     record->whole.site = call->site;
     record->whole.moment = cg_moment_now();
@@ -160,7 +160,7 @@ bool cg_cuda_guards_check(const struct cg_call *call, struct cg_cuda_block *reco
     return is_whole;
 }
 
-static bool is_due(const struct cg_cuda_block *record) {
+CG_INLINE bool is_due(const struct cg_cuda_block *record) {
     return is_cheap(record) ||
            (needs_check(record) && (record->slow_checks < UNRATIONED_CHECKS || cg_budget_allows()));
 }
@@ -177,25 +177,30 @@ static bool check_and_charge(const struct cg_call *call, struct cg_cuda_block *r
     return is_whole;
 }
 
-CG_HOT bool cg_cuda_guards_check_if_due(const struct cg_call *call, struct cg_cuda_block *record) {
-    const struct cg_block *block = &record->block;
-    if (is_cheap(record) && !record->protections && !block->is_freed &&
-        cg_guard_is_whole(cg_block_end(block), block->back_guard_bytes) &&
-        cg_guard_is_whole(block->start - block->front_guard_bytes, block->front_guard_bytes)) {
-        mark_whole(call, record);
-        return true;
-    }
+CG_NOINLINE static bool check_slowly_if_due(const struct cg_call *call,
+                                            struct cg_cuda_block *record) {
     return !is_due(record) || check_and_charge(call, record);
+}
+
+CG_HOT bool cg_cuda_guards_check_if_due(const struct cg_call *call, struct cg_cuda_block *record) {
+    if (!is_cheap(record))
+        return (record->slow_checks >= UNRATIONED_CHECKS && cg_budget_still_refuses()) ||
+               check_slowly_if_due(call, record);
+    if (CG_UNLIKELY(record->protections || record->block.is_freed ||
+                    !cg_guards_are_whole(&record->block)))
+        return check_slowly_if_due(call, record);
+    mark_whole(call, record);
+    return true;
 }
 
 /* False if there is no room. */
 static bool expose_locked(uintptr_t start) {
-    for (size_t i = 0; i < exposed_count; i++)
+    for (size_t i = 0; i < cg_exposed_blocks; i++)
         if (exposed[i] == start)
             return true;
-    if (exposed_count == EXPOSED_BLOCKS)
+    if (cg_exposed_blocks == EXPOSED_BLOCKS)
         return false;
-    exposed[exposed_count++] = start;
+    exposed[cg_exposed_blocks++] = start;
     return true;
 }
 
@@ -203,8 +208,6 @@ static bool expose_locked(uintptr_t start) {
  * thread's, and about to be released: hence the lock. */
 void cg_cuda_guards_before_launch(const struct cg_call *call, struct cg_cuda_block *record) {
     if (is_on_device(record)) {
-        if (!cg_options.exact)
-            return;
         cg_lock(&cg_cuda_blocks_lock);
         expose_locked(record->block.start);
         cg_unlock(&cg_cuda_blocks_lock);
@@ -240,10 +243,8 @@ void cg_cuda_guards_given(struct cg_cuda_block *record, const struct cg_launch_s
 }
 
 void cg_cuda_guards_after_wait(const struct cg_call *call) {
-    if (!exposed_count)
-        return;
     cg_lock(&cg_cuda_blocks_lock);
-    for (size_t i = exposed_count; i--;) {
+    for (size_t i = cg_exposed_blocks; i--;) {
         struct cg_cuda_block *record = cg_cuda_block_at(exposed[i]);
         bool is_live = record && record->state == CG_CUDA_LIVE;
         if (is_live && !cg_order_is_complete(record->given_stream, record->given_moment))
@@ -252,7 +253,7 @@ void cg_cuda_guards_after_wait(const struct cg_call *call) {
             check_and_charge(call, record);
             record->was_whole_at_launch = false;
         }
-        exposed[i] = exposed[--exposed_count];
+        exposed[i] = exposed[--cg_exposed_blocks];
     }
     cg_unlock(&cg_cuda_blocks_lock);
 }

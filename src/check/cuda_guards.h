@@ -18,7 +18,10 @@ bool cg_cuda_guards_check(const struct cg_call *call, struct cg_cuda_block *reco
  * block's first few checks those are made as the budget allows. */
 bool cg_cuda_guards_check_if_due(const struct cg_call *call, struct cg_cuda_block *record);
 
-/* Brackets a launch: verify before it, remember it, and verify once a wait has covered it. */
+/* Brackets a launch: verify before it, remember it, and verify once a wait has covered it. The
+ * first takes a device block only with exact=1. */
 void cg_cuda_guards_before_launch(const struct cg_call *call, struct cg_cuda_block *record);
 void cg_cuda_guards_given(struct cg_cuda_block *record, const struct cg_launch_site *launch);
 void cg_cuda_guards_after_wait(const struct cg_call *call);
+/* How many blocks await that wait. */
+extern CG_HIDDEN _Atomic size_t cg_exposed_blocks;

@@ -24,6 +24,10 @@ void cg_damage_report_heap(const struct cg_call *call, const struct cg_block *bl
     const struct cg_sighting since = {block->is_freed ? "free" : "its allocation",
                                       block->is_freed ? block->freed : block->allocated, 0};
     struct cg_finding finding = finding_for(call, block, damage, whole ? whole : &since);
+    if (damage->neighbour)
+        cg_finding_relate(&finding, (struct cg_related){.role = CG_ROLE_NEIGHBOUR,
+                                                        .entry = "malloc",
+                                                        .site = damage->neighbour});
     cg_report(&finding);
 }
 

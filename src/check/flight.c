@@ -153,18 +153,13 @@ static bool review(const struct cg_call *call, struct cg_flight *flight) {
     return !is_raced && !had_landed;
 }
 
-CG_NOINLINE static void review_all(const struct cg_call *call) {
+void cg_flights_review_all(const struct cg_call *call) {
     if (!cg_lock_try(&lock))
         return;
     for (size_t i = cg_flights_watched; i--;)
         if (!review(call, &flights[i]))
             drop_locked(i);
     cg_unlock(&lock);
-}
-
-void cg_flights_review(const struct cg_call *call) {
-    if (cg_flights_any())
-        review_all(call);
 }
 
 void cg_flights_retire(const struct cg_call *call) {

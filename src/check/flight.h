@@ -2,6 +2,7 @@
  * while a marker, queued right behind the copy, proves that the copy is still pending. */
 #pragma once
 
+#include "check/budget.h"
 #include "check/order.h"
 #include "check/services.h"
 #include "check/transfer.h"
@@ -28,6 +29,18 @@ struct cg_flight {
     struct cg_sighting other_wait;
 };
 
+enum {
+    CG_FLIGHT_FIRST_RUNS = 16 /* of a site, which are all watched */
+};
+extern CG_HIDDEN _Atomic uint8_t cg_flight_runs_by_site[1 << CG_SITE_BITS];
+
+/* The usual answer for a hot site, at little cost. False leaves the choice to cg_flight_prepare. */
+static inline bool cg_flight_is_passed_over(const struct cg_call *call) {
+    return atomic_load_explicit(&cg_flight_runs_by_site[call->site], memory_order_relaxed) >=
+               CG_FLIGHT_FIRST_RUNS &&
+           cg_budget_still_refuses();
+}
+
 /* Before a copy is queued: decides whether to watch this side of it, and fills in the flight if so.
  * With `reads_late`, pageable memory too is used in stream order, and not staged by the call. */
 bool cg_flight_prepare(struct cg_flight *flight, const struct cg_call *call,
@@ -42,8 +55,14 @@ static inline bool cg_flights_any(void) {
     return atomic_load_explicit(&cg_flights_watched, memory_order_relaxed);
 }
 
+void cg_flights_review_all(const struct cg_call *call);
+
 /* Before a wait or another copy: looks for changed sources and frames that have ended. */
-void cg_flights_review(const struct cg_call *call);
+static inline void cg_flights_review(const struct cg_call *call) {
+    if (cg_flights_any())
+        cg_flights_review_all(call);
+}
+
 /* Lets go of those that a wait has covered. `call` is that wait, or NULL. Calls no driver entry. */
 void cg_flights_retire(const struct cg_call *call);
 /* Queued work of another stream will write the range, so a change there proves nothing. */

@@ -13,13 +13,12 @@
 #include "report/history.h"
 
 enum {
-    FIRST_RUNS = 16,
     FIRST_RUNS_SUMMED_WHOLE = 2,
     SAMPLED_FLIGHTS = 4
 };
 static const size_t LARGEST_FULL_SUM = 4 * CG_MIB;
 
-static _Atomic uint8_t runs_by_site[1 << CG_SITE_BITS];
+_Atomic uint8_t cg_flight_runs_by_site[1 << CG_SITE_BITS];
 
 static bool is_asynchronous(const struct cg_side *side, bool reads_late) {
     if (side->space == CG_SPACE_PINNED && side->record)
@@ -81,8 +80,8 @@ static void describe(struct cg_flight *flight, const struct cg_call *call,
 CG_NOINLINE static bool prepare(struct cg_flight *flight, const struct cg_call *call,
                                 struct cg_stream *stream, const struct cg_side *side,
                                 bool is_source, unsigned runs) {
-    if (runs < FIRST_RUNS)
-        atomic_store_explicit(&runs_by_site[call->site], runs + 1, memory_order_relaxed);
+    if (runs < CG_FLIGHT_FIRST_RUNS)
+        atomic_store_explicit(&cg_flight_runs_by_site[call->site], runs + 1, memory_order_relaxed);
     uint64_t began = cg_ticks();
     bool is_watched = !may_change_legally(stream, side, is_source);
     if (is_watched) {
@@ -95,7 +94,7 @@ CG_NOINLINE static bool prepare(struct cg_flight *flight, const struct cg_call *
                  runs < FIRST_RUNS_SUMMED_WHOLE || cg_options.exact || cg_budget_allows());
         cg_count(CG_COUNT_FLIGHTS);
     }
-    if (runs >= FIRST_RUNS)
+    if (runs >= CG_FLIGHT_FIRST_RUNS)
         cg_budget_charge(began);
     return is_watched;
 }
@@ -108,8 +107,8 @@ CG_HOT bool cg_flight_prepare(struct cg_flight *flight, const struct cg_call *ca
         return false;
     if (!stream || !side->extent.span || !is_asynchronous(side, reads_late))
         return false;
-    unsigned runs = atomic_load_explicit(&runs_by_site[call->site], memory_order_relaxed);
-    if (runs >= FIRST_RUNS && !cg_options.exact &&
+    unsigned runs = atomic_load_explicit(&cg_flight_runs_by_site[call->site], memory_order_relaxed);
+    if (runs >= CG_FLIGHT_FIRST_RUNS && !cg_options.exact &&
         (!cg_budget_allows() || cg_flights_watched >= SAMPLED_FLIGHTS))
         return false;
     return prepare(flight, call, stream, side, is_source, runs);

@@ -30,18 +30,22 @@ static void report_damage(const struct cg_call *call, struct cg_block block,
                           last->start == block.start && !block.is_freed ? &whole : NULL);
 }
 
-CG_HOT bool cg_heap_guards_check(const struct cg_call *call, const struct cg_block *block) {
-    struct cg_heap_damage found;
-    bool is_damaged = cg_heap_check(block, &found);
-    if (CG_UNLIKELY(is_damaged))
-        report_damage(call, found.block, &found.damage);
-    struct sighting *last = sighting_for(block->start);
-    if (atomic_load_explicit(&last->start, memory_order_relaxed) != block->start) {
-        cg_heap_mark(block);
-        atomic_store_explicit(&last->start, block->start, memory_order_relaxed);
-    }
+CG_HOT void cg_heap_guards_seen_whole(const struct cg_call *call, uintptr_t start) {
+    struct sighting *last = sighting_for(start);
     atomic_store_explicit(&last->entry, call->entry, memory_order_relaxed);
     atomic_store_explicit(&last->site, call->site, memory_order_relaxed);
+    if (CG_LIKELY(atomic_load_explicit(&last->start, memory_order_relaxed) == start))
+        return;
+    atomic_store_explicit(&last->start, start, memory_order_relaxed);
+    cg_heap_mark(start);
+}
+
+bool cg_heap_guards_check(const struct cg_call *call, const struct cg_block *block) {
+    struct cg_heap_damage found;
+    bool is_damaged = cg_heap_check(block, &found);
+    if (is_damaged)
+        report_damage(call, found.block, &found.damage);
+    cg_heap_guards_seen_whole(call, block->start);
     return !is_damaged;
 }
 
@@ -75,7 +79,6 @@ static void on_bad_free(uintptr_t address, const struct cg_block *block, cg_site
 
 static bool on_releasing_marked(const struct cg_block *block, cg_site site) {
     const struct cg_call call = {.entry = "free", .site = site};
-    cg_heap_guards_check(&call, block); /* while its last sighting is still known */
     sighting_for(block->start)->start = 0;
     return cg_release_admit_host_block(&call, block);
 }

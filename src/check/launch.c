@@ -8,7 +8,6 @@
 #include "check/traffic.h"
 #include "check/trail.h"
 #include "heap/heap.h"
-#include "report/history.h"
 #include "report/report.h"
 
 /* A kernel need not use its arguments, so alone this is only a note. */
@@ -29,8 +28,8 @@ CG_COLD static void note_freed_argument(const struct cg_call *call, struct cg_la
     cg_report(&note);
 }
 
-static void sort_unknown_pointer(struct cg_launch *launch, uintptr_t address,
-                                 bool is_whole_argument) {
+CG_NOINLINE static void sort_unknown_pointer(struct cg_launch *launch, uintptr_t address,
+                                             bool is_whole_argument) {
     const struct cg_cuda_block *registered = cg_registered_block_in(address, 1);
     struct cg_strays *strays = &launch->strays;
     if (registered && registered->state == CG_CUDA_LIVE)
@@ -41,9 +40,7 @@ static void sort_unknown_pointer(struct cg_launch *launch, uintptr_t address,
         strays->member = address;
 }
 
-CG_HOT void cg_launch_prepare(const struct cg_call *call, struct cg_launch *launch) {
-    cg_count(CG_COUNT_LAUNCHES);
-    launch->record_count = 0;
+CG_HOT void cg_launch_sort_pointers(const struct cg_call *call, struct cg_launch *launch) {
     for (size_t i = 0; i < launch->pointer_count; i++) {
         uintptr_t address = launch->pointers[i];
         bool is_whole_argument = launch->whole_arguments >> i & 1;
@@ -55,7 +52,8 @@ CG_HOT void cg_launch_prepare(const struct cg_call *call, struct cg_launch *laun
             if (!record->block.back_guard_bytes)
                 continue;
             launch->records[launch->record_count++] = record;
-            cg_cuda_guards_before_launch(call, record);
+            if (record->block.space != CG_SPACE_DEVICE || cg_options.exact)
+                cg_cuda_guards_before_launch(call, record);
         } else if (record->block.is_freed && is_whole_argument) {
             note_freed_argument(call, launch, record, address);
         }
@@ -80,23 +78,22 @@ CG_HOT uint64_t cg_launch_queued(const struct cg_call *call, const struct cg_lau
 
 /* These limits hold on every GPU. An empty launch is left out: it is how many programs handle n =
  * 0. */
-static bool is_impossible(const struct cg_launch *launch) {
-    const unsigned *threads = launch->threads;
-    const unsigned *grid = launch->grid;
+static bool is_impossible(const unsigned grid[3], const unsigned threads[3]) {
     return threads[0] > 1024 || threads[1] > 1024 || threads[2] > 64 ||
            threads[0] * threads[1] * threads[2] > 1024 || grid[0] > INT32_MAX ||
            grid[1] > UINT16_MAX || grid[2] > UINT16_MAX;
 }
 
-void cg_launch_refused(const struct cg_call *call, const struct cg_launch *launch, int error) {
-    if (error != CG_ERROR_INVALID_VALUE || !is_impossible(launch)) {
+void cg_launch_refused(const struct cg_call *call, const unsigned grid[3],
+                       const unsigned threads[3], int error) {
+    if (error != CG_ERROR_INVALID_VALUE || !is_impossible(grid, threads)) {
         cg_failure_note(call, error, 0);
         return;
     }
     struct cg_finding finding = cg_failure_at(call, CG_IMPOSSIBLE_LAUNCH, error);
     for (int axis = 0; axis < 3; axis++) {
-        finding.grid[axis] = launch->grid[axis];
-        finding.threads[axis] = launch->threads[axis];
+        finding.grid[axis] = grid[axis];
+        finding.threads[axis] = threads[axis];
     }
     cg_report(&finding);
 }

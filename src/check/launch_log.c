@@ -11,43 +11,54 @@ struct log {
     struct cg_launch_site sites[WAYS << SET_BITS];
 };
 
-static _Atomic uint64_t latest_moment;
-static struct cg_stream *_Atomic latest_stream;
+struct cg_latest_launch cg_latest_launch;
 
-CG_HOT void cg_launch_log_add(const struct cg_launch_site *launch) {
-    atomic_store_explicit(&latest_stream, launch->stream, memory_order_relaxed);
-    atomic_store_explicit(&latest_moment, launch->last, memory_order_relaxed);
+CG_INLINE struct cg_launch_site *set_for(struct log *log, const struct cg_launch_site *launch) {
+    uint64_t key = (uintptr_t)launch->kernel + (uintptr_t)launch->stream + launch->site;
+    return &log->sites[cg_hash_bits(key, SET_BITS) * WAYS];
+}
+
+CG_INLINE bool is_same(const struct cg_launch_site *one, const struct cg_launch_site *other) {
+    return one->site == other->site && one->kernel == other->kernel && one->stream == other->stream;
+}
+
+CG_INLINE void repeat(struct cg_launch_site *known, const struct cg_launch_site *launch) {
+    bool was_idle = cg_order_is_complete(known->stream, known->last);
+    known->last = launch->last;
+    known->count = was_idle ? 1 : known->count + 1;
+    if (was_idle) {
+        known->first = launch->last;
+        known->has_pointers = launch->has_pointers;
+    }
+    if (was_idle || launch->strays.freed || (!known->strays.freed && launch->strays.argument))
+        known->strays = launch->strays;
+}
+
+CG_NOINLINE static void add_anywhere(const struct cg_launch_site *launch) {
     struct log *log = cg_thread_storage(CG_SLOT_LAUNCHES, sizeof *log);
     if (!log)
         return;
-
-    uint64_t key = (uintptr_t)launch->kernel * 31 + (uintptr_t)launch->stream + launch->site;
-    struct cg_launch_site *set = &log->sites[cg_hash_bits(key, SET_BITS) * WAYS];
-    struct cg_launch_site *place = set;
+    struct cg_launch_site *set = set_for(log, launch), *oldest = set;
     for (struct cg_launch_site *way = set; way < set + WAYS; way++) {
-        if (way->site == launch->site && way->kernel == launch->kernel &&
-            way->stream == launch->stream) {
-            place = way;
-            if (cg_order_is_complete(way->stream, way->last))
-                break;
-            way->last = launch->last;
-            way->count++;
-            if (launch->strays.freed || (!way->strays.freed && launch->strays.argument))
-                way->strays = launch->strays;
+        if (way->last && is_same(way, launch)) {
+            repeat(way, launch);
             return;
         }
-        if (way->last < place->last)
-            place = way;
+        if (way->last < oldest->last)
+            oldest = way;
     }
-    *place = *launch;
+    *oldest = *launch;
 }
 
-uint64_t cg_launch_log_latest(void) {
-    return atomic_load_explicit(&latest_moment, memory_order_relaxed);
-}
-
-bool cg_launch_log_is_idle(void) {
-    return cg_order_is_complete(latest_stream, latest_moment);
+CG_HOT void cg_launch_log_add(const struct cg_launch_site *launch) {
+    atomic_store_explicit(&cg_latest_launch.stream, launch->stream, memory_order_relaxed);
+    atomic_store_explicit(&cg_latest_launch.moment, launch->last, memory_order_relaxed);
+    struct log *log = cg_thread_storage_if_made(CG_SLOT_LAUNCHES);
+    struct cg_launch_site *first = log ? set_for(log, launch) : NULL;
+    if (CG_LIKELY(first && first->last && is_same(first, launch)))
+        repeat(first, launch);
+    else
+        add_anywhere(launch);
 }
 
 /* The matching site whose first launch is the earliest after that of `previous`. */

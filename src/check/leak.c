@@ -16,7 +16,6 @@ enum {
     MANY_BLOCKS = 64,
     RISE_BLOCKS = 12, /* more than registers and stale words can explain */
     RISES_NEEDED = 2,
-    CALLS_BETWEEN_CHECKS = 8,
     SUSPICIOUS_BLOCKS = 2 * RISE_BLOCKS,
     LEAST_NS_PER_BLOCK = 200,
     SMALL_HEAP_BLOCKS = 65536,
@@ -219,8 +218,11 @@ static uint64_t end_of_rest_ns(void) {
     return looks.spent_ns > allowed_ns ? cg_now_ns() + (looks.spent_ns - allowed_ns) * 250 : 0;
 }
 
-CG_NOINLINE static void look_if_due(uintptr_t frame) {
-    uint64_t calls = atomic_fetch_add(&looks.calls, CALLS_BETWEEN_CHECKS) + CALLS_BETWEEN_CHECKS;
+void cg_leaks_after_calls(const struct cg_call *call) {
+    if (!looks.started_ns)
+        return;
+    uint64_t calls =
+        atomic_fetch_add(&looks.calls, CG_CALLS_BETWEEN_LEAK_CHECKS) + CG_CALLS_BETWEEN_LEAK_CHECKS;
     size_t blocks = cg_cuda_blocks_totals(CG_CUDA_LIVE).blocks;
     if (calls < looks.due_at_calls && blocks < looks.due_at_blocks && !has_heap_grown())
         return;
@@ -235,9 +237,9 @@ CG_NOINLINE static void look_if_due(uintptr_t frame) {
         return;
     int saved = errno;
     looks.count++;
-    look_locked(frame);
+    look_locked(call->caller.sp);
     looks.not_before_ns = end_of_rest_ns();
-    looks.due_at_calls = calls + 2 * (uint64_t)CALLS_BETWEEN_CHECKS + calls / 4;
+    looks.due_at_calls = calls + 2 * (uint64_t)CG_CALLS_BETWEEN_LEAK_CHECKS + calls / 4;
     looks.due_at_blocks = blocks + RISE_BLOCKS + blocks / 8;
     if (blocks >= looks.urgent_at_blocks)
         looks.urgent_at_blocks = 3 * blocks;
@@ -246,24 +248,17 @@ CG_NOINLINE static void look_if_due(uintptr_t frame) {
     cg_unlock(&cg_census_lock);
 }
 
-static void note_graph_call(const char *entry) {
+void cg_leaks_after_graph_call(const struct cg_call *call) {
+    const char *entry = call->entry;
     bool is_use = cg_starts_with(entry, "cuGraphLaunch") || cg_starts_with(entry, "cuGraphUpload");
     if (is_use ? !atomic_exchange(&has_launched_graph, true) : !cg_starts_with(entry, "cuGraphics"))
         graph_epoch++;
 }
 
-void cg_leaks_after_call(const struct cg_call *call) {
-    static CG_THREAD_LOCAL unsigned calls;
-    if (CG_UNLIKELY(call->entry[2] == 'G' && call->entry[3] == 'r'))
-        note_graph_call(call->entry);
-    if (CG_UNLIKELY(calls++ % CALLS_BETWEEN_CHECKS == 0) && looks.started_ns)
-        look_if_due(call->caller.sp);
-}
-
 void cg_leaks_start(void) {
     looks.needed_ns = SMALLEST_SCAN_NS;
     looks.urgent_at_blocks = 2 * (size_t)SUSPICIOUS_BLOCKS;
-    looks.due_at_calls = 2 * (uint64_t)CALLS_BETWEEN_CHECKS;
+    looks.due_at_calls = 2 * (uint64_t)CG_CALLS_BETWEEN_LEAK_CHECKS;
     looks.due_at_blocks = RISE_BLOCKS;
     remember_heap();
     looks.started_ns = cg_now_ns();

@@ -7,8 +7,19 @@
 /* At the first CUDA call of a process. */
 void cg_leaks_start(void);
 
-/* At the end of every CUDA call, with no lock held. Nearly always it only counts. */
-void cg_leaks_after_call(const struct cg_call *call);
+enum {
+    CG_CALLS_BETWEEN_LEAK_CHECKS = 8
+};
+
+/* After that many CUDA calls of a thread, with no lock held. Nearly always it only counts. */
+void cg_leaks_after_calls(const struct cg_call *call);
+
+/* Of the intercepted entries, only the cuGraph family begins with these letters. */
+static inline bool cg_leaks_is_graph_call(const struct cg_call *call) {
+    return call->entry[2] == 'G' && call->entry[3] == 'r';
+}
+
+void cg_leaks_after_graph_call(const struct cg_call *call);
 
 /* These two write all their findings and return, whatever halt_on_error says. */
 

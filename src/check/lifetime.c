@@ -53,7 +53,7 @@ uintptr_t cg_lifetime_begin(const struct cg_call *call, struct cg_cuda_block *mo
 
     struct cg_block host;
     if (model->kind == CG_CUDA_REGISTERED && cg_heap_find(model->base, &host) && !host.is_freed)
-        cg_heap_mark(&host);
+        cg_heap_mark(host.start);
 
     cg_lock(&cg_cuda_blocks_lock);
     bool is_recorded = cg_cuda_block_add_locked(model);

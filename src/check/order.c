@@ -48,10 +48,13 @@ static void initialise_context(void *record, void *unused) {
     context->legacy.is_blocking = true;
 }
 
-struct cg_context *cg_context_of(void *handle) {
-    return handle ? cg_map_obtain(&contexts, (uintptr_t)handle, sizeof(struct cg_context),
-                                  initialise_context, NULL)
-                  : NULL;
+CG_HOT struct cg_context *cg_context_of(void *handle) {
+    if (!handle)
+        return NULL;
+    struct cg_context *context = cg_map_peek(&contexts, (uintptr_t)handle);
+    return context ? context
+                   : cg_map_obtain(&contexts, (uintptr_t)handle, sizeof *context,
+                                   initialise_context, NULL);
 }
 
 static void initialise_per_thread(void *record, void *context) {
@@ -68,9 +71,14 @@ struct cg_stream *cg_stream_per_thread(struct cg_context *context) {
                          context);
 }
 
-struct cg_stream *cg_stream_of(void *handle) {
-    struct handle *entry = cg_map_find(&handles, (uintptr_t)handle);
+CG_NOINLINE static struct cg_stream *search_for_stream(void *handle) {
+    const struct handle *entry = cg_map_find(&handles, (uintptr_t)handle);
     return entry ? entry->stream : NULL;
+}
+
+CG_HOT struct cg_stream *cg_stream_of(void *handle) {
+    const struct handle *entry = handle ? cg_map_peek(&handles, (uintptr_t)handle) : NULL;
+    return entry ? entry->stream : search_for_stream(handle);
 }
 
 static void drop_oldest_dependency_locked(struct cg_stream *stream) {
@@ -154,17 +162,23 @@ static void depend(struct cg_stream *stream, uint64_t moment, struct cg_event_ma
     cg_unlock(&lock);
 }
 
+/* Passes the moment on. */
+CG_NOINLINE static uint64_t depend_on_legacy(struct cg_stream *stream, uint64_t moment) {
+    struct cg_stream *legacy = &stream->context->legacy;
+    stream->legacy_seen = legacy->latest;
+    depend(stream, moment, (struct cg_event_mark){legacy, stream->legacy_seen + 1});
+    return moment;
+}
+
 CG_HOT uint64_t cg_order_queued(struct cg_stream *stream) {
     uint64_t moment = atomic_fetch_add_explicit(&cg_latest_moment, 1, memory_order_relaxed) + 1;
     if (!stream)
         return moment;
     atomic_store_explicit(&stream->latest, moment, memory_order_relaxed);
     struct cg_stream *legacy = &stream->context->legacy;
-    if (stream->is_blocking && stream != legacy && legacy->latest > stream->legacy_seen) {
-        stream->legacy_seen = legacy->latest;
-        depend(stream, moment, (struct cg_event_mark){legacy, stream->legacy_seen + 1});
-    }
-    return moment;
+    bool follows_legacy =
+        stream->is_blocking && stream != legacy && legacy->latest > stream->legacy_seen;
+    return follows_legacy ? depend_on_legacy(stream, moment) : moment;
 }
 
 void cg_order_event_recorded(void *event, struct cg_stream *stream) {
@@ -252,15 +266,18 @@ static void settle_locked(void) {
     }
 }
 
-CG_HOT void cg_order_stream_done(struct cg_stream *stream, uint64_t before) {
-    if (!stream || !advance_stream(stream, before))
-        return;
-    if (is_legacy(stream) ? !stream->context->dependents[true] : !stream->oldest_dependency)
-        return;
+CG_NOINLINE static void settle_after_advance(struct cg_stream *stream) {
     cg_lock(&lock);
     schedule_after_advance_locked(stream);
     settle_locked();
     cg_unlock(&lock);
+}
+
+CG_HOT void cg_order_stream_done(struct cg_stream *stream, uint64_t before) {
+    if (!stream || !advance_stream(stream, before))
+        return;
+    if (is_legacy(stream) ? !!stream->context->dependents[true] : !!stream->oldest_dependency)
+        settle_after_advance(stream);
 }
 
 void cg_order_context_done(struct cg_context *context, uint64_t before) {

@@ -14,6 +14,8 @@ enum {
     LOCK_PATIENCE_MS = 500
 };
 
+static _Atomic uint64_t swept_launch;
+
 /* The program may have protected the pages of a block that it is not using. */
 static bool can_read(const struct cg_cuda_block *record, bool on_device_too) {
     if (record->block.space == CG_SPACE_DEVICE)
@@ -32,9 +34,9 @@ static void check_bystander(const struct cg_call *call, struct cg_cuda_block *re
 }
 
 /* A block that was whole when no kernel ran can later be blamed on host code with certainty. */
-void cg_sweep_after_wait(const struct cg_call *call) {
-    static _Atomic uint64_t swept_launch;
-    cg_cuda_guards_after_wait(call);
+CG_NOINLINE static void sweep_after_wait(const struct cg_call *call) {
+    if (cg_exposed_blocks)
+        cg_cuda_guards_after_wait(call);
     uint64_t launch = cg_launch_log_latest();
     if (launch == swept_launch || !cg_launch_log_is_idle() || !cg_budget_allows() ||
         !cg_lock_try(&cg_cuda_blocks_lock))
@@ -50,6 +52,11 @@ void cg_sweep_after_wait(const struct cg_call *call) {
     }
     cg_budget_charge(began);
     cg_unlock(&cg_cuda_blocks_lock);
+}
+
+CG_HOT void cg_sweep_after_wait(const struct cg_call *call) {
+    if (cg_exposed_blocks || (cg_launch_log_latest() != swept_launch && !cg_budget_still_refuses()))
+        sweep_after_wait(call);
 }
 
 void cg_sweep_some(const struct cg_call *call) {

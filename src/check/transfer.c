@@ -16,6 +16,7 @@
 #include "heap/heap.h"
 #include "report/history.h"
 #include "report/report.h"
+#include "report/summary.h"
 #include "report/suppress.h"
 
 _Atomic bool cg_program_handles_faults;
@@ -193,8 +194,8 @@ CG_NOINLINE static bool admit_other(const struct cg_use *use, struct cg_side *si
         side->space = CG_SPACE_STACK;
         return cg_extent_fits(extent, &bounds.block) || judge_misfit(use, &bounds.block);
     }
-    enum cg_bounds_verdict verdict =
-        cg_bounds_judge(&use->call->caller, extent->start, extent->span, use->is_write, &bounds);
+    enum cg_bounds_verdict verdict = cg_bounds_judge(
+        &use->call->caller, use->call->site, extent->start, extent->span, use->is_write, &bounds);
     if (verdict > CG_BOUNDS_UNKNOWN && verdict != CG_BOUNDS_PAST_ROOM)
         return judge_variable(use, verdict, &bounds);
 
@@ -243,20 +244,42 @@ CG_NOINLINE static bool admit_side(const struct cg_call *call, struct cg_side *s
     return start < CG_NULL_PAGE_END ? cg_use_stop_wild(&use) : admit_other(&use, side, is_watched);
 }
 
-/* The usual case, within a live CUDA block. False leaves the side to admit_side. */
-CG_INLINE bool admit_quickly(const struct cg_call *call, struct cg_side *side) {
-    struct cg_cuda_block *record =
-        side->claim && !cg_watch_has_any() ? cg_cuda_block_at(side->extent.start) : NULL;
-    if (!record || record->state != CG_CUDA_LIVE || !side->extent.span ||
-        !cg_extent_fits(&side->extent, &record->block))
+CG_INLINE bool admit_in_small_block(const struct cg_call *call, struct cg_side *side) {
+    uintptr_t block = cg_heap_sound_block_around(side->extent.start, side->extent.span);
+    if (!block)
         return false;
-    return !cg_heap_owns(side->extent.start) && admit_within(call, side, record);
+    side->space = CG_SPACE_HEAP;
+    cg_heap_guards_seen_whole(call, block);
+    cg_frame_uses_buffer(block);
+    return true;
+}
+
+/* ASan and guarded locals may know narrower bounds than debug information does. */
+static bool admit_in_known_local(const struct cg_call *call, struct cg_side *side) {
+    if (side->claim == CG_CLAIM_DEVICE || cg_run.has_asan || cg_locals_may_exist() ||
+        !cg_bounds_known_to_fit(&call->caller, call->site, side->extent.start, side->extent.span))
+        return false;
+    side->space = CG_SPACE_STACK;
+    return true;
+}
+
+/* The usual cases, within a live block or a local. False leaves the side to admit_side. */
+CG_INLINE bool admit_quickly(const struct cg_call *call, struct cg_side *side) {
+    if (CG_UNLIKELY(!side->claim || !side->extent.span || cg_watch_has_any()))
+        return false;
+    if (cg_heap_owns(side->extent.start))
+        return admit_in_small_block(call, side);
+    struct cg_cuda_block *record = cg_cuda_block_at(side->extent.start);
+    if (!record)
+        return admit_in_known_local(call, side);
+    return record->state == CG_CUDA_LIVE && cg_extent_fits(&side->extent, &record->block) &&
+           admit_within(call, side, record);
 }
 
 CG_HOT bool cg_transfer_admit(const struct cg_call *call, struct cg_transfer *transfer) {
     cg_count(CG_COUNT_COPIES);
     transfer->to.was_damaged =
-        cg_locals_may_exist() && !cg_locals_check(&call->caller, call->entry);
+        CG_UNLIKELY(cg_locals_may_exist()) && !cg_locals_check(&call->caller, call->entry);
     return (admit_quickly(call, &transfer->to) || admit_side(call, &transfer->to, true)) &&
            (admit_quickly(call, &transfer->from) || admit_side(call, &transfer->from, false));
 }

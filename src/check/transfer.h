@@ -36,8 +36,12 @@ static inline bool cg_side_is_on_host(const struct cg_side *side) {
     return side->space && side->space != CG_SPACE_DEVICE && side->space != CG_SPACE_MANAGED;
 }
 
-/* Whether the plain, not Async, form of an admitted copy has surely waited for its stream. */
-bool cg_transfer_blocks(const struct cg_transfer *transfer);
+/* Whether the plain, not Async, form of an admitted copy has surely waited for its stream. A small
+ * upload from pageable memory is staged and returns at once. */
+static inline bool cg_transfer_blocks(const struct cg_transfer *transfer) {
+    return (transfer->from.space == CG_SPACE_DEVICE && cg_side_is_on_host(&transfer->to)) ||
+           (transfer->from.space == CG_SPACE_PINNED && transfer->to.space == CG_SPACE_DEVICE);
+}
 
 /* Whether an admitted copy has a host buffer, and no guard of one was damaged. */
 bool cg_transfer_has_sound_host_side(const struct cg_transfer *transfer);

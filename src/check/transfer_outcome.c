@@ -30,12 +30,6 @@ void cg_transfer_locate(struct cg_transfer *transfer) {
     locate_side(&transfer->from);
 }
 
-/* A small upload from pageable memory is staged and returns at once. */
-bool cg_transfer_blocks(const struct cg_transfer *transfer) {
-    return (transfer->from.space == CG_SPACE_DEVICE && cg_side_is_on_host(&transfer->to)) ||
-           (transfer->from.space == CG_SPACE_PINNED && transfer->to.space == CG_SPACE_DEVICE);
-}
-
 bool cg_transfer_has_sound_host_side(const struct cg_transfer *transfer) {
     return (cg_side_is_on_host(&transfer->to) || cg_side_is_on_host(&transfer->from)) &&
            !transfer->to.was_damaged && !transfer->from.was_damaged;
@@ -47,15 +41,15 @@ static bool contradicts_claim(const struct cg_side *side) {
     return side->claim == CG_CLAIM_DEVICE && side->extent.span && side->space < CG_SPACE_PINNED;
 }
 
-static void report_wrong_space(const struct cg_use *use, const struct cg_block *block,
-                               bool is_note) {
+CG_COLD static void report_wrong_space(const struct cg_use *use, const struct cg_block *block,
+                                       bool is_note) {
     struct cg_finding finding = cg_use_finding(use, CG_COPY_IN_WRONG_SPACE, block);
     finding.is_note = is_note;
     finding.stopped = !is_note;
     cg_report(&finding);
 }
 
-void cg_transfer_completed(const struct cg_call *call, const struct cg_transfer *transfer) {
+CG_HOT void cg_transfer_completed(const struct cg_call *call, const struct cg_transfer *transfer) {
     const struct cg_side *from = &transfer->from;
     if (!from->record || from->space != CG_SPACE_DEVICE)
         return;

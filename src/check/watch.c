@@ -91,7 +91,7 @@ int cg_watch_add(const struct cg_call *call, struct cg_block block) {
     if (block.back_guard_bytes && !cg_is_writable(block.start + extent_of(&block) - 1))
         return EINVAL;
     if (cg_heap_owns(block.start))
-        cg_heap_mark(&home);
+        cg_heap_mark(home.start);
 
     cg_lock(&lock);
     int error = clear_room_locked(call, &block) ? ENOMEM : EEXIST;

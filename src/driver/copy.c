@@ -24,7 +24,7 @@ static void prepare_flight(struct cg_hook *hook, bool is_batch, bool reads_late)
                                          is_source ? reads_late : is_batch);
 }
 
-static void watch_flight(struct cg_hook *hook, uint64_t moment) {
+CG_NOINLINE static void watch_flight(struct cg_hook *hook, uint64_t moment) {
     uint64_t began = cg_ticks();
     hook->flight.moment = moment;
     hook->flight.marker = cg_services->mark(cg_hook_queue(hook));
@@ -52,7 +52,7 @@ CG_HOT bool cg_on_transfer(struct cg_hook *hook, enum cg_copy_form form, CUstrea
         return true;
     }
     cg_flights_review(&hook->call);
-    if (!hook->is_blocking)
+    if (!hook->is_blocking && !cg_flight_is_passed_over(&hook->call))
         prepare_flight(hook, false, false);
     return true;
 }
@@ -78,7 +78,8 @@ CG_HOT void cg_after_copy(struct cg_hook *hook) {
     uint64_t moment = cg_order_queued(hook->stream);
     if (!hook->is_blocking || !cg_transfer_blocks(&hook->transfer)) {
         cg_traffic_copies(&hook->call, hook->stream, moment);
-        cg_copy_note_write(hook, &hook->transfer.to, moment);
+        if (hook->transfer.to.space != CG_SPACE_DEVICE)
+            cg_copy_note_write(hook, &hook->transfer.to, moment);
         if (hook->is_watched)
             watch_flight(hook, moment);
         if (hook->is_blocking)

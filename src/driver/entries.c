@@ -30,8 +30,10 @@
         if (!cg_hook_begin(hook, &entry_##function))                                               \
             return ((CUresult(*) parameters)hook->real)arguments;                                  \
         if (before) {                                                                              \
+            cg_checks_end(hook->history);                                                          \
             hook->result = ((CUresult(*) parameters)hook->real)arguments;                          \
-            after;                                                                                 \
+            if (cg_hook_resume(hook))                                                              \
+                after;                                                                             \
         }                                                                                          \
         return cg_hook_end(hook);                                                                  \
     }

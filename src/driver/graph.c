@@ -293,6 +293,7 @@ static void prepare_flight(struct cg_hook *hook, const struct exec *exec) {
 
 bool cg_on_graph_launch(struct cg_hook *hook, CUgraphExec handle, CUstream stream) {
     cg_on_launch(hook, &(CUlaunchConfig){.hStream = stream}, NULL, NULL, NULL);
+    hook->launch_config = NULL; /* a graph has no shape */
     hook->launch.reaches_host = true;
     struct exec *exec = hook->is_captured ? NULL : lock_exec(handle);
     if (!exec)

@@ -18,8 +18,11 @@ enum {
     SITE_FRAMES = 20,
     CALLS_BETWEEN_SWEEPS = 64
 };
+_Static_assert(CALLS_BETWEEN_SWEEPS % CG_CALLS_BETWEEN_LEAK_CHECKS == 0,
+               "one test stands for both");
 
 static CG_THREAD_LOCAL bool is_active;
+static CG_THREAD_LOCAL bool is_set_up; /* never under ASan, where each call needs more */
 static void (*on_first_call)(void);
 
 bool cg_driver_call_is_active(void) {
@@ -67,7 +70,25 @@ CG_COLD static void begin_using_cuda(void) {
         on_first_call();
 }
 
-CG_COLD static bool prepare_rarely(struct cg_hook *hook, struct cg_entry *entry) {
+/* Fields are set one by one: copying a struct that was just written stalls the processor. */
+CG_INLINE bool begin(struct cg_hook *hook, const struct cg_entry *entry,
+                     struct cg_history *history) {
+    struct cg_call *call = &hook->call;
+    call->entry = entry->name;
+    call->origin = NULL;
+    hook->entry = entry;
+    hook->history = history;
+    hook->result = CUDA_ERROR_INVALID_VALUE;
+    hook->stream = NULL;
+    hook->is_captured = hook->is_blocking = hook->is_watched = false;
+    hook->teardown_phase = cg_checks_begin(history);
+    call->site = cg_site_of(&call->caller, SITE_FRAMES);
+    call->began = cg_moment_now();
+    hook->past = cg_history_begin_call(hook->history, call->entry, call->site, call->began);
+    return true;
+}
+
+CG_COLD static bool set_up_and_begin(struct cg_hook *hook, struct cg_entry *entry) {
     if (!hook->real)
         hook->real = find_real(entry);
     if (is_active || !entry->real)
@@ -79,32 +100,18 @@ CG_COLD static bool prepare_rarely(struct cg_hook *hook, struct cg_entry *entry)
     hook->has_paused_leaks = cg_asan_is_present();
     if (hook->has_paused_leaks)
         cg_asan_pause_leak_tracking();
-    return true;
+    struct cg_history *history = cg_history_self();
+    is_set_up = cg_this_history && !hook->has_paused_leaks;
+    return begin(hook, entry, history);
 }
 
-/* Fields are set one by one: copying a struct that was just written stalls the processor. */
 CG_HOT bool cg_hook_begin(struct cg_hook *hook, struct cg_entry *entry) {
-    const struct cg_thread *self = cg_this_thread;
     hook->has_paused_leaks = false;
     hook->real = atomic_load_explicit(&entry->real, memory_order_acquire);
-    if (CG_LIKELY(hook->real && !is_active && cg_run.uses_cuda && self && self->stack_high &&
-                  !cg_run.has_asan))
-        is_active = true;
-    else if (!prepare_rarely(hook, entry))
-        return false;
-
-    struct cg_call *call = &hook->call;
-    call->entry = entry->name;
-    call->site = cg_site_of(&call->caller, SITE_FRAMES);
-    call->began = cg_moment_now();
-    call->origin = NULL;
-    hook->entry = entry;
-    hook->result = CUDA_ERROR_INVALID_VALUE;
-    hook->stream = NULL;
-    hook->is_captured = hook->is_blocking = hook->is_watched = false;
-    hook->history = cg_history_self();
-    hook->past = cg_history_begin_call(hook->history, call->entry, call->site, call->began);
-    return true;
+    if (CG_UNLIKELY(!hook->real || is_active || !is_set_up || !cg_run.uses_cuda))
+        return set_up_and_begin(hook, entry);
+    is_active = true;
+    return begin(hook, entry, cg_this_history);
 }
 
 /* A program that cannot even get a context may carry on without a GPU. */
@@ -117,18 +124,33 @@ static void judge_error(const struct cg_hook *hook) {
         cg_fault_report_environment(&hook->call, hook->result, true);
 }
 
-CG_HOT CUresult cg_hook_end(struct cg_hook *hook) {
-    hook->past->result = hook->result;
-    if (CG_UNLIKELY(cg_forgiven_overrun))
+CG_NOINLINE static CUresult end_with_chores(struct cg_hook *hook) {
+    uint64_t calls = hook->history->counts[CG_COUNT_CALLS];
+    if (cg_forgiven_overrun)
         cg_transfer_repair();
-    atomic_store_explicit(&hook->history->in_progress, NULL, memory_order_relaxed);
-    if (CG_UNLIKELY(hook->result) && hook->result != CUDA_ERROR_NOT_READY)
+    if (hook->result && hook->result != CUDA_ERROR_NOT_READY)
         judge_error(hook);
-    if (hook->history->counts[CG_COUNT_CALLS] % CALLS_BETWEEN_SWEEPS == 0)
+    if (calls % CALLS_BETWEEN_SWEEPS == 0)
         cg_sweep_some(&hook->call);
-    cg_leaks_after_call(&hook->call);
-    if (CG_UNLIKELY(hook->has_paused_leaks))
+    if (cg_leaks_is_graph_call(&hook->call))
+        cg_leaks_after_graph_call(&hook->call);
+    if (calls % CG_CALLS_BETWEEN_LEAK_CHECKS == 0)
+        cg_leaks_after_calls(&hook->call);
+    if (hook->has_paused_leaks)
         cg_asan_resume_leak_tracking();
+    cg_checks_end(hook->history);
     is_active = false;
     return hook->result;
+}
+
+CG_HOT CUresult cg_hook_end(struct cg_hook *hook) {
+    hook->past->result = hook->result;
+    atomic_store_explicit(&hook->history->in_progress, NULL, memory_order_relaxed);
+    if (CG_UNLIKELY(hook->result || hook->has_paused_leaks || cg_forgiven_overrun ||
+                    hook->history->counts[CG_COUNT_CALLS] % CG_CALLS_BETWEEN_LEAK_CHECKS == 0 ||
+                    cg_leaks_is_graph_call(&hook->call)))
+        return end_with_chores(hook);
+    cg_checks_end(hook->history);
+    is_active = false;
+    return CUDA_SUCCESS;
 }

@@ -5,7 +5,7 @@
 #include "check/launch.h"
 #include "check/transfer.h"
 #include "driver/library.h"
-#include "report/history.h"
+#include "driver/teardown.h"
 
 /* One ABI of one driver entry. */
 struct cg_entry {
@@ -23,6 +23,7 @@ struct cg_hook {
     CUresult result; /* an error, until the real call or a handler sets it */
     struct cg_history *history;
     struct cg_past_call *past;
+    unsigned teardown_phase;
     bool has_paused_leaks;
 
     /* Set by cg_hook_use_stream. */
@@ -39,6 +40,7 @@ struct cg_hook {
         CUcontext context;
         struct cg_host_work *host_work;
     };
+    const CUlaunchConfig *launch_config;
     bool is_watched;
     struct cg_flight flight;
 };
@@ -51,6 +53,11 @@ static inline struct cg_queue cg_hook_queue(const struct cg_hook *hook) {
  * inside another one. */
 bool cg_hook_begin(struct cg_hook *hook, struct cg_entry *entry);
 CUresult cg_hook_end(struct cg_hook *hook);
+
+/* After the real call. False if a teardown came between: what the hook learnt before is stale. */
+static inline bool cg_hook_resume(const struct cg_hook *hook) {
+    return CG_LIKELY(cg_checks_begin(hook->history) == hook->teardown_phase);
+}
 
 /* Keeps the runtime's own set-up out of the history, where it would bear the name of the user's
  * call. */

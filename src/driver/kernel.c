@@ -4,7 +4,6 @@
 #include "base/map.h"
 #include "driver/stream.h"
 #include "report/summary.h"
-#include <string.h>
 
 /* Only the first words of a large argument list are searched for addresses. */
 enum {
@@ -54,36 +53,52 @@ CG_COLD static struct signature ask_signature(void *handle) {
     return signature;
 }
 
-static const struct signature *signature_of(void *handle) {
+CG_NOINLINE static const struct signature *learn_signature(void *handle) {
     struct kernel *kernel =
         handle ? cg_map_obtain(&kernels, (uintptr_t)handle, sizeof *kernel, NULL, NULL) : NULL;
     if (!kernel)
         return NULL;
     unsigned now = atomic_load_explicit(&generation, memory_order_relaxed);
-    if (CG_UNLIKELY(atomic_load_explicit(&kernel->generation, memory_order_acquire) != now)) {
+    if (atomic_load_explicit(&kernel->generation, memory_order_acquire) != now) {
         kernel->signature = ask_signature(handle); /* a racing thread stores the same */
         atomic_store_explicit(&kernel->generation, now, memory_order_release);
     }
     return &kernel->signature;
 }
 
-/* Returns how many words it searched. */
-static size_t collect_pointers(struct cg_launch *launch, const char *bytes, size_t size,
-                               size_t max_words) {
-    size_t words = bytes ? cg_min(size / sizeof(uintptr_t), max_words) : 0;
-    for (size_t i = 0; i < words && launch->pointer_count < CG_LAUNCH_POINTERS; i++) {
-        uintptr_t word = 0;
-        __builtin_memcpy(&word, bytes + i * sizeof word, sizeof word);
-        launch->strays.has_null |= !word && size == sizeof word;
-        if (word < LOWEST_ADDRESS || word >> 48)
-            continue;
-        launch->whole_arguments |= (uint32_t)(size == sizeof word) << launch->pointer_count;
+CG_INLINE const struct signature *signature_of(void *handle) {
+    const struct kernel *kernel = handle ? cg_map_peek(&kernels, (uintptr_t)handle) : NULL;
+    return CG_LIKELY(kernel && kernel->generation == generation) ? &kernel->signature
+                                                                 : learn_signature(handle);
+}
+
+CG_INLINE void collect_word(struct cg_launch *launch, const char *bytes, bool is_whole_argument) {
+    uintptr_t word = 0;
+    __builtin_memcpy(&word, bytes, sizeof word);
+    if (word < LOWEST_ADDRESS || word >> 48) {
+        launch->strays.has_null |= !word && is_whole_argument;
+    } else if (launch->pointer_count < CG_LAUNCH_POINTERS) {
+        launch->whole_arguments |= (uint32_t)is_whole_argument << launch->pointer_count;
         launch->pointers[launch->pointer_count++] = word;
     }
+}
+
+/* Returns how many words it searched. */
+CG_INLINE size_t collect_pointers(struct cg_launch *launch, const char *bytes, size_t size,
+                                  size_t max_words) {
+    if (size < sizeof(uintptr_t) || !bytes || !max_words)
+        return 0;
+    if (size == sizeof(uintptr_t)) {
+        collect_word(launch, bytes, true);
+        return 1;
+    }
+    size_t words = cg_min(size / sizeof(uintptr_t), max_words);
+    for (size_t i = 0; i < words; i++)
+        collect_word(launch, bytes + i * sizeof(uintptr_t), false);
     return words;
 }
 
-static void collect_from_extra(struct cg_launch *launch, void **extra) {
+CG_NOINLINE static void collect_from_extra(struct cg_launch *launch, void **extra) {
     const char *buffer = NULL;
     const size_t *size = NULL;
     for (; extra[0] == CU_LAUNCH_PARAM_BUFFER_POINTER || extra[0] == CU_LAUNCH_PARAM_BUFFER_SIZE;
@@ -97,8 +112,8 @@ static void collect_from_extra(struct cg_launch *launch, void **extra) {
         collect_pointers(launch, buffer, *size, SEARCHED_WORDS);
 }
 
-static void collect_arguments(struct cg_launch *launch, const struct signature *signature,
-                              void **parameters, void **extra) {
+CG_INLINE void collect_arguments(struct cg_launch *launch, const struct signature *signature,
+                                 void **parameters, void **extra) {
     launch->pointer_count = 0;
     launch->whole_arguments = 0;
     launch->strays = (struct cg_strays){0};
@@ -125,17 +140,12 @@ bool cg_kernel_reaches_host(void *kernel, void **parameters, void **extra) {
 
 CG_HOT bool cg_on_launch(struct cg_hook *hook, const CUlaunchConfig *config, void *kernel,
                          void **parameters, void **extra) {
-    static const CUlaunchConfig none;
-    config = config ? config : &none;
-    cg_hook_use_stream(hook, config->hStream);
+    cg_hook_use_stream(hook, config ? config->hStream : NULL);
     const struct signature *signature = signature_of(kernel);
     struct cg_launch *launch = &hook->launch;
     launch->kernel = hook->past->kernel = signature ? signature->name : NULL;
     launch->queue = cg_hook_queue(hook);
-    memcpy(launch->grid, (unsigned[]){config->gridDimX, config->gridDimY, config->gridDimZ},
-           sizeof launch->grid);
-    memcpy(launch->threads, (unsigned[]){config->blockDimX, config->blockDimY, config->blockDimZ},
-           sizeof launch->threads);
+    hook->launch_config = config;
     if (hook->is_captured)
         return true;
 
@@ -144,9 +154,16 @@ CG_HOT bool cg_on_launch(struct cg_hook *hook, const CUlaunchConfig *config, voi
     return true;
 }
 
+CG_COLD static void judge_refusal(const struct cg_hook *hook) {
+    const CUlaunchConfig shape = hook->launch_config ? *hook->launch_config : (CUlaunchConfig){0};
+    cg_launch_refused(&hook->call, (unsigned[]){shape.gridDimX, shape.gridDimY, shape.gridDimZ},
+                      (unsigned[]){shape.blockDimX, shape.blockDimY, shape.blockDimZ},
+                      hook->result);
+}
+
 CG_HOT void cg_after_launch(struct cg_hook *hook) {
     if (hook->result)
-        cg_launch_refused(&hook->call, &hook->launch, hook->result);
+        judge_refusal(hook);
     else if (!hook->is_captured)
         cg_launch_queued(&hook->call, &hook->launch);
 }

@@ -3,6 +3,7 @@
 
 #include "driver/hook.h"
 
+/* `config` must last until cg_after_launch. */
 bool cg_on_launch(struct cg_hook *hook, const CUlaunchConfig *config, void *kernel,
                   void **parameters, void **extra);
 void cg_after_launch(struct cg_hook *hook);

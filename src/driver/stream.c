@@ -21,26 +21,30 @@ static bool is_capturing(CUstream handle) {
            status != CU_STREAM_CAPTURE_STATUS_NONE;
 }
 
-static struct cg_stream *stream_for(CUstream handle) {
-    bool is_default = handle == CU_STREAM_LEGACY || handle == CU_STREAM_PER_THREAD;
-    struct cg_stream *stream = is_default ? NULL : cg_stream_of(handle);
-    if (stream)
-        return stream;
-    struct cg_context *context = cg_context_of(cg_current_context());
-    if (!is_default)
-        return cg_stream_created(handle, context, false); /* made unseen: assume no order */
-    if (handle == CU_STREAM_PER_THREAD)
-        return cg_stream_per_thread(context);
-    return context ? &context->legacy : NULL;
+CG_NOINLINE static bool use_any_stream(struct cg_hook *hook) {
+    CUstream handle = hook->stream_handle;
+    if (!hook->stream) {
+        struct cg_context *context = cg_context_of(cg_current_context());
+        /* A stream that was made unseen is assumed to be in no order with others. */
+        hook->stream = handle == CU_STREAM_PER_THREAD ? cg_stream_per_thread(context)
+                                                      : cg_stream_created(handle, context, false);
+    }
+    hook->is_captured = cg_capture_is_under_way() && is_capturing(handle);
+    return true;
 }
 
 CG_HOT bool cg_hook_use_stream(struct cg_hook *hook, CUstream handle) {
     if (!handle)
         handle = hook->entry->is_per_thread ? CU_STREAM_PER_THREAD : CU_STREAM_LEGACY;
     hook->stream_handle = handle;
-    hook->stream = stream_for(handle);
-    hook->is_captured = cg_capture_is_under_way() && is_capturing(handle);
-    return true;
+    hook->is_captured = false;
+    if (handle == CU_STREAM_LEGACY) {
+        struct cg_context *context = cg_context_of(cg_current_context());
+        hook->stream = context ? &context->legacy : NULL;
+        return true;
+    }
+    hook->stream = handle == CU_STREAM_PER_THREAD ? NULL : cg_stream_of(handle);
+    return CG_LIKELY(hook->stream && !cg_capture_is_under_way()) || use_any_stream(hook);
 }
 
 void cg_after_stream_create(struct cg_hook *hook, const CUstream *handle, unsigned flags) {
@@ -60,7 +64,8 @@ bool cg_on_wait(struct cg_hook *hook) {
 }
 
 CG_HOT void cg_after_wait(struct cg_hook *hook) {
-    cg_flights_retire(&hook->call);
+    if (cg_flights_any())
+        cg_flights_retire(&hook->call);
     cg_sweep_after_wait(&hook->call);
 }
 

@@ -69,10 +69,17 @@ static void *with_fresh_bytes(void *block, size_t kept, size_t size) {
     return block;
 }
 
+/* With a byte to spare, a stored word touches only one of two neighbours, and so shows which is to
+ * blame. That byte can cost sixteen, so the blocks of a busy caller go without. */
+static size_t room_for(size_t size, const struct cg_caller *caller) {
+    return size <= CG_TINY_MAX_SIZE && !cg_site_if_hot(caller->pc) ? size + 1 : size;
+}
+
 static CG_NOINLINE void *allocate_for(size_t size, size_t alignment, bool is_zeroed,
                                       const struct cg_caller *caller) {
-    void *block = allocate((struct request){size, size, alignment, is_zeroed},
-                           cg_site_for_block(caller, size));
+    cg_site site = cg_site_for_block(caller, size);
+    void *block =
+        allocate((struct request){size, room_for(size, caller), alignment, is_zeroed}, site);
     return is_zeroed ? block : with_fresh_bytes(block, 0, size);
 }
 
@@ -133,12 +140,6 @@ static cg_site release_site(const struct target *target, size_t size,
     return cg_site_for_block(caller, target->is_marked ? SIZE_MAX : size);
 }
 
-static bool may_release(const struct target *target, cg_site site) {
-    struct cg_block block;
-    return !target->is_marked || !cg_heap_find(target->slot.start, &block) ||
-           cg_may_release_marked(&block, site);
-}
-
 static void unprotect(uintptr_t start, size_t bytes) {
     if (!cg_is_writable(start) ||
         (bytes > CG_CLASS_PAGE_BYTES && !cg_is_writable(start + bytes - 1)))
@@ -154,7 +155,19 @@ static void verify_slot(const struct target *target, const struct cg_caller *cal
         cg_slots_verify(&target->slot, cg_site_for_block(caller, SIZE_MAX));
 }
 
-/* A slot has been verified by now; a large span verifies itself. */
+/* A large span verifies itself as it goes, but the observer hears of damage first. */
+static bool verify_and_ask(const struct target *target, const struct cg_caller *caller,
+                           cg_site site) {
+    struct cg_heap_damage found;
+    struct cg_block block;
+    if (!target->large)
+        verify_slot(target, caller);
+    else if (target->is_marked && cg_large_check(target->large, &found))
+        cg_tell_damage(&found, site);
+    return !target->is_marked || !cg_heap_find(target->slot.start, &block) ||
+           cg_may_release_marked(&block, site);
+}
+
 static void release(const struct target *target, cg_site site) {
     if (target->large) {
         cg_large_free(target->large, cg_large_quarantine_bytes(), site);
@@ -175,11 +188,8 @@ static CG_NOINLINE bool free_any(uintptr_t address, const struct cg_caller *call
         return true;
     }
     cg_site site = release_site(&target, target.size, caller);
-    if (may_release(&target, site)) {
-        if (!target.large)
-            verify_slot(&target, caller);
+    if (verify_and_ask(&target, caller, site))
         release(&target, site);
-    }
     return true;
 }
 
@@ -188,11 +198,11 @@ bool cg_heap_free(void *pointer, const struct cg_caller *caller) {
            (cg_span_at((uintptr_t)pointer) && free_any((uintptr_t)pointer, caller));
 }
 
-static void *resize_in_place(const struct target *target, size_t size, cg_site site) {
+static void *resize_in_place(const struct target *target, size_t size, size_t room, cg_site site) {
     if (target->large)
         return size >= CG_GRANULE_BYTES ? cg_large_resize(target->large, size, site) : NULL;
     const struct cg_class *class = &cg_classes[target->class_index];
-    if (class->is_paged || size > class->capacity ||
+    if (class->is_paged || room > class->capacity ||
         size + CG_TINY_END_BYTES < class->capacity - class->capacity / 3)
         return NULL;
     place_block(class, target->slot, size, site);
@@ -206,15 +216,13 @@ void *cg_heap_realloc(void *pointer, size_t size, const struct cg_caller *caller
         return NULL;
     }
     cg_site site = release_site(&target, cg_max(size, target.size), caller);
-    bool is_released = may_release(&target, site);
-    if (!target.large)
-        verify_slot(&target, caller);
-    void *block = is_released ? resize_in_place(&target, size, site) : NULL;
+    bool is_released = verify_and_ask(&target, caller, site);
+    void *block = is_released ? resize_in_place(&target, size, room_for(size, caller), site) : NULL;
     if (block)
         return with_fresh_bytes(block, target.size, size);
     /* A block that creeps upwards gets room to go on, so that its copies add up to linear time. */
     bool is_creeping = size > target.size && size - target.size < target.size / 4;
-    size_t room = is_creeping && size > CG_TINY_MAX_SIZE ? size + size / 4 : size;
+    size_t room = is_creeping && size > CG_TINY_MAX_SIZE ? size + size / 4 : room_for(size, caller);
     block = allocate((struct request){size, room, CG_MIN_ALIGNMENT, false}, site);
     if (!block)
         return NULL;

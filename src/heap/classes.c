@@ -12,7 +12,7 @@ struct cg_class cg_classes[CG_CLASSES];
 
 static struct cg_class tiny_class(uint32_t stride) {
     return (struct cg_class){.stride = stride,
-                             .capacity = stride - CG_TINY_GAP,
+                             .capacity = stride - CG_TINY_FRONT_GUARD,
                              .front_guard_bytes = CG_TINY_FRONT_GUARD,
                              .back_guard_bytes = stride,
                              .filled_bytes = stride - CG_TINY_FRONT_GUARD};

@@ -9,14 +9,12 @@
 
 enum {
     CG_MIN_ALIGNMENT = 16,
-    /* Tiny classes are 16 bytes apart. Their gap is the least at which a stored word touches only
-     * one of the two neighbours. */
+    /* Tiny classes are 16 bytes apart. Two blocks are at least the front guard apart. */
     CG_TINY_CLASSES = 15,
     CG_TINY_MIN_STRIDE = 32,
     CG_TINY_MAX_STRIDE = 256,
-    CG_TINY_GAP = 9,
     CG_TINY_FRONT_GUARD = 8,
-    CG_TINY_MAX_SIZE = CG_TINY_MAX_STRIDE - CG_TINY_GAP,
+    CG_TINY_MAX_SIZE = CG_TINY_MAX_STRIDE - CG_TINY_FRONT_GUARD,
     /* Then eight to each doubling, up to 128 KiB. */
     CG_PLAIN_CLASSES = CG_TINY_CLASSES + 9 * 8,
     /* Paged classes give a block whole pages of its own, which the program may protect. */
@@ -43,7 +41,7 @@ extern CG_HIDDEN struct cg_class cg_classes[CG_CLASSES];
 void cg_classes_init(void);
 
 CG_INLINE unsigned cg_tiny_class_for(size_t size) {
-    return (unsigned)((cg_max(size + CG_TINY_GAP, CG_TINY_MIN_STRIDE) - 17) / 16);
+    return (unsigned)((cg_max(size + CG_TINY_FRONT_GUARD, CG_TINY_MIN_STRIDE) - 17) / 16);
 }
 
 /* CG_NO_CLASS if the block needs a span of its own. */

@@ -12,8 +12,9 @@ static struct cg_large *as_large(struct cg_span *span) {
     return span && span->kind == CG_SPAN_LARGE ? (struct cg_large *)span : NULL;
 }
 
-bool cg_heap_owns(uintptr_t address) {
-    return cg_span_at(address);
+CG_HOT uintptr_t cg_heap_sound_block_around(uintptr_t start, size_t bytes) {
+    struct cg_chunk *chunk = as_chunk(cg_span_at(start));
+    return chunk ? cg_slots_sound_block_around(chunk, start, bytes) : 0;
 }
 
 static CG_NOINLINE bool find_large(struct cg_large *large, uintptr_t address,
@@ -36,11 +37,11 @@ void cg_heap_describe(struct cg_block *block) {
         block->freed = now.freed;
 }
 
-void cg_heap_mark(const struct cg_block *block) {
-    struct cg_span *span = cg_span_at(block->start);
+void cg_heap_mark(uintptr_t start) {
+    struct cg_span *span = cg_span_at(start);
     if (as_large(span))
         cg_large_mark(as_large(span));
-    cg_record *record = as_chunk(span) ? cg_chunk_record_at(as_chunk(span), block->start) : NULL;
+    cg_record *record = as_chunk(span) ? cg_chunk_record_at(as_chunk(span), start) : NULL;
     uint64_t value = record ? cg_record_load(record) : 0;
     if ((value & CG_RECORD_FLAGS) == CG_RECORD_LIVE)
         atomic_compare_exchange_strong(record, &value, value | CG_RECORD_MARKED);

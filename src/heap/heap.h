@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/block.h"
+#include "heap/span.h"
 
 /* How the allocator hands its evidence upwards. Called with no lock held; each may allocate, and
  * each returns if the run goes on. `site` is the free or realloc in progress. */
@@ -10,7 +11,8 @@ struct cg_heap_observer {
     void (*damaged)(const struct cg_block *block, const struct cg_damage *damage, cg_site site);
     /* A double or interior free, which is then ignored. The block is NULL if none is near. */
     void (*bad_free)(uintptr_t address, const struct cg_block *block, cg_site site);
-    /* A marked block is about to be freed, moved or resized. False keeps it allocated for good. */
+    /* A marked block, its guards just verified, is about to be freed, moved or resized. False keeps
+     * it allocated for good. */
     bool (*releasing_marked)(const struct cg_block *block, cg_site site);
 };
 
@@ -19,7 +21,13 @@ void cg_heap_observe(const struct cg_heap_observer *observer);
 void cg_heap_set_quarantine(size_t bytes);
 
 /* Whether the address lies in the allocator's memory. Constant time, lock-free, signal-safe. */
-bool cg_heap_owns(uintptr_t address);
+static inline bool cg_heap_owns(uintptr_t address) {
+    return cg_span_at(address);
+}
+
+/* The start of the live block that holds the range, if its guards are whole. 0 proves nothing: the
+ * block may only be a large one, so ask cg_heap_find and cg_heap_check. */
+uintptr_t cg_heap_sound_block_around(uintptr_t start, size_t bytes);
 
 /* Copies out the block, live or freed, whose bytes or guards hold the address; false if none. A
  * guard between two blocks counts for the nearer. Constant time, lock-free, signal-safe. `freed`
@@ -27,8 +35,9 @@ bool cg_heap_owns(uintptr_t address);
 bool cg_heap_find(uintptr_t address, struct cg_block *block);
 void cg_heap_describe(struct cg_block *block);
 
-/* Asks for `releasing_marked` when this live block goes. Cheap if it is marked already. */
-void cg_heap_mark(const struct cg_block *block);
+/* Asks for `releasing_marked` when the live block that starts here goes. Cheap if it is marked
+ * already. */
+void cg_heap_mark(uintptr_t start);
 
 /* A damaged guard, and the block to blame: where damage spans blocks, the first. */
 struct cg_heap_damage {

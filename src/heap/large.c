@@ -5,6 +5,7 @@
 #include "heap/evidence.h"
 #include "heap/mutex.h"
 #include "heap/pool.h"
+#include "heap/region.h"
 #include "memory/guard.h"
 #include <string.h>
 #include <sys/mman.h>
@@ -31,7 +32,7 @@ struct cg_large {
     _Atomic cg_site allocated, freed;
     _Atomic bool is_freed, is_marked;
     bool is_paged, is_reused, is_hollow;
-    struct cg_mapping mapping;
+    struct cg_region region;
     struct cg_large *next;
 };
 
@@ -58,7 +59,7 @@ static void append(struct queue *queue, struct cg_large *large) {
     large->next = NULL;
     *(queue->first ? &queue->last->next : &queue->first) = large;
     queue->last = large;
-    queue->bytes += large->mapping.bytes;
+    queue->bytes += large->region.bytes;
     queue->count++;
 }
 
@@ -68,7 +69,7 @@ static struct cg_large *remove_after(struct queue *queue, struct cg_large *previ
     *link = large->next;
     if (queue->last == large)
         queue->last = previous;
-    queue->bytes -= large->mapping.bytes;
+    queue->bytes -= large->region.bytes;
     queue->count--;
     return large;
 }
@@ -161,7 +162,7 @@ static void destroy(struct cg_large *large, cg_site site) {
     begin_change(large);
     large->start = 0;
     end_change(large);
-    cg_mapping_destroy(&large->mapping);
+    cg_region_destroy(&large->region);
     shelve_descriptor(large);
 }
 
@@ -183,8 +184,8 @@ bool cg_large_release_freed(cg_site site) {
     return trim(&shelves.resident, 0, 0, site) || had_hollow;
 }
 
-static uintptr_t start_in(const struct cg_mapping *mapping, size_t alignment) {
-    return cg_align_up(mapping->base + GUARD_BYTES, alignment);
+static uintptr_t start_in(const struct cg_region *region, size_t alignment) {
+    return cg_align_up(region->base + GUARD_BYTES, alignment);
 }
 
 /* The latest span to be freed is in quarantine whatever its size, unless there is no quarantine. */
@@ -197,13 +198,13 @@ static struct cg_large *take_resident(size_t bytes, size_t alignment) {
          large && from_here > shelves.quarantine_bytes &&
          (large->next || !shelves.quarantine_bytes);
          previous = large, large = large->next) {
-        const struct cg_mapping *mapping = &large->mapping;
-        if (mapping->bytes >= bytes && mapping->bytes <= bytes + bytes / 4 &&
-            start_in(mapping, alignment) <= mapping->base + CG_GRANULE_BYTES) {
+        const struct cg_region *region = &large->region;
+        if (region->bytes >= bytes && region->bytes <= bytes + bytes / 4 &&
+            start_in(region, alignment) <= region->base + CG_GRANULE_BYTES) {
             taken = remove_after(queue, previous);
             break;
         }
-        from_here -= mapping->bytes;
+        from_here -= region->bytes;
     }
     cg_mutex_leave(&shelves_mutex);
     return taken;
@@ -221,11 +222,11 @@ static struct cg_large *map_span(size_t bytes, size_t alignment, cg_site site) {
         large = (struct cg_large *)cg_span_make(CG_SPAN_LARGE, sizeof *large);
     if (!large)
         return NULL;
-    if (!cg_mapping_make(&large->mapping, bytes, alignment)) {
+    if (!cg_region_make(&large->region, bytes, alignment)) {
         shelve_descriptor(large);
         return NULL;
     }
-    cg_span_assign(large->mapping.base, bytes, &large->span);
+    cg_span_assign(large->region.base, bytes, &large->span);
     return large;
 }
 
@@ -246,7 +247,7 @@ void *cg_large_alloc(size_t size, size_t room, size_t alignment, bool is_zeroed,
         verify(large, site);
     else if (!(large = map_span(bytes, alignment, site)))
         return NULL;
-    uintptr_t start = start_in(&large->mapping, alignment);
+    uintptr_t start = start_in(&large->region, alignment);
     begin_change(large);
     large->start = start;
     large->size = size;
@@ -263,7 +264,7 @@ void *cg_large_alloc(size_t size, size_t room, size_t alignment, bool is_zeroed,
 
 /* glibc unmaps such a block, so a program need not undo its own mprotect. */
 static void unprotect(const struct cg_large *large) {
-    cg_pages_protect((void *)large->mapping.base, large->mapping.bytes, PROT_READ | PROT_WRITE);
+    cg_pages_protect((void *)large->region.base, large->region.bytes, PROT_READ | PROT_WRITE);
 }
 
 /* Under `ulimit -v` the program needs its addresses back. */
@@ -276,9 +277,9 @@ static size_t most_hollow_bytes(void) {
 static void hollow_out(struct cg_large *large, size_t most_bytes) {
     const size_t kept = 2 * CG_GRANULE_BYTES; /* holds the front guard and the filled start */
     size_t bytes = cg_align_down(cg_min(most_bytes, LARGEST_HOLLOW), CG_GRANULE_BYTES);
-    if (bytes < large->mapping.bytes)
-        cg_mapping_truncate(&large->mapping, bytes);
-    cg_pages_discard((void *)(large->mapping.base + kept), large->mapping.bytes - kept);
+    if (bytes < large->region.bytes)
+        cg_region_truncate(&large->region, bytes);
+    cg_pages_discard((void *)(large->region.base + kept), large->region.bytes - kept);
     large->is_hollow = true;
 }
 
@@ -288,7 +289,7 @@ void cg_large_free(struct cg_large *large, size_t quarantine_bytes, cg_site site
     verify(large, site);
     /* Discarded pages would read as zeros, not NaN. */
     size_t largest_kept = cg_fills_with_nan() ? LARGEST_HOLLOW : LARGEST_RESIDENT;
-    size_t hollow_bytes = large->mapping.bytes > largest_kept ? most_hollow_bytes() : 0;
+    size_t hollow_bytes = large->region.bytes > largest_kept ? most_hollow_bytes() : 0;
     begin_change(large);
     bool was_freed = atomic_exchange(&large->is_freed, true);
     if (!was_freed) {
@@ -320,16 +321,16 @@ void *cg_large_resize(struct cg_large *large, size_t size, cg_site site) {
     verify(large, site);
     if (size > largest_size || large->is_paged)
         return NULL;
-    struct cg_mapping *mapping = &large->mapping;
-    size_t offset = large->start - mapping->base;
+    struct cg_region *region = &large->region;
+    size_t offset = large->start - region->base;
     size_t roomy_bytes = span_bytes_for(offset, size + size / 4);
     begin_change(large);
-    if (size < large->size && roomy_bytes < mapping->bytes - mapping->bytes / 4)
-        cg_mapping_truncate(mapping, roomy_bytes);
-    bool fits = offset + size + GUARD_BYTES <= mapping->bytes ||
-                (mapping->bytes >= SMALLEST_REMAPPED && cg_mapping_grow(mapping, roomy_bytes));
+    if (size < large->size && roomy_bytes < region->bytes - region->bytes / 4)
+        cg_region_truncate(region, roomy_bytes);
+    bool fits = offset + size + GUARD_BYTES <= region->bytes ||
+                (region->bytes >= SMALLEST_REMAPPED && cg_region_grow(region, roomy_bytes));
     if (fits) {
-        large->start = mapping->base + offset;
+        large->start = region->base + offset;
         large->size = size;
         large->allocated = site;
         cg_guard_fill(large->start + size, GUARD_BYTES);

@@ -8,6 +8,7 @@ heap_sources = files(
   'large.c',
   'mutex.c',
   'pool.c',
+  'region.c',
   'sites.c',
   'slots.c',
   'span.c',

@@ -3,6 +3,7 @@
 #include "base/arena.h"
 #include "base/os.h"
 #include "heap/mutex.h"
+#include "heap/region.h"
 
 enum {
     FEWEST_MAPPED = 8,
@@ -38,14 +39,14 @@ static void push(struct cg_plot **list, struct cg_plot *plot) {
 
 static bool map_more_locked(void) {
     size_t count = cg_min(cg_max(pool.mapped_count / 2, FEWEST_MAPPED), MOST_MAPPED);
-    struct cg_mapping mapping;
-    while (!cg_mapping_make(&mapping, count * CG_CHUNK_BYTES, CG_GRANULE_BYTES))
+    struct cg_region region;
+    while (!cg_region_make(&region, count * CG_CHUNK_BYTES, CG_GRANULE_BYTES))
         if (!(count /= 2))
             return false;
-    cg_span_assign(mapping.base, mapping.bytes, &vacant);
+    cg_span_assign(region.base, region.bytes, &vacant);
     pool.mapped_count += count;
-    pool.unused = mapping.base;
-    pool.unused_end = mapping.base + mapping.bytes;
+    pool.unused = region.base;
+    pool.unused_end = region.base + region.bytes;
     return true;
 }
 

@@ -196,15 +196,20 @@ static bool step_up(struct view *view) {
     return true;
 }
 
+/* Whether one word is all the guard between this block and the next. */
+static bool is_tight(const struct view *left) {
+    return slot_end(left) - block_end(left) == CG_TINY_FRONT_GUARD;
+}
+
 /* Whether damage in the gap between two blocks came from the second. */
 static bool is_underrun(const struct view *left, const struct view *right) {
-    if (left->damage.first <= block_end(left))
+    if (left->damage.first < block_end(left))
         return false;
     size_t past_left = left->damage.first - block_end(left);
     size_t before_right = right->start - 1 - left->damage.last;
     bool is_left_live = left->record & CG_RECORD_LIVE;
     bool is_right_live = right->record & CG_RECORD_LIVE;
-    if (is_left_live != is_right_live && before_right)
+    if (is_left_live != is_right_live && (is_tight(left) || (past_left && before_right)))
         return is_right_live;
     return before_right < past_left;
 }
@@ -225,18 +230,32 @@ static struct view culprit_of(const struct view *origin) {
     return *origin;
 }
 
+/* The other block that a store into a one-word guard may have been meant for, or 0. */
+static cg_site neighbour_across(const struct view *origin, const struct view *culprit) {
+    struct view right;
+    if (!(origin->record & CG_RECORD_LIVE) || !is_tight(origin) ||
+        !look(origin->chunk, origin->index + 1, &right) || !(right.record & CG_RECORD_LIVE))
+        return 0;
+    struct cg_block neighbour;
+    describe(culprit->index == origin->index ? &right : origin, &neighbour);
+    return neighbour.allocated;
+}
+
 static void blame_and_repair(struct view *view, struct cg_heap_damage *found) {
     while (step_down(view)) {
     }
     struct view culprit = culprit_of(view);
     describe(&culprit, &found->block);
     found->damage = view->damage;
+    found->damage.neighbour = neighbour_across(view, &culprit);
     if (found->block.is_freed)
         found->damage.sample_bytes = 0;
     do {
         repair(view);
         found->damage.last = view->damage.last;
     } while (step_up(view));
+    if (found->damage.last - found->damage.first >= CG_TINY_FRONT_GUARD)
+        found->damage.neighbour = 0;
 }
 
 /* The lock keeps two threads from reporting the same damage. Its holder may be the code that this
@@ -287,6 +306,15 @@ CG_INLINE bool is_live_and_whole(const struct view *view) {
     const struct cg_class *class = class_of(view);
     return (!class->is_paged || size == class->capacity) &&
            cg_slots_guards_are_whole(class, view->start, size);
+}
+
+CG_HOT uintptr_t cg_slots_sound_block_around(struct cg_chunk *chunk, uintptr_t start,
+                                             size_t bytes) {
+    struct view view;
+    if (!look(chunk, (long)cg_chunk_index(chunk, start - chunk->first), &view))
+        return 0;
+    size_t size = cg_record_size(view.record), offset = start - view.start;
+    return offset < size && bytes <= size - offset && is_live_and_whole(&view) ? view.start : 0;
 }
 
 bool cg_slots_check(struct cg_chunk *chunk, size_t index, struct cg_heap_damage *found) {

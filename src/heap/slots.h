@@ -9,6 +9,9 @@
 bool cg_slots_block(struct cg_chunk *chunk, size_t index, struct cg_block *block);
 bool cg_slots_find(struct cg_chunk *chunk, uintptr_t address, struct cg_block *block);
 
+/* As cg_heap_sound_block_around, for a start in this chunk. */
+uintptr_t cg_slots_sound_block_around(struct cg_chunk *chunk, uintptr_t start, size_t bytes);
+
 /* The guards on both sides of a live block, which must be readable. */
 bool cg_slots_guards_are_whole(const struct cg_class *class, uintptr_t start, size_t size);
 

@@ -40,26 +40,12 @@ CG_INLINE struct cg_span *cg_span_at(uintptr_t address) {
                                 memory_order_acquire);
 }
 
-/* The range lies in a mapping. NULL disowns it. */
+/* Makes room in the table for a range; false if memory ran out. */
+bool cg_span_prepare(uintptr_t base, size_t bytes);
+/* The range has been prepared. NULL disowns it. */
 void cg_span_assign(uintptr_t base, size_t bytes, struct cg_span *span);
 
 /* A zeroed descriptor, which sweeps may see at once. NULL if memory ran out. */
 struct cg_span *cg_span_make(enum cg_span_kind kind, size_t descriptor_bytes);
 /* Every descriptor, in use or not; follow `older`. */
 struct cg_span *cg_spans(void);
-
-/* Zeroed granules between two inaccessible fences, which stop a runaway write before it reaches
- * anyone's records. */
-struct cg_mapping {
-    uintptr_t base;
-    size_t bytes;
-    bool is_fenced; /* false once fences would use up too many of the kernel's mappings */
-};
-
-/* The second granule gets the alignment. */
-bool cg_mapping_make(struct cg_mapping *mapping, size_t bytes, size_t alignment);
-/* These three disown the addresses that they give up. */
-void cg_mapping_destroy(const struct cg_mapping *mapping);
-void cg_mapping_truncate(struct cg_mapping *mapping, size_t bytes);
-/* Moves the pages, without copying, to a larger mapping. False leaves all as it was. */
-bool cg_mapping_grow(struct cg_mapping *mapping, size_t bytes);

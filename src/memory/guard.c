@@ -50,17 +50,10 @@ static uint64_t word_at(uintptr_t address) {
     return cg_guard_word >> shift | cg_guard_word << (-shift & 63);
 }
 
-static cg_word_pair pair_at(uintptr_t address) {
-    return (cg_word_pair){word_at(address), word_at(address)};
-}
-
 void cg_guard_fill(uintptr_t start, size_t bytes) {
     uintptr_t end = start + bytes;
-    if (bytes >= 2 * PAIR) {
-        cg_word_pair pair = pair_at(start);
-        for (uintptr_t at = start; at + 2 * PAIR < end; at += 2 * PAIR)
-            *cg_pair_at(at) = *cg_pair_at(at + PAIR) = pair;
-        *cg_pair_at(end - 2 * PAIR) = *cg_pair_at(end - PAIR) = pair_at(end);
+    if (bytes >= CG_VECTOR_LEAST_BYTES) {
+        cg_vector_loops->fill(start, bytes, word_at(start), word_at(end));
     } else if (bytes >= WORD) {
         for (uintptr_t at = start; at + WORD < end; at += WORD)
             *cg_word_at(at) = word_at(start);
@@ -85,6 +78,19 @@ CG_HOT bool cg_guard_is_whole(uintptr_t start, size_t bytes) {
             differences |= *(const uint8_t *)at ^ byte_at(at);
     }
     return !differences;
+}
+
+CG_NOINLINE static bool each_guard_is_whole(const struct cg_block *block) {
+    return cg_guard_is_whole(block->start - block->front_guard_bytes, block->front_guard_bytes) &&
+           cg_guard_is_whole(cg_block_end(block), block->back_guard_bytes);
+}
+
+CG_HOT bool cg_guards_are_whole(const struct cg_block *block) {
+    uintptr_t front = block->start - block->front_guard_bytes, back = cg_block_end(block);
+    if (CG_LIKELY(block->front_guard_bytes == CG_VECTOR_RUN_BYTES &&
+                  block->back_guard_bytes == CG_VECTOR_RUN_BYTES))
+        return cg_vector_loops->both_repeat(front, word_at(front), back, word_at(back));
+    return each_guard_is_whole(block);
 }
 
 static bool is_expected(uint8_t byte, uintptr_t address, bool allows_nan) {

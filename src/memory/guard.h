@@ -26,6 +26,8 @@ void cg_guard_init(void);
 
 void cg_guard_fill(uintptr_t start, size_t bytes);
 bool cg_guard_is_whole(uintptr_t start, size_t bytes);
+/* Both of a block's. */
+bool cg_guards_are_whole(const struct cg_block *block);
 
 /* False if the range is whole. Reads the range's bytes from `contents`: the range itself, or a
  * copy at an address equal to it modulo 8. */

@@ -74,6 +74,7 @@ enum cg_problem {
 #define CG_ROLES(X)                                                                                \
     X(LAST_WHOLE, "last_seen_whole", "last seen whole at")                                         \
     X(FOUND_BROKEN, "found_broken", "found broken at")                                             \
+    X(NEIGHBOUR, "neighbour", "that other block comes from")                                       \
     X(REGISTERED, "registered", "registered by")                                                   \
     X(RESULT_USED, "result_used", "its result is used by")                                         \
     X(ERROR_SEEN, "error_seen", "the error was returned by")                                       \

@@ -40,17 +40,21 @@ enum {
 struct cg_history {
     uint64_t counts[CG_COUNT_KINDS];
     uint64_t latest_order;
+    unsigned thread;
     struct cg_past_call calls[CG_HISTORY_CALLS];
     const struct cg_past_call *_Atomic in_progress;
+    _Atomic bool is_checking;                /* in a call, and not in the driver */
     uint64_t watched_call, watched_since_ns; /* for the thread that looks for hangs */
 };
 
-extern CG_HIDDEN struct cg_history cg_shared_history;
+/* The calling thread's, once it has one. */
+extern CG_HIDDEN CG_THREAD_LOCAL struct cg_history *cg_this_history;
+
+CG_COLD struct cg_history *cg_history_attach(void);
 
 /* The calling thread's. Never NULL: without memory, threads share one. */
 static inline struct cg_history *cg_history_self(void) {
-    struct cg_history *history = cg_thread_storage(CG_SLOT_CALLS, sizeof *history);
-    return history ? history : &cg_shared_history;
+    return CG_LIKELY(cg_this_history) ? cg_this_history : cg_history_attach();
 }
 
 static inline void cg_count(enum cg_count count) {
@@ -64,10 +68,7 @@ static inline struct cg_past_call *cg_history_begin_call(struct cg_history *hist
     uint64_t number = history->counts[CG_COUNT_CALLS]++;
     struct cg_past_call *call = &history->calls[number % CG_HISTORY_CALLS];
     history->latest_order = cg_max(history->latest_order + 1, moment << 16);
-    *call = (struct cg_past_call){.entry = entry,
-                                  .site = site,
-                                  .order = history->latest_order,
-                                  .thread = cg_this_thread ? cg_this_thread->number : 0};
+    *call = (struct cg_past_call){entry, NULL, history->latest_order, 0, site, 0, history->thread};
     atomic_store_explicit(&history->in_progress, call, memory_order_release);
     return call;
 }

@@ -73,6 +73,10 @@ void cg_word_damage(struct cg_text *text, const struct cg_finding *finding, cons
                    cg_plural(count));
     cg_phrase_position(text, &finding->buffer, damage->first);
     cg_text_put(text, ".\n");
+    if (damage->neighbour)
+        cg_text_format(text,
+                       "Which block it left is a guess: those bytes are also just %s another.\n",
+                       damage->first < finding->buffer.start ? "after" : "before");
     if (finding->origin == CG_ORIGIN_DEVICE && finding->is_guess)
         cg_text_put(text, "The guard broke across a launch that was given this block; host code "
                           "running meanwhile could have done it too.\n");

@@ -10,6 +10,7 @@ STORES = {
     "past_heap": Expected("overrun", space="heap", size=4000),
     "before_heap": Expected("overrun", space="heap", size=4000),
     "past_odd_sized_heap": Expected("overrun", space="heap", size=13),
+    "past_one_of_many": Expected("overrun", space="heap", size=24),
     "past_heap_never_freed": Expected("overrun", space="heap", size=4000),
     "past_pinned": Expected("overrun", space="pinned", size=4000),
     "before_pinned": Expected("overrun", space="pinned", size=4000),
@@ -30,6 +31,13 @@ def test_guard_brackets_the_store(harness: Harness, mode: Mode, name: str) -> No
     if scenario.line("whole"):
         assert scenario.place("whole") in list(places(finding))
         assert run.says(scenario.place("whole"))
+
+
+@pytest.mark.parametrize("name", ["past_one_of_many", "past_odd_sized_heap"])
+def test_only_a_one_word_guard_makes_the_block_a_guess(harness: Harness, name: str) -> None:
+    run = harness.run(FILE, name)
+    roles = [related["role"] for related in run.only_finding()["related"]]
+    assert ("neighbour" in roles) == run.says("is a guess") == (name == "past_one_of_many")
 
 
 @pytest.mark.parametrize("name", STORES)

@@ -32,6 +32,7 @@ VARIABLES = {
     "scalar": Variable("residual", "float", "run_scalar", 4, 4),
     "array": Variable("buffer", "int[10]", "run_array", 40, 160),
     "array_as_source": Variable("weights", "double[3]", "run_array_as_source", 24, 8),
+    "late_in_a_loop": Variable("sums", "double[4]", "run_late_in_a_loop", 32, 1),
     "structure": Variable("corner", "cell", "run_structure", 16, 1),
     "variable_length": Variable("row", None, "run_variable_length", 20, 1),
     "callers_frame": Variable("totals", None, "run_callers_frame", 32, 8),

@@ -24,7 +24,7 @@ static volatile enum cg_bounds_verdict side_verdict;
 static CG_NOINLINE enum cg_bounds_verdict judge(uintptr_t start, size_t bytes, bool is_write) {
     struct cg_caller caller = CG_CALLER();
     volatile enum cg_bounds_verdict verdict =
-        cg_bounds_judge(&caller, start, bytes, is_write, &bounds);
+        cg_bounds_judge(&caller, 0, start, bytes, is_write, &bounds);
     return verdict;
 }
 

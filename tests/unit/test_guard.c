@@ -44,6 +44,29 @@ START_TEST(every_changed_byte_is_located) {
         }
 }
 
+/* With 256 bytes on each side, both guards are read by one loop. */
+START_TEST(each_byte_of_a_blocks_guards_counts) {
+    static uint8_t room[1024];
+    cg_guard_init();
+    for (uint32_t guard = 248; guard <= 256; guard += 8)
+        for (size_t size = 1; size < 10; size++) {
+            const struct cg_block block = {.start = (uintptr_t)room + 300 + size,
+                                           .size = size,
+                                           .front_guard_bytes = guard,
+                                           .back_guard_bytes = guard};
+            cg_guard_fill((uintptr_t)room, sizeof room);
+            size_t wrong = 0;
+            for (uint8_t *at = room; at < room + sizeof room; at++) {
+                bool is_guard = block.start - 1 - (uintptr_t)at < guard ||
+                                (uintptr_t)at - cg_block_end(&block) < guard;
+                *at ^= 1;
+                wrong += cg_guards_are_whole(&block) == is_guard;
+                *at ^= 1;
+            }
+            ck_assert_uint_eq(wrong, 0);
+        }
+}
+
 START_TEST(a_copy_stands_for_the_range) {
     const uintptr_t elsewhere = 0x10003;
     struct cg_damage damage;
@@ -67,5 +90,6 @@ START_TEST(the_pattern_is_chosen_once_and_is_no_text) {
 
 Suite *test_suite(void) {
     return SUITE_OF("guard", fill_covers_exactly_its_range, every_changed_byte_is_located,
-                    a_copy_stands_for_the_range, the_pattern_is_chosen_once_and_is_no_text);
+                    each_byte_of_a_blocks_guards_counts, a_copy_stands_for_the_range,
+                    the_pattern_is_chosen_once_and_is_no_text);
 }

@@ -52,14 +52,16 @@ START_TEST(any_address_finds_its_block) {
 
 static void store_at(size_t size, long offset, size_t width, bool is_swept) {
     char *before = get(size), *block = get(size), *after = get(size);
-    memset(block + offset, 0, width);
+    char *stored = memset(block + offset, 0, width);
     if (is_swept)
         sweep();
     put(before);
     put(block);
     put(after);
+    if (offset == -8 && seen.damage.neighbour)
+        block -= size + 8; /* a guess, and called one */
     if (offset < 0 || offset + width > size)
-        expect_damage(block, block + offset);
+        expect_damage(block, stored);
     expect_silence();
 }
 
@@ -80,6 +82,63 @@ START_TEST(a_store_beside_a_block_is_blamed_on_it) {
         }
 }
 
+/* Returns the first of two blocks that follow one another. */
+static char *neighbours(size_t size, size_t count, char **second) {
+    static char *blocks[1000];
+    for (size_t i = 0; i < count; i++)
+        blocks[i] = get(size);
+    for (size_t i = count - 1; i; i--) {
+        *second = blocks[i];
+        if (blocks[i] > blocks[i - 1] && (size_t)(blocks[i] - blocks[i - 1]) < size + 32)
+            return blocks[i - 1];
+    }
+    ck_abort_msg("no two blocks are neighbours");
+    return NULL;
+}
+
+START_TEST(only_a_busy_callers_blocks_share_a_one_word_guard) {
+    start_heap();
+    for (size_t size = 24, count = 10; count <= 1000; count *= 100) {
+        char *second = NULL, *first = neighbours(size, count, &second);
+        bool is_tight = count == 1000;
+        ck_assert_uint_eq(second - first, is_tight ? 32 : 48);
+        memset(first + size, 0, 8);
+        sweep();
+        ck_assert_uint_eq(seen.damage.neighbour, is_tight ? block_at(second).allocated : 0);
+        expect_damage(first, first + size);
+
+        put(first);
+        memset(second - 8, 0, 8);
+        sweep();
+        ck_assert_uint_eq(seen.damage.neighbour, 0);
+        expect_damage(second, second - 8);
+    }
+}
+
+START_TEST(a_range_is_sound_only_within_a_live_whole_block) {
+    start_heap();
+    EACH_SIZE(size) {
+        if (!size || size > 130560)
+            continue;
+        char *block = get(size);
+        uintptr_t start = (uintptr_t)block;
+        ck_assert_uint_eq(cg_heap_sound_block_around(start, size), start);
+        ck_assert_uint_eq(cg_heap_sound_block_around(start + size - 1, 1), start);
+        ck_assert(!cg_heap_sound_block_around(start, size + 1));
+        ck_assert(!cg_heap_sound_block_around(start + 1, SIZE_MAX));
+        ck_assert(!cg_heap_sound_block_around(start - 1, 1));
+        ck_assert(!cg_heap_sound_block_around(start + size, 1));
+        for (int side = 0; side < 2; side++) {
+            char *stored = memset(side ? block + size : block - 1, 0, 1);
+            ck_assert(!cg_heap_sound_block_around(start, size));
+            sweep();
+            expect_damage(block, stored);
+        }
+        put(block);
+        ck_assert(!cg_heap_sound_block_around(start, 1));
+    }
+}
+
 START_TEST(realloc_verifies_and_moves_the_guard) {
     start_heap();
     EACH_SIZE(size) {
@@ -95,17 +154,24 @@ START_TEST(realloc_verifies_and_moves_the_guard) {
     }
 }
 
+static CG_NOINLINE char *get_and_put(size_t size) {
+    char *block = get(size);
+    put(block);
+    return block;
+}
+
 START_TEST(a_store_after_free_is_found) {
     start_heap();
+    for (int i = 0; i < 1000; i++) /* a size may change its class when its caller becomes busy */
+        get_and_put(1);
     EACH_SIZE(size) {
         for (int is_swept = 0; size && is_swept < 2; is_swept++) {
-            char *block = get(size);
-            put(block);
+            char *block = get_and_put(size);
             block[0] = 1;
             if (is_swept)
                 sweep();
             for (int i = 0; i < 1000 && !seen.damages; i++)
-                put(get(size));
+                get_and_put(size);
             ck_assert(seen.block.is_freed && !seen.damage.sample_bytes);
             expect_damage(block, block);
         }
@@ -161,7 +227,7 @@ START_TEST(a_marked_block_goes_only_by_consent) {
     EACH_SIZE(size) {
         char *start = get(size);
         struct cg_block block = block_at(start);
-        cg_heap_mark(&block);
+        cg_heap_mark(block.start);
         seen.releases = 0;
         seen.refuses_release = true;
         put(start);
@@ -319,6 +385,8 @@ Suite *test_suite(void) {
     return SUITE_OF("heap", any_address_finds_its_block, a_store_beside_a_block_is_blamed_on_it,
                     realloc_verifies_and_moves_the_guard, a_store_after_free_is_found,
                     bad_frees_are_told_and_ignored, a_wild_write_is_one_finding_on_its_first_block,
+                    only_a_busy_callers_blocks_share_a_one_word_guard,
+                    a_range_is_sound_only_within_a_live_whole_block,
                     the_round_of_checks_reaches_every_block, a_marked_block_goes_only_by_consent,
                     a_program_may_protect_its_pages, only_hot_small_blocks_lose_their_stack,
                     each_visits_the_live_blocks, fill_nan_covers_fresh_and_freed_blocks,

@@ -26,6 +26,16 @@ SCENARIO(past_odd_sized_heap) {
     free(block);              // @found
 }
 
+/* So many blocks from one line that they lie a single word apart. */
+SCENARIO(past_one_of_many) {
+    static double *points[1000];
+    for (size_t i = 0; i < 1000; i++)
+        points[i] = malloc(3 * sizeof(double)); // @allocated
+    points[900][pick(3, 2)] = 1;                // @store
+    for (size_t i = 0; i < 1000; i++)
+        free(points[(i + 900) % 1000]); // @found
+}
+
 SCENARIO(past_heap_never_freed) {
     static char *volatile block;
     block = malloc(BYTES);     // @allocated

@@ -52,6 +52,16 @@ SCENARIO(array_as_source) {
     TRY(cudaMemcpy(device_scratch(), weights + 1, pick(24, 16), UP)); // @here
 }
 
+/* The same stack has copied the same local soundly, many times. */
+SCENARIO(late_in_a_loop) {
+    double sums[4];
+    for (size_t step = 0, last = pick(99, 99); step <= last; step++) {
+        size_t extra = pick(step == last, 0);
+        int error = cudaMemcpy(sums, device_scratch(), sizeof sums + extra, DOWN); // @here
+        REQUIRE(!error == !extra);
+    }
+}
+
 SCENARIO(structure) {
     struct cell corner;
     TRY(cudaMemcpy(&corner, device_scratch(), pick(17, 16), DOWN)); // @here

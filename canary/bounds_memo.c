@@ -1,0 +1,53 @@
+/* Remembers the local that a call's stack copied last, so that a loop does not unwind to it anew.
+ */
+#include "base/module.h"
+#include "canary/bounds_parts.h"
+
+enum {
+    MEMO_BITS = 6
+};
+
+/* The same stack at the same depth has the same variable, but for what alloca has moved: hence the
+ * return address of the variable's frame. */
+struct fit {
+    cg_site site;
+    unsigned generation;
+    uintptr_t sp, start, end;
+    uintptr_t return_slot, return_address;
+};
+
+static struct fit *place_in(struct fit *memo, cg_site site, uintptr_t start) {
+    return &memo[cg_hash_bits(start + site, MEMO_BITS)];
+}
+
+CG_HOT bool cg_bounds_known_to_fit(const struct cg_caller *caller, cg_site site, uintptr_t start,
+                                   size_t bytes) {
+    struct fit *memo = cg_thread_storage_if_made(CG_SLOT_FITS);
+    if (!memo)
+        return false;
+    const struct fit *fit = place_in(memo, site, start);
+    return site && fit->site == site && fit->sp == caller->sp && fit->start == start &&
+           bytes <= fit->end - start && fit->generation == cg_modules_generation() &&
+           fit->return_slot < cg_this_thread->stack_high &&
+           *(const uintptr_t *)fit->return_slot == fit->return_address;
+}
+
+/* A site is only the inner end of a stack. */
+static bool reaches_frame(cg_site site, const struct cg_cursor *frame, size_t depth) {
+    const uintptr_t *frames = NULL;
+    return depth < cg_site_frames(site, &frames) && frames[depth] == frame->pc;
+}
+
+void cg_bounds_remember_fit(const struct cg_caller *caller, cg_site site,
+                            const struct cg_span *span, struct cg_cursor *frame, size_t depth,
+                            uintptr_t end) {
+    uintptr_t return_slot = cg_unwind_return_slot(frame);
+    if (caller->sp < cg_this_thread->stack_low || return_slot < caller->sp ||
+        return_slot >= cg_this_thread->stack_high || !reaches_frame(site, frame, depth))
+        return;
+    struct fit *memo = cg_thread_storage(CG_SLOT_FITS, sizeof *memo << MEMO_BITS);
+    if (memo)
+        *place_in(memo, site, span->start) =
+            (struct fit){site,        cg_modules_generation(),        caller->sp, span->start, end,
+                         return_slot, *(const uintptr_t *)return_slot};
+}

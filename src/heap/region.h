@@ -1,0 +1,20 @@
+/* The allocator's memory, as it comes from the kernel. */
+#pragma once
+
+#include "heap/span.h"
+
+/* Zeroed granules between two inaccessible fences, which stop a runaway write before it reaches
+ * anyone's records. */
+struct cg_region {
+    uintptr_t base;
+    size_t bytes;
+    bool is_fenced; /* false once fences would use up too many of the kernel's mappings */
+};
+
+/* The second granule gets the alignment. */
+bool cg_region_make(struct cg_region *region, size_t bytes, size_t alignment);
+/* These three disown the addresses that they give up. */
+void cg_region_destroy(const struct cg_region *region);
+void cg_region_truncate(struct cg_region *region, size_t bytes);
+/* Moves the pages, without copying, to a larger region. False leaves all as it was. */
+bool cg_region_grow(struct cg_region *region, size_t bytes);
