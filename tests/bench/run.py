@@ -1,9 +1,9 @@
 #!/usr/bin/env python3
 """Times cuguard beside the plain run, AddressSanitizer and compute-sanitizer, and prints tables.
 
-The modes take turns within each round. A figure is the median over the rounds, with the lower and
-upper quartiles in brackets; each ratio is taken within a round. Without a GPU it runs on the
-simulator, and gives the nanoseconds added to each call.
+The modes take turns, and each ratio is taken within a turn. A figure is a median, with the lower
+and upper quartiles in brackets. Without a GPU it runs on the simulator, and gives the nanoseconds
+added to each call.
 """
 
 import argparse
@@ -17,11 +17,14 @@ import sys
 import tempfile
 import time
 from collections import defaultdict
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
+from itertools import product
 from pathlib import Path
 
-from chart import write_chart
+from chart import COLOURS, write_chart
 
 HERE = Path(__file__).resolve().parent
 SAMPLES = HERE.parent.parent / "samples"
@@ -47,6 +50,9 @@ SCALING = {
     "among_threads=1": "async copy, 1 thread",
     "among_threads=16": "async copy, 16 threads",
 }
+# Of all sizes, 264 is the one that cuguard pads most beside glibc.
+BLOCK_SIZES = (24, 64, 264, 4096, 1 << 20)
+MAPS = {f"map_churn={keys}": f"std::map of {keys:,} keys" for keys in (1000, 20000, 200000)}
 LATE_BUGS = {
     "staging": "a store past a block that is copied",
     "bystander": "a store past one of 10,000 blocks that are not",
@@ -61,7 +67,29 @@ class Mode:
     name: str
     launcher: list[str] = field(default_factory=list)
     asan: bool = False
-    is_slow: bool = False  # takes part in the first rounds only
+
+
+@contextmanager
+def serving(words: list[str], environment: dict[str, str]) -> Iterator[Callable[[str], float]]:
+    """Gives a function that has the process time one workload."""
+    pipe = subprocess.PIPE
+    with (
+        tempfile.TemporaryFile("w+") as errors,
+        subprocess.Popen(
+            words, env=environment, stdin=pipe, stdout=pipe, stderr=errors, text=True
+        ) as process,
+    ):
+
+        def ask(name: str) -> float:
+            assert process.stdout
+            print(name, file=process.stdin, flush=True)
+            if answer := process.stdout.readline().split():
+                return float(answer[1])
+            errors.seek(0)
+            sys.exit(f"{shlex.join(words)} ended with {process.wait()}:\n{errors.read()}")
+
+        yield ask
+        process.communicate()
 
 
 @dataclass
@@ -81,10 +109,14 @@ class Bench:
             subprocess.run(["nvcc", "-g", "-O2", *flags, source, "-o", output], check=True)
         return output
 
-    def run(self, mode: Mode, command: list[str]) -> tuple[str, float]:
+    def environment(self) -> dict[str, str]:
         environment = os.environ | {"ASAN_OPTIONS": "protect_shadow_gap=0:detect_leaks=0"}
         if not self.has_gpu:
             environment["LD_LIBRARY_PATH"] = f"{self.settings.prefix}/lib/cuguard/sim"
+        return environment
+
+    def run(self, mode: Mode, command: list[str]) -> tuple[str, float]:
+        environment = self.environment()
         words = [*mode.launcher, *command]
         start = time.perf_counter()
         done = subprocess.run(words, env=environment, capture_output=True, text=True, check=False)
@@ -94,11 +126,7 @@ class Bench:
 
     def turns(self, modes: list[Mode], rounds: int) -> list[Mode]:
         """Every other round runs backwards, so that a drifting machine favours no mode."""
-        order: list[Mode] = []
-        for number in range(rounds):
-            taking_part = [mode for mode in modes if number < 3 or not mode.is_slow]
-            order += taking_part[:: -1 if number % 2 else 1]
-        return order
+        return [mode for number in range(rounds) for mode in modes[:: -1 if number % 2 else 1]]
 
     def workloads(self, modes: list[Mode], names: list[str], rounds: int) -> Samples:
         samples: Samples = defaultdict(list)
@@ -107,6 +135,23 @@ class Bench:
             output, _ = self.run(mode, [str(program), str(self.settings.seconds), *names])
             for name, value in re.findall(r"^(\w\S*) ([\d.]+)$", output, re.MULTILINE):
                 samples[name, mode.name].append(float(value))
+        return samples
+
+    def side_by_side(self, pair: list[Mode], names: list[str], turns: int) -> Samples:
+        """Two live processes take short turns, so that a machine's moods touch both alike. Each
+        round has new ones, since a process's addresses also affect its speed."""
+        samples: Samples = defaultdict(list)
+        command = [str(self.build(HERE / "workloads.cu")), str(self.settings.turn_seconds)]
+        for _ in range(self.settings.rounds):
+            with ExitStack() as stack:
+                ask = {
+                    mode.name: stack.enter_context(
+                        serving([*mode.launcher, *command], self.environment())
+                    )
+                    for mode in pair
+                }
+                for name, mode in product(names, self.turns(pair, turns)):
+                    samples[name, mode.name].append(ask[mode.name](name))
         return samples
 
     def programs(self, modes: list[Mode], commands: dict[str, list[str]], rounds: int) -> Samples:
@@ -126,8 +171,7 @@ def spread(values: list[float], form: str) -> str:
 
 
 def pairs(samples: Samples, row: str, mode: str) -> list[tuple[float, float]]:
-    """A slow mode has fewer rounds than the plain run."""
-    return list(zip(samples[row, mode], samples[row, "plain"], strict=False))
+    return list(zip(samples[row, mode], samples[row, "plain"], strict=True))
 
 
 def ratios(samples: Samples, row: str, mode: str) -> list[float]:
@@ -157,7 +201,7 @@ def print_table(title: str, samples: Samples, rows: dict[str, str], as_added: bo
 
 def print_memory(bench: Bench, pair: list[Mode]) -> None:
     print("\n| Peak memory, MiB | plain | cuguard |\n| --- | --- | --- |")
-    runs = {"among_blocks=3000000": "three million 64-byte blocks"}
+    runs = {f"held_blocks={size}": f"256 MiB in {size:,}-byte blocks" for size in BLOCK_SIZES}
     runs |= {f"fixed_calls={calls}": f"{calls:,} calls" for calls in bench.settings.calls}
     for name, label in runs.items():
         samples = bench.workloads(pair, [name], 1)
@@ -177,36 +221,47 @@ def print_delays(bench: Bench, cuguard: Mode) -> None:
         print(f"| {label} | {spread(steps, '.0f')} | {spread(times, '.1f')} |", flush=True)
 
 
-def time_calls(bench: Bench, pair: list[Mode]) -> Samples:
-    plain, cuguard = pair
-    exact = Mode("exact=1", [cuguard.launcher[0], "--exact", "--"], is_slow=True)
-    asan = Mode("ASan", asan=True, is_slow=True)
-    modes = [*pair, exact, asan, Mode("ASan and cuguard", cuguard.launcher, True, True)]
-    rounds = bench.settings.rounds
-    if bench.has_gpu:
-        if shutil.which("compute-sanitizer"):
-            modes.append(Mode("compute-sanitizer", ["compute-sanitizer"], is_slow=True))
-        samples = bench.workloads(modes, list(WORKLOADS), rounds)
-        print_table("Time, as a ratio", samples, WORKLOADS)
-        return samples
+def calls_on(bench: Bench) -> dict[str, str]:
+    """The simulator moves no bytes at a GPU's speed, and the allocator has a table of its own."""
+    left_out = () if bench.has_gpu else ("map_churn", "fill_and_upload")
+    return {name: label for name, label in WORKLOADS.items() if name not in left_out}
 
-    calls = {k: v for k, v in WORKLOADS.items() if k not in ("map_churn", "fill_and_upload")}
-    print_table("Nanoseconds added", bench.workloads(modes, list(calls), rounds), calls, True)
-    allocators = [plain, cuguard, asan]
-    if shutil.which("valgrind"):
-        allocators.append(Mode("Valgrind", ["valgrind", "-q"], is_slow=True))
-    maps = {f"map_churn={keys}": f"std::map of {keys:,} keys" for keys in (1000, 20000, 200000)}
-    samples = bench.workloads(allocators, list(maps), rounds)
-    print_table("Allocator, as a ratio to glibc", samples, maps)
-    return {}
+
+def print_calls(bench: Bench, samples: Samples) -> None:
+    title = "Time, as a ratio" if bench.has_gpu else "Nanoseconds added"
+    print_table(title, samples, calls_on(bench), as_added=not bench.has_gpu)
+
+
+def compare_tools(bench: Bench, pair: list[Mode]) -> None:
+    launcher, rounds = pair[1].launcher, bench.settings.rounds
+    exact = Mode("exact=1", [launcher[0], "--exact", "--"])
+    asan = Mode("ASan", asan=True)
+    modes = [*pair, exact, asan, Mode("ASan and cuguard", launcher, asan=True)]
+    if bench.has_gpu and shutil.which("compute-sanitizer"):
+        modes.append(Mode("compute-sanitizer", ["compute-sanitizer"]))
+    samples = bench.workloads(modes, list(calls_on(bench)), rounds)
+    print_calls(bench, samples)
+    if not bench.has_gpu:
+        valgrind = [Mode("Valgrind", ["valgrind", "-q"])] if shutil.which("valgrind") else []
+        maps = bench.workloads([*pair, asan, *valgrind], list(MAPS), rounds)
+        print_table("Allocator, as a ratio to glibc", maps, MAPS)
+    elif bench.settings.chart:
+        drawn = [mode.name for mode in modes if mode.name in COLOURS]
+        medians = {
+            label: {mode: statistics.median(ratios(samples, row, mode)) for mode in drawn}
+            for row, label in WORKLOADS.items()
+        }
+        write_chart(bench.settings.chart, medians)
 
 
 def read_settings() -> argparse.Namespace:
-    parts = ["calls", "programs", "scaling", "memory", "start", "delays"]
+    parts = ["calls", "allocator", "tools", "programs", "scaling", "memory", "start", "delays"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("prefix", type=lambda path: Path(path).resolve(), help="an installation")
-    parser.add_argument("--rounds", type=int, default=9)
-    parser.add_argument("--seconds", type=float, default=0.15, help="for each workload in a round")
+    parser.add_argument("--rounds", type=int, default=5, help="of new processes")
+    parser.add_argument("--seconds", type=float, default=0.1, help="a workload takes, in `tools`")
+    parser.add_argument("--turns", type=int, default=10, help="in a round, side by side")
+    parser.add_argument("--turn-seconds", type=float, default=0.02)
     parser.add_argument("--calls", type=int, nargs="+", default=[10**6, 10**7], help="for memory")
     parser.add_argument("--parts", nargs="+", choices=parts, default=parts)
     parser.add_argument("--program", action="append", default=[], metavar="NAME=COMMAND")
@@ -214,35 +269,36 @@ def read_settings() -> argparse.Namespace:
     settings = parser.parse_args()
     if not (settings.prefix / "bin/cuguard").exists():
         parser.error(f"{settings.prefix} has no bin/cuguard")
-    if settings.rounds < 1 or any("=" not in each for each in settings.program):
-        parser.error("--rounds is at least 1, and --program takes NAME=COMMAND")
+    if min(settings.rounds, settings.turns) < 1 or any(
+        "=" not in each for each in settings.program
+    ):
+        parser.error("--rounds and --turns are at least 1, and --program takes NAME=COMMAND")
     return settings
 
 
 def measure(bench: Bench) -> None:
     settings = bench.settings
     pair = [Mode("plain"), Mode("cuguard", [str(settings.prefix / "bin/cuguard"), "--"])]
-    few_rounds = (settings.rounds + 1) // 2
     with ThreadPoolExecutor() as pool:
         workloads = HERE / "workloads.cu"
         sources = [workloads, workloads, SAMPLES / "poisson.cu"]
         *_, solver = pool.map(bench.build, sources, [False, True, False])
 
-    if "calls" in settings.parts and (samples := time_calls(bench, pair)) and settings.chart:
-        modes = ("cuguard", "ASan", "compute-sanitizer")
-        medians = {
-            label: {m: statistics.median(r) for m in modes if (r := ratios(samples, row, m))}
-            for row, label in WORKLOADS.items()
-        }
-        write_chart(settings.chart, medians)
+    if "calls" in settings.parts:
+        print_calls(bench, bench.side_by_side(pair, list(calls_on(bench)), settings.turns))
+    if "allocator" in settings.parts:
+        samples = bench.side_by_side(pair, list(MAPS), settings.turns)
+        print_table("Allocator, as a ratio to glibc", samples, MAPS)
+    if "tools" in settings.parts:
+        compare_tools(bench, pair)
     if "programs" in settings.parts and bench.has_gpu:
-        commands = {"the solver sample": [str(solver), "--size=512", "--steps=60"]}
+        commands = {"the solver sample": [str(solver), "--size=512", "--steps=10"]}
         for name, _, command in (each.partition("=") for each in settings.program):
             commands[name] = shlex.split(command)
-        samples = bench.programs(pair, commands, few_rounds)
+        samples = bench.programs(pair, commands, settings.rounds)
         print_table("Whole programs, as a ratio", samples, {name: name for name in commands})
     if "scaling" in settings.parts:
-        samples = bench.workloads(pair, list(SCALING), few_rounds)
+        samples = bench.side_by_side(pair, list(SCALING), (settings.turns + 4) // 5)
         print_table("Nanoseconds added, by scale", samples, SCALING, as_added=True)
     if "memory" in settings.parts:
         print_memory(bench, pair)

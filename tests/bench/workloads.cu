@@ -1,14 +1,15 @@
-// Usage: workloads SECONDS NAME[=N]...   Prints `NAME NANOSECONDS` for one step of each workload,
-// averaged over that time, and then the process's peak memory. run.py drives it.
+// Usage: workloads SECONDS [NAME[=N]]...   Prints `NAME NANOSECONDS` for one step of each workload,
+// averaged over that time, and then the process's peak memory. Without names, it reads them from
+// standard input, and answers each at once. run.py drives it.
 #include <algorithm>
 #include <chrono>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <fstream>
+#include <iostream>
 #include <map>
 #include <string>
-
-#include <fstream>
 #include <thread>
 #include <vector>
 
@@ -142,15 +143,34 @@ double solver_step(size_t) {
     });
 }
 
+// The map lasts from one run of the workload to the next, as a long job's would.
 double map_churn(size_t keys) {
-    std::map<std::string, std::string> map;
-    unsigned state = 1;
+    static std::map<size_t, std::map<std::string, std::string>> maps;
+    static unsigned state = 1;
     keys = keys ? keys : 20000;
-    return measure(2000, [&] {
+    auto &map = maps[keys];
+    auto step = [&] {
         state = state * 1664525 + 1013904223;
         std::string key = "the name of entry " + std::to_string((state >> 8) % keys);
         if (!map.erase(key))
             map.emplace(key, key + " and its value");
+    };
+    for (size_t steps = map.empty() ? 4 * keys : 0; steps; steps--)
+        step();
+    return measure(2000, step);
+}
+
+// For the sake of the peak memory: 256 MiB in blocks of one size, chained through their first
+// words.
+double held_blocks(size_t bytes) {
+    static void *volatile newest;
+    const size_t count = (256 << 20) / bytes;
+    return run_for(0, static_cast<int>(count), [&] {
+        for (size_t i = 0; i < count; i++) {
+            void **block = static_cast<void **>(memset(new char[bytes], 1, bytes));
+            *block = newest;
+            newest = block;
+        }
     });
 }
 
@@ -233,22 +253,28 @@ const std::map<std::string, double (*)(size_t)> workloads = {
     WORKLOAD(queued_copy),       WORKLOAD(launch),        WORKLOAD(fill_and_upload),
     WORKLOAD(solver_step),       WORKLOAD(map_churn),     WORKLOAD(device_allocation),
     WORKLOAD(pinned_allocation), WORKLOAD(among_blocks),  WORKLOAD(among_streams),
-    WORKLOAD(among_threads),     WORKLOAD(fixed_calls)};
+    WORKLOAD(among_threads),     WORKLOAD(fixed_calls),   WORKLOAD(held_blocks)};
+
+void run(const std::string &request) {
+    const size_t equals = request.find('=');
+    auto found = workloads.find(request.substr(0, equals));
+    if (found == workloads.end()) {
+        fprintf(stderr, "no workload is called %s\n", request.c_str());
+        exit(2);
+    }
+    const size_t size = equals == std::string::npos ? 0 : std::stoull(request.substr(equals + 1));
+    printf("%s %.1f\n", request.c_str(), found->second(size));
+    fflush(stdout);
+}
 
 } // namespace
 
 int main(int count, char **arguments) {
     seconds = count > 1 ? atof(arguments[1]) : 0;
-    for (int i = 2; i < count; i++) {
-        const char *size = strchr(arguments[i], '=');
-        auto found = workloads.find(std::string(arguments[i], strcspn(arguments[i], "=")));
-        if (found == workloads.end()) {
-            fprintf(stderr, "no workload is called %s\n", arguments[i]);
-            return 2;
-        }
-        printf("%s %.1f\n", arguments[i],
-               found->second(size ? strtoull(size + 1, nullptr, 10) : 0));
-    }
+    for (int i = 2; i < count; i++)
+        run(arguments[i]);
+    for (std::string request; count == 2 && std::cin >> request;)
+        run(request);
     // Not getrusage, whose figure includes what the parent had before exec.
     std::ifstream status("/proc/self/status");
     for (std::string word; status >> word;)
