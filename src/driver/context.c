@@ -17,7 +17,7 @@ bool cg_on_context_end(struct cg_hook *hook, CUcontext context) {
     if (!context)
         return true;
     if (cg_release_is_runtime_ending())
-        hook->teardown_phase = cg_teardown_begin();
+        cg_teardown_begin(hook->history);
     cg_lifetime_context_may_end(&hook->call, context);
     return true;
 }

@@ -32,8 +32,8 @@
         if (before) {                                                                              \
             cg_checks_end(hook->history);                                                          \
             hook->result = ((CUresult(*) parameters)hook->real)arguments;                          \
-            if (cg_hook_resume(hook))                                                              \
-                after;                                                                             \
+            cg_checks_begin(hook->history);                                                        \
+            after;                                                                                 \
         }                                                                                          \
         return cg_hook_end(hook);                                                                  \
     }

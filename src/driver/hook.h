@@ -54,9 +54,11 @@ static inline struct cg_queue cg_hook_queue(const struct cg_hook *hook) {
 bool cg_hook_begin(struct cg_hook *hook, struct cg_entry *entry);
 CUresult cg_hook_end(struct cg_hook *hook);
 
-/* After the real call. False if a teardown came between: what the hook learnt before is stale. */
-static inline bool cg_hook_resume(const struct cg_hook *hook) {
-    return CG_LIKELY(cg_checks_begin(hook->history) == hook->teardown_phase);
+/* Whether a teardown came during the real call, and may have unmapped the blocks found before it.
+ */
+static inline bool cg_hook_is_stale(const struct cg_hook *hook) {
+    return CG_UNLIKELY(atomic_load_explicit(&cg_teardown_phase, memory_order_relaxed) !=
+                       hook->teardown_phase);
 }
 
 /* Keeps the runtime's own set-up out of the history, where it would bear the name of the user's

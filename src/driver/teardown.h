@@ -8,8 +8,8 @@
 /* Counts beginnings and ends, so it is odd during a teardown. */
 extern CG_HIDDEN _Atomic unsigned cg_teardown_phase;
 
-/* Returns the new phase. */
-unsigned cg_teardown_begin(void);
+/* Called from inside this thread's checks. */
+void cg_teardown_begin(struct cg_history *history);
 /* Does nothing unless this thread began one. */
 void cg_teardown_end(void);
 

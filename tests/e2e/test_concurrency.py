@@ -36,6 +36,17 @@ def test_context_never_ends_under_a_check(harness: Harness) -> None:
         run.assert_silent()
 
 
+@pytest.mark.parametrize(
+    "name", ["two_contexts_end_at_once", "other_context_works_on", "end_waits_for_other_calls"]
+)
+def test_exit_handler_ends_contexts(harness: Harness, name: str) -> None:
+    if name == "end_waits_for_other_calls" and has_gpu():
+        pytest.skip("CUDA does not promise progress to a host function that waits for CUDA calls")
+    run = harness.run("late_contexts.c", name, variant="fixed")
+    run.assert_silent()
+    assert run.finished("late_work")
+
+
 @each_mode
 def test_first_of_simultaneous_findings_ends_the_run(harness: Harness, mode: Mode) -> None:
     run = harness.run(PROGRAM, "findings_at_once", mode=mode)
