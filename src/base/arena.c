@@ -9,6 +9,7 @@ enum {
     CACHE_LINE = 64
 };
 
+/* A slab is not written until it is in use: ThreadSanitizer cannot see a spare one be unmapped. */
 struct slab {
     _Atomic size_t used;
 };
@@ -22,7 +23,7 @@ void *cg_arena_alloc(size_t bytes) {
     for (;;) {
         struct slab *slab = atomic_load(&current);
         size_t used = slab ? atomic_load(&slab->used) : SLAB_BYTES;
-        size_t start = cg_align_up(used, alignment);
+        size_t start = cg_align_up(cg_max(used, sizeof *slab), alignment);
         if (slab && start + bytes <= SLAB_BYTES) {
             if (atomic_compare_exchange_weak(&slab->used, &used, start + bytes))
                 return (char *)slab + start;
@@ -31,7 +32,6 @@ void *cg_arena_alloc(size_t bytes) {
         struct slab *fresh = cg_pages_map(SLAB_BYTES);
         if (!fresh)
             return NULL;
-        atomic_store(&fresh->used, sizeof *fresh);
         if (!atomic_compare_exchange_strong(&current, &slab, fresh))
             cg_pages_unmap(fresh, SLAB_BYTES);
     }

@@ -29,7 +29,7 @@ enum cg_thread_state {
 struct cg_thread {
     struct cg_thread *next;
     _Atomic int state;
-    int id;          /* the kernel's */
+    _Atomic int id;  /* the kernel's */
     unsigned number; /* counts threads from 0, and is never reused */
     /* Both 0 until cg_thread_learn_stack. The main thread's stack may not be mapped all the way
      * down. */
