@@ -51,10 +51,6 @@ void cg_bounds_remember_fit(const struct cg_caller *caller, cg_site site,
                             const struct cg_span *span, struct cg_cursor *frame, size_t depth,
                             uintptr_t end);
 
-static inline bool cg_frame_holds(const struct cg_cursor *frame, uintptr_t address) {
-    return address >= frame->sp && address < frame->cfa;
-}
-
 /* Moves outwards to the frame that holds the address; false if there is none. */
 static inline bool cg_stack_find_frame(struct cg_cursor *frame, uintptr_t address) {
     while (!cg_frame_holds(frame, address))

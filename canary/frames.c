@@ -32,7 +32,7 @@ struct shadow {
 
 static struct shadow *own_shadow(void) {
     struct cg_thread *self = cg_this_thread;
-    struct shadow *shadow = self ? self->storage[CG_SLOT_FRAMES] : NULL;
+    struct shadow *shadow = cg_thread_storage_if_made(CG_SLOT_FRAMES);
     if (shadow && shadow->thread != self->number) {
         shadow->thread = self->number;
         shadow->depth = 0;

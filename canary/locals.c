@@ -30,7 +30,7 @@ struct locals {
 
 static struct locals *own_locals(void) {
     struct cg_thread *self = cg_this_thread;
-    struct locals *locals = self ? self->storage[CG_SLOT_CANARY] : NULL;
+    struct locals *locals = cg_thread_storage_if_made(CG_SLOT_CANARY);
     if (locals && locals->thread != self->number) {
         locals->thread = self->number;
         locals->count = 0;

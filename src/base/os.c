@@ -153,8 +153,18 @@ bool cg_write_all(int descriptor, const void *bytes, size_t count) {
         call(SYS_rt_sigtimedwait, (long)&raised_by_write, 0, (long)&at_once, KERNEL_SIGSET_BYTES, 0,
              0);
     }
-    call(SYS_rt_sigprocmask, SIG_SETMASK, (long)&blocked, 0, KERNEL_SIGSET_BYTES, 0, 0);
+    cg_signals_restore(blocked);
     return error == 0;
+}
+
+uint64_t cg_signals_block_all(void) {
+    uint64_t all = UINT64_MAX, blocked = 0;
+    call(SYS_rt_sigprocmask, SIG_SETMASK, (long)&all, (long)&blocked, KERNEL_SIGSET_BYTES, 0, 0);
+    return blocked;
+}
+
+void cg_signals_restore(uint64_t blocked) {
+    call(SYS_rt_sigprocmask, SIG_SETMASK, (long)&blocked, 0, KERNEL_SIGSET_BYTES, 0, 0);
 }
 
 bool cg_has_open_file(const char *path) {

@@ -33,6 +33,10 @@ int cg_thread_id(void);
 /* Retries after signals and short writes. A closed pipe raises no SIGPIPE. */
 bool cg_write_all(int descriptor, const void *bytes, size_t count);
 
+/* Blocks every signal, glibc's own too, and returns the mask for cg_signals_restore. */
+uint64_t cg_signals_block_all(void);
+void cg_signals_restore(uint64_t blocked);
+
 /* Whether one of the low descriptors is open on that path. */
 bool cg_has_open_file(const char *path);
 

@@ -1,9 +1,9 @@
 #include "base/spare_descriptors.h"
 
 #include "base/lock.h"
+#include "base/os.h"
 #include <errno.h>
 #include <sched.h>
-#include <signal.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -13,7 +13,6 @@ int __clone(int (*function)(void *), void *stack, int flags, void *argument, ...
 
 enum {
     STACK_BYTES = 64 * 1024,
-    KERNEL_SIGSET_BYTES = 8,
     SPARE_DESCRIPTORS = 3,
     PATIENCE_MS = 5000
 };
@@ -36,15 +35,14 @@ static int run_in_child(void *argument) {
 static void repeat_in_child(struct errand *errand) {
     static _Alignas(64) char stack[STACK_BYTES];
     static struct cg_lock stack_lock;
-    uint64_t all = UINT64_MAX, blocked = 0;
-    syscall(SYS_rt_sigprocmask, SIG_SETMASK, &all, &blocked, KERNEL_SIGSET_BYTES);
+    uint64_t blocked = cg_signals_block_all();
     if (cg_lock_within(&stack_lock, PATIENCE_MS)) {
         int child = __clone(run_in_child, stack + STACK_BYTES, CLONE_VM | CLONE_VFORK, errand);
         if (child > 0)
             syscall(SYS_wait4, child, NULL, __WCLONE, NULL);
         cg_unlock(&stack_lock);
     }
-    syscall(SYS_rt_sigprocmask, SIG_SETMASK, &blocked, NULL, KERNEL_SIGSET_BYTES);
+    cg_signals_restore(blocked);
 }
 
 int cg_with_spare_descriptors(int (*job)(void *argument), void *argument) {

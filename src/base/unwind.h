@@ -4,7 +4,7 @@
  *     struct cg_cursor frame;
  *     cg_unwind_here(&frame);
  *     do
- *         if (address >= frame.sp && address < frame.cfa) ...
+ *         if (cg_frame_holds(&frame, address)) ...
  *     while (cg_unwind_step(&frame));
  */
 #pragma once
@@ -32,6 +32,10 @@ struct cg_cursor {
     struct cg_read_log *log;
     struct cg_step step;
 };
+
+static inline bool cg_frame_holds(const struct cg_cursor *frame, uintptr_t address) {
+    return address >= frame->sp && address < frame->cfa;
+}
 
 void cg_unwind_from_captured(struct cg_cursor *cursor);
 

@@ -29,7 +29,7 @@ struct failures {
 
 static struct failed_allocation *last_failure(enum cg_space space) {
     struct cg_thread *self = cg_this_thread;
-    struct failures *failures = self ? self->storage[CG_SLOT_FAILURE] : NULL;
+    struct failures *failures = cg_thread_storage_if_made(CG_SLOT_FAILURE);
     struct failed_allocation *failure = failures ? &failures->of[space] : NULL;
     return failure && failure->error && failure->thread == self->number ? failure : NULL;
 }

@@ -47,7 +47,7 @@ static void find_frame(struct cg_flight *flight, const struct cg_call *call) {
     cg_unwind_from_caller(&frame, &call->caller);
     while (frame.cfa && flight->start >= frame.cfa && cg_unwind_step(&frame)) {
     }
-    if (flight->start < frame.sp || flight->start >= frame.cfa)
+    if (!cg_frame_holds(&frame, flight->start))
         return;
     flight->frame = frame.cfa;
 

@@ -2,7 +2,7 @@ libelf = dependency('libelf')
 libdw = dependency('libdw')
 libiberty = cc.find_library('iberty', has_headers: 'libiberty/demangle.h')
 
-cli_shared_sources = files('elf_file.c', 'support.c')
+cli_shared_sources = files('debug_paths.c', 'elf_file.c', 'support.c')
 
 subdir('doctor')
 subdir('report')

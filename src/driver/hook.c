@@ -114,11 +114,13 @@ CG_HOT bool cg_hook_begin(struct cg_hook *hook, struct cg_entry *entry) {
     return begin(hook, entry, cg_this_history);
 }
 
+static bool has_used_gpu(void) {
+    return cg_history_total(CG_COUNT_CUDA_BLOCKS) || cg_history_total(CG_COUNT_LAUNCHES);
+}
+
 /* A program that cannot even get a context may carry on without a GPU. */
 static void judge_error(const struct cg_hook *hook) {
-    bool has_used_gpu =
-        cg_history_total(CG_COUNT_CUDA_BLOCKS) || cg_history_total(CG_COUNT_LAUNCHES);
-    if (has_used_gpu && cg_error_is_sticky(hook->result))
+    if (cg_error_is_sticky(hook->result) && has_used_gpu())
         cg_fault_seen(&hook->call, hook->result, false);
     else
         cg_fault_report_environment(&hook->call, hook->result, true);

@@ -46,7 +46,7 @@ bool cg_fatal_is_own_trap(int number, const siginfo_t *info, const void *context
 }
 
 static struct handled *last_handled(void) {
-    return cg_this_thread ? cg_this_thread->storage[CG_SLOT_FAULT] : NULL;
+    return cg_thread_storage_if_made(CG_SLOT_FAULT);
 }
 
 /* The handler may have been left by a jump or an exception; then its context is gone. */

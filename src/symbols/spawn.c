@@ -130,10 +130,9 @@ bool cg_spawn_hidden(char *const arguments[], char *const environment[], int inp
     launch.process_id = 0;
     launch.exec_failed = false;
 
-    uint64_t all = UINT64_MAX, blocked = 0;
-    syscall(SYS_rt_sigprocmask, SIG_SETMASK, &all, &blocked, KERNEL_SIGSET_BYTES);
+    uint64_t blocked = cg_signals_block_all();
     run_parent_until_started(process);
-    syscall(SYS_rt_sigprocmask, SIG_SETMASK, &blocked, NULL, KERNEL_SIGSET_BYTES);
+    cg_signals_restore(blocked);
     return process->id != 0;
 }
 

@@ -53,9 +53,8 @@ def test_what_an_entry_matches(harness: Harness, entry: str, matches: bool) -> N
 
 
 def test_a_suppressed_heap_copy_runs_and_its_damage_is_no_finding(harness: Harness) -> None:
-    path = harness.new_path("cuguard.supp")
-    path.write_text("transfer-overrun:run_overlong_download\n")
-    run = harness.run("suppressed.c", "overlong_download", options=(f"suppressions={path}",))
+    entry = "transfer-overrun:run_overlong_download\n"
+    run = suppressing(harness, entry, "suppressed.c", "overlong_download")
     run.assert_silent()
     assert run.finished("overlong_download")
 

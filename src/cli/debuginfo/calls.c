@@ -37,12 +37,10 @@ static bool find_call(Dwarf_Die *scope, Dwarf_Addr return_address, Dwarf_Die *ca
     return false;
 }
 
-uint64_t cg_largest_constant_argument(Dwarf_Die *function, Dwarf_Addr return_address) {
-    Dwarf_Die call, argument;
-    if (!find_call(function, return_address, &call, 0))
-        return 0;
+static uint64_t largest_constant_argument(Dwarf_Die *call) {
+    Dwarf_Die argument;
     int64_t largest = 0;
-    for (int end = dwarf_child(&call, &argument); !end;
+    for (int end = dwarf_child(call, &argument); !end;
          end = dwarf_siblingof(&argument, &argument)) {
         Dwarf_Attribute value;
         Dwarf_Op *ops;
@@ -63,18 +61,24 @@ static bool origin_of(Dwarf_Die *call, Dwarf_Die *origin) {
     return dwarf_formref_die(either(call, DW_AT_call_origin, DW_AT_abstract_origin, &link), origin);
 }
 
-uint64_t cg_constant_copy_bytes(Dwarf_Die *function, Dwarf_Addr return_address) {
+static bool is_plain_copy(Dwarf_Die *call) {
     static const char *const copies[] = {"cudaMemcpy", "cudaMemcpy_ptds", "cudaMemcpyAsync",
                                          "cudaMemcpyAsync_ptsz"};
-    Dwarf_Die call, origin;
-    const char *name = find_call(function, return_address, &call, 0) && origin_of(&call, &origin)
-                           ? dwarf_diename(&origin)
-                           : NULL;
-    uint64_t bytes = cg_largest_constant_argument(function, return_address);
-    for (size_t i = 0; name && bytes > LARGEST_DIRECTION && i < CG_COUNT(copies); i++)
+    Dwarf_Die origin;
+    const char *name = origin_of(call, &origin) ? dwarf_diename(&origin) : NULL;
+    for (size_t i = 0; name && i < CG_COUNT(copies); i++)
         if (strcmp(name, copies[i]) == 0)
-            return bytes;
-    return 0;
+            return true;
+    return false;
+}
+
+struct cg_call_constants cg_constants_of_call(Dwarf_Die *function, Dwarf_Addr return_address) {
+    Dwarf_Die call;
+    if (!find_call(function, return_address, &call, 0))
+        return (struct cg_call_constants){0};
+    uint64_t largest = largest_constant_argument(&call);
+    bool is_size = largest > LARGEST_DIRECTION && is_plain_copy(&call);
+    return (struct cg_call_constants){largest, is_size ? largest : 0};
 }
 
 /* A function of another unit, or one that is also inlined, has its code under another entry. */

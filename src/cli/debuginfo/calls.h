@@ -3,11 +3,13 @@
 
 #include "cli/debuginfo/object.h"
 
-/* Of the call in `function` that returns there; 0 if it has none, or is not described. */
-uint64_t cg_largest_constant_argument(Dwarf_Die *function, Dwarf_Addr return_address);
+struct cg_call_constants {
+    uint64_t largest;    /* of its constant arguments, or 0 */
+    uint64_t copy_bytes; /* if it is a plain cudaMemcpy of a constant size above 4 bytes; else 0 */
+};
 
-/* The size, if that call is a plain cudaMemcpy of a constant size above 4 bytes; else 0. */
-uint64_t cg_constant_copy_bytes(Dwarf_Die *function, Dwarf_Addr return_address);
+/* Of the call in `function` that returns there; zeros if it is not described. */
+struct cg_call_constants cg_constants_of_call(Dwarf_Die *function, Dwarf_Addr return_address);
 
 struct cg_tail_call {
     Dwarf_Die target;

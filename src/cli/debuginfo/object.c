@@ -1,13 +1,12 @@
 #include "cli/debuginfo/object.h"
 
 #include "base/mapped_path.h"
+#include "cli/debug_paths.h"
 #include "cli/support.h"
 #include <elfutils/libdwelf.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
-
-#define DEBUG_ROOT "/usr/lib/debug"
 
 static struct cg_object *objects;
 
@@ -41,13 +40,8 @@ static void open_own_file(struct cg_elf_file *file, const struct cg_module_ident
 }
 
 static bool open_by_build_id(struct cg_elf_file *file, const struct cg_module_identity *module) {
-    char buffer[NAME_MAX];
-    struct cg_text name = cg_text_in(buffer, sizeof buffer);
-    const uint8_t *id = module->build_id;
-    for (size_t i = 0; i < module->build_id_bytes; i++)
-        cg_text_format(&name, i ? "%02x" : "%02x/", id[i]);
-    return name.length &&
-           open_matching(file, cg_formatted(DEBUG_ROOT "/.build-id/%s.debug", buffer), module);
+    size_t bytes = module->build_id_bytes;
+    return bytes && open_matching(file, cg_debug_path_by_build_id(module->build_id, bytes), module);
 }
 
 /* The CRC-32 that a debug link records. */
@@ -67,18 +61,12 @@ static uint32_t checksum_of(Elf *elf) {
 }
 
 static bool open_by_link(struct cg_object *object, const struct cg_module_identity *module) {
-    static const struct {
-        const char *root, *subfolder;
-    } places[] = {{"", ""}, {"", ".debug/"}, {DEBUG_ROOT, ""}};
-
     GElf_Word checksum;
     const char *name =
         object->file.elf ? dwelf_elf_gnu_debuglink(object->file.elf, &checksum) : NULL;
-    int folder_length = (int)(cg_base_name(module->path) - module->path);
     struct cg_elf_file *file = &object->debug_file;
-    for (size_t i = 0; name && i < CG_COUNT(places); i++) {
-        char *path = cg_formatted("%s%.*s%s%s", places[i].root, folder_length, module->path,
-                                  places[i].subfolder, name);
+    char *path;
+    for (size_t i = 0; name && (path = cg_debug_path_by_link(module->path, name, i)); i++) {
         if (!open_matching(file, path, module))
             continue;
         /* The link may bear the module's own name, and so lead back to the stripped file. */

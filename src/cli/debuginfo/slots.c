@@ -22,7 +22,7 @@ struct survey {
     struct cg_viewpoint view;
     struct cg_compiler compiler;
     struct stat built;
-    uint64_t largest_argument, copy_bytes;
+    struct cg_call_constants constants;
     /* The place of a variable that the call uses, and that is smaller than the constant size it
      * copies. Merged or not, that call is wrong, so other scopes' variables there do not count. */
     struct cg_term too_small;
@@ -71,7 +71,7 @@ static bool may_stand_for_another(const struct survey *survey, const struct scop
                                   const struct slot *slot) {
     return !survey->compiler.has_exact_scopes &&
            (scope->depth > 0 || slot->mentions.follows_branch) &&
-           survey->largest_argument < (uint64_t)slot->size.terms[0].operand;
+           survey->constants.largest < (uint64_t)slot->size.terms[0].operand;
 }
 
 static enum cg_tenure tenure_of(struct survey *survey, const struct scope *scope,
@@ -180,7 +180,7 @@ static void add_variable(struct survey *survey, const struct scope *scope, Dwarf
         cg_type_is_open_ended(type))
         slot.tenure = CG_TENURE_HINT;
     if (!is_computed && slot.tenure == CG_TENURE_IN_USE && slot.mentions.use == CG_USED_HERE &&
-        !is_listed && (uint64_t)slot.size.terms[0].operand < survey->copy_bytes &&
+        !is_listed && (uint64_t)slot.size.terms[0].operand < survey->constants.copy_bytes &&
         cg_type_kind(type) != DW_TAG_pointer_type) {
         survey->too_small = slot.address.terms[0];
         survey->has_too_small = true;
@@ -230,8 +230,7 @@ void cg_put_slots(struct cg_message *reply, const struct cg_object *object, uint
         survey.compiler = cg_compiler_of(function);
         /* clang gives a merged call the line 0. */
         survey.compiler.has_exact_scopes &= cg_place_of_address(&survey.unit, address).line != 0;
-        survey.largest_argument = cg_largest_constant_argument(function, address + 1);
-        survey.copy_bytes = cg_constant_copy_bytes(function, address + 1);
+        survey.constants = cg_constants_of_call(function, address + 1);
         survey.built = object->status;
         cg_name_of_function(&name, function);
     } else {

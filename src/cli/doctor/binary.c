@@ -1,12 +1,9 @@
 #include "cli/doctor/binary.h"
 
-#include "base/text.h"
-#include "cli/support.h"
-#include <limits.h>
+#include "cli/debug_paths.h"
 #include <stdlib.h>
 #include <string.h>
 
-#define DEBUG_ROOT "/usr/lib/debug"
 #define NVCC_MARK "Cuda compilation tools, release "
 
 bool cg_binary_defines(Elf *elf, const char *symbol) {
@@ -40,20 +37,17 @@ static bool is_found_by_build_id(Elf *elf) {
     size_t name_offset, id_offset;
     if (!note || !gelf_getnote(note, 0, &header, &name_offset, &id_offset))
         return false;
-    char buffer[NAME_MAX];
-    struct cg_text name = cg_text_in(buffer, sizeof buffer);
-    for (size_t i = 0; i < header.n_descsz; i++)
-        cg_text_format(&name, i ? "%02x" : "%02x/", ((uint8_t *)note->d_buf)[id_offset + i]);
-    return file_holds_dwarf(cg_formatted(DEBUG_ROOT "/.build-id/%s.debug", buffer));
+    const uint8_t *id = (const uint8_t *)note->d_buf + id_offset;
+    return file_holds_dwarf(cg_debug_path_by_build_id(id, header.n_descsz));
 }
 
 static bool is_found_by_link(Elf *elf, const char *path) {
-    static const char *const places[][2] = {{"", ""}, {"", ".debug/"}, {DEBUG_ROOT, ""}};
     Elf_Data *link = cg_elf_section_named(elf, ".gnu_debuglink");
-    int folder_length = (int)(cg_base_name(path) - path);
-    for (size_t i = 0; link && link->d_buf && i < CG_COUNT(places); i++)
-        if (file_holds_dwarf(cg_formatted("%s%.*s%s%.*s", places[i][0], folder_length, path,
-                                          places[i][1], (int)link->d_size, (char *)link->d_buf)))
+    if (!link || !link->d_buf || !memchr(link->d_buf, '\0', link->d_size))
+        return false;
+    char *candidate;
+    for (size_t i = 0; (candidate = cg_debug_path_by_link(path, link->d_buf, i)); i++)
+        if (file_holds_dwarf(candidate))
             return true;
     return false;
 }

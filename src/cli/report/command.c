@@ -4,6 +4,7 @@
 #include "cli/report/paths.h"
 #include "cli/report/reader.h"
 #include "cli/support.h"
+#include "cuguard.h"
 #include <errno.h>
 #include <getopt.h>
 #include <stdlib.h>
@@ -11,8 +12,7 @@
 #include <sys/stat.h>
 
 enum {
-    STATUS_INCOMPLETE = 3,
-    STATUS_FINDINGS = 86
+    STATUS_INCOMPLETE = 3
 };
 
 static const char usage[] =
@@ -114,7 +114,7 @@ static int report(const struct request *request) {
     write_report(request, &merge);
     int status = cg_merge_is_complete(&merge) ? 0 : STATUS_INCOMPLETE;
     if (cg_merge_has_findings(&merge))
-        status = STATUS_FINDINGS;
+        status = CUGUARD_EXIT_FINDING;
     cg_merge_free(&merge);
     return status;
 }

@@ -71,7 +71,7 @@ static void put_ranks(const struct cg_page *page, const struct cg_hit *hits, siz
     }
 }
 
-double cg_entry_times(const struct cg_entry *entry) {
+static double times_hit(const struct cg_entry *entry) {
     double times = 0;
     for (size_t i = 0; i < entry->hit_count; i++)
         times += entry->hits[i].times;
@@ -93,8 +93,9 @@ void cg_put_hits(const struct cg_page *page, const struct cg_entry *entry) {
     }
     if (named < entry->hit_count)
         cg_put(page, " and %zu more", entry->hit_count - named);
-    if (cg_entry_times(entry) > 1 && !cg_field_is(entry->record, "type", "note"))
-        cg_put(page, ", %.0f times in all", cg_entry_times(entry));
+    double times = times_hit(entry);
+    if (times > 1 && !cg_field_is(entry->record, "type", "note"))
+        cg_put(page, ", %.0f times in all", times);
     if (entry->hit_count > 1) {
         cg_put(page, "; first by ");
         cg_put_process(page, entry->first);

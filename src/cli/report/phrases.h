@@ -27,5 +27,4 @@ void cg_put_verdict(const struct cg_page *page, const struct cg_merge *merge);
 /* What the call at `at` has to do with the finding. */
 const char *cg_heading_of_at(const json_t *record);
 const char *cg_heading_of_allocation(const json_t *buffer);
-double cg_entry_times(const struct cg_entry *entry);
 bool cg_process_is_gap(const struct cg_process *process);
