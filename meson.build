@@ -20,8 +20,7 @@ endif
 # Only CUDA's headers are needed: the library finds the driver when the program loads it.
 cuda_root = get_option('toolkit')
 if cuda_root == ''
-  nvcc = find_program('nvcc', '/usr/local/cuda/bin/nvcc', required: false)
-  cuda_root = nvcc.found() ? fs.parent(fs.parent(nvcc.full_path())) : '/usr/local/cuda'
+  cuda_root = run_command('src/driver/find_toolkit.sh', check: true).stdout().strip()
 endif
 cuda_include = ''
 foreach folder : [cuda_root / 'include',

@@ -22,8 +22,9 @@ def nvcc() -> Path:
     return Path(shutil.which("nvcc") or "/usr/local/cuda/bin/nvcc")
 
 
+@cache
 def toolkit() -> Path:
-    return nvcc().resolve().parents[1]
+    return Path(subprocess.check_output(ROOT / "src/driver/find_toolkit.sh", text=True).strip())
 
 
 @cache

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 from harness import PRELOAD, Harness, needs_program
-from machine import ROOT, call, has_gpu, nvcc
+from machine import ROOT, call, has_gpu, nvcc, toolkit
 from outcome import Expected, Outcome, leading_place
 from sources import PROGRAMS
 
@@ -22,6 +22,10 @@ RUNTIME = "static" if has_gpu() else "shared"
 def output_of(*command: object, **variables: object) -> str:
     settings = os.environ | {name: str(value) for name, value in variables.items()}
     return subprocess.check_output([str(word) for word in command], env=settings, text=True)
+
+
+def path_with(folder: Path) -> str:
+    return f"{folder}:{os.environ['PATH']}"
 
 
 def place_of(source: Path, text: str) -> str:
@@ -101,6 +105,28 @@ def test_meson_subproject(tmp_path: Path) -> None:
     (own,) = (each["command"] for each in commands if each["file"].endswith("overrun.c"))
     assert not re.search(r"-D_GNU_SOURCE|CG_VERSION|-std=|-Wshadow|-fno-|-O2", own)
     assert json.loads(output_of("meson", "introspect", "--tests", build)) == []
+
+
+@pytest.mark.parametrize("names_its_top", [True, False])
+def test_build_takes_the_toolkit_of_nvcc(tmp_path: Path, names_its_top: bool) -> None:
+    """An nvcc that names its toolkit may lie anywhere; one that does not lies in it."""
+    other = tmp_path / "other toolkit"
+    (other / "bin").mkdir(parents=True)
+    (other / "include").symlink_to(toolkit() / "include")
+    folder = tmp_path if names_its_top else other / "bin"
+    answer = f"echo '#$ TOP={other}/bin/..' >&2" if names_its_top else ""
+    (folder / "nvcc").write_text(f"#!/bin/sh\n{answer}\n")
+    (folder / "nvcc").chmod(0o755)
+    build = tmp_path / "build"
+    output_of("meson", "setup", build, ROOT, "-Dtests=disabled", PATH=path_with(folder))
+    assert f"{other}/include" in (build / "compile_commands.json").read_text()
+
+
+def test_toolkit_is_found_through_a_wrapper(tmp_path: Path) -> None:
+    (tmp_path / "nvcc").write_text(f'#!/bin/sh\nexec "{nvcc()}" "$@"\n')
+    (tmp_path / "nvcc").chmod(0o755)
+    found = output_of(ROOT / "src/driver/find_toolkit.sh", PATH=path_with(tmp_path))
+    assert (Path(found.strip()) / "include/cuda.h").is_file()
 
 
 def test_man_page_has_every_option(harness: Harness) -> None:
