@@ -3,6 +3,7 @@
 #include "asan/blocks.h"
 #include "base/arena.h"
 #include "base/os.h"
+#include "base/standstill.h"
 #include <string.h>
 
 #define WEAK __attribute__((weak, visibility("default")))
@@ -147,10 +148,12 @@ static void on_report(const char *text) {
 }
 
 static void on_allocated(const volatile void *address, size_t size) {
+    cg_standstill_obey();
     cg_asan_blocks_add((uintptr_t)address, size, &CG_CALLER());
 }
 
 static void on_freeing(const volatile void *address) {
+    cg_standstill_obey();
     being_freed = (uintptr_t)address;
     cg_asan_blocks_remove((uintptr_t)address);
     observer->freeing((uintptr_t)address, &CG_CALLER());

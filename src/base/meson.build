@@ -38,6 +38,7 @@ base_sources = files(
   'site.c',
   'site_depot.c',
   'spare_descriptors.c',
+  'standstill.c',
   'step_cache.c',
   'text.c',
   'thread.c',

@@ -2,6 +2,7 @@
 
 #include "asan/asan.h"
 #include "base/os.h"
+#include "base/standstill.h"
 #include "check/leak_blocks.h"
 #include "check/leak_owner.h"
 #include "check/leak_roots.h"
@@ -23,7 +24,9 @@ enum {
     GPU_PIECES = 32768,
     MANAGED_GAP_BYTES = 4096, /* the host builds structures there, with data between pointers */
     ADDRESS_BITS = 48,        /* the rest may be a tag */
-    PATIENCE_MS = 100
+    PATIENCE_MS = 500,
+    PASSES = 12,
+    QUIET_PASSES = 2 /* one may meet a turning list at its end again */
 };
 
 static struct scan {
@@ -31,7 +34,7 @@ static struct scan {
     struct cg_leak_blocks blocks;
     struct cg_leak_block *unread, *unread_on_gpu;
     uint64_t deadline_ns;
-    size_t pointers, gpu_pieces;
+    size_t pointers, reached, gpu_pieces;
     bool has_failed;
 
     size_t piece_count, batch_bytes;
@@ -49,6 +52,7 @@ static void reach(struct cg_leak_block *block) {
     if (block->is_reached)
         return;
     struct cg_leak_block **list = is_on_gpu(block) ? &scan.unread_on_gpu : &scan.unread;
+    scan.reached++;
     block->is_reached = true;
     block->next_unread = *list;
     *list = block;
@@ -96,13 +100,10 @@ static void search(const char *bytes, size_t count, enum cg_root_kind kind) {
 /* The kernel may refuse to copy from pages that a driver mapped. */
 static void search_if_pinned(const struct iovec *piece) {
     uintptr_t start = (uintptr_t)piece->iov_base;
-    if (!cg_cuda_block_at(start) || !cg_lock_within(&cg_cuda_blocks_lock, PATIENCE_MS))
-        return;
     const struct cg_cuda_block *record = cg_cuda_block_at(start);
     if (record && record->state == CG_CUDA_LIVE && record->kind == CG_CUDA_PINNED &&
         cg_is_readable(start))
         search(piece->iov_base, piece->iov_len, CG_ROOT_PROGRAM);
-    cg_unlock(&cg_cuda_blocks_lock);
 }
 
 static void read_batch(void) {
@@ -180,20 +181,24 @@ static void read_gpu_range(uintptr_t start, size_t size) {
     }
 }
 
-static void follow_pointers(void) {
-    while (!scan.has_failed) {
-        struct cg_leak_block *block = scan.unread ? scan.unread : scan.unread_on_gpu;
-        if (scan.unread) {
+static void follow_host_pointers(void) {
+    while (!scan.has_failed && (scan.unread || scan.piece_count)) {
+        struct cg_leak_block *block = scan.unread;
+        if (block) {
             scan.unread = block->next_unread;
             read_host_block(block);
-        } else if (scan.piece_count) {
-            read_batch();
-        } else if (block && scan.request.is_thorough) {
-            scan.unread_on_gpu = block->next_unread;
-            read_gpu_range(block->start, block->size);
         } else {
-            return;
+            read_batch();
         }
+    }
+}
+
+static void follow_gpu_pointers(void) {
+    while (!scan.has_failed && scan.unread_on_gpu) {
+        struct cg_leak_block *block = scan.unread_on_gpu;
+        scan.unread_on_gpu = block->next_unread;
+        read_gpu_range(block->start, block->size);
+        follow_host_pointers();
     }
 }
 
@@ -215,14 +220,11 @@ static void read_roots(void) {
             reach(&scan.blocks.all[i]);
 }
 
-/* Other threads go on during a scan, and may release a block before its pointer is read. */
+/* Other threads may release a heap block before its pointer is read. */
 static bool is_still_held(const struct cg_leak_block *block) {
     struct cg_block now;
-    if (block->space == CG_SPACE_HEAP)
-        return !cg_heap_owns(block->start) ||
-               (cg_heap_find(block->start, &now) && !now.is_freed && now.size == block->size);
-    const struct cg_cuda_block *record = cg_cuda_block_at(block->start);
-    return !record || record->state == CG_CUDA_LIVE || record->ended_with_context;
+    return block->space != CG_SPACE_HEAP || !cg_heap_owns(block->start) ||
+           (cg_heap_find(block->start, &now) && !now.is_freed && now.size == block->size);
 }
 
 static void count_losses(void) {
@@ -239,14 +241,63 @@ static void count_losses(void) {
     }
 }
 
-bool cg_leak_scan_locked(const struct cg_scan_request *request) {
+static void read_host_memory(const struct cg_scan_request *request, uint64_t deadline_ns) {
     memset(&scan, 0, sizeof scan);
     scan.request = *request;
-    scan.deadline_ns = cg_census_work_ns() + request->work_limit_ns;
-    scan.has_failed = !cg_leak_blocks_take(&scan.blocks, request->blocks, request->is_at_exit);
+    scan.deadline_ns = deadline_ns;
+    scan.has_failed =
+        !cg_leak_blocks_take_locked(&scan.blocks, request->blocks, request->is_at_exit);
     if (!scan.has_failed)
         read_roots();
-    follow_pointers();
+    follow_host_pointers();
+}
+
+/* Reads quickly all that was read before. True if it no longer leads anywhere new. */
+static bool reread_host_memory(void) {
+    size_t before = scan.reached;
+    scan.request.is_thorough = false;
+    read_roots();
+    for (size_t i = 0; i < scan.blocks.count; i++)
+        if (scan.blocks.all[i].is_reached && !is_on_gpu(&scan.blocks.all[i]))
+            read_host_block(&scan.blocks.all[i]);
+    read_batch();
+    scan.request.is_thorough = true;
+    follow_host_pointers();
+    return scan.reached == before;
+}
+
+/* A thread that rearranges a table or a list under the scan hides all that it holds. One that uses
+ * the heap for that is stopped, and the scan starts afresh; any other shows in further readings. */
+static void read_host_memory_at_rest(const struct cg_scan_request *request, uint64_t deadline_ns) {
+    cg_standstill_begin(request->work_limit_ns);
+    unsigned arrivals = cg_standstill_arrivals();
+    read_host_memory(request, deadline_ns);
+    unsigned quiet = 0;
+    for (unsigned pass = 1; pass < PASSES && quiet < QUIET_PASSES && !scan.has_failed; pass++) {
+        if (arrivals == cg_standstill_arrivals()) {
+            quiet = reread_host_memory() && arrivals == cg_standstill_arrivals() ? quiet + 1 : 0;
+        } else {
+            quiet = 0;
+            arrivals = cg_standstill_arrivals();
+            cg_leak_blocks_release(&scan.blocks);
+            read_host_memory(request, deadline_ns);
+        }
+    }
+    scan.has_failed |= !cg_standstill_end() || quiet < QUIET_PASSES;
+}
+
+/* The lock is taken before the standstill, which could otherwise stop its holder in the driver. */
+bool cg_leak_scan_locked(const struct cg_scan_request *request) {
+    if (!cg_lock_within(&cg_cuda_blocks_lock, PATIENCE_MS))
+        return false;
+    uint64_t deadline_ns = cg_census_work_ns() + request->work_limit_ns;
+    if (request->is_thorough) {
+        read_host_memory_at_rest(request, deadline_ns);
+        follow_gpu_pointers();
+    } else {
+        read_host_memory(request, deadline_ns);
+    }
+    cg_unlock(&cg_cuda_blocks_lock);
     if (!scan.has_failed)
         count_losses();
     cg_leak_blocks_release(&scan.blocks);

@@ -1,4 +1,4 @@
-/* The search for pointers to blocks. Other threads go on meanwhile, and it cannot fault. */
+/* The search for pointers to blocks. It cannot fault. */
 #pragma once
 
 #include "base/compiler.h"
@@ -7,8 +7,8 @@ struct cg_scan_request {
     size_t blocks;   /* about how many are live */
     uintptr_t frame; /* where the program's part of this thread's stack begins */
     bool is_at_exit;
-    /* Also reads unaligned words, large blocks in full, and the start of GPU blocks. A scan that is
-     * not thorough may call a block lost that is not. */
+    /* Also reads unaligned words, large blocks in full, and the start of GPU blocks, and holds the
+     * heap still. A scan that is not thorough may call a block lost that is not. */
     bool is_thorough;
     uint64_t work_limit_ns;
 };

@@ -16,6 +16,7 @@ LEAKS = {
     "uploaded_to_one_place": Expected("leak", "cudaMalloc", "device"),
     "device_then_reset": Expected("leak", "cudaMalloc", "device"),
     "in_threads": Expected("leak", "cudaMalloc", "device"),
+    "beside_a_busy_heap": Expected("leak", "cudaMalloc", "device"),
 }
 POOLS = [name for name in scenarios(FILE) if name.startswith("pool_")]
 

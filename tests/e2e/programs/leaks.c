@@ -3,6 +3,7 @@
 
 #include <pthread.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <stdint.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -180,6 +181,111 @@ SCENARIO(pool_in_another_threads_locals) {
     fill_pool(lent_pool);
     pthread_barrier_wait(&turn);
     OK(pthread_join(thread, NULL));
+}
+
+/* A pool that another thread rearranges all the time, also while a scan reads it. */
+static struct {
+    pthread_mutex_t lock;
+    atomic_bool is_full, has_moved;
+    void (*rearrange)(void);
+    void **table;
+    struct link {
+        struct link *next;
+        void *block;
+    } * first, *last;
+} moving = {.lock = PTHREAD_MUTEX_INITIALIZER};
+
+static void *keep_rearranging(void *unused) {
+    while (!moving.is_full) {
+        OK(pthread_mutex_lock(&moving.lock));
+        moving.rearrange();
+        OK(pthread_mutex_unlock(&moving.lock));
+        moving.has_moved = true;
+    }
+    return unused;
+}
+
+static void fill_moving_pool(void (*add)(int step, void *block), void (*rearrange)(void)) {
+    pthread_t thread;
+    moving.rearrange = rearrange;
+    add(0, device_block(BYTES));
+    OK(pthread_create(&thread, NULL, keep_rearranging, NULL));
+    for (int i = 1; i < STEPS; i++) {
+        while (!atomic_exchange(&moving.has_moved, false))
+            usleep(1);
+        void *block = device_block(BYTES);
+        OK(pthread_mutex_lock(&moving.lock));
+        add(i, block);
+        OK(pthread_mutex_unlock(&moving.lock));
+    }
+    moving.is_full = true;
+    OK(pthread_join(thread, NULL));
+}
+
+static void add_to_table(int step, void *block) {
+    moving.table[step] = block;
+}
+
+static void copy_table(void) {
+    void **old = moving.table;
+    moving.table = memcpy(malloc(STEPS * sizeof *old), old, STEPS * sizeof *old);
+    memset(old, 0, STEPS * sizeof *old);
+    free(old);
+}
+
+SCENARIO(pool_in_moving_table) {
+    moving.table = calloc(STEPS, sizeof *moving.table);
+    fill_moving_pool(add_to_table, copy_table);
+    free(moving.table);
+}
+
+static void add_to_queue(int step, void *block) {
+    struct link *link = malloc(sizeof *link);
+    *link = (struct link){NULL, block};
+    *(step ? &moving.last->next : &moving.first) = link;
+    moving.last = link;
+}
+
+static void drop_first_link(void) {
+    struct link *old = moving.first;
+    moving.first = old->next;
+    free(old);
+}
+
+static void rotate_queue(void) {
+    add_to_queue(1, moving.first->block);
+    drop_first_link();
+}
+
+SCENARIO(pool_in_turning_queue) {
+    fill_moving_pool(add_to_queue, rotate_queue);
+    while (moving.first)
+        drop_first_link();
+}
+
+static void relink_queue(void) {
+    struct link *link = moving.first;
+    moving.last->next = link;
+    moving.last = link;
+    moving.first = link->next;
+    link->next = NULL;
+}
+
+SCENARIO(pool_in_relinked_queue) {
+    fill_moving_pool(add_to_queue, relink_queue);
+    while (moving.first)
+        drop_first_link();
+}
+
+static void lose_block(int step, void *block) {
+    if (!step)
+        add_to_queue(step, block);
+    else if (fixed)
+        OK(cudaFree(block));
+}
+
+SCENARIO(beside_a_busy_heap) {
+    fill_moving_pool(lose_block, rotate_queue);
 }
 
 struct result {

@@ -1,0 +1,31 @@
+/* Holds other threads at their next use of the heap, so that one thread can read it at rest. No
+ * signal is sent, so no system call of the program's is interrupted. */
+#pragma once
+
+#include "base/compiler.h"
+#include <stdatomic.h>
+
+/* When the standstill lapses, by cg_now_ns; 0 if there is none. */
+extern CG_HIDDEN _Atomic uint64_t cg_standstill_deadline_ns;
+
+CG_INLINE bool cg_standstill_is_on(void) {
+    return atomic_load_explicit(&cg_standstill_deadline_ns, memory_order_relaxed);
+}
+
+CG_COLD void cg_standstill_wait(void);
+
+/* For an allocator, before it changes anything. */
+CG_INLINE void cg_standstill_obey(void) {
+    if (CG_UNLIKELY(cg_standstill_is_on()))
+        cg_standstill_wait();
+}
+
+/* For one thread at a time. Until the end, it must not wait for another. */
+void cg_standstill_begin(uint64_t longest_ns);
+/* False if the standstill had lapsed, and threads went on. */
+bool cg_standstill_end(void);
+
+/* Rises when a thread is stopped, which shows that it was running until then. */
+unsigned cg_standstill_arrivals(void);
+
+void cg_standstill_after_fork(void);
