@@ -49,6 +49,13 @@ def test_every_kind_has_a_page_with_a_report() -> None:
         assert re.search(rf"(?m)^==\d+== cuguard: .*: {kind}$", (folder / name).read_text()), kind
 
 
+def test_every_role_is_listed() -> None:
+    header = (ROOT / "src/report/finding.h").read_text()
+    roles = re.findall(r'X\(\w+, +"(\w+)", +"', header.partition("#define CG_ROLES")[2])
+    section = (DOCS / "log-format.md").read_text().partition("## Roles")[2].partition("##")[0]
+    assert re.findall(r"(?m)^\| `(\w+)` \|", section) == ["role", *roles]
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 def test_no_link_is_broken(page: Path) -> None:
     links = re.findall(r"\]\(([^)\s]+)\)", re.sub(r"`[^`\n]*`", "", prose(page)))
