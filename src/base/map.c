@@ -70,17 +70,3 @@ void cg_map_remove(struct cg_map *map, uintptr_t key) {
         unlink_locked(map, at);
     cg_unlock(&map->lock);
 }
-
-void cg_map_remove_if(struct cg_map *map, bool (*visit)(void *record, void *argument),
-                      void *argument) {
-    cg_lock(&map->lock);
-    for (size_t bucket = 0; bucket < CG_COUNT(map->buckets); bucket++) {
-        for (link *at = &map->buckets[bucket]; *at;) {
-            if (visit(*at, argument))
-                unlink_locked(map, at);
-            else
-                at = &(*at)->next;
-        }
-    }
-    cg_unlock(&map->lock);
-}

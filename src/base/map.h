@@ -36,7 +36,3 @@ void *cg_map_obtain(struct cg_map *map, uintptr_t key, size_t record_bytes,
                     void (*initialise)(void *record, void *argument), void *argument);
 
 void cg_map_remove(struct cg_map *map, uintptr_t key);
-
-/* Visits each record under the map's lock, and removes those for which the visitor returns true. */
-void cg_map_remove_if(struct cg_map *map, bool (*visit)(void *record, void *argument),
-                      void *argument);
