@@ -83,6 +83,10 @@ bool cg_lock_within(struct cg_lock *lock, unsigned milliseconds) {
     return true;
 }
 
+bool cg_lock_is_own(const struct cg_lock *lock) {
+    return (lock->word | CONTENDED) == (own_token() | CONTENDED);
+}
+
 void cg_unlock(struct cg_lock *lock) {
     if (atomic_exchange_explicit(&lock->word, 0, memory_order_release) & CONTENDED)
         futex(lock, FUTEX_WAKE_PRIVATE, 1, NULL);

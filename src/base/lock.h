@@ -14,6 +14,7 @@ void cg_lock(struct cg_lock *lock);
 bool cg_lock_try(struct cg_lock *lock);
 /* For code that may have interrupted the holder: gives up after the time given. */
 bool cg_lock_within(struct cg_lock *lock, unsigned milliseconds);
+bool cg_lock_is_own(const struct cg_lock *lock);
 void cg_unlock(struct cg_lock *lock);
 
 /* In the child of a fork: every lock that was held counts as open, since its holder is gone. What

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 /* A line begins "start-end rw". */
@@ -40,18 +41,20 @@ static bool parse(struct parser *parser, char character) {
     return false;
 }
 
+/* libc's open, read and close would let a thread be cancelled here, with its callers' locks held.
+ */
 bool cg_mappings_each(bool (*visit)(const struct cg_mapping *mapping, void *argument),
                       void *argument) {
     int saved = errno;
-    int file = open("/proc/thread-self/maps", O_RDONLY | O_CLOEXEC);
+    long file = syscall(SYS_openat, AT_FDCWD, "/proc/thread-self/maps", O_RDONLY | O_CLOEXEC);
     struct parser parser = {0};
     char chunk[2048];
     bool goes_on = file >= 0;
-    for (ssize_t count; goes_on && (count = read(file, chunk, sizeof chunk)) > 0;)
+    for (ssize_t count; goes_on && (count = syscall(SYS_read, file, chunk, sizeof chunk)) > 0;)
         for (ssize_t i = 0; goes_on && i < count; i++)
             goes_on = !parse(&parser, chunk[i]) || visit(&parser.mapping, argument);
     if (file >= 0)
-        close(file);
+        syscall(SYS_close, file);
     errno = saved;
     return file >= 0;
 }

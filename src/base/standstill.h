@@ -2,8 +2,7 @@
  * signal is sent, so no system call of the program's is interrupted. */
 #pragma once
 
-#include "base/compiler.h"
-#include <stdatomic.h>
+#include "base/lock.h"
 
 /* When the standstill lapses, by cg_now_ns; 0 if there is none. */
 extern CG_HIDDEN _Atomic uint64_t cg_standstill_deadline_ns;
@@ -20,12 +19,10 @@ CG_INLINE void cg_standstill_obey(void) {
         cg_standstill_wait();
 }
 
-/* For one thread at a time. Until the end, it must not wait for another. */
-void cg_standstill_begin(uint64_t longest_ns);
+/* For one thread at a time. Until the end it waits for no other, except at the lock `needed`, whose
+ * holder is let through. */
+void cg_standstill_begin(uint64_t longest_ns, const struct cg_lock *needed);
 /* False if the standstill had lapsed, and threads went on. */
 bool cg_standstill_end(void);
 
-/* Rises when a thread is stopped, which shows that it was running until then. */
-unsigned cg_standstill_arrivals(void);
-
-void cg_standstill_after_fork(void);
+bool cg_standstill_has_stopped_any(void);

@@ -41,14 +41,15 @@ static size_t visit_cuda(enum cg_cuda_state state, cg_block_visitor *visit, void
     return count;
 }
 
-bool cg_census_each_heap_block(cg_block_visitor *visit, void *argument) {
+bool cg_census_each_block(bool is_at_exit, cg_block_visitor *visit, void *argument) {
     cg_heap_each(visit, argument);
-    return cg_asan_blocks_each(visit, argument);
-}
-
-void cg_census_each_cuda_block_locked(bool is_at_exit, cg_block_visitor *visit, void *argument) {
+    bool is_whole = cg_asan_blocks_each(visit, argument);
+    if (!cg_lock_within(&cg_cuda_blocks_lock, PATIENCE_MS))
+        return false;
     if (!visit_cuda(CG_CUDA_LIVE, visit, argument) && is_at_exit)
         visit_cuda(CG_CUDA_GONE, visit, argument);
+    cg_unlock(&cg_cuda_blocks_lock);
+    return is_whole;
 }
 
 struct cg_site_account *cg_census_account_locked(cg_site site) {
@@ -100,11 +101,7 @@ size_t cg_census_count_locked(bool is_at_exit) {
     for (struct cg_site_account *account = NULL; (account = cg_census_next_locked(account));)
         account->held.blocks = account->held.bytes = 0;
     size_t total = 0;
-    cg_census_each_heap_block(count_block, &total);
-    if (cg_lock_within(&cg_cuda_blocks_lock, PATIENCE_MS)) {
-        cg_census_each_cuda_block_locked(is_at_exit, count_block, &total);
-        cg_unlock(&cg_cuda_blocks_lock);
-    }
+    cg_census_each_block(is_at_exit, count_block, &total);
     uint64_t elapsed_ns = cg_now_ns() - started_ns;
     for (struct cg_site_account *account = NULL; (account = cg_census_next_locked(account));)
         follow_growth(account, elapsed_ns);

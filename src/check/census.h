@@ -35,10 +35,9 @@ extern CG_HIDDEN struct cg_lock cg_census_lock;
 
 typedef void cg_block_visitor(const struct cg_block *block, void *argument);
 
-/* Visits the live ones. False if some could not be listed. */
-bool cg_census_each_heap_block(cg_block_visitor *visit, void *argument);
-/* Under the CUDA blocks' lock. At exit, also visits those that the last context took with it. */
-void cg_census_each_cuda_block_locked(bool is_at_exit, cg_block_visitor *visit, void *argument);
+/* Visits the live heap and CUDA blocks. At exit, also those that the last context took with it.
+ * False if some could not be listed. */
+bool cg_census_each_block(bool is_at_exit, cg_block_visitor *visit, void *argument);
 
 /* Brings every account up to date. Returns the number of blocks. */
 size_t cg_census_count_locked(bool is_at_exit);

@@ -40,13 +40,11 @@ static void sort(struct cg_leak_blocks *blocks) {
     }
 }
 
-bool cg_leak_blocks_take_locked(struct cg_leak_blocks *blocks, size_t expected, bool is_at_exit) {
+bool cg_leak_blocks_take(struct cg_leak_blocks *blocks, size_t expected, bool is_at_exit) {
     *blocks = (struct cg_leak_blocks){.capacity = expected + expected / 4 + 4096};
     blocks->all = cg_pages_map(2 * blocks->capacity * sizeof *blocks->all);
-    if (!blocks->all || !cg_census_each_heap_block(add, blocks))
-        return false;
-    cg_census_each_cuda_block_locked(is_at_exit, add, blocks);
-    if (!blocks->count || blocks->count == blocks->capacity)
+    if (!blocks->all || !cg_census_each_block(is_at_exit, add, blocks) || !blocks->count ||
+        blocks->count == blocks->capacity)
         return false;
     sort(blocks);
     const struct cg_leak_block *last = &blocks->all[blocks->count - 1];

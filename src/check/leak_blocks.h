@@ -18,8 +18,8 @@ struct cg_leak_blocks {
     uintptr_t low, span; /* of all addresses that may count as a pointer */
 };
 
-/* Under the CUDA blocks' lock. False if it is not complete. Release it either way. */
-bool cg_leak_blocks_take_locked(struct cg_leak_blocks *blocks, size_t expected, bool is_at_exit);
+/* False if it is not complete. Release it either way. */
+bool cg_leak_blocks_take(struct cg_leak_blocks *blocks, size_t expected, bool is_at_exit);
 void cg_leak_blocks_release(struct cg_leak_blocks *blocks);
 
 /* The block that holds the address; else one that ends there, or starts one element later. */

@@ -24,9 +24,11 @@ enum {
     GPU_PIECES = 32768,
     MANAGED_GAP_BYTES = 4096, /* the host builds structures there, with data between pointers */
     ADDRESS_BITS = 48,        /* the rest may be a tag */
-    PATIENCE_MS = 500,
-    PASSES = 12,
-    QUIET_PASSES = 2 /* one may meet a turning list at its end again */
+    PATIENCE_MS = 100,
+    MOST_REREADINGS = 24,
+    FEWEST_QUIET = 2,
+    MOST_QUIET = 8,
+    CHEAP_REREADINGS_NS = 10000000
 };
 
 static struct scan {
@@ -35,7 +37,7 @@ static struct scan {
     struct cg_leak_block *unread, *unread_on_gpu;
     uint64_t deadline_ns;
     size_t pointers, reached, gpu_pieces;
-    bool has_failed;
+    bool is_rereading, has_failed;
 
     size_t piece_count, batch_bytes;
     struct iovec pieces[BATCH_PIECES];
@@ -86,7 +88,8 @@ static uintptr_t from_python_integer(uintptr_t word) {
 }
 
 static void search(const char *bytes, size_t count, enum cg_root_kind kind) {
-    size_t step = scan.request.is_thorough && kind == CG_ROOT_PROGRAM ? 1 : sizeof(uintptr_t);
+    bool is_bytewise = scan.request.is_thorough && !scan.is_rereading && kind == CG_ROOT_PROGRAM;
+    size_t step = is_bytewise ? 1 : sizeof(uintptr_t);
     for (size_t at = 0; at + sizeof(uintptr_t) <= count; at += step) {
         uintptr_t word = 0;
         __builtin_memcpy(&word, bytes + at, sizeof word);
@@ -100,10 +103,17 @@ static void search(const char *bytes, size_t count, enum cg_root_kind kind) {
 /* The kernel may refuse to copy from pages that a driver mapped. */
 static void search_if_pinned(const struct iovec *piece) {
     uintptr_t start = (uintptr_t)piece->iov_base;
+    if (!cg_cuda_block_at(start))
+        return;
+    if (!cg_lock_within(&cg_cuda_blocks_lock, PATIENCE_MS)) {
+        scan.has_failed = true;
+        return;
+    }
     const struct cg_cuda_block *record = cg_cuda_block_at(start);
     if (record && record->state == CG_CUDA_LIVE && record->kind == CG_CUDA_PINNED &&
         cg_is_readable(start))
         search(piece->iov_base, piece->iov_len, CG_ROOT_PROGRAM);
+    cg_unlock(&cg_cuda_blocks_lock);
 }
 
 static void read_batch(void) {
@@ -220,11 +230,14 @@ static void read_roots(void) {
             reach(&scan.blocks.all[i]);
 }
 
-/* Other threads may release a heap block before its pointer is read. */
+/* Other threads may release a block before its pointer is read. */
 static bool is_still_held(const struct cg_leak_block *block) {
     struct cg_block now;
-    return block->space != CG_SPACE_HEAP || !cg_heap_owns(block->start) ||
-           (cg_heap_find(block->start, &now) && !now.is_freed && now.size == block->size);
+    if (block->space == CG_SPACE_HEAP)
+        return !cg_heap_owns(block->start) ||
+               (cg_heap_find(block->start, &now) && !now.is_freed && now.size == block->size);
+    const struct cg_cuda_block *record = cg_cuda_block_at(block->start);
+    return !record || record->state == CG_CUDA_LIVE || record->ended_with_context;
 }
 
 static void count_losses(void) {
@@ -245,51 +258,54 @@ static void read_host_memory(const struct cg_scan_request *request, uint64_t dea
     memset(&scan, 0, sizeof scan);
     scan.request = *request;
     scan.deadline_ns = deadline_ns;
-    scan.has_failed =
-        !cg_leak_blocks_take_locked(&scan.blocks, request->blocks, request->is_at_exit);
+    scan.has_failed = !cg_leak_blocks_take(&scan.blocks, request->blocks, request->is_at_exit);
     if (!scan.has_failed)
         read_roots();
     follow_host_pointers();
 }
 
-/* Reads quickly all that was read before. True if it no longer leads anywhere new. */
+/* Reads the aligned words of all that was read before. True if it no longer leads anywhere new. */
 static bool reread_host_memory(void) {
     size_t before = scan.reached;
-    scan.request.is_thorough = false;
+    scan.is_rereading = true;
     read_roots();
     for (size_t i = 0; i < scan.blocks.count; i++)
         if (scan.blocks.all[i].is_reached && !is_on_gpu(&scan.blocks.all[i]))
             read_host_block(&scan.blocks.all[i]);
     read_batch();
-    scan.request.is_thorough = true;
+    scan.is_rereading = false;
     follow_host_pointers();
     return scan.reached == before;
 }
 
-/* A thread that rearranges a table or a list under the scan hides all that it holds. One that uses
- * the heap for that is stopped, and the scan starts afresh; any other shows in further readings. */
-static void read_host_memory_at_rest(const struct cg_scan_request *request, uint64_t deadline_ns) {
-    cg_standstill_begin(request->work_limit_ns);
-    unsigned arrivals = cg_standstill_arrivals();
-    read_host_memory(request, deadline_ns);
+/* A pointer on the move can slip past any one reading, so more are made while they are cheap. */
+static bool reread_until_quiet(void) {
+    uint64_t cheap_until_ns = cg_census_work_ns() + CHEAP_REREADINGS_NS;
     unsigned quiet = 0;
-    for (unsigned pass = 1; pass < PASSES && quiet < QUIET_PASSES && !scan.has_failed; pass++) {
-        if (arrivals == cg_standstill_arrivals()) {
-            quiet = reread_host_memory() && arrivals == cg_standstill_arrivals() ? quiet + 1 : 0;
-        } else {
-            quiet = 0;
-            arrivals = cg_standstill_arrivals();
-            cg_leak_blocks_release(&scan.blocks);
-            read_host_memory(request, deadline_ns);
-        }
+    for (unsigned i = 0; i < MOST_REREADINGS && !scan.has_failed; i++) {
+        quiet = reread_host_memory() ? quiet + 1 : 0;
+        if (quiet >= (cg_census_work_ns() < cheap_until_ns ? MOST_QUIET : FEWEST_QUIET))
+            return true;
     }
-    scan.has_failed |= !cg_standstill_end() || quiet < QUIET_PASSES;
+    return false;
 }
 
-/* The lock is taken before the standstill, which could otherwise stop its holder in the driver. */
+/* A thread that rearranges a table or a list under the scan hides all that it holds. One that uses
+ * the heap for that is stopped; any other shows in further readings. */
+static void read_host_memory_at_rest(const struct cg_scan_request *request, uint64_t deadline_ns) {
+    cg_standstill_begin(request->work_limit_ns, &cg_cuda_blocks_lock);
+    read_host_memory(request, deadline_ns);
+    /* A thread that has stopped since may first have finished making a block that is not listed. */
+    if (cg_standstill_has_stopped_any() && !scan.has_failed) {
+        cg_leak_blocks_release(&scan.blocks);
+        read_host_memory(request, deadline_ns);
+    }
+    bool is_quiet = reread_until_quiet();
+    if (!cg_standstill_end() || !is_quiet)
+        scan.has_failed = true;
+}
+
 bool cg_leak_scan_locked(const struct cg_scan_request *request) {
-    if (!cg_lock_within(&cg_cuda_blocks_lock, PATIENCE_MS))
-        return false;
     uint64_t deadline_ns = cg_census_work_ns() + request->work_limit_ns;
     if (request->is_thorough) {
         read_host_memory_at_rest(request, deadline_ns);
@@ -297,7 +313,6 @@ bool cg_leak_scan_locked(const struct cg_scan_request *request) {
     } else {
         read_host_memory(request, deadline_ns);
     }
-    cg_unlock(&cg_cuda_blocks_lock);
     if (!scan.has_failed)
         count_losses();
     cg_leak_blocks_release(&scan.blocks);

@@ -2,7 +2,6 @@
 #include "asan/restart.h"
 #include "base/options.h"
 #include "base/os.h"
-#include "base/standstill.h"
 #include "base/thread.h"
 #include "check/access.h"
 #include "check/census.h"
@@ -148,7 +147,6 @@ static void in_forked_child(void) {
     is_forked = true;
     process_id = getpid();
     cg_locks_after_fork();
-    cg_standstill_after_fork();
     cg_threads_after_fork();
     cg_symbols_after_fork();
     cg_report_after_fork();

@@ -57,6 +57,11 @@ def test_leak_in_a_library_names_it(harness: Harness, space: str) -> None:
     assert run.says(f"allocated inside {library.name}")
 
 
+@pytest.mark.skipif(has_gpu(), reason="the real driver may have cancellation points of its own")
+def test_scan_is_no_cancellation_point(harness: Harness) -> None:
+    harness.run(FILE, "cancelled_thread").assert_silent()
+
+
 def test_full_lists_every_site(harness: Harness) -> None:
     run = harness.run(FILE, "one_block", "pool_in_tls", options=("leaks=full",))
     assert sorted(finding["leaked_blocks"] for finding in run.findings) == [1, 300]

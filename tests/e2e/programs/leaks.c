@@ -13,7 +13,8 @@
 
 enum {
     STEPS = 300,
-    THREADS = 3
+    THREADS = 3,
+    UNUSED_ENTRIES = 10000
 };
 
 static void *device_block(size_t bytes) {
@@ -188,7 +189,7 @@ static struct {
     pthread_mutex_t lock;
     atomic_bool is_full, has_moved;
     void (*rearrange)(void);
-    void **table;
+    void **table, **spare_table;
     struct link {
         struct link *next;
         void *block;
@@ -239,6 +240,20 @@ SCENARIO(pool_in_moving_table) {
     free(moving.table);
 }
 
+static void swap_tables(void) {
+    void **old = moving.table;
+    moving.table = memcpy(moving.spare_table, old, STEPS * sizeof *old);
+    moving.spare_table = memset(old, 0, STEPS * sizeof *old);
+}
+
+SCENARIO(pool_deep_in_swapped_tables) {
+    moving.table = (void **)calloc(UNUSED_ENTRIES + STEPS, sizeof(void *)) + UNUSED_ENTRIES;
+    moving.spare_table = (void **)calloc(UNUSED_ENTRIES + STEPS, sizeof(void *)) + UNUSED_ENTRIES;
+    fill_moving_pool(add_to_table, swap_tables);
+    free(moving.table - UNUSED_ENTRIES);
+    free(moving.spare_table - UNUSED_ENTRIES);
+}
+
 static void add_to_queue(int step, void *block) {
     struct link *link = malloc(sizeof *link);
     *link = (struct link){NULL, block};
@@ -286,6 +301,21 @@ static void lose_block(int step, void *block) {
 
 SCENARIO(beside_a_busy_heap) {
     fill_moving_pool(lose_block, rotate_queue);
+}
+
+static void *fill_pool_with_cancel_pending(void *pool) {
+    device_scratch();
+    OK(pthread_cancel(pthread_self()));
+    fill_pool(pool);
+    return NULL;
+}
+
+SCENARIO(cancelled_thread) {
+    static void *pool[STEPS];
+    pthread_t thread;
+    OK(pthread_create(&thread, NULL, fill_pool_with_cancel_pending, pool));
+    OK(pthread_join(thread, NULL));
+    REQUIRE(pool[STEPS - 1]);
 }
 
 struct result {
