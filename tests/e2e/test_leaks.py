@@ -19,6 +19,7 @@ LEAKS = {
     "beside_a_busy_heap": Expected("leak", "cudaMalloc", "device"),
 }
 POOLS = [name for name in scenarios(FILE) if name.startswith("pool_")]
+MOVING_POOLS = [name for name in scenarios(FILE) if name.startswith("moving_pool_")]
 
 
 @pytest.mark.parametrize("name", LEAKS)
@@ -45,6 +46,13 @@ def test_memory_kept_until_exit_is_no_leak(harness: Harness, mode: Mode, name: s
     run = harness.run(FILE, name, mode=mode)
     run.assert_silent()
     assert run.of_type("note") == []
+
+
+@pytest.mark.parametrize("name", MOVING_POOLS)
+@pytest.mark.parametrize("mode", [LINK, GCC_ASAN], ids=str)
+def test_pool_that_a_thread_rearranges_is_no_leak(harness: Harness, mode: Mode, name: str) -> None:
+    """A note is allowed: on a busy machine, the scans may not prove that the pool was held."""
+    harness.run(FILE, name, mode=mode).assert_silent()
 
 
 @pytest.mark.parametrize("space", ["heap", "device"])

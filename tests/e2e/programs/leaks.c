@@ -234,7 +234,7 @@ static void copy_table(void) {
     free(old);
 }
 
-SCENARIO(pool_in_moving_table) {
+SCENARIO(moving_pool_in_copied_table) {
     moving.table = calloc(STEPS, sizeof *moving.table);
     fill_moving_pool(add_to_table, copy_table);
     free(moving.table);
@@ -246,7 +246,7 @@ static void swap_tables(void) {
     moving.spare_table = memset(old, 0, STEPS * sizeof *old);
 }
 
-SCENARIO(pool_deep_in_swapped_tables) {
+SCENARIO(moving_pool_deep_in_swapped_tables) {
     moving.table = (void **)calloc(UNUSED_ENTRIES + STEPS, sizeof(void *)) + UNUSED_ENTRIES;
     moving.spare_table = (void **)calloc(UNUSED_ENTRIES + STEPS, sizeof(void *)) + UNUSED_ENTRIES;
     fill_moving_pool(add_to_table, swap_tables);
@@ -272,7 +272,7 @@ static void rotate_queue(void) {
     drop_first_link();
 }
 
-SCENARIO(pool_in_turning_queue) {
+SCENARIO(moving_pool_in_turning_queue) {
     fill_moving_pool(add_to_queue, rotate_queue);
     while (moving.first)
         drop_first_link();
@@ -286,7 +286,7 @@ static void relink_queue(void) {
     link->next = NULL;
 }
 
-SCENARIO(pool_in_relinked_queue) {
+SCENARIO(moving_pool_in_relinked_queue) {
     fill_moving_pool(add_to_queue, relink_queue);
     while (moving.first)
         drop_first_link();
