@@ -247,11 +247,13 @@ static void swap_tables(void) {
 }
 
 SCENARIO(moving_pool_deep_in_swapped_tables) {
-    moving.table = (void **)calloc(UNUSED_ENTRIES + STEPS, sizeof(void *)) + UNUSED_ENTRIES;
-    moving.spare_table = (void **)calloc(UNUSED_ENTRIES + STEPS, sizeof(void *)) + UNUSED_ENTRIES;
+    void **one = calloc(UNUSED_ENTRIES + STEPS, sizeof *one);
+    void **other = calloc(UNUSED_ENTRIES + STEPS, sizeof *other);
+    moving.table = one + UNUSED_ENTRIES;
+    moving.spare_table = other + UNUSED_ENTRIES;
     fill_moving_pool(add_to_table, swap_tables);
-    free(moving.table - UNUSED_ENTRIES);
-    free(moving.spare_table - UNUSED_ENTRIES);
+    free(one);
+    free(other);
 }
 
 static void add_to_queue(int step, void *block) {
