@@ -65,10 +65,9 @@ static bool fits_own_local(const struct cg_caller *caller, cg_site site,
     struct cg_cursor frame;
     size_t depth = 0;
     uintptr_t fixed_end = 0;
-    for (cg_unwind_from_caller(&frame, caller); !cg_frame_holds(&frame, span->start); depth++)
-        if (!cg_unwind_step(&frame))
-            return false;
-    if (!cg_frame_surely_fits(&frame, span, &fixed_end))
+    cg_unwind_from_caller(&frame, caller);
+    if (!cg_stack_find_frame(&frame, span->start, &depth) ||
+        !cg_frame_surely_fits(&frame, span, &fixed_end))
         return false;
     if (fixed_end)
         cg_bounds_remember_fit(caller, site, span, &frame, depth, fixed_end);
@@ -105,7 +104,9 @@ enum cg_bounds_verdict cg_bounds_judge(const struct cg_caller *caller, cg_site s
 static bool describe_local(uintptr_t address, struct cg_bounds *bounds) {
     struct cg_cursor frame;
     cg_unwind_here(&frame);
-    return cg_stack_find_frame(&frame, address) && cg_frame_describe(&frame, address, bounds);
+    size_t depth = 0;
+    return cg_stack_find_frame(&frame, address, &depth) &&
+           cg_frame_describe(&frame, address, bounds);
 }
 
 static bool describe_global(uintptr_t address, struct cg_bounds *bounds) {

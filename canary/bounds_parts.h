@@ -51,9 +51,9 @@ void cg_bounds_remember_fit(const struct cg_caller *caller, cg_site site,
                             const struct cg_span *span, struct cg_cursor *frame, size_t depth,
                             uintptr_t end);
 
-/* Moves outwards to the frame that holds the address; false if there is none. */
-static inline bool cg_stack_find_frame(struct cg_cursor *frame, uintptr_t address) {
-    while (!cg_frame_holds(frame, address))
+/* Moves outwards to the frame that holds the address, counting steps; false if there is none. */
+static inline bool cg_stack_find_frame(struct cg_cursor *frame, uintptr_t address, size_t *depth) {
+    for (*depth = 0; !cg_frame_holds(frame, address); ++*depth)
         if (!cg_unwind_step(frame))
             return false;
     return true;

@@ -33,6 +33,10 @@ static bool is_held(uint32_t word) {
     return word >= first_token;
 }
 
+static bool is_own(uint32_t word) {
+    return (word | CONTENDED) == (own_token() | CONTENDED);
+}
+
 static void futex(struct cg_lock *lock, int operation, uint32_t value,
                   const struct timespec *wait) {
     int saved = errno;
@@ -61,7 +65,7 @@ static CG_NOINLINE void wait_for(struct cg_lock *lock) {
     for (int spin = 0; spin < SPINS; spin++)
         if (cg_lock_try(lock))
             return;
-    for (uint32_t word; (word = take_as_contended(lock)) && word != (own_token() | CONTENDED);)
+    for (uint32_t word; (word = take_as_contended(lock)) && !is_own(word);)
         futex(lock, FUTEX_WAIT_PRIVATE, word, NULL);
 }
 
@@ -76,7 +80,7 @@ bool cg_lock_within(struct cg_lock *lock, unsigned milliseconds) {
     const struct timespec slice = {.tv_nsec = 5000000};
     uint64_t deadline = cg_now_ns() + (uint64_t)milliseconds * 1000000;
     for (uint32_t word; (word = take_as_contended(lock));) {
-        if (word == (own_token() | CONTENDED) || cg_now_ns() > deadline)
+        if (is_own(word) || cg_now_ns() > deadline)
             return false;
         futex(lock, FUTEX_WAIT_PRIVATE, word, &slice);
     }
@@ -84,7 +88,7 @@ bool cg_lock_within(struct cg_lock *lock, unsigned milliseconds) {
 }
 
 bool cg_lock_is_own(const struct cg_lock *lock) {
-    return (lock->word | CONTENDED) == (own_token() | CONTENDED);
+    return is_own(lock->word);
 }
 
 void cg_unlock(struct cg_lock *lock) {

@@ -24,7 +24,9 @@ def output_of(*command: object, **variables: object) -> str:
     return subprocess.check_output([str(word) for word in command], env=settings, text=True)
 
 
-def path_with(folder: Path) -> str:
+def path_with_nvcc(folder: Path, script: str) -> str:
+    (folder / "nvcc").write_text(f"#!/bin/sh\n{script}\n")
+    (folder / "nvcc").chmod(0o755)
     return f"{folder}:{os.environ['PATH']}"
 
 
@@ -115,17 +117,15 @@ def test_build_takes_the_toolkit_of_nvcc(tmp_path: Path, names_its_top: bool) ->
     (other / "include").symlink_to(toolkit() / "include")
     folder = tmp_path if names_its_top else other / "bin"
     answer = f"echo '#$ TOP={other}/bin/..' >&2" if names_its_top else ""
-    (folder / "nvcc").write_text(f"#!/bin/sh\n{answer}\n")
-    (folder / "nvcc").chmod(0o755)
     build = tmp_path / "build"
-    output_of("meson", "setup", build, ROOT, "-Dtests=disabled", PATH=path_with(folder))
+    path = path_with_nvcc(folder, answer)
+    output_of("meson", "setup", build, ROOT, "-Dtests=disabled", PATH=path)
     assert f"{other}/include" in (build / "compile_commands.json").read_text()
 
 
 def test_toolkit_is_found_through_a_wrapper(tmp_path: Path) -> None:
-    (tmp_path / "nvcc").write_text(f'#!/bin/sh\nexec "{nvcc()}" "$@"\n')
-    (tmp_path / "nvcc").chmod(0o755)
-    found = output_of(ROOT / "src/driver/find_toolkit.sh", PATH=path_with(tmp_path))
+    path = path_with_nvcc(tmp_path, f'exec "{nvcc()}" "$@"')
+    found = output_of(ROOT / "src/driver/find_toolkit.sh", PATH=path)
     assert (Path(found.strip()) / "include/cuda.h").is_file()
 
 
