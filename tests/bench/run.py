@@ -7,26 +7,20 @@ added to each call.
 """
 
 import argparse
-import os
-import re
 import shlex
 import shutil
 import statistics
 import subprocess
 import sys
 import tempfile
-import time
-from collections import defaultdict
-from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, field
-from itertools import product
+from importlib.util import find_spec
 from pathlib import Path
 
 from chart import COLOURS, write_chart
+from tables import print_table, ratios, spread
+from timing import HERE, Bench, Mode, Samples
 
-HERE = Path(__file__).resolve().parent
 SAMPLES = HERE.parent.parent / "samples"
 
 WORKLOADS = {
@@ -59,144 +53,12 @@ LATE_BUGS = {
     "race": "a source changed in flight",
     "kernel": "a kernel's store past a device block",
 }
-Samples = dict[tuple[str, str], list[float]]  # by row and mode
-
-
-@dataclass
-class Mode:
-    name: str
-    launcher: list[str] = field(default_factory=list)
-    asan: bool = False
-
-
-@contextmanager
-def serving(words: list[str], environment: dict[str, str]) -> Iterator[Callable[[str], float]]:
-    """Gives a function that has the process time one workload."""
-    pipe = subprocess.PIPE
-    with (
-        tempfile.TemporaryFile("w+") as errors,
-        subprocess.Popen(
-            words, env=environment, stdin=pipe, stdout=pipe, stderr=errors, text=True
-        ) as process,
-    ):
-
-        def ask(name: str) -> float:
-            assert process.stdout
-            print(name, file=process.stdin, flush=True)
-            if answer := process.stdout.readline().split():
-                return float(answer[1])
-            errors.seek(0)
-            sys.exit(f"{shlex.join(words)} ended with {process.wait()}:\n{errors.read()}")
-
-        yield ask
-        process.communicate()
-
-
-@dataclass
-class Bench:
-    settings: argparse.Namespace
-    folder: Path
-    has_gpu: bool
-
-    def build(self, source: Path, asan: bool = False) -> Path:
-        output = self.folder / (source.stem + "-asan" * asan)
-        flags = ["-arch=native"] if self.has_gpu else ["-cudart", "shared"]
-        flags += ["-Xcompiler", "-fsanitize=address"] * asan
-        if "<cuguard.h>" in source.read_text():
-            prefix = self.settings.prefix
-            flags += [f"-I{prefix}/include", f"-L{prefix}/lib", "-lcuguard"]
-        if not output.exists():
-            subprocess.run(["nvcc", "-g", "-O2", *flags, source, "-o", output], check=True)
-        return output
-
-    def environment(self) -> dict[str, str]:
-        environment = os.environ | {"ASAN_OPTIONS": "protect_shadow_gap=0:detect_leaks=0"}
-        if not self.has_gpu:
-            environment["LD_LIBRARY_PATH"] = f"{self.settings.prefix}/lib/cuguard/sim"
-        return environment
-
-    def run(self, mode: Mode, command: list[str]) -> tuple[str, float]:
-        environment = self.environment()
-        words = [*mode.launcher, *command]
-        start = time.perf_counter()
-        done = subprocess.run(words, env=environment, capture_output=True, text=True, check=False)
-        if done.returncode:
-            sys.exit(f"{shlex.join(words)} ended with {done.returncode}:\n{done.stderr}")
-        return done.stdout, time.perf_counter() - start
-
-    def turns(self, modes: list[Mode], rounds: int) -> list[Mode]:
-        """Every other round runs backwards, so that a drifting machine favours no mode."""
-        return [mode for number in range(rounds) for mode in modes[:: -1 if number % 2 else 1]]
-
-    def workloads(self, modes: list[Mode], names: list[str], rounds: int) -> Samples:
-        samples: Samples = defaultdict(list)
-        for mode in self.turns(modes, rounds):
-            program = self.build(HERE / "workloads.cu", mode.asan)
-            output, _ = self.run(mode, [str(program), str(self.settings.seconds), *names])
-            for name, value in re.findall(r"^(\w\S*) ([\d.]+)$", output, re.MULTILINE):
-                samples[name, mode.name].append(float(value))
-        return samples
-
-    def side_by_side(self, pair: list[Mode], names: list[str], turns: int) -> Samples:
-        """Two live processes take short turns, so that a machine's moods touch both alike. Each
-        round has new ones, since a process's addresses also affect its speed."""
-        samples: Samples = defaultdict(list)
-        command = [str(self.build(HERE / "workloads.cu")), str(self.settings.turn_seconds)]
-        for _ in range(self.settings.rounds):
-            with ExitStack() as stack:
-                ask = {
-                    mode.name: stack.enter_context(
-                        serving([*mode.launcher, *command], self.environment())
-                    )
-                    for mode in pair
-                }
-                for name, mode in product(names, self.turns(pair, turns)):
-                    samples[name, mode.name].append(ask[mode.name](name))
-        return samples
-
-    def programs(self, modes: list[Mode], commands: dict[str, list[str]], rounds: int) -> Samples:
-        """Uses the time that a program prints as `seconds: N`, and else the whole process's."""
-        samples: Samples = defaultdict(list)
-        for name, command in commands.items():
-            for mode in self.turns(modes, rounds):
-                output, elapsed = self.run(mode, command)
-                own = re.findall(r"seconds: *([\d.]+)", output)
-                samples[name, mode.name].append(1e9 * (float(own[-1]) if own else elapsed))
-        return samples
-
-
-def spread(values: list[float], form: str) -> str:
-    low, middle, high = statistics.quantiles(values * 2, n=4, method="inclusive")
-    return f"{middle:{form}} ({low:{form}} to {high:{form}})"
-
-
-def pairs(samples: Samples, row: str, mode: str) -> list[tuple[float, float]]:
-    return list(zip(samples[row, mode], samples[row, "plain"], strict=True))
-
-
-def ratios(samples: Samples, row: str, mode: str) -> list[float]:
-    return [own / plain for own, plain in pairs(samples, row, mode)]
-
-
-def duration(nanoseconds: float) -> str:
-    for unit, size in (("s", 1e9), ("ms", 1e6), ("µs", 1e3)):
-        if nanoseconds >= size:
-            return f"{nanoseconds / size:.3g} {unit}"
-    return f"{nanoseconds:.0f} ns"
-
-
-def print_table(title: str, samples: Samples, rows: dict[str, str], as_added: bool = False) -> None:
-    modes = list(dict.fromkeys(mode for _, mode in samples if mode != "plain"))
-    print(f"\n| {title} | plain | {' | '.join(modes)} |\n{'| --- ' * (len(modes) + 2)}|")
-    for row, label in rows.items():
-        plain = samples[row, "plain"]
-        cells = [
-            spread([own - base for own, base in pairs(samples, row, mode)], "+.0f")
-            if as_added
-            else spread(ratios(samples, row, mode), ".2f")
-            for mode in modes
-        ]
-        print("|", " | ".join([label, duration(statistics.median(plain)), *cells]), "|", flush=True)
+TRAINING = {
+    "small": "PyTorch step, bound by the host",
+    "large": "PyTorch step, bound by the GPU",
+}
+# What it reads is the noise in every other column.
+CONTROL = Mode("plain again")
 
 
 def print_memory(bench: Bench, pair: list[Mode]) -> None:
@@ -204,8 +66,8 @@ def print_memory(bench: Bench, pair: list[Mode]) -> None:
     runs = {f"held_blocks={size}": f"256 MiB in {size:,}-byte blocks" for size in BLOCK_SIZES}
     runs |= {f"fixed_calls={calls}": f"{calls:,} calls" for calls in bench.settings.calls}
     for name, label in runs.items():
-        samples = bench.workloads(pair, [name], 1)
-        peaks = [f"{samples['peak_kib', mode.name][0] / 1024:.0f}" for mode in pair]
+        outputs = [bench.run(mode, [*bench.workloads(mode), name])[0] for mode in pair]
+        peaks = [f"{int(output.split()[-1]) / 1024:.0f}" for output in outputs]
         print(f"| {label} | {' | '.join(peaks)} |", flush=True)
 
 
@@ -221,6 +83,15 @@ def print_delays(bench: Bench, cuguard: Mode) -> None:
         print(f"| {label} | {spread(steps, '.0f')} | {spread(times, '.1f')} |", flush=True)
 
 
+def print_training(bench: Bench, modes: list[Mode]) -> None:
+    if not find_spec("torch"):
+        print("\nPyTorch is not installed, so no training step was timed.")
+        return
+    command = [sys.executable, str(HERE / "training.py"), str(3 * bench.settings.turn_seconds)]
+    samples = bench.side_by_side(modes, list(TRAINING), bench.settings.turns, command)
+    print_table("Training, as a ratio", samples, TRAINING)
+
+
 def calls_on(bench: Bench) -> dict[str, str]:
     """The simulator moves no bytes at a GPU's speed, and the allocator has a table of its own."""
     left_out = () if bench.has_gpu else ("map_churn", "fill_and_upload")
@@ -233,17 +104,17 @@ def print_calls(bench: Bench, samples: Samples) -> None:
 
 
 def compare_tools(bench: Bench, pair: list[Mode]) -> None:
-    launcher, rounds = pair[1].launcher, bench.settings.rounds
+    launcher, turns = pair[1].launcher, (bench.settings.turns + 1) // 2
     exact = Mode("exact=1", [launcher[0], "--exact", "--"])
     asan = Mode("ASan", asan=True)
     modes = [*pair, exact, asan, Mode("ASan and cuguard", launcher, asan=True)]
     if bench.has_gpu and shutil.which("compute-sanitizer"):
         modes.append(Mode("compute-sanitizer", ["compute-sanitizer"]))
-    samples = bench.workloads(modes, list(calls_on(bench)), rounds)
+    samples = bench.side_by_side(modes, list(calls_on(bench)), turns)
     print_calls(bench, samples)
     if not bench.has_gpu:
         valgrind = [Mode("Valgrind", ["valgrind", "-q"])] if shutil.which("valgrind") else []
-        maps = bench.workloads([*pair, asan, *valgrind], list(MAPS), rounds)
+        maps = bench.side_by_side([*pair, asan, *valgrind], list(MAPS), turns)
         print_table("Allocator, as a ratio to glibc", maps, MAPS)
     elif bench.settings.chart:
         drawn = [mode.name for mode in modes if mode.name in COLOURS]
@@ -255,11 +126,11 @@ def compare_tools(bench: Bench, pair: list[Mode]) -> None:
 
 
 def read_settings() -> argparse.Namespace:
-    parts = ["calls", "allocator", "tools", "programs", "scaling", "memory", "start", "delays"]
+    parts = ["calls", "allocator", "tools", "programs", "training", "scaling", "memory"]
+    parts += ["start", "delays"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("prefix", type=lambda path: Path(path).resolve(), help="an installation")
     parser.add_argument("--rounds", type=int, default=5, help="of new processes")
-    parser.add_argument("--seconds", type=float, default=0.1, help="a workload takes, in `tools`")
     parser.add_argument("--turns", type=int, default=10, help="in a round, side by side")
     parser.add_argument("--turn-seconds", type=float, default=0.02)
     parser.add_argument("--calls", type=int, nargs="+", default=[10**6, 10**7], help="for memory")
@@ -279,26 +150,30 @@ def read_settings() -> argparse.Namespace:
 def measure(bench: Bench) -> None:
     settings = bench.settings
     pair = [Mode("plain"), Mode("cuguard", [str(settings.prefix / "bin/cuguard"), "--"])]
+    trio = [*pair, CONTROL]
     with ThreadPoolExecutor() as pool:
         workloads = HERE / "workloads.cu"
         sources = [workloads, workloads, SAMPLES / "poisson.cu"]
         *_, solver = pool.map(bench.build, sources, [False, True, False])
 
     if "calls" in settings.parts:
-        print_calls(bench, bench.side_by_side(pair, list(calls_on(bench)), settings.turns))
+        print_calls(bench, bench.side_by_side(trio, list(calls_on(bench)), settings.turns))
     if "allocator" in settings.parts:
-        samples = bench.side_by_side(pair, list(MAPS), settings.turns)
+        samples = bench.side_by_side(trio, list(MAPS), settings.turns)
         print_table("Allocator, as a ratio to glibc", samples, MAPS)
     if "tools" in settings.parts:
         compare_tools(bench, pair)
     if "programs" in settings.parts and bench.has_gpu:
-        commands = {"the solver sample": [str(solver), "--size=512", "--steps=10"]}
+        commands = {"the solver sample": [str(solver), "--size=512", "--steps=30"]}
         for name, _, command in (each.partition("=") for each in settings.program):
             commands[name] = shlex.split(command)
         samples = bench.programs(pair, commands, settings.rounds)
         print_table("Whole programs, as a ratio", samples, {name: name for name in commands})
+    if "training" in settings.parts and bench.has_gpu:
+        print_training(bench, trio)
     if "scaling" in settings.parts:
-        samples = bench.side_by_side(pair, list(SCALING), (settings.turns + 4) // 5)
+        turns = (settings.turns + 4) // 5
+        samples = bench.side_by_side(pair, list(SCALING), turns, on_one_core=False)
         print_table("Nanoseconds added, by scale", samples, SCALING, as_added=True)
     if "memory" in settings.parts:
         print_memory(bench, pair)
