@@ -24,6 +24,7 @@ _Static_assert(CALLS_BETWEEN_SWEEPS % CG_CALLS_BETWEEN_LEAK_CHECKS == 0,
 static CG_THREAD_LOCAL bool is_active;
 static CG_THREAD_LOCAL bool is_set_up; /* never under ASan, where each call needs more */
 static void (*on_first_call)(void);
+static void (*_Atomic on_started)(void);
 
 bool cg_driver_call_is_active(void) {
     return is_active;
@@ -35,6 +36,17 @@ void cg_driver_stand_aside(void) {
 
 void cg_driver_on_first_call(void (*first_call)(void)) {
     on_first_call = first_call;
+}
+
+void cg_driver_on_started(void (*started)(void)) {
+    on_started = started;
+}
+
+void cg_after_init(struct cg_hook *hook) {
+    void (*started)(void) = hook->result ? NULL : atomic_exchange(&on_started, NULL);
+    if (started)
+        started();
+    cg_hook_hide(hook);
 }
 
 static CUresult no_driver(void) {

@@ -54,6 +54,8 @@ static inline struct cg_queue cg_hook_queue(const struct cg_hook *hook) {
 bool cg_hook_begin(struct cg_hook *hook, struct cg_entry *entry);
 CUresult cg_hook_end(struct cg_hook *hook);
 
+void cg_after_init(struct cg_hook *hook);
+
 /* Whether a teardown came during the real call, and may have unmapped the blocks found before it.
  */
 static inline bool cg_hook_is_stale(const struct cg_hook *hook) {

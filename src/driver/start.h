@@ -6,6 +6,9 @@
 /* Called once in each process, before the first call of the program's reaches the driver. */
 void cg_driver_on_first_call(void (*first_call)(void));
 
+/* Called once cuInit has succeeded, by when the driver has registered its exit handler. */
+void cg_driver_on_started(void (*started)(void));
+
 /* From now on this thread's calls go straight to the driver, unchecked and uncounted. */
 void cg_driver_stand_aside(void);
 

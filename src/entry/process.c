@@ -58,8 +58,10 @@ static void read_options(void) {
     }
 }
 
-/* Runs before the CUDA runtime's own exit handler, while device guards can still be read. */
-static void before_runtime_ends(void) {
+/* Runs before the driver's own exit handler, while device guards can still be read. */
+static void before_driver_ends(void) {
+    if (cg_release_is_runtime_ending())
+        return;
     cg_release_runtime_is_ending();
     if (!cg_run.uses_cuda) { /* a forked child, with its parent's exit handlers */
         cg_driver_stand_aside();
@@ -76,8 +78,13 @@ static void before_runtime_ends(void) {
     }
 }
 
+/* Exit handlers run in reverse order, so this must follow cuInit. */
+static void await_driver_end(void) {
+    atexit(before_driver_ends);
+}
+
 static void on_first_cuda_call(void) {
-    atexit(before_runtime_ends);
+    await_driver_end(); /* in case cuInit fails, or has been called already */
     cg_census_start();
     cg_leaks_start();
     cg_monitor_start(cg_census_tick);
@@ -182,6 +189,7 @@ __attribute__((constructor)) static void start(int count, char **arguments) {
     cg_leak_roots_start();
     cg_asan_observe(&asan_observer);
     cg_driver_on_first_call(on_first_cuda_call);
+    cg_driver_on_started(await_driver_end);
     if (cg_run.uses_cuda)
         on_first_cuda_call(); /* another library's constructor came first */
     cg_fortify_start();

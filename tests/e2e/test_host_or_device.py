@@ -33,6 +33,14 @@ def test_kernel_overrun(harness: Harness, space: str, exact: str) -> None:
     assert_advises_sanitizer(run)
 
 
+def test_kernel_overrun_of_a_block_never_freed(harness: Harness) -> None:
+    """Only the check at exit can see it, which must come before the driver shuts down."""
+    run = harness.run(FILE, "past_kept_block")
+    expected = Expected("kernel-overrun", None, "device", BYTES, None, "device")
+    run.assert_facts(run.only_finding(), expected)
+    run.assert_lines(run.only_finding(), scenarios(FILE)["past_kept_block"])
+
+
 def test_host_overrun_of_mapped_block(harness: Harness) -> None:
     run = harness.run(FILE, "host_past_mapped_block")
     run.assert_facts(run.only_finding(), Expected("overrun", None, "pinned", BYTES))

@@ -30,6 +30,12 @@ SCENARIO(past_device_block) {
     OK(cudaFree(block));
 }
 
+SCENARIO(past_kept_block) {
+    static void *block;
+    OK(cudaMalloc(&block, BYTES)); // @allocated
+    paint_block(block);            // @launch
+}
+
 SCENARIO(past_mapped_block) {
     void *block;
     OK(cudaHostAlloc(&block, BYTES, cudaHostAllocMapped)); // @allocated
