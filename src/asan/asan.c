@@ -2,7 +2,6 @@
 
 #include "asan/blocks.h"
 #include "base/arena.h"
-#include "base/os.h"
 #include "base/standstill.h"
 #include <string.h>
 
@@ -25,13 +24,10 @@ WEAK int __sanitizer_install_malloc_and_free_hooks(void (*allocated)(const volat
                                                    void (*freeing)(const volatile void *));
 WEAK int __sanitizer_get_ownership(const volatile void *address);
 WEAK size_t __sanitizer_get_allocated_size(const volatile void *address);
-WEAK void *__asan_get_current_fake_stack(void);
-WEAK void *__asan_addr_is_in_fake_stack(void *stack, void *address, void **start, void **end);
 WEAK void __lsan_disable(void);
 WEAK void __lsan_enable(void);
 
 static const struct cg_asan_observer *observer;
-static void *main_fake_stack;
 /* ASan gives no address for a bad free. */
 static CG_THREAD_LOCAL uintptr_t being_freed;
 
@@ -102,25 +98,6 @@ void cg_asan_resume_leak_tracking(void) {
         __lsan_enable();
 }
 
-size_t cg_asan_fake_frame(uintptr_t address, uintptr_t *start) {
-    if (!cg_asan_is_present())
-        return 0;
-    const uintptr_t largest_fake_stack = 64 * CG_MIB;
-    void *const stacks[] = {__asan_get_current_fake_stack(), main_fake_stack};
-    for (size_t i = 0; i < CG_COUNT(stacks); i++) {
-        void *low = NULL;
-        void *high = NULL;
-        /* The main thread's is unmapped if that thread ends early. */
-        if (stacks[i] && address - (uintptr_t)stacks[i] < largest_fake_stack &&
-            cg_is_readable((uintptr_t)stacks[i]) &&
-            __asan_addr_is_in_fake_stack(stacks[i], (void *)address, &low, &high)) {
-            *start = (uintptr_t)low;
-            return (uintptr_t)high - *start;
-        }
-    }
-    return 0;
-}
-
 /* Drops the frames of ASan's own reporting, which lie inside the pc that it reports. */
 static cg_site from_reported_pc(cg_site site) {
     const uintptr_t *frames = NULL;
@@ -163,7 +140,6 @@ void cg_asan_observe(const struct cg_asan_observer *new_observer) {
     if (!cg_asan_is_present())
         return;
     observer = new_observer;
-    main_fake_stack = __asan_get_current_fake_stack();
     __asan_set_error_report_callback(on_report);
     __sanitizer_set_death_callback(observer->dying);
     __sanitizer_install_malloc_and_free_hooks(on_allocated, on_freeing);

@@ -21,10 +21,6 @@ void cg_asan_unpoison(uintptr_t start, size_t bytes);
 void cg_asan_pause_leak_tracking(void);
 void cg_asan_resume_leak_tracking(void);
 
-/* The size of the live frame, kept apart from this or the main thread's stack, that holds the
- * address; or 0. */
-size_t cg_asan_fake_frame(uintptr_t address, uintptr_t *start);
-
 struct cg_asan_error {
     const char *description; /* such as heap-buffer-overflow */
     uintptr_t address;

@@ -40,6 +40,7 @@ base_sources = files(
   'spare_descriptors.c',
   'standstill.c',
   'step_cache.c',
+  'tasks.c',
   'text.c',
   'thread.c',
   'unwind.c',

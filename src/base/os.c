@@ -11,6 +11,7 @@
 #include <sys/random.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
+#include <sys/uio.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -117,6 +118,12 @@ uint64_t cg_random(void) {
     if (call(SYS_getrandom, (long)&value, sizeof value, GRND_NONBLOCK, 0, 0, 0) == sizeof value)
         return value;
     return cg_hash_bits(cg_now_ns() ^ (uintptr_t)&value, 63);
+}
+
+bool cg_read_word(uintptr_t address, uintptr_t *word) {
+    const struct iovec from = {(void *)address, sizeof *word}, into = {word, sizeof *word};
+    return call(SYS_process_vm_readv, cg_thread_id(), (long)&into, 1, (long)&from, 1, 0) ==
+           sizeof *word;
 }
 
 int cg_thread_id(void) {

@@ -23,6 +23,7 @@ bool cg_pages_protect(void *pages, size_t bytes, int protection);
 bool cg_is_readable(uintptr_t address);
 bool cg_is_writable(uintptr_t address);
 bool cg_is_mapped(uintptr_t address);
+bool cg_read_word(uintptr_t address, uintptr_t *word);
 
 uint64_t cg_now_ns(void);        /* monotonic */
 uint64_t cg_wall_clock_ms(void); /* since 1970 */

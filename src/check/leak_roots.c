@@ -1,10 +1,12 @@
 #include "check/leak_roots.h"
 
 #include "asan/asan.h"
+#include "asan/fake_stack.h"
 #include "base/lock.h"
 #include "base/mapping.h"
 #include "base/module.h"
 #include "base/os.h"
+#include "base/tasks.h"
 #include "base/thread.h"
 #include "check/leak_owner.h"
 #include <link.h>
@@ -15,6 +17,7 @@
 
 enum {
     MAX_RANGES = 16384,
+    MAX_STRANGERS = 4096,
     PATIENCE_MS = 100,
     THREAD_DESCRIPTOR_BYTES = 2304, /* glibc's, with the values of pthread_setspecific */
     RESIDENCE_PAGES = 512
@@ -27,8 +30,11 @@ struct range {
 struct walk {
     uintptr_t frame;
     cg_root_visitor *visit;
-    uintptr_t guard_end; /* of the latest lone inaccessible page */
+    size_t stranger_count;
 };
+
+/* The descriptors of threads that ASan or libc started behind cuguard's back. */
+static uintptr_t strangers[MAX_STRANGERS];
 
 static struct cg_lock lock;
 static struct range ranges[MAX_RANGES];
@@ -80,9 +86,12 @@ bool cg_leak_roots_remove(uintptr_t start, size_t bytes) {
 static int add_tls(struct dl_phdr_info *module, size_t size, void *unused) {
     (void)size;
     (void)unused;
-    for (size_t i = 0; module->dlpi_tls_data && i < module->dlpi_phnum; i++)
-        if (module->dlpi_phdr[i].p_type == PT_TLS)
-            cg_leak_roots_add((uintptr_t)module->dlpi_tls_data, module->dlpi_phdr[i].p_memsz);
+    for (size_t i = 0; module->dlpi_tls_data && i < module->dlpi_phnum; i++) {
+        if (module->dlpi_phdr[i].p_type != PT_TLS)
+            continue;
+        cg_leak_roots_add((uintptr_t)module->dlpi_tls_data, module->dlpi_phdr[i].p_memsz);
+        cg_fake_stack_search_tls((uintptr_t)module->dlpi_tls_data, module->dlpi_phdr[i].p_memsz);
+    }
     return 0;
 }
 
@@ -93,7 +102,7 @@ void cg_leak_roots_start(void) {
 }
 
 /* Most of a stack was never used, and reading it would cost a page fault for each page. */
-static void visit_stack(struct range stack, cg_root_visitor *visit) {
+static void visit_stack(struct range stack, enum cg_root_kind kind, cg_root_visitor *visit) {
     size_t page = cg_page_size();
     for (uintptr_t at = cg_align_down(stack.start, page); at < stack.end;) {
         unsigned char is_resident[RESIDENCE_PAGES];
@@ -102,7 +111,7 @@ static void visit_stack(struct range stack, cg_root_visitor *visit) {
             memset(is_resident, 1, pages);
         for (size_t i = 0; i < pages; i++, at += page)
             if (is_resident[i] & 1)
-                visit(cg_max(at, stack.start), cg_min(at + page, stack.end), CG_ROOT_STACK);
+                visit(cg_max(at, stack.start), cg_min(at + page, stack.end), kind);
     }
 }
 
@@ -120,11 +129,8 @@ static void visit_overlap(const struct cg_mapping *mapping, uintptr_t start, uin
 static bool visit_mapping(const struct cg_mapping *mapping, void *argument) {
     struct walk *walk = argument;
     cg_root_visitor *visit = walk->visit;
-    if (!mapping->is_readable) {
-        if (mapping->end - mapping->start == cg_page_size())
-            walk->guard_end = mapping->end;
+    if (!mapping->is_readable)
         return true;
-    }
     struct cg_module module;
     if (mapping->is_writable && cg_module_of(mapping->start, &module) &&
         (uintptr_t)&lock - module.start >= module.end - module.start)
@@ -136,24 +142,38 @@ static bool visit_mapping(const struct cg_mapping *mapping, void *argument) {
     for (size_t i = 0; i < range_count; i++)
         visit_overlap(mapping, ranges[i].start, ranges[i].end, CG_ROOT_PROGRAM, visit);
 
-    /* ASan starts threads behind cuguard's back. Their stacks are known by their guard pages. */
-    bool is_unknown_stack =
-        cg_asan_is_present() && mapping->is_writable && mapping->start == walk->guard_end;
     for (const struct cg_thread *thread = cg_threads(); thread; thread = thread->next) {
         struct range stack = overlap(mapping, thread->stack_low, thread->stack_high);
         if (thread == cg_this_thread && walk->frame >= thread->stack_low &&
             walk->frame < thread->stack_high)
             stack.start = cg_max(stack.start, walk->frame);
-        if (stack.start < stack.end && thread->state == CG_THREAD_RUNNING) {
-            visit_stack(stack, visit);
-            is_unknown_stack = false;
-        }
+        if (stack.start < stack.end && thread->state == CG_THREAD_RUNNING)
+            visit_stack(stack, CG_ROOT_STACK, visit);
     }
-    if (is_unknown_stack)
-        visit_stack((struct range){mapping->start, mapping->end}, visit);
+    for (size_t i = 0; i < walk->stranger_count; i++)
+        if (strangers[i] >= mapping->start && strangers[i] < mapping->end)
+            visit_stack(overlap(mapping, 0, strangers[i] + THREAD_DESCRIPTOR_BYTES), CG_ROOT_STACK,
+                        visit);
+    return true;
+}
+
+static bool visit_task(int id, uintptr_t descriptor, void *argument) {
+    struct walk *walk = argument;
+    struct range fake;
+    if (!cg_fake_stack_of(descriptor, &fake.start, &fake.end))
+        return false;
+    visit_stack(fake, CG_ROOT_FAKE_STACK, walk->visit);
+    if (id == getpid() || cg_thread_owning(descriptor))
+        return true;
+    if (walk->stranger_count == MAX_STRANGERS)
+        return false;
+    strangers[walk->stranger_count++] = descriptor;
     return true;
 }
 
 bool cg_leak_roots_each(uintptr_t frame, cg_root_visitor *visit) {
-    return !is_incomplete && cg_mappings_each(visit_mapping, &(struct walk){frame, visit, 0});
+    struct walk walk = {frame, visit, 0};
+    /* Without ASan, cuguard starts nearly all threads itself, and can do without the list. */
+    return !is_incomplete && (cg_tasks_each(visit_task, &walk) || !cg_asan_is_present()) &&
+           cg_mappings_each(visit_mapping, &walk);
 }

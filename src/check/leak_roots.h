@@ -14,7 +14,8 @@ bool cg_leak_roots_remove(uintptr_t start, size_t bytes);
 enum cg_root_kind {
     CG_ROOT_PROGRAM,
     CG_ROOT_STACK,
-    CG_ROOT_DRIVER /* knows every CUDA block, so it keeps only heap blocks alive */
+    CG_ROOT_FAKE_STACK, /* see asan/fake_stack.h */
+    CG_ROOT_DRIVER      /* knows every CUDA block, so it keeps only heap blocks alive */
 };
 
 typedef void cg_root_visitor(uintptr_t start, uintptr_t end, enum cg_root_kind kind);

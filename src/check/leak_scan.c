@@ -1,6 +1,6 @@
 #include "check/leak_scan.h"
 
-#include "asan/asan.h"
+#include "asan/fake_stack.h"
 #include "base/os.h"
 #include "base/standstill.h"
 #include "check/leak_blocks.h"
@@ -42,8 +42,7 @@ static struct scan {
     size_t piece_count, batch_bytes;
     struct iovec pieces[BATCH_PIECES];
     enum cg_root_kind kinds[BATCH_PIECES];
-    size_t frame_count;
-    struct iovec fake_frames[BATCH_PIECES];
+    struct cg_fake_stack_reader fake_stack;
 } scan;
 
 static bool is_on_gpu(const struct cg_leak_block *block) {
@@ -58,17 +57,6 @@ static void reach(struct cg_leak_block *block) {
     block->is_reached = true;
     block->next_unread = *list;
     *list = block;
-}
-
-/* ASan may keep a function's locals apart from the stack. */
-static void note_fake_frame(uintptr_t address) {
-    uintptr_t start = 0;
-    size_t bytes = cg_asan_fake_frame(address, &start);
-    for (size_t i = 0; bytes && i < scan.frame_count; i++)
-        if (scan.fake_frames[i].iov_base == (void *)start)
-            return;
-    if (bytes && scan.frame_count < CG_COUNT(scan.fake_frames))
-        scan.fake_frames[scan.frame_count++] = (struct iovec){(void *)start, bytes};
 }
 
 static void follow(uintptr_t address, enum cg_root_kind kind) {
@@ -93,8 +81,8 @@ static void search(const char *bytes, size_t count, enum cg_root_kind kind) {
     for (size_t at = 0; at + sizeof(uintptr_t) <= count; at += step) {
         uintptr_t word = 0;
         __builtin_memcpy(&word, bytes + at, sizeof word);
-        if (kind == CG_ROOT_STACK)
-            note_fake_frame(word);
+        if (kind == CG_ROOT_FAKE_STACK && !cg_fake_stack_word_is_live(&scan.fake_stack, word))
+            continue;
         follow(word % ((uintptr_t)1 << ADDRESS_BITS), kind);
         follow(from_python_integer(word), kind);
     }
@@ -221,10 +209,6 @@ static void read_roots(void) {
     if (!cg_leak_roots_each(scan.request.frame, read_range))
         scan.has_failed = true;
     read_batch();
-    for (size_t i = 0; i < scan.frame_count; i++) {
-        uintptr_t start = (uintptr_t)scan.fake_frames[i].iov_base;
-        read_range(start, start + scan.fake_frames[i].iov_len, CG_ROOT_PROGRAM);
-    }
     for (size_t i = 0; i < scan.blocks.count; i++)
         if (is_kept_out_of_sight(&scan.blocks.all[i]))
             reach(&scan.blocks.all[i]);

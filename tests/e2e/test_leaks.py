@@ -3,7 +3,7 @@
 import signal
 
 import pytest
-from harness import GCC_ASAN, LINK, MODES, Harness, Mode
+from harness import ASAN_MODES, GCC_ASAN, LINK, MODES, Harness, Mode
 from machine import has_gpu, toolkit
 from outcome import Expected, leading_place
 from sources import PROGRAMS, scenarios
@@ -45,6 +45,18 @@ def test_twins_are_silent(harness: Harness, mode: Mode) -> None:
 def test_memory_kept_until_exit_is_no_leak(harness: Harness, mode: Mode, name: str) -> None:
     run = harness.run(FILE, name, mode=mode)
     run.assert_silent()
+    assert run.of_type("note") == []
+
+
+@pytest.mark.parametrize("mode", ASAN_MODES, ids=str)
+@pytest.mark.parametrize("name", ["in_threads", *(name for name in POOLS if "locals" in name)])
+def test_locals_that_asan_keeps_off_the_stack(harness: Harness, mode: Mode, name: str) -> None:
+    """Newer compilers do so by default. Frames that have returned must keep nothing alive."""
+    environment = {"ASAN_OPTIONS": "detect_stack_use_after_return=1"}
+    run = harness.execute(
+        harness.build(FILE, mode), "bug", name, mode=mode, environment=environment
+    )
+    assert [finding["kind"] for finding in run.findings] == ["leak"] * (name in LEAKS)
     assert run.of_type("note") == []
 
 

@@ -7,6 +7,7 @@
 #include <stdint.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <time.h>
 #include <unistd.h>
 
 /* NOLINTBEGIN(clang-analyzer-unix.Malloc) */
@@ -163,25 +164,55 @@ SCENARIO(pool_in_managed_list) {
 }
 
 static pthread_barrier_t turn;
-static void *volatile *volatile lent_pool;
+static void *volatile *_Atomic lent_pool;
 
 static void *lend_pool(void *unused) {
     void *pool[STEPS];
     lent_pool = pool;
     pthread_barrier_wait(&turn);
     pthread_barrier_wait(&turn);
-    lent_pool = NULL;
     return unused;
 }
 
-SCENARIO(pool_in_another_threads_locals) {
+static void fill_lent_pool(void) {
+    pthread_barrier_wait(&turn);
+    void *volatile *pool = atomic_exchange(&lent_pool, NULL);
+    fill_pool(pool);
+    pthread_barrier_wait(&turn);
+}
+
+static void fill_locals_of_thread(size_t guard_bytes) {
     pthread_t thread;
+    pthread_attr_t attributes;
+    OK(pthread_attr_init(&attributes));
+    OK(pthread_attr_setguardsize(&attributes, guard_bytes));
     OK(pthread_barrier_init(&turn, NULL, 2));
-    OK(pthread_create(&thread, NULL, lend_pool, NULL));
-    pthread_barrier_wait(&turn);
-    fill_pool(lent_pool);
-    pthread_barrier_wait(&turn);
+    OK(pthread_create(&thread, &attributes, lend_pool, NULL));
+    fill_lent_pool();
     OK(pthread_join(thread, NULL));
+    OK(pthread_attr_destroy(&attributes));
+}
+
+SCENARIO(pool_in_another_threads_locals) {
+    fill_locals_of_thread(PAGE);
+}
+
+SCENARIO(pool_in_locals_above_a_wide_guard) {
+    fill_locals_of_thread(1 << 20);
+}
+
+static void lend_pool_on_timer(union sigval unused) {
+    lend_pool(unused.sival_ptr);
+}
+
+SCENARIO(pool_in_locals_of_a_thread_that_libc_starts) {
+    timer_t timer = NULL;
+    struct sigevent event = {.sigev_notify = SIGEV_THREAD,
+                             .sigev_notify_function = lend_pool_on_timer};
+    OK(pthread_barrier_init(&turn, NULL, 2));
+    OK(timer_create(CLOCK_MONOTONIC, &event, &timer));
+    OK(timer_settime(timer, 0, &(struct itimerspec){.it_value.tv_nsec = 1}, NULL));
+    fill_lent_pool();
 }
 
 /* A pool that another thread rearranges all the time, also while a scan reads it. */

@@ -1,0 +1,58 @@
+#include "asan/fake_stack.h"
+
+#include "base/os.h"
+#include <pthread.h>
+
+/* NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+__attribute__((weak, visibility("default"))) void *__asan_get_current_fake_stack(void);
+
+enum {
+    /* Compiled code writes these at the start of a frame, on entry and on return. */
+    LIVE_FRAME_MARK = 0x41b58ab3,
+    RETURNED_FRAME_MARK = 0x45e0360e,
+    LARGEST_FRAME_BYTES = 64 * 1024,
+    /* A header with a word for each class of frames, and then the logarithm of a class's bytes. */
+    FRAME_CLASSES = 11,
+    LEAST_CLASS_BITS = 16,
+    MOST_CLASS_BITS = 28
+};
+
+static uintptr_t slot_from_descriptor; /* 0 while unknown */
+
+static uintptr_t own_fake_stack(void) {
+    return __asan_get_current_fake_stack ? (uintptr_t)__asan_get_current_fake_stack() : 0;
+}
+
+void cg_fake_stack_search_tls(uintptr_t start, size_t bytes) {
+    uintptr_t own = own_fake_stack();
+    uintptr_t at = cg_align_up(start, sizeof at);
+    for (; own && !slot_from_descriptor && at + sizeof at <= start + bytes; at += sizeof at)
+        if (*(const uintptr_t *)at == own)
+            slot_from_descriptor = at - (uintptr_t)pthread_self();
+}
+
+bool cg_fake_stack_of(uintptr_t descriptor, uintptr_t *start, uintptr_t *end) {
+    *start = *end = 0;
+    if (!slot_from_descriptor)
+        return !own_fake_stack();
+    uintptr_t header = 0;
+    uintptr_t class_bits = 0;
+    if (!cg_read_word(descriptor + slot_from_descriptor, &header) || !header ||
+        !cg_read_word(header + FRAME_CLASSES * sizeof header, &class_bits))
+        return true; /* it has none yet, or has just ended */
+    if (class_bits < LEAST_CLASS_BITS || class_bits > MOST_CLASS_BITS)
+        return false;
+    *start = header;
+    *end = header + ((uintptr_t)(FRAME_CLASSES + 1) << class_bits); /* more than the header takes */
+    return true;
+}
+
+bool cg_fake_stack_word_is_live(struct cg_fake_stack_reader *reader, uintptr_t word) {
+    if (word == LIVE_FRAME_MARK)
+        reader->live_words = LARGEST_FRAME_BYTES / sizeof word;
+    else if (word == RETURNED_FRAME_MARK)
+        reader->live_words = 0;
+    else if (reader->live_words)
+        reader->live_words--;
+    return reader->live_words;
+}
