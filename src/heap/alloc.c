@@ -190,6 +190,9 @@ static CG_NOINLINE bool free_any(uintptr_t address, const struct cg_caller *call
         refuse_free(address, caller);
         return true;
     }
+    /* The guards arrive while the stack is read. */
+    __builtin_prefetch((void *)(address - 1));
+    __builtin_prefetch((void *)(address + target.size));
     cg_site site = release_site(&target, target.size, caller);
     if (verify_and_ask(&target, caller, site))
         release(&target, site);

@@ -9,6 +9,8 @@ enum {
     CREDIT_STEP = 64 * CG_KIB,
     HOT_FREES = 300,
     SHORT_QUEUE_BYTES = 128 * CG_KIB,
+    PREFETCHED_BYTES = 256,
+    CACHE_LINE_BYTES = 64,
     RING_WAIT = 32,
     RING_BATCH = 32,
     STACK_BATCH_BYTES = 4 * CG_KIB,
@@ -131,6 +133,13 @@ static void make_ready(struct cg_cache *cache, unsigned class_index, struct cg_s
     cache->ready_bytes += stride;
 }
 
+/* It has lain untouched for long, and is next to be verified. A stale entry does no harm. */
+static void prefetch_oldest(const struct cg_queue *queue) {
+    uintptr_t start = queue->slots[queue->head % CG_WAITING_SLOTS].start;
+    for (size_t at = 0; at <= PREFETCHED_BYTES; at += CACHE_LINE_BYTES)
+        __builtin_prefetch((void *)(start + at));
+}
+
 static void release_oldest(struct cg_cache *cache, struct cg_queue *queue, cg_site site) {
     struct cg_slot slot = queue->slots[queue->head++ % CG_WAITING_SLOTS];
     unsigned class_index = class_index_of(&slot);
@@ -138,6 +147,7 @@ static void release_oldest(struct cg_cache *cache, struct cg_queue *queue, cg_si
         return;
     queue->bytes -= cg_classes[class_index].stride;
     verify_idle(class_index, &slot, site);
+    prefetch_oldest(queue);
     make_ready(cache, class_index, slot);
 }
 

@@ -22,6 +22,7 @@ CG_INLINE void *cg_quick_alloc(size_t size, uintptr_t pc) {
     if (CG_UNLIKELY(!cg_tiny_is_filled(slot.start, CG_TINY_MIN_STRIDE + (size_t)class_index * 16)))
         return NULL;
     ring->head = head + 1;
+    __builtin_prefetch((void *)cache->ring_slots[class_index][(head + 1) % CG_RING_SLOTS].start);
     cg_record_store(slot.record, cg_record_live(cg_record_load(slot.record), size, site));
     if (!slot.start)
         __builtin_unreachable();

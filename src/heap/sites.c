@@ -6,30 +6,33 @@ enum {
     DEPTH = 16,
     ALWAYS_UNWOUND_BYTES = 256,
     UNWOUND_CALLS = 300,
-    PROBES = 16
+    /* A framework has so many callers that unwinding each that often would slow its start. */
+    EARLY_CALLERS = 8192,
+    LATE_UNWOUND_CALLS = 8
 };
 
-struct cg_call_site cg_call_sites[1 << CG_CALL_SITE_BITS];
-
-static struct cg_call_site *entry_for(uintptr_t pc) {
-    size_t home = cg_hash_bits(pc, CG_CALL_SITE_BITS);
-    for (size_t probe = 0; probe < PROBES; probe++) {
-        struct cg_call_site *entry = &cg_call_sites[(home + probe) % CG_COUNT(cg_call_sites)];
-        uintptr_t owner = entry->pc;
-        if ((!owner && atomic_compare_exchange_strong(&entry->pc, &owner, pc)) || owner == pc)
-            return entry;
-    }
-    return NULL;
-}
+_Alignas(64) _Atomic uint64_t cg_hot_sites[1 << CG_HOT_SET_BITS][CG_HOT_WAYS];
+/* By the site of the return address. Written only until it is hot, so threads then share it for
+ * free. */
+static _Atomic uint16_t calls[1 << CG_SITE_BITS];
+static _Atomic unsigned caller_count;
 
 /* The allocator's fast paths need a hot site and write no NaN, so with fill=nan no site is hot. */
 static CG_COLD void cool_sites_once(void) {
     static _Atomic bool are_cooled;
     if (are_cooled)
         return;
-    for (size_t i = 0; i < CG_COUNT(cg_call_sites); i++)
-        cg_call_sites[i].hot_site = 0;
+    for (size_t set = 0; set < CG_COUNT(cg_hot_sites); set++)
+        for (size_t way = 0; way < CG_HOT_WAYS; way++)
+            cg_hot_sites[set][way] = 0;
     are_cooled = true;
+}
+
+static void make_hot(uintptr_t pc, cg_site site) {
+    struct cg_hot_key key = cg_hot_key_of(pc);
+    uint64_t newest = atomic_load_explicit(&key.set[0], memory_order_relaxed);
+    atomic_store_explicit(&key.set[1], newest, memory_order_relaxed);
+    atomic_store_explicit(&key.set[0], key.tag | site, memory_order_relaxed);
 }
 
 cg_site cg_site_for_block(const struct cg_caller *caller, size_t size) {
@@ -37,17 +40,18 @@ cg_site cg_site_for_block(const struct cg_caller *caller, size_t size) {
         cool_sites_once();
     if (size >= ALWAYS_UNWOUND_BYTES)
         return cg_site_of(caller, DEPTH);
-    struct cg_call_site *entry = entry_for(caller->pc);
-    if (!entry)
-        return cg_site_of_pc(caller->pc);
-    if (entry->hot_site)
-        return entry->hot_site;
-    if (entry->calls < UNWOUND_CALLS) {
-        entry->calls++;
+    cg_site site = cg_site_if_hot(caller->pc);
+    if (site)
+        return site;
+    site = cg_site_of_pc(caller->pc);
+    unsigned count = atomic_load_explicit(&calls[site], memory_order_relaxed);
+    if (!count && ++caller_count > EARLY_CALLERS)
+        count = UNWOUND_CALLS - LATE_UNWOUND_CALLS;
+    if (count < UNWOUND_CALLS) {
+        atomic_store_explicit(&calls[site], count + 1, memory_order_relaxed);
         return cg_site_of(caller, DEPTH);
     }
-    cg_site site = cg_site_of_pc(caller->pc);
     if (site && !cg_fills_with_nan())
-        entry->hot_site = site;
+        make_hot(caller->pc, site);
     return site;
 }

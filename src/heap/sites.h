@@ -5,23 +5,34 @@
 #include <stdatomic.h>
 
 enum {
-    CG_CALL_SITE_BITS = 13
+    CG_HOT_SET_BITS = 12,
+    CG_HOT_WAYS = 2,
+    CG_CODE_ADDRESS_BITS = 48
 };
 
-/* Written only until the return address is hot, so threads then share it for free. */
-struct cg_call_site {
-    _Atomic uintptr_t pc;
-    _Atomic cg_site hot_site; /* of that one frame */
-    _Atomic uint32_t calls;
+/* A cache of busy return addresses: a framework has too many others for a table of them all. Each
+ * word is a tag plus the site of that one frame. */
+extern CG_HIDDEN _Atomic uint64_t cg_hot_sites[1 << CG_HOT_SET_BITS][CG_HOT_WAYS];
+
+struct cg_hot_key {
+    _Atomic uint64_t *set;
+    uint64_t tag;
 };
-extern CG_HIDDEN struct cg_call_site cg_call_sites[1 << CG_CALL_SITE_BITS];
+
+/* An odd factor loses no bit, so a set and a tag together tell one address. */
+CG_INLINE struct cg_hot_key cg_hot_key_of(uintptr_t pc) {
+    uint64_t mixed = pc * (0x9e3779b97f4bULL << (64 - CG_CODE_ADDRESS_BITS));
+    return (struct cg_hot_key){cg_hot_sites[mixed >> (64 - CG_HOT_SET_BITS)],
+                               mixed << (CG_SITE_BITS + CG_CODE_ADDRESS_BITS - 64)};
+}
 
 /* The site of a hot return address, for small blocks; 0 says to ask cg_site_for_block. */
 CG_INLINE cg_site cg_site_if_hot(uintptr_t pc) {
-    const struct cg_call_site *entry = &cg_call_sites[cg_hash_bits(pc, CG_CALL_SITE_BITS)];
-    return CG_LIKELY(atomic_load_explicit(&entry->pc, memory_order_relaxed) == pc)
-               ? atomic_load_explicit(&entry->hot_site, memory_order_relaxed)
-               : 0;
+    struct cg_hot_key key = cg_hot_key_of(pc);
+    uint64_t first = atomic_load_explicit(&key.set[0], memory_order_relaxed) ^ key.tag;
+    uint64_t second = atomic_load_explicit(&key.set[1], memory_order_relaxed) ^ key.tag;
+    uint64_t site = cg_min(first, second);
+    return CG_UNLIKELY(site >> CG_SITE_BITS) ? 0 : (cg_site)site;
 }
 
 cg_site cg_site_for_block(const struct cg_caller *caller, size_t size);
