@@ -23,6 +23,7 @@ enum {
 static struct cg_lock lock;
 static struct cg_flight flights[MAX_EXACT_FLIGHTS];
 _Atomic size_t cg_flights_watched;
+atomic_bool cg_flights_include_fresh;
 
 static bool overlaps(const struct cg_flight *flight, uintptr_t start, size_t bytes) {
     return flight->start < start + bytes && start < flight->start + flight->bytes;
@@ -70,6 +71,7 @@ void cg_flight_watch(struct cg_flight *flight) {
         return;
     cg_lock(&lock);
     if (cg_flights_watched < (cg_options.exact ? MAX_EXACT_FLIGHTS : MAX_FLIGHTS)) {
+        cg_flights_include_fresh = true;
         flights[cg_flights_watched++] = *flight;
         if (flight->record && flight->protected_end) {
             flight->record->protections++;
@@ -156,9 +158,14 @@ static bool review(const struct cg_call *call, struct cg_flight *flight) {
 void cg_flights_review_all(const struct cg_call *call) {
     if (!cg_lock_try(&lock))
         return;
-    for (size_t i = cg_flights_watched; i--;)
-        if (!review(call, &flights[i]))
+    bool has_fresh = false;
+    for (size_t i = cg_flights_watched; i--;) {
+        if (review(call, &flights[i]))
+            has_fresh |= flights[i].reviews < UNRATIONED_REVIEWS;
+        else
             drop_locked(i);
+    }
+    atomic_store_explicit(&cg_flights_include_fresh, has_fresh, memory_order_relaxed);
     cg_unlock(&lock);
 }
 

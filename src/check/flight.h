@@ -50,6 +50,8 @@ bool cg_flight_prepare(struct cg_flight *flight, const struct cg_call *call,
 void cg_flight_watch(struct cg_flight *flight);
 
 extern CG_HIDDEN _Atomic size_t cg_flights_watched;
+/* Whether one may still be owed a review that the budget does not ration. */
+extern CG_HIDDEN atomic_bool cg_flights_include_fresh;
 
 static inline bool cg_flights_any(void) {
     return atomic_load_explicit(&cg_flights_watched, memory_order_relaxed);
@@ -59,7 +61,7 @@ void cg_flights_review_all(const struct cg_call *call);
 
 /* Before a wait or another copy: looks for changed sources and frames that have ended. */
 static inline void cg_flights_review(const struct cg_call *call) {
-    if (cg_flights_any())
+    if (cg_flights_any() && (cg_flights_include_fresh || !cg_budget_still_refuses()))
         cg_flights_review_all(call);
 }
 
