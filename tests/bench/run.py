@@ -13,6 +13,7 @@ import statistics
 import subprocess
 import sys
 import tempfile
+from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from importlib.util import find_spec
 from pathlib import Path
@@ -103,6 +104,18 @@ def print_calls(bench: Bench, samples: Samples) -> None:
     print_table(title, samples, calls_on(bench), as_added=not bench.has_gpu)
 
 
+def print_hooks(bench: Bench, cuguard: Mode) -> None:
+    command = [str(bench.build(HERE / "in_process.cu")), str(10 * bench.settings.turns)]
+    samples: Samples = defaultdict(list)
+    for _ in range(bench.settings.rounds):
+        for name, mode, time in map(str.split, bench.run(cuguard, command)[0].splitlines()):
+            samples[name, mode].append(float(time))
+    rows = {name: WORKLOADS[name] for name, _ in samples}
+    print_table("Within one process, nanoseconds added", samples, rows, as_added=True)
+    if bench.has_gpu:
+        print_table("Within one process, as a ratio", samples, rows)
+
+
 def compare_tools(bench: Bench, pair: list[Mode]) -> None:
     launcher, turns = pair[1].launcher, (bench.settings.turns + 1) // 2
     exact = Mode("exact=1", [launcher[0], "--exact", "--"])
@@ -126,8 +139,8 @@ def compare_tools(bench: Bench, pair: list[Mode]) -> None:
 
 
 def read_settings() -> argparse.Namespace:
-    parts = ["calls", "allocator", "tools", "programs", "training", "scaling", "memory"]
-    parts += ["start", "delays"]
+    parts = ["calls", "hooks", "allocator", "tools", "programs", "training", "scaling"]
+    parts += ["memory", "start", "delays"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("prefix", type=lambda path: Path(path).resolve(), help="an installation")
     parser.add_argument("--rounds", type=int, default=5, help="of new processes")
@@ -158,6 +171,8 @@ def measure(bench: Bench) -> None:
 
     if "calls" in settings.parts:
         print_calls(bench, bench.side_by_side(trio, list(calls_on(bench)), settings.turns))
+    if "hooks" in settings.parts:
+        print_hooks(bench, pair[1])
     if "allocator" in settings.parts:
         samples = bench.side_by_side(trio, list(MAPS), settings.turns)
         print_table("Allocator, as a ratio to glibc", samples, MAPS)
@@ -167,7 +182,7 @@ def measure(bench: Bench) -> None:
         commands = {"the solver sample": [str(solver), "--size=512", "--steps=30"]}
         for name, _, command in (each.partition("=") for each in settings.program):
             commands[name] = shlex.split(command)
-        samples = bench.programs(pair, commands, settings.rounds)
+        samples = bench.programs(trio, commands, settings.rounds)
         print_table("Whole programs, as a ratio", samples, {name: name for name in commands})
     if "training" in settings.parts and bench.has_gpu:
         print_training(bench, trio)
