@@ -51,6 +51,9 @@ CG_COLD static void report_wrong_space(const struct cg_use *use, const struct cg
 
 CG_HOT void cg_transfer_completed(const struct cg_call *call, const struct cg_transfer *transfer) {
     const struct cg_side *from = &transfer->from;
+    /* The driver's stores evict the lines at both ends, which hold the guards too. */
+    __builtin_prefetch((void *)(transfer->to.extent.start - 1));
+    __builtin_prefetch((void *)(transfer->to.extent.start + transfer->to.extent.span));
     if (!from->record || from->space != CG_SPACE_DEVICE)
         return;
     if (CG_UNLIKELY(contradicts_claim(from)))
