@@ -6,7 +6,6 @@
 #include "check/cuda_guards.h"
 #include "check/flight.h"
 #include "check/padding.h"
-#include "check/release.h"
 #include "check/services.h"
 #include "check/tools.h"
 #include "check/trail.h"
@@ -107,8 +106,6 @@ bool cg_quarantine_empty(const struct cg_call *call) {
 }
 
 void cg_lifetime_context_may_end(const struct cg_call *call, void *context) {
-    if (cg_release_is_runtime_ending())
-        cg_report_excuse_other_threads();
     cg_flights_drop_all();
     cg_trail_clear();
     cg_quarantine_empty(call);

@@ -16,10 +16,6 @@
 
 static atomic_bool is_runtime_ending;
 
-bool cg_release_is_runtime_ending(void) {
-    return is_runtime_ending;
-}
-
 void cg_release_runtime_is_ending(void) {
     is_runtime_ending = true;
     cg_flights_review(&(struct cg_call){0});

@@ -37,7 +37,6 @@ bool cg_release_admit_foreign(uintptr_t address, const struct cg_caller *caller)
 
 /* From now on the runtime drops cudaHostUnregister, so a registration proves nothing. */
 void cg_release_runtime_is_ending(void);
-bool cg_release_is_runtime_ending(void);
 
 /* Reports a release of a freed block, of its interior, or of nothing known. */
 void cg_release_report_misfit(const struct cg_call *call, uintptr_t address,

@@ -1,7 +1,6 @@
 #include "driver/context.h"
 
 #include "check/lifetime.h"
-#include "check/release.h"
 #include "driver/kernel.h"
 #include "driver/side_stream.h"
 
@@ -16,8 +15,6 @@ bool cg_on_context_end(struct cg_hook *hook, CUcontext context) {
     hook->context = context;
     if (!context)
         return true;
-    if (cg_release_is_runtime_ending())
-        cg_teardown_begin(hook->history);
     cg_lifetime_context_may_end(&hook->call, context);
     return true;
 }
@@ -31,7 +28,6 @@ static void settle(struct cg_hook *hook, bool has_ended) {
         cg_order_context_done(cg_context_of(hook->context), cg_moment_now());
     }
     cg_lifetime_context_settled(&hook->call, hook->context, has_ended);
-    cg_teardown_end();
 }
 
 void cg_after_context_end(struct cg_hook *hook) {

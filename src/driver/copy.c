@@ -68,8 +68,6 @@ CG_COLD static void judge_failure(struct cg_hook *hook) {
 }
 
 CG_HOT void cg_after_copy(struct cg_hook *hook) {
-    if (cg_hook_is_stale(hook))
-        return;
     if (CG_UNLIKELY(hook->result)) {
         judge_failure(hook);
         return;
@@ -131,8 +129,6 @@ static void follow_batch(struct cg_hook *hook, const struct cg_batch *batch) {
 }
 
 void cg_after_batch(struct cg_hook *hook, const struct cg_batch *batch) {
-    if (cg_hook_is_stale(hook))
-        return;
     if (!hook->result) {
         if (!hook->is_captured)
             follow_batch(hook, batch);

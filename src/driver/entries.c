@@ -30,9 +30,7 @@
         if (!cg_hook_begin(hook, &entry_##function))                                               \
             return ((CUresult(*) parameters)hook->real)arguments;                                  \
         if (before) {                                                                              \
-            cg_checks_end(hook->history);                                                          \
             hook->result = ((CUresult(*) parameters)hook->real)arguments;                          \
-            cg_checks_begin(hook->history);                                                        \
             after;                                                                                 \
         }                                                                                          \
         return cg_hook_end(hook);                                                                  \

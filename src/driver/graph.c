@@ -308,8 +308,6 @@ bool cg_on_graph_launch(struct cg_hook *hook, CUgraphExec handle, CUstream strea
 }
 
 void cg_after_graph_launch(struct cg_hook *hook, CUgraphExec handle) {
-    if (cg_hook_is_stale(hook))
-        return;
     if (hook->result || hook->is_captured) {
         cg_after_launch(hook);
         return;

@@ -93,7 +93,6 @@ CG_INLINE bool begin(struct cg_hook *hook, const struct cg_entry *entry,
     hook->result = CUDA_ERROR_INVALID_VALUE;
     hook->stream = NULL;
     hook->is_captured = hook->is_blocking = hook->is_watched = false;
-    hook->teardown_phase = cg_checks_begin(history);
     call->site = cg_site_of(&call->caller, SITE_FRAMES);
     call->began = cg_moment_now();
     hook->past = cg_history_begin_call(hook->history, call->entry, call->site, call->began);
@@ -152,7 +151,6 @@ CG_NOINLINE static CUresult end_with_chores(struct cg_hook *hook) {
         cg_leaks_after_calls(&hook->call);
     if (hook->has_paused_leaks)
         cg_asan_resume_leak_tracking();
-    cg_checks_end(hook->history);
     is_active = false;
     return hook->result;
 }
@@ -164,7 +162,6 @@ CG_HOT CUresult cg_hook_end(struct cg_hook *hook) {
                     hook->history->counts[CG_COUNT_CALLS] % CG_CALLS_BETWEEN_LEAK_CHECKS == 0 ||
                     cg_leaks_is_graph_call(&hook->call)))
         return end_with_chores(hook);
-    cg_checks_end(hook->history);
     is_active = false;
     return CUDA_SUCCESS;
 }

@@ -5,7 +5,7 @@
 #include "check/launch.h"
 #include "check/transfer.h"
 #include "driver/library.h"
-#include "driver/teardown.h"
+#include "report/history.h"
 
 /* One ABI of one driver entry. */
 struct cg_entry {
@@ -23,7 +23,6 @@ struct cg_hook {
     CUresult result; /* an error, until the real call or a handler sets it */
     struct cg_history *history;
     struct cg_past_call *past;
-    unsigned teardown_phase;
     bool has_paused_leaks;
 
     /* Set by cg_hook_use_stream. */
@@ -55,13 +54,6 @@ bool cg_hook_begin(struct cg_hook *hook, struct cg_entry *entry);
 CUresult cg_hook_end(struct cg_hook *hook);
 
 void cg_after_init(struct cg_hook *hook);
-
-/* Whether a teardown came during the real call, and may have unmapped the blocks found before it.
- */
-static inline bool cg_hook_is_stale(const struct cg_hook *hook) {
-    return CG_UNLIKELY(atomic_load_explicit(&cg_teardown_phase, memory_order_relaxed) !=
-                       hook->teardown_phase);
-}
 
 /* Keeps the runtime's own set-up out of the history, where it would bear the name of the user's
  * call. */

@@ -162,8 +162,6 @@ CG_COLD static void judge_refusal(const struct cg_hook *hook) {
 }
 
 CG_HOT void cg_after_launch(struct cg_hook *hook) {
-    if (cg_hook_is_stale(hook))
-        return;
     if (hook->result)
         judge_refusal(hook);
     else if (!hook->is_captured)

@@ -15,6 +15,5 @@ driver_sources = files(
   'shape.c',
   'side_stream.c',
   'stream.c',
-  'teardown.c',
 )
 driver_part = static_library('driver', driver_sources, dependencies: cuda_headers, kwargs: part_defaults)

@@ -60,7 +60,8 @@ static void read_options(void) {
 
 /* Runs before the driver's own exit handler, while device guards can still be read. */
 static void before_driver_ends(void) {
-    if (cg_release_is_runtime_ending())
+    static atomic_bool has_run;
+    if (atomic_exchange(&has_run, true))
         return;
     cg_release_runtime_is_ending();
     if (!cg_run.uses_cuda) { /* a forked child, with its parent's exit handlers */
@@ -120,6 +121,7 @@ static bool has_missed_cuda(void) {
 static void after_destructors(int status, void *unused) {
     (void)status;
     (void)unused;
+    cg_fatal_prolong_exit();
     cg_sweep_host(&(struct cg_call){0});
     await_other_threads_finding();
     if (cg_run.uses_cuda)

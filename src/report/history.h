@@ -43,7 +43,6 @@ struct cg_history {
     unsigned thread;
     struct cg_past_call calls[CG_HISTORY_CALLS];
     const struct cg_past_call *_Atomic in_progress;
-    _Atomic bool is_checking;                /* in a call, and not in the driver */
     uint64_t watched_call, watched_since_ns; /* for the thread that looks for hangs */
 };
 

@@ -20,7 +20,6 @@ enum {
 };
 
 static bool has_started, has_finished;
-static _Atomic int exiting_thread;
 static void (*name_buffer)(struct cg_block *buffer);
 
 static void start_locked(const void *unused) {
@@ -118,19 +117,7 @@ static void report_locked(const void *argument) {
     cg_ledger_add(&finding);
 }
 
-void cg_report_excuse_other_threads(void) {
-    exiting_thread = cg_thread_id();
-}
-
-static bool is_excused(const struct cg_finding *finding) {
-    int exiting = exiting_thread;
-    return exiting && exiting != cg_thread_id() && finding->problem != CG_CRASH &&
-           finding->buffer.space != CG_SPACE_HEAP;
-}
-
 void cg_report(const struct cg_finding *finding) {
-    if (is_excused(finding))
-        return;
     if (cg_output_run(report_locked, finding) || finding->is_note)
         return;
     cg_launchers_tell(CG_NEWS_FINDING);
@@ -173,7 +160,6 @@ void cg_report_finish(void) {
 
 void cg_report_after_fork(void) {
     has_started = has_finished = false;
-    exiting_thread = 0;
     cg_run.findings = cg_run.notes = 0;
     cg_run.uses_cuda = false;
     cg_identity_after_fork();

@@ -7,10 +7,6 @@
  * ends the process, unless halt_on_error is off. */
 void cg_report(const struct cg_finding *finding);
 
-/* This thread's exit is taking CUDA's memory from under the others. From now on, what they find is
- * dropped unless it concerns the heap. */
-void cg_report_excuse_other_threads(void);
-
 /* The function may fill in a finding's buffer just before it is written. */
 void cg_report_name_buffers_with(void (*namer)(struct cg_block *buffer));
 

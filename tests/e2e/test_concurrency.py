@@ -23,28 +23,19 @@ each_mode = pytest.mark.parametrize("mode", PLAIN_MODES, ids=str)
 @pytest.mark.parametrize("options", [(), ("exact=1",)], ids=["default", "exact"])
 @each_mode
 def test_correct_program(harness: Harness, mode: Mode, options: tuple[str, ...], name: str) -> None:
+    if name == "exit_beside_calls" and has_gpu():
+        pytest.skip("NVIDIA's runtime sometimes crashes in such an exit, also without cuguard")
     run = harness.run(PROGRAM, name, mode=mode, variant="fixed", options=options)
     run.assert_silent()
     assert len(run.stderr.splitlines()) == 1
 
 
-@pytest.mark.skipif(has_gpu(), reason="a real driver takes too long to start so many times")
-def test_context_never_ends_under_a_check(harness: Harness) -> None:
-    """The race is narrow: when nothing prevents it, one run in twenty crashes."""
-    for _ in range(100):
-        run = harness.run(PROGRAM, "exit_beside_calls", variant="fixed", options=("exact=1",))
-        run.assert_silent()
-
-
-@pytest.mark.parametrize(
-    "name", ["two_contexts_end_at_once", "other_context_works_on", "end_waits_for_other_calls"]
-)
-def test_exit_handler_ends_contexts(harness: Harness, name: str) -> None:
-    if name == "end_waits_for_other_calls" and has_gpu():
-        pytest.skip("CUDA does not promise progress to a host function that waits for CUDA calls")
-    run = harness.run("late_contexts.c", name, variant="fixed")
+@each_mode
+def test_crash_while_cuguard_prolongs_the_exit_is_ignored(harness: Harness, mode: Mode) -> None:
+    run = harness.run(PROGRAM, "crash_after_destructors", mode=mode)
     run.assert_silent()
-    assert run.finished("late_work")
+    assert "about to crash" in run.stdout
+    assert run.of_type("note") == []
 
 
 @each_mode

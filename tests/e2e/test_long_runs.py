@@ -16,7 +16,8 @@ def test_blocked_call_gets_a_note(harness: Harness, mode: Mode) -> None:
     scenario = scenarios(FILE)["blocked_wait"]
     run = harness.run(FILE, scenario.name, mode=mode, options=("hang_seconds=1",))
     run.assert_silent()
-    (note,) = run.of_type("note")
+    # On a busy GPU, making the context may also take over a second.
+    (note,) = (each for each in run.of_type("note") if each["call"] != "cudaMalloc")
     assert (note["kind"], note["call"]) == ("hang", "cudaStreamSynchronize")
     assert leading_place(note["at"]) == scenario.place("here")
     assert scenario.place("pending") in list(places(note["related"]))

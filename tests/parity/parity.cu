@@ -389,12 +389,29 @@ static void ask_fault() {
     say("  a reset", cudaDeviceReset());
 }
 
+static void ask_version_at_exit() {
+    int version;
+    say("the version, in an exit handler registered after cuInit", cuDriverGetVersion(&version));
+}
+
+static void ask_after_shutdown() {
+    int version;
+    const char *name;
+    CUcontext context;
+    say("the version, in one registered before", cuDriverGetVersion(&version));
+    say("  an error's name", cuGetErrorName(CUDA_SUCCESS, &name));
+    say("  the current context", cuCtxGetCurrent(&context));
+    say("  cuInit", cuInit(0));
+}
+
 int main() {
     setvbuf(stdout, nullptr, _IOLBF, 0);
+    atexit(ask_after_shutdown);
     ask_resolver();
     if (cudaMalloc(&device, SIZE) || cudaMallocHost(&pinned, SIZE) ||
         cudaMallocManaged(&managed, SIZE))
         return EXIT_FAILURE;
+    atexit(ask_version_at_exit);
     cudaStreamCreate(&blocking);
     cudaStreamCreateWithFlags(&first, cudaStreamNonBlocking);
     cudaStreamCreateWithFlags(&second, cudaStreamNonBlocking);

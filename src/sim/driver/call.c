@@ -1,6 +1,7 @@
 #include "sim/driver/call.h"
 #include "sim/driver/context.h"
 #include <pthread.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <time.h>
 
@@ -9,6 +10,7 @@ CUresult cg_sim_fault;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t changed = PTHREAD_COND_INITIALIZER;
 static bool initialised, forked;
+static atomic_bool has_shut_down;
 static _Thread_local bool per_thread_call, in_host_function;
 
 CUresult cg_sim_enter(enum cg_sim_need need, bool per_thread) {
@@ -16,6 +18,8 @@ CUresult cg_sim_enter(enum cg_sim_need need, bool per_thread) {
         return CUDA_ERROR_NOT_INITIALIZED;
     pthread_mutex_lock(&lock);
     per_thread_call = per_thread;
+    if (need >= CG_SIM_INIT && has_shut_down)
+        return CUDA_ERROR_DEINITIALIZED;
     if (need >= CG_SIM_INIT && !initialised)
         return CUDA_ERROR_NOT_INITIALIZED;
     if (need < CG_SIM_HEALTH)
@@ -72,8 +76,17 @@ static void refuse_in_child(void) {
     forked = true;
 }
 
+static void shut_down(void) {
+    has_shut_down = true;
+}
+
+CUresult cg_sim_refuse_after_exit(void) {
+    return has_shut_down ? CUDA_ERROR_DEINITIALIZED : CUDA_SUCCESS;
+}
+
 static CUresult initialise(unsigned flags) {
     const char *visible = getenv("CUDA_VISIBLE_DEVICES");
+    CG_SIM_TRY(cg_sim_refuse_after_exit());
     if (flags)
         return CUDA_ERROR_INVALID_VALUE;
     if (initialised)
@@ -81,6 +94,7 @@ static CUresult initialise(unsigned flags) {
     if (visible && (!*visible || *visible == '-'))
         return CUDA_ERROR_NO_DEVICE;
     pthread_atfork(NULL, NULL, refuse_in_child);
+    atexit(shut_down);
     initialised = true;
     return CUDA_SUCCESS;
 }

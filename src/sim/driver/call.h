@@ -20,6 +20,8 @@ extern CUresult cg_sim_fault;
 CUresult cg_sim_enter(enum cg_sim_need need, bool per_thread);
 CUresult cg_sim_leave(CUresult result);
 bool cg_sim_is_per_thread_call(void);
+/* An error once the exit handler that cuInit registers has run. Needs no lock. */
+CUresult cg_sim_refuse_after_exit(void);
 
 /* Runs a host function without the lock; CUDA calls made in it fail. */
 void cg_sim_call_out(void (*function)(void *), void *argument);

@@ -53,6 +53,7 @@ CUresult cuGetExportTable(const void **out, const CUuuid *id) {
 }
 
 CUresult cuDriverGetVersion(int *out) {
+    CG_SIM_TRY(cg_sim_refuse_after_exit());
     return CG_SIM_GIVE(out, CUDA_VERSION);
 }
 
@@ -71,6 +72,7 @@ static CUresult describe_error(CUresult error, const char **out, bool as_name) {
 }
 
 CUresult cuGetErrorName(CUresult error, const char **out) {
+    CG_SIM_TRY(cg_sim_refuse_after_exit());
     return describe_error(error, out, true);
 }
 
