@@ -7,8 +7,8 @@
 #include <cuda.h>
 #include <dlfcn.h>
 
-extern "C" void *__libc_malloc(size_t);
-extern "C" void __libc_free(void *);
+extern "C" void *__libc_malloc(size_t) noexcept;
+extern "C" void __libc_free(void *) noexcept;
 
 #define CHECK(call) check(call, #call)
 
