@@ -11,7 +11,7 @@
 #include <time.h>
 
 enum {
-    SHELF_SITES = 128,
+    SHELF_SITES = 64,
     PATIENCE_MS = 500,
     REST_PER_WORK = 250, /* so a census takes 0.4% of the time */
     SECOND_NS = 1000000000
@@ -19,6 +19,7 @@ enum {
 
 struct cg_lock cg_census_lock;
 static struct cg_site_account *shelves[(1 << CG_SITE_BITS) / SHELF_SITES];
+static uint64_t holders[CG_COUNT(shelves)]; /* a bit for each account that holds blocks */
 static uint64_t started_ns;
 static struct { uint64_t count_ns, record_ns, highest_bytes; } schedule;
 
@@ -61,10 +62,11 @@ struct cg_site_account *cg_census_account_locked(cg_site site) {
 
 struct cg_site_account *cg_census_next_locked(const struct cg_site_account *previous) {
     cg_site limit = cg_min(cg_site_limit(), 1 << CG_SITE_BITS);
-    for (cg_site site = previous ? previous->held.site + 1 : 0; site < limit; site++) {
-        struct cg_site_account *shelf = shelves[site / SHELF_SITES];
-        if (shelf && shelf[site % SHELF_SITES].held.blocks)
-            return &shelf[site % SHELF_SITES];
+    for (cg_site site = previous ? previous->held.site + 1 : 0; site < limit;
+         site = cg_align_up(site + 1, SHELF_SITES)) {
+        uint64_t rest = holders[site / SHELF_SITES] >> site % SHELF_SITES;
+        if (rest)
+            return &shelves[site / SHELF_SITES][site % SHELF_SITES + __builtin_ctzll(rest)];
     }
     return NULL;
 }
@@ -75,6 +77,7 @@ static void count_block(const struct cg_block *block, void *total) {
     if (!account)
         return;
     if (!account->held.blocks++) {
+        holders[block->allocated / SHELF_SITES] |= 1ULL << block->allocated % SHELF_SITES;
         account->held.site = block->allocated;
         account->held.space = block->space;
         account->sample =
@@ -98,8 +101,10 @@ static void follow_growth(struct cg_site_account *account, uint64_t elapsed_ns) 
 }
 
 size_t cg_census_count_locked(bool is_at_exit) {
-    for (struct cg_site_account *account = NULL; (account = cg_census_next_locked(account));)
+    for (struct cg_site_account *account = NULL; (account = cg_census_next_locked(account));) {
         account->held.blocks = account->held.bytes = 0;
+        holders[account->held.site / SHELF_SITES] &= ~(1ULL << account->held.site % SHELF_SITES);
+    }
     size_t total = 0;
     cg_census_each_block(is_at_exit, count_block, &total);
     uint64_t elapsed_ns = cg_now_ns() - started_ns;

@@ -20,6 +20,7 @@ struct cg_traffic {
     _Atomic bool is_listed;
     struct cg_stream *next;
     struct cg_sighting gate, copy; /* the latest of each */
+    _Atomic uint64_t latest_write;
     struct cg_pending_write writes[4];
 };
 

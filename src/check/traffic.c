@@ -42,6 +42,8 @@ void cg_traffic_writes(struct cg_stream *stream, uint64_t moment, uintptr_t star
     }
     *place = (struct cg_pending_write){cg_min(place->start, start), cg_max(place->end, end),
                                        cg_max(place->moment, moment)};
+    atomic_store_explicit(&traffic->latest_write, cg_max(traffic->latest_write, moment),
+                          memory_order_relaxed);
     cg_unlock(&traffic->lock);
 }
 
@@ -69,6 +71,8 @@ bool cg_traffic_may_write(uintptr_t start, size_t bytes) {
     bool may_write = false;
     for (struct cg_stream *stream = streams; stream && !may_write; stream = stream->traffic.next) {
         struct cg_traffic *traffic = &stream->traffic;
+        if (!is_pending(stream, traffic->latest_write))
+            continue;
         cg_lock(&traffic->lock);
         for (const struct cg_pending_write *write = traffic->writes;
              write < traffic->writes + CG_COUNT(traffic->writes); write++)

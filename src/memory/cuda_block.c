@@ -13,8 +13,9 @@ struct list {
 };
 
 static struct table {
-    struct cg_range_index allocated, registered;
-    struct list lists[CG_CUDA_STATE_COUNT];
+    /* Every call reads these, so nothing that changes shares their cache line. */
+    _Alignas(64) struct cg_range_index allocated, registered;
+    _Alignas(64) struct list lists[CG_CUDA_STATE_COUNT];
     struct cg_cuda_block *round;
     struct cg_recycler recycler;
 } table;

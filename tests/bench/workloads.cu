@@ -6,6 +6,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <deque>
 #include <fstream>
 #include <iostream>
 #include <map>
@@ -91,13 +92,15 @@ double copy_to_local(size_t) {
     return measure(100, [&] { CHECK(cudaMemcpy(local, buffers.device, SMALL, DOWN)); });
 }
 
-double async_copy(size_t bytes) {
-    bytes = std::max(bytes, SMALL);
-    Buffers buffers(bytes);
+double small_uploads(const Buffers &buffers) {
     return measure(
-        bytes > SMALL ? 2 : 500,
-        [&] { CHECK(cudaMemcpyAsync(buffers.device, buffers.pinned, bytes, UP, buffers.stream)); },
+        500,
+        [&] { CHECK(cudaMemcpyAsync(buffers.device, buffers.pinned, SMALL, UP, buffers.stream)); },
         [&] { buffers.wait(); });
+}
+
+double async_copy(size_t) {
+    return small_uploads(Buffers(SMALL));
 }
 
 // The simulator moves no bytes until a wait, so this times the calls alone.
@@ -218,12 +221,15 @@ double among_streams(size_t count) {
     return time;
 }
 
-// The time of one call, over all threads together.
+// The time of one call, over all threads together. Allocation stops all threads, so it comes first.
 double among_threads(size_t count) {
     std::vector<double> times(count);
+    std::deque<Buffers> buffers;
     std::vector<std::thread> threads;
-    for (double &time : times)
-        threads.emplace_back([&time] { time = async_copy(SMALL); });
+    for (size_t i = 0; i < count; i++)
+        buffers.emplace_back(SMALL);
+    for (size_t i = 0; i < count; i++)
+        threads.emplace_back([&, i] { times[i] = small_uploads(buffers[i]); });
     double rate = 0;
     for (size_t i = 0; i < count; i++) {
         threads[i].join();
