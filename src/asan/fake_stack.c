@@ -1,5 +1,6 @@
 #include "asan/fake_stack.h"
 
+#include "base/module.h"
 #include "base/os.h"
 #include <pthread.h>
 
@@ -17,27 +18,40 @@ enum {
     MOST_CLASS_BITS = 28
 };
 
-static uintptr_t slot_from_descriptor; /* 0 while unknown */
+/* Each is a distance from a thread's descriptor. */
+static uintptr_t runtime_tls, slot; /* the slot is 0 while unknown */
+static size_t runtime_tls_bytes;
 
 static uintptr_t own_fake_stack(void) {
     return __asan_get_current_fake_stack ? (uintptr_t)__asan_get_current_fake_stack() : 0;
 }
 
-void cg_fake_stack_search_tls(uintptr_t start, size_t bytes) {
+/* A thread may get its fake stack late, so this is tried again at each scan. */
+static void search_for_slot(void) {
     uintptr_t own = own_fake_stack();
-    uintptr_t at = cg_align_up(start, sizeof at);
-    for (; own && !slot_from_descriptor && at + sizeof at <= start + bytes; at += sizeof at)
-        if (*(const uintptr_t *)at == own)
-            slot_from_descriptor = at - (uintptr_t)pthread_self();
+    for (size_t at = 0; own && !slot && at + sizeof own <= runtime_tls_bytes; at += sizeof own)
+        if (*(const uintptr_t *)((uintptr_t)pthread_self() + runtime_tls + at) == own)
+            slot = runtime_tls + at;
+}
+
+void cg_fake_stack_note_tls(uintptr_t code, uintptr_t start, size_t bytes) {
+    struct cg_module runtime;
+    if (!cg_module_of((uintptr_t)__asan_get_current_fake_stack, &runtime) || code < runtime.start ||
+        code >= runtime.end)
+        return;
+    runtime_tls = start - (uintptr_t)pthread_self();
+    runtime_tls_bytes = bytes;
+    search_for_slot();
 }
 
 bool cg_fake_stack_of(uintptr_t descriptor, uintptr_t *start, uintptr_t *end) {
     *start = *end = 0;
-    if (!slot_from_descriptor)
+    search_for_slot();
+    if (!slot)
         return !own_fake_stack();
     uintptr_t header = 0;
     uintptr_t class_bits = 0;
-    if (!cg_read_word(descriptor + slot_from_descriptor, &header) || !header ||
+    if (!cg_read_word(descriptor + slot, &header) || !header ||
         !cg_read_word(header + FRAME_CLASSES * sizeof header, &class_bits))
         return true; /* it has none yet, or has just ended */
     if (class_bits < LEAST_CLASS_BITS || class_bits > MOST_CLASS_BITS)

@@ -4,9 +4,9 @@
 
 #include "base/compiler.h"
 
-/* Takes each module's thread-local block of the initial thread, to learn where ASan notes a
- * thread's fake stack. */
-void cg_fake_stack_search_tls(uintptr_t start, size_t bytes);
+/* Takes an address in each module, and its thread-local block in the calling thread. ASan's own
+ * block holds the address of the thread's fake stack. */
+void cg_fake_stack_note_tls(uintptr_t code, uintptr_t start, size_t bytes);
 
 /* That of the thread with this pthread_t; empty if it has none. False if that cannot be told. */
 bool cg_fake_stack_of(uintptr_t descriptor, uintptr_t *start, uintptr_t *end);

@@ -22,6 +22,7 @@ static bool visit_folder(long folder, cg_task_visitor *visit, void *argument) {
         return false;
     _Alignas(struct dirent64) char entries[2048];
     long count = 0;
+    bool has_met_self = false; /* not if /proc belongs to another PID namespace */
     while ((count = syscall(SYS_getdents64, folder, entries, sizeof entries)) > 0) {
         for (long at = 0; at < count;) {
             const struct dirent64 *entry = (const struct dirent64 *)(entries + at);
@@ -30,11 +31,12 @@ static bool visit_folder(long folder, cg_task_visitor *visit, void *argument) {
             uintptr_t head = 0;
             if (id && !find_robust_list(id, &head))
                 return false;
+            has_met_self |= head == own_head;
             if (head && !visit(id, head - own_head + (uintptr_t)pthread_self(), argument))
                 return false;
         }
     }
-    return count == 0;
+    return count == 0 && has_met_self;
 }
 
 /* libc's wrappers would let a thread be cancelled here, with its callers' locks held. */

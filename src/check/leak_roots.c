@@ -90,7 +90,8 @@ static int add_tls(struct dl_phdr_info *module, size_t size, void *unused) {
         if (module->dlpi_phdr[i].p_type != PT_TLS)
             continue;
         cg_leak_roots_add((uintptr_t)module->dlpi_tls_data, module->dlpi_phdr[i].p_memsz);
-        cg_fake_stack_search_tls((uintptr_t)module->dlpi_tls_data, module->dlpi_phdr[i].p_memsz);
+        cg_fake_stack_note_tls(module->dlpi_addr + module->dlpi_phdr[i].p_vaddr,
+                               (uintptr_t)module->dlpi_tls_data, module->dlpi_phdr[i].p_memsz);
     }
     return 0;
 }

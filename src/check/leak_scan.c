@@ -9,6 +9,7 @@
 #include "check/leak_uploads.h"
 #include "check/services.h"
 #include "heap/heap.h"
+#include "report/history.h"
 #include <errno.h>
 #include <string.h>
 #include <sys/syscall.h>
@@ -206,8 +207,10 @@ static bool is_kept_out_of_sight(const struct cg_leak_block *block) {
 }
 
 static void read_roots(void) {
-    if (!cg_leak_roots_each(scan.request.frame, read_range))
+    if (!cg_leak_roots_each(scan.request.frame, read_range)) {
+        cg_count(CG_COUNT_BLIND_LEAK_SCANS);
         scan.has_failed = true;
+    }
     read_batch();
     for (size_t i = 0; i < scan.blocks.count; i++)
         if (is_kept_out_of_sight(&scan.blocks.all[i]))

@@ -14,6 +14,10 @@
     X(CUDA_BLOCKS, "cuda_blocks", NULL)                                                            \
     X(UNKNOWN_BOUNDS, "buffers_of_unknown_bounds", "copy buffers of unknown bounds")               \
     X(UNGUARDED_BLOCKS, "cuda_blocks_unguarded", "CUDA blocks left without guards")                \
+    X(SKIPPED_EXIT_CHECKS, "exit_checks_skipped",                                                  \
+      "device guards and leaks at an exit during a CUDA call")                                     \
+    X(BLIND_LEAK_SCANS, "leak_scans_without_roots",                                                \
+      "leaks, in scans that could not list all memory and threads")                                \
     X(UNKNOWN_ENTRIES, "driver_entries_unknown", "driver entries newer than cuguard")
 
 enum cg_count {

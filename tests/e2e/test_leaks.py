@@ -1,9 +1,11 @@
 """Leaks, and what the log keeps of a run that used its memory up."""
 
 import signal
+import subprocess
+from dataclasses import replace
 
 import pytest
-from harness import ASAN_MODES, GCC_ASAN, LINK, MODES, Harness, Mode
+from harness import ASAN_MODES, CLANG_ASAN, GCC_ASAN, LINK, MODES, Harness, Mode
 from machine import has_gpu, toolkit
 from outcome import Expected, leading_place
 from sources import PROGRAMS, scenarios
@@ -58,6 +60,25 @@ def test_locals_that_asan_keeps_off_the_stack(harness: Harness, mode: Mode, name
     )
     assert [finding["kind"] for finding in run.findings] == ["leak"] * (name in LEAKS)
     assert run.of_type("note") == []
+
+
+@pytest.mark.parametrize("name", ["in_threads", "pool_in_another_threads_locals"])
+def test_fake_stacks_that_are_made_late(harness: Harness, name: str) -> None:
+    mode = replace(CLANG_ASAN, flags=("-g", "-fsanitize-address-use-after-return=always"))
+    run = harness.run(FILE, name, mode=mode)
+    assert [finding["kind"] for finding in run.findings] == ["leak"] * (name in LEAKS)
+
+
+def test_scan_that_cannot_list_the_threads_proves_nothing(harness: Harness) -> None:
+    """In a new PID namespace, the old /proc gives ids that mean nothing."""
+    apart = ["unshare", "--map-root-user", "--pid", "--fork"]
+    if subprocess.run([*apart, "true"], check=False).returncode:
+        pytest.skip("no PID namespace can be made here")
+    program = (harness.build(FILE, GCC_ASAN), "bug", "pool_in_another_threads_locals")
+    run = harness.execute(*apart, *program, environment={"ASAN_OPTIONS": "detect_leaks=0"})
+    run.assert_silent()
+    assert run.summary["leak_scans_without_roots"] > 0
+    assert run.says("Not checked: leaks")
 
 
 @pytest.mark.parametrize("name", MOVING_POOLS)
