@@ -1,6 +1,5 @@
 #include "entry/fatal.h"
 
-#include "base/os.h"
 #include "base/thread.h"
 #include "base/unwind.h"
 #include "check/access.h"
@@ -12,12 +11,7 @@
 #include "report/summary.h"
 #include <stdlib.h>
 
-enum {
-    EXIT_PATIENCE_MS = 10000 /* the exit may need a lock that the crashed thread holds */
-};
-
 static bool (*is_bystander)(void);
-static _Atomic int exiting_thread;
 
 void cg_fatal_start(bool (*test)(void)) {
     is_bystander = test;
@@ -121,21 +115,8 @@ void cg_fatal_after_handler(int number, const void *context) {
         explain(&handled->crash);
 }
 
-void cg_fatal_prolong_exit(void) {
-    exiting_thread = cg_thread_id();
-}
-
-static void await_exit_of_other_thread(void) {
-    if (!exiting_thread || exiting_thread == cg_thread_id())
-        return;
-    for (int waited = 0; waited < EXIT_PATIENCE_MS; waited++)
-        cg_sleep_us(1000);
-}
-
 void cg_fatal_signal(int number, const siginfo_t *info, const void *context) {
     struct cg_crash crash = crash_from(number, info, context);
-    if (crash.is_fault)
-        await_exit_of_other_thread();
     const struct handled *handled = crash.is_fault ? NULL : last_handled();
     if (handled && is_inside_handler(handled)) {
         crash = handled->crash;

@@ -18,8 +18,5 @@ void cg_fatal_after_handler(int number, const void *context);
 
 /* No handler is left. Returns unless there was a finding. */
 void cg_fatal_signal(int number, const siginfo_t *info, const void *context);
-/* Without cuguard the process would be gone by now. Its other threads may be using what destructors
- * have destroyed, as in CUDA's runtime, so from here on a crash of theirs waits for the end. */
-void cg_fatal_prolong_exit(void);
 /* The program calls _exit, perhaps from its handler. */
 void cg_fatal_exit(void);

@@ -1,5 +1,6 @@
 entry_sources = files(
   'api.c',
+  'ending.c',
   'fatal.c',
   'fortify.c',
   'function_exit.c',

@@ -16,6 +16,7 @@
 #include "driver/lookup.h"
 #include "driver/start.h"
 #include "entry/allocator.h"
+#include "entry/ending.h"
 #include "entry/fatal.h"
 #include "entry/fortify.h"
 #include "entry/monitor.h"
@@ -23,6 +24,7 @@
 #include "entry/threads.h"
 #include "heap/heap.h"
 #include "memory/names.h"
+#include "report/history.h"
 #include "report/output.h"
 #include "report/report.h"
 #include "report/summary.h"
@@ -69,8 +71,10 @@ static void before_driver_ends(void) {
         return;
     }
     cg_census_records_allow(false);
-    if (cg_driver_call_is_active()) /* a signal handler exits, and the driver may hold its locks */
+    if (!cg_ending_may_call_driver()) {
+        cg_count(CG_COUNT_SKIPPED_EXIT_CHECKS);
         return;
+    }
     cg_sweep_cuda(&(struct cg_call){0});
     cg_leaks_report_lost();
     if (cg_run.has_asan && cg_run.findings) { /* LeakSanitizer would tell it all again */
@@ -121,7 +125,7 @@ static bool has_missed_cuda(void) {
 static void after_destructors(int status, void *unused) {
     (void)status;
     (void)unused;
-    cg_fatal_prolong_exit();
+    cg_ending_prolong();
     cg_sweep_host(&(struct cg_call){0});
     await_other_threads_finding();
     if (cg_run.uses_cuda)
@@ -139,6 +143,7 @@ static void finish_early(void) {
 
 CG_EXPORT void _exit(int status) {
     if (getpid() == process_id) {
+        cg_ending_yield();
         cg_fatal_exit();
         if (cg_run.uses_cuda)
             cg_sweep_host(&(struct cg_call){0});

@@ -3,6 +3,7 @@
 #include "asan/asan.h"
 #include "base/loader.h"
 #include "check/transfer.h"
+#include "entry/ending.h"
 #include "entry/fatal.h"
 #include <errno.h>
 #include <signal.h>
@@ -85,6 +86,7 @@ static void on_signal(int number, siginfo_t *info, void *context) {
     int saved = errno;
     if (cg_fatal_is_own_trap(number, info, context))
         return;
+    cg_ending_yield();
     struct disposition *disposition = disposition_of(number);
     if (!has_handler(disposition->current)) {
         cg_fatal_signal(number, info, context);

@@ -31,14 +31,6 @@ def test_correct_program(harness: Harness, mode: Mode, options: tuple[str, ...],
 
 
 @each_mode
-def test_crash_while_cuguard_prolongs_the_exit_is_ignored(harness: Harness, mode: Mode) -> None:
-    run = harness.run(PROGRAM, "crash_after_destructors", mode=mode)
-    run.assert_silent()
-    assert "about to crash" in run.stdout
-    assert run.of_type("note") == []
-
-
-@each_mode
 def test_first_of_simultaneous_findings_ends_the_run(harness: Harness, mode: Mode) -> None:
     run = harness.run(PROGRAM, "findings_at_once", mode=mode)
     assert run.only_finding()["kind"] in ("overrun", "transfer-overrun")

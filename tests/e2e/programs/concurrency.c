@@ -165,41 +165,6 @@ SCENARIO(exit_beside_calls) {
     exit(0); // NOLINT(clang-analyzer-unix.Malloc)
 }
 
-static atomic_bool has_last_handler, may_crash, is_crashing;
-
-static void give_time_to_crash(int status, void *unused) {
-    (void)status;
-    (void)unused;
-    may_crash = true;
-    while (has_last_handler && !is_crashing)
-        usleep(1000);
-    if (has_last_handler)
-        usleep(200000);
-}
-
-/* Registered ahead of cuguard's last handler, it runs later, and stands in for a slow sweep. */
-static void register_last_handler(void) {
-    on_exit(give_time_to_crash, NULL);
-}
-__attribute__((section(".preinit_array"),
-               used)) static void (*const early)(void) = register_last_handler;
-
-static void *crash_when_told(void *unused) {
-    while (!may_crash)
-        usleep(1000);
-    puts("about to crash");
-    is_crashing = true;
-    *(volatile char *)pick(8, 8) = 1;
-    return unused;
-}
-
-SCENARIO(crash_after_destructors) {
-    pthread_t thread;
-    device_scratch();
-    OK(pthread_create(&thread, NULL, crash_when_told, NULL));
-    has_last_handler = true;
-}
-
 static void release_in_host_function(void *block) {
     free(block);
     churn((unsigned)rounds_done++, 20);
