@@ -171,6 +171,7 @@ static void *lend_pool(void *unused) {
     lent_pool = pool;
     pthread_barrier_wait(&turn);
     pthread_barrier_wait(&turn);
+    lent_pool = NULL;
     return unused;
 }
 
