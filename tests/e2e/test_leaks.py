@@ -69,6 +69,7 @@ def test_fake_stacks_that_are_made_late(harness: Harness, name: str) -> None:
     assert [finding["kind"] for finding in run.findings] == ["leak"] * (name in LEAKS)
 
 
+@pytest.mark.skipif(has_gpu(), reason="the real driver does not start in such a namespace")
 def test_scan_that_cannot_list_the_threads_proves_nothing(harness: Harness) -> None:
     """In a new PID namespace, the old /proc gives ids that mean nothing."""
     apart = ["unshare", "--map-root-user", "--pid", "--fork"]
