@@ -3,6 +3,8 @@
 #include "base/options.h"
 #include "base/os.h"
 #include "base/text.h"
+#include "check/flight.h"
+#include "check/launch_log.h"
 #include "check/leak_owner.h"
 #include "check/leak_scan.h"
 #include "heap/span.h"
@@ -20,6 +22,7 @@ enum {
     LEAST_NS_PER_BLOCK = 200,
     SMALL_HEAP_BLOCKS = 65536,
     FIRST_LOOKS = 24,
+    MOST_CALLS_PUT_OFF = 32,
     CENSUS_PATIENCE_MS = 1000,
     CONTAINER_NODES = 2048,
     NODE_BYTES = 256,
@@ -45,6 +48,8 @@ static struct {
     uint64_t needed_ns;   /* a scan is not begun with less */
     bool has_seen_loss;
 } looks;
+
+_Atomic int cg_leaks_calls_left_to_look;
 
 /* A graph keeps pointers where no scan sees them, so loss before one was built proves nothing. */
 static _Atomic unsigned graph_epoch;
@@ -218,7 +223,14 @@ static uint64_t end_of_rest_ns(void) {
     return looks.spent_ns > allowed_ns ? cg_now_ns() + (looks.spent_ns - allowed_ns) * 250 : 0;
 }
 
-void cg_leaks_after_calls(const struct cg_call *call) {
+/* The first looks at a small heap go by counts alone, so that a short run's verdict does not
+ * depend on the machine's load, or on when the background thread takes its census. */
+static bool is_urgent(size_t blocks) {
+    return blocks >= looks.urgent_at_blocks ||
+           (looks.count < FIRST_LOOKS && looks.urgent_at_blocks != SIZE_MAX);
+}
+
+void cg_leaks_after_calls(void) {
     if (!looks.started_ns)
         return;
     uint64_t calls =
@@ -226,14 +238,21 @@ void cg_leaks_after_calls(const struct cg_call *call) {
     size_t blocks = cg_cuda_blocks_totals(CG_CUDA_LIVE).blocks;
     if (calls < looks.due_at_calls && blocks < looks.due_at_blocks && !has_heap_grown())
         return;
-    /* The first looks at a small heap go by counts alone, so that a short run's verdict does not
-     * depend on the machine's load, or on when the background thread takes its census. */
-    bool is_urgent = blocks >= looks.urgent_at_blocks ||
-                     (looks.count < FIRST_LOOKS && looks.urgent_at_blocks != SIZE_MAX);
-    if (!can_scan() || (!is_urgent && cg_now_ns() < looks.not_before_ns))
+    if (!cg_leaks_look_is_due() && can_scan() &&
+        (is_urgent(blocks) || cg_now_ns() >= looks.not_before_ns))
+        cg_leaks_calls_left_to_look = MOST_CALLS_PUT_OFF;
+}
+
+/* A look can outlast the queued work, and a race against that work could then not be proven. */
+void cg_leaks_look(const struct cg_call *call) {
+    bool has_pending_work = cg_flights_any() || !cg_launch_log_is_idle();
+    if (has_pending_work && --cg_leaks_calls_left_to_look > 0)
         return;
-    if (is_urgent ? !cg_lock_within(&cg_census_lock, CENSUS_PATIENCE_MS)
-                  : !cg_lock_try(&cg_census_lock))
+    cg_leaks_calls_left_to_look = 0;
+    uint64_t calls = looks.calls;
+    size_t blocks = cg_cuda_blocks_totals(CG_CUDA_LIVE).blocks;
+    if (is_urgent(blocks) ? !cg_lock_within(&cg_census_lock, CENSUS_PATIENCE_MS)
+                          : !cg_lock_try(&cg_census_lock))
         return;
     int saved = errno;
     looks.count++;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "check/call.h"
+#include <stdatomic.h>
 
 /* At the first CUDA call of a process. */
 void cg_leaks_start(void);
@@ -11,8 +12,17 @@ enum {
     CG_CALLS_BETWEEN_LEAK_CHECKS = 8
 };
 
-/* After that many CUDA calls of a thread, with no lock held. Nearly always it only counts. */
-void cg_leaks_after_calls(const struct cg_call *call);
+/* After that many CUDA calls of a thread. Decides whether a look is due. */
+void cg_leaks_after_calls(void);
+
+extern CG_HIDDEN _Atomic int cg_leaks_calls_left_to_look;
+
+static inline bool cg_leaks_look_is_due(void) {
+    return atomic_load_explicit(&cg_leaks_calls_left_to_look, memory_order_relaxed) > 0;
+}
+
+/* After each CUDA call while one is due, with no lock held. It may be put off for some calls. */
+void cg_leaks_look(const struct cg_call *call);
 
 /* Of the intercepted entries, only the cuGraph family begins with these letters. */
 static inline bool cg_leaks_is_graph_call(const struct cg_call *call) {

@@ -148,7 +148,9 @@ CG_NOINLINE static CUresult end_with_chores(struct cg_hook *hook) {
     if (cg_leaks_is_graph_call(&hook->call))
         cg_leaks_after_graph_call(&hook->call);
     if (calls % CG_CALLS_BETWEEN_LEAK_CHECKS == 0)
-        cg_leaks_after_calls(&hook->call);
+        cg_leaks_after_calls();
+    if (cg_leaks_look_is_due())
+        cg_leaks_look(&hook->call);
     if (hook->has_paused_leaks)
         cg_asan_resume_leak_tracking();
     is_active = false;
@@ -160,7 +162,7 @@ CG_HOT CUresult cg_hook_end(struct cg_hook *hook) {
     atomic_store_explicit(&hook->history->in_progress, NULL, memory_order_relaxed);
     if (CG_UNLIKELY(hook->result || hook->has_paused_leaks || cg_forgiven_overrun ||
                     hook->history->counts[CG_COUNT_CALLS] % CG_CALLS_BETWEEN_LEAK_CHECKS == 0 ||
-                    cg_leaks_is_graph_call(&hook->call)))
+                    cg_leaks_look_is_due() || cg_leaks_is_graph_call(&hook->call)))
         return end_with_chores(hook);
     is_active = false;
     return CUDA_SUCCESS;

@@ -36,6 +36,11 @@ def test_race_names_copy_and_wait(harness: Harness, name: str, mode: Mode, exact
         assert run.says(scenario.place(mark))
 
 
+@pytest.mark.parametrize("name", ["waits_in_each_step", "never_waits"])
+def test_looks_for_leaks_keep_out_of_a_races_way(harness: Harness, name: str) -> None:
+    harness.run("look_timing.cu", name).assert_silent()
+
+
 @pytest.mark.parametrize("name", BATCHES)
 def test_batch_that_the_driver_waited_for_is_a_note(harness: Harness, name: str) -> None:
     run = run_flight(harness, name, "exact=0")
