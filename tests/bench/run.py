@@ -55,8 +55,8 @@ LATE_BUGS = {
     "kernel": "a kernel's store past a device block",
 }
 TRAINING = {
-    "small": "PyTorch step, bound by the host",
-    "large": "PyTorch step, bound by the GPU",
+    "small": "PyTorch step, small transformer",
+    "large": "PyTorch step, large transformer",
 }
 # What it reads is the noise in every other column.
 CONTROL = Mode("plain again")

@@ -8,7 +8,7 @@ from functools import cache
 
 import torch
 
-# Width, layers, sequences and their length. The GPU runs the first faster than the host queues it.
+# Width, layers, sequences and their length.
 MODELS = {"small": (128, 2, 8, 32), "large": (1024, 4, 32, 256)}
 WORDS = 1000
 WARM_UP_STEPS = 20
