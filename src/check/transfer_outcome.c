@@ -51,9 +51,6 @@ CG_COLD static void report_wrong_space(const struct cg_use *use, const struct cg
 
 CG_HOT void cg_transfer_completed(const struct cg_call *call, const struct cg_transfer *transfer) {
     const struct cg_side *from = &transfer->from;
-    /* After a real driver's copy, the lines that hold the guards are out of the cache. */
-    __builtin_prefetch((void *)(transfer->to.extent.start - 1));
-    __builtin_prefetch((void *)(transfer->to.extent.start + transfer->to.extent.span));
     if (!from->record || from->space != CG_SPACE_DEVICE)
         return;
     if (CG_UNLIKELY(contradicts_claim(from)))
