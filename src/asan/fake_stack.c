@@ -44,6 +44,10 @@ void cg_fake_stack_note_tls(uintptr_t code, uintptr_t start, size_t bytes) {
     search_for_slot();
 }
 
+static bool read_word(uintptr_t address, uintptr_t *word) {
+    return cg_read_through_kernel(word, address, sizeof *word) == sizeof *word;
+}
+
 bool cg_fake_stack_of(uintptr_t descriptor, uintptr_t *start, uintptr_t *end) {
     *start = *end = 0;
     search_for_slot();
@@ -51,8 +55,8 @@ bool cg_fake_stack_of(uintptr_t descriptor, uintptr_t *start, uintptr_t *end) {
         return !own_fake_stack();
     uintptr_t header = 0;
     uintptr_t class_bits = 0;
-    if (!cg_read_word(descriptor + slot, &header) || !header ||
-        !cg_read_word(header + FRAME_CLASSES * sizeof header, &class_bits))
+    if (!read_word(descriptor + slot, &header) || !header ||
+        !read_word(header + FRAME_CLASSES * sizeof header, &class_bits))
         return true; /* it has none yet, or has just ended */
     if (class_bits < LEAST_CLASS_BITS || class_bits > MOST_CLASS_BITS)
         return false;

@@ -5,8 +5,7 @@
 #include <string.h>
 
 enum {
-    SLAB_BYTES = 256 * 1024,
-    CACHE_LINE = 64
+    SLAB_BYTES = 256 * 1024
 };
 
 /* A slab is not written until it is in use: ThreadSanitizer cannot see a spare one be unmapped. */
@@ -19,7 +18,7 @@ static struct slab *_Atomic current;
 void *cg_arena_alloc(size_t bytes) {
     if (bytes > SLAB_BYTES / 8)
         return cg_pages_map(bytes);
-    size_t alignment = bytes % CACHE_LINE ? 16 : CACHE_LINE;
+    size_t alignment = bytes % CG_CACHE_LINE ? 16 : CG_CACHE_LINE;
     for (;;) {
         struct slab *slab = atomic_load(&current);
         size_t used = slab ? atomic_load(&slab->used) : SLAB_BYTES;

@@ -20,6 +20,7 @@
 /* Initial-exec TLS never calls malloc. A late dlopen has little of it: keep to a few words. */
 #define CG_THREAD_LOCAL _Thread_local __attribute__((tls_model("initial-exec")))
 
+#define CG_CACHE_LINE 64
 #define CG_KIB ((size_t)1 << 10)
 #define CG_MIB ((size_t)1 << 20)
 

@@ -120,10 +120,9 @@ uint64_t cg_random(void) {
     return cg_hash_bits(cg_now_ns() ^ (uintptr_t)&value, 63);
 }
 
-bool cg_read_word(uintptr_t address, uintptr_t *word) {
-    const struct iovec from = {(void *)address, sizeof *word}, into = {word, sizeof *word};
-    return call(SYS_process_vm_readv, cg_thread_id(), (long)&into, 1, (long)&from, 1, 0) ==
-           sizeof *word;
+long cg_read_through_kernel(void *buffer, uintptr_t start, size_t bytes) {
+    const struct iovec from = {(void *)start, bytes}, into = {buffer, bytes};
+    return call(SYS_process_vm_readv, cg_thread_id(), (long)&into, 1, (long)&from, 1, 0);
 }
 
 int cg_thread_id(void) {

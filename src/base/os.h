@@ -23,7 +23,8 @@ bool cg_pages_protect(void *pages, size_t bytes, int protection);
 bool cg_is_readable(uintptr_t address);
 bool cg_is_writable(uintptr_t address);
 bool cg_is_mapped(uintptr_t address);
-bool cg_read_word(uintptr_t address, uintptr_t *word);
+/* Returns the bytes read, or minus the error: EFAULT, or another if a sandbox refuses the call. */
+long cg_read_through_kernel(void *buffer, uintptr_t start, size_t bytes);
 
 uint64_t cg_now_ns(void);        /* monotonic */
 uint64_t cg_wall_clock_ms(void); /* since 1970 */

@@ -12,7 +12,6 @@
 #include "check/watch.h"
 #include "heap/heap.h"
 #include "report/history.h"
-#include "report/report.h"
 #include "report/summary.h"
 
 enum {

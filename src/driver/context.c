@@ -13,9 +13,8 @@ static _Atomic int retains[COUNTED_DEVICES];
 
 bool cg_on_context_end(struct cg_hook *hook, CUcontext context) {
     hook->context = context;
-    if (!context)
-        return true;
-    cg_lifetime_context_may_end(&hook->call, context);
+    if (context)
+        cg_lifetime_context_may_end(&hook->call, context);
     return true;
 }
 

@@ -10,7 +10,6 @@ enum {
     HOT_FREES = 300,
     SHORT_QUEUE_BYTES = 128 * CG_KIB,
     PREFETCHED_BYTES = 256,
-    CACHE_LINE_BYTES = 64,
     RING_WAIT = 32,
     RING_BATCH = 32,
     STACK_BATCH_BYTES = 4 * CG_KIB,
@@ -136,7 +135,7 @@ static void make_ready(struct cg_cache *cache, unsigned class_index, struct cg_s
 /* It has lain untouched for long, and is next to be verified. A stale entry does no harm. */
 static void prefetch_oldest(const struct cg_queue *queue) {
     uintptr_t start = queue->slots[queue->head % CG_WAITING_SLOTS].start;
-    for (size_t at = 0; at <= PREFETCHED_BYTES; at += CACHE_LINE_BYTES)
+    for (size_t at = 0; at <= PREFETCHED_BYTES; at += CG_CACHE_LINE)
         __builtin_prefetch((void *)(start + at));
 }
 

@@ -5,9 +5,6 @@
 #include "memory/guard.h"
 #include <errno.h>
 #include <stdatomic.h>
-#include <sys/syscall.h>
-#include <sys/uio.h>
-#include <unistd.h>
 
 static const struct cg_heap_observer *_Atomic current_observer;
 static _Atomic uint64_t latest_repair_ns;
@@ -21,15 +18,11 @@ void cg_heap_observe(const struct cg_heap_observer *observer) {
 /* Where the zone's bytes can be read safely, or NULL. Another thread may protect them at any
  * moment, so the kernel copies them, where it is allowed to. */
 static const void *readable_contents(const struct cg_zone *zone, uint64_t *buffer) {
-    struct iovec to = {(char *)buffer + zone->start % sizeof *buffer, zone->bytes};
-    struct iovec from = {(void *)zone->start, zone->bytes};
-    int saved = errno;
-    long copied = syscall(SYS_process_vm_readv, (long)cg_thread_id(), &to, 1L, &from, 1L, 0L);
-    bool is_refused = copied < 0 && errno != EFAULT;
-    errno = saved;
-    if (is_refused)
-        return cg_is_readable(zone->start) ? from.iov_base : NULL;
-    return copied == (long)zone->bytes ? to.iov_base : NULL;
+    char *contents = (char *)buffer + zone->start % sizeof *buffer;
+    long copied = cg_read_through_kernel(contents, zone->start, zone->bytes);
+    if (copied < 0 && copied != -EFAULT)
+        return cg_is_readable(zone->start) ? (const void *)zone->start : NULL;
+    return copied == (long)zone->bytes ? contents : NULL;
 }
 
 static bool find_in(const struct cg_zone *zone, const void *contents, struct cg_damage *damage) {

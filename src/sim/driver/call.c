@@ -18,8 +18,8 @@ CUresult cg_sim_enter(enum cg_sim_need need, bool per_thread) {
         return CUDA_ERROR_NOT_INITIALIZED;
     pthread_mutex_lock(&lock);
     per_thread_call = per_thread;
-    if (need >= CG_SIM_INIT && has_shut_down)
-        return CUDA_ERROR_DEINITIALIZED;
+    if (need >= CG_SIM_INIT)
+        CG_SIM_TRY(cg_sim_refuse_after_exit());
     if (need >= CG_SIM_INIT && !initialised)
         return CUDA_ERROR_NOT_INITIALIZED;
     if (need < CG_SIM_HEALTH)
