@@ -1,6 +1,8 @@
 // Usage: cuguard -- in_process TURNS   Times the same driver calls past cuguard and through it, in
 // turns within one process, and prints `NAME MODE NANOSECONDS` for each turn. A GPU answers one
 // process up to 15% faster than the next, which hides a few percent. run.py drives it.
+#include "common.h"
+
 #include <chrono>
 #include <cstdio>
 #include <cstdlib>
@@ -10,25 +12,9 @@
 extern "C" void *__libc_malloc(size_t) noexcept;
 extern "C" void __libc_free(void *) noexcept;
 
-#define CHECK(call) check(call, #call)
-
 namespace {
 
-constexpr size_t SMALL = 64, PARTIAL_BYTES = 32 << 10;
 constexpr int WARM_UP_TURNS = 40;
-
-void check(int error, const char *call) {
-    if (!error)
-        return;
-    fprintf(stderr, "%s: error %d\n", call, error);
-    exit(EXIT_FAILURE);
-}
-
-__global__ void nothing() {}
-
-__global__ void scale(double *values, double factor) {
-    values[blockIdx.x * blockDim.x + threadIdx.x] *= factor;
-}
 
 struct Route {
     const char *mode;

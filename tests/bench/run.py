@@ -145,7 +145,7 @@ def read_settings() -> argparse.Namespace:
     parser.add_argument("prefix", type=lambda path: Path(path).resolve(), help="an installation")
     parser.add_argument("--rounds", type=int, default=5, help="of new processes")
     parser.add_argument("--turns", type=int, default=10, help="in a round, side by side")
-    parser.add_argument("--turn-seconds", type=float, default=0.02)
+    parser.add_argument("--turn-seconds", "--seconds", type=float, default=0.02)
     parser.add_argument("--calls", type=int, nargs="+", default=[10**6, 10**7], help="for memory")
     parser.add_argument("--parts", nargs="+", choices=parts, default=parts)
     parser.add_argument("--program", action="append", default=[], metavar="NAME=COMMAND")

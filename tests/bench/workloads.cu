@@ -1,6 +1,8 @@
 // Usage: workloads SECONDS [NAME[=N]]...   Prints `NAME NANOSECONDS` for one step of each workload,
 // averaged over that time, and then the process's peak memory. Without names, it reads them from
 // standard input, and answers each at once. run.py drives it.
+#include "common.h"
+
 #include <algorithm>
 #include <chrono>
 #include <cstdio>
@@ -14,26 +16,11 @@
 #include <thread>
 #include <vector>
 
-#define CHECK(call) check(call, #call)
-
 namespace {
 
-constexpr size_t SMALL = 64, PARTIAL_BYTES = 32 << 10, LARGE = 32 << 20;
+constexpr size_t LARGE = 32 << 20;
 constexpr auto UP = cudaMemcpyHostToDevice, DOWN = cudaMemcpyDeviceToHost;
 double seconds;
-
-void check(cudaError_t error, const char *call) {
-    if (error == cudaSuccess)
-        return;
-    fprintf(stderr, "%s: %s\n", call, cudaGetErrorString(error));
-    exit(EXIT_FAILURE);
-}
-
-__global__ void nothing() {}
-
-__global__ void scale(double *values, double factor) {
-    values[blockIdx.x * blockDim.x + threadIdx.x] *= factor;
-}
 
 template <class Batch> double run_for(double duration, int steps_a_batch, Batch batch) {
     using clock = std::chrono::steady_clock;

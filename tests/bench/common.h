@@ -1,0 +1,23 @@
+// What the two timing programs share, so that their rows of the same name do the same work.
+#pragma once
+
+#include <cstdio>
+#include <cstdlib>
+
+#define CHECK(call) check(call, #call)
+
+constexpr size_t SMALL = 64, PARTIAL_BYTES = 32 << 10;
+
+// The runtime and the driver give their common errors the same numbers.
+static void check(int error, const char *call) {
+    if (!error)
+        return;
+    fprintf(stderr, "%s: %s (%d)\n", call, cudaGetErrorString(cudaError_t(error)), error);
+    exit(EXIT_FAILURE);
+}
+
+static __global__ void nothing() {}
+
+static __global__ void scale(double *values, double factor) {
+    values[blockIdx.x * blockDim.x + threadIdx.x] *= factor;
+}
