@@ -30,6 +30,14 @@ def test_correct_program(harness: Harness, mode: Mode, options: tuple[str, ...],
     assert len(run.stderr.splitlines()) == 1
 
 
+@pytest.mark.skipif(has_gpu(), reason="a real driver takes too long to start so many times")
+def test_context_never_ends_under_a_check(harness: Harness) -> None:
+    """The race is narrow: if exit were to end the context, one run in twenty would crash."""
+    for _ in range(100):
+        run = harness.run(PROGRAM, "exit_beside_calls", variant="fixed", options=("exact=1",))
+        run.assert_silent()
+
+
 @each_mode
 def test_first_of_simultaneous_findings_ends_the_run(harness: Harness, mode: Mode) -> None:
     run = harness.run(PROGRAM, "findings_at_once", mode=mode)
