@@ -78,6 +78,8 @@ bool cg_exhaustion_explain(const void *context, uintptr_t address) {
         if (tally->bytes > worst->bytes)
             worst = tally;
     const struct cg_finding finding = {
+        .origin = CG_ORIGIN_HOST,
+        .strength = CG_PROVEN,
         .problem = CG_STACK_EXHAUSTED,
         .at = stack_from(context, worst->function),
         .stack = {limit, worst->bytes, worst->frames, self->id == getpid()}};

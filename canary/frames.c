@@ -160,8 +160,11 @@ void cg_frame_exit(uintptr_t function, const struct cg_caller *caller,
     struct frame *frame = find_exiting(shadow, function, caller);
     const char *changed = frame ? what_changed(frame, caller) : NULL;
     if (changed) {
-        cg_report(&(struct cg_finding){
-            .problem = CG_FRAME_SMASHED, .detail = changed, .at = site_of(shadow, frame, caller)});
+        cg_report(&(struct cg_finding){.origin = CG_ORIGIN_HOST,
+                                       .strength = CG_PROVEN,
+                                       .problem = CG_FRAME_SMASHED,
+                                       .detail = changed,
+                                       .at = site_of(shadow, frame, caller)});
         cg_report_finish();
     }
     for (size_t i = 0; frame && i < cg_min(frame->buffer_count, BUFFERS_A_FRAME); i++) {

@@ -121,6 +121,8 @@ static cg_site stack_up_to(const struct cg_caller *caller, const struct local *l
 CG_COLD static void report_damage(const struct cg_caller *caller, const char *entry,
                                   const struct local *local, const struct cg_damage *damage) {
     const struct cg_finding finding = {.problem = CG_LOCAL_DAMAGED,
+                                       .origin = CG_ORIGIN_HOST,
+                                       .strength = CG_PROVEN,
                                        .entry = entry,
                                        .at = stack_up_to(caller, local),
                                        .buffer = local->block,

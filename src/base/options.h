@@ -19,6 +19,7 @@
     X(PATH,           log_file,      "",    "write the text there, in place of standard error; takes the same patterns") \
     X(PATH,           suppressions,  "",    "a file of findings to ignore") \
     X(FLAG,           exact,         false, "trade speed for precision") \
+    X(FLAG,           strict,        false, "make a finding of each suspicion, which is otherwise a note") \
     X(FLAG,           halt_on_error, true,  "end the run at the first finding") \
     X(NUMBER(0, 255), exitcode,      86,    "the exit status of a run with a finding") \
     X(FLAG,           abort_on_error, false, "end with SIGABRT in place of that status, for a core dump or a debugger") \

@@ -9,8 +9,12 @@
 
 static void report_access(enum cg_problem problem, cg_site site, const struct cg_access *access,
                           const struct cg_block *block) {
-    const struct cg_finding finding = {
-        .problem = problem, .at = site, .access = *access, .buffer = *block};
+    const struct cg_finding finding = {.problem = problem,
+                                       .origin = CG_ORIGIN_HOST,
+                                       .strength = CG_PROVEN,
+                                       .at = site,
+                                       .access = *access,
+                                       .buffer = *block};
     cg_report(&finding);
 }
 
@@ -71,8 +75,11 @@ static enum cg_problem problem_for(const char *description, const struct cg_bloc
 }
 
 void cg_access_report_asan(const struct cg_asan_error *error) {
-    struct cg_finding finding = {
-        .at = error->site, .detail = error->description, .access.start = error->address};
+    struct cg_finding finding = {.origin = CG_ORIGIN_HOST,
+                                 .strength = CG_PROVEN,
+                                 .at = error->site,
+                                 .detail = error->description,
+                                 .access.start = error->address};
     const struct cg_cuda_block *record = cg_cuda_block_at(error->address);
     if (record && record->state != CG_CUDA_GONE)
         finding.buffer = record->block;

@@ -16,10 +16,11 @@ static inline cg_site cg_call_stack(const struct cg_call *call) {
     return call->caller.pc ? cg_site_of(&call->caller, CG_SITE_MAX_FRAMES) : call->site;
 }
 
-/* A finding against host code at this call, for the caller to complete. */
+/* Proof against host code at this call, for the caller to complete. */
 static inline struct cg_finding cg_finding_at(const struct cg_call *call, enum cg_problem problem) {
     return (struct cg_finding){.problem = problem,
                                .origin = CG_ORIGIN_HOST,
+                               .strength = CG_PROVEN,
                                .entry = call->entry,
                                .at = cg_call_stack(call)};
 }

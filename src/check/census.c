@@ -160,7 +160,7 @@ void cg_census_explain(struct cg_finding *failure, enum cg_space space) {
     /* Only a site's first note is written, so a failure that is retried costs no census. */
     static _Atomic uint8_t noted[(1 << CG_SITE_BITS) / 8];
     uint8_t bit = 1 << failure->at % 8;
-    if (failure->is_note && atomic_fetch_or(&noted[failure->at / 8], bit) & bit)
+    if (cg_is_note(failure) && atomic_fetch_or(&noted[failure->at / 8], bit) & bit)
         return;
     if (!cg_lock_within(&cg_census_lock, PATIENCE_MS))
         return;

@@ -21,7 +21,10 @@ static bool explain_bad_return(const struct cg_crash *crash) {
         cg_module_of(*(const uintptr_t *)cg_context_sp(crash->context), &module))
         return false;
     cg_site site = bad == CG_RETURN_AT_PC ? cg_site_of_pc(cg_context_pc(crash->context) + 1) : 0;
-    cg_report(&(struct cg_finding){.problem = CG_RETURNED_TO_GARBAGE, .at = site});
+    cg_report(&(struct cg_finding){.problem = CG_RETURNED_TO_GARBAGE,
+                                   .origin = CG_ORIGIN_HOST,
+                                   .strength = CG_PROVEN,
+                                   .at = site});
     return true;
 }
 
@@ -57,7 +60,7 @@ void cg_crash_write_note(const struct cg_crash *crash) {
     struct cg_finding note = {
         .problem = CG_CRASH,
         .origin = crash->is_in_driver || !crash->is_fault ? CG_ORIGIN_UNKNOWN : CG_ORIGIN_HOST,
-        .is_note = true,
+
         .entry = crash->is_in_driver ? "cuda" : NULL,
         .at = cg_site_of_signal(crash->context),
         .access = crash->access,

@@ -75,6 +75,8 @@ void cg_damage_report_cuda(const struct cg_call *call, const struct cg_cuda_bloc
         blame_kernel(&finding, record);
     } else if (record->block.is_freed && record->given_after_free.site) {
         finding = (struct cg_finding){.problem = CG_KERNEL_GIVEN_FREED,
+                                      .origin = CG_ORIGIN_HOST,
+                                      .strength = CG_PROVEN,
                                       .entry = "cuLaunchKernel",
                                       .at = record->given_after_free.site,
                                       .buffer = record->block,

@@ -46,7 +46,7 @@ static void write_note(const struct cg_call *call, int error, size_t bytes, enum
         error == ERROR_CONTEXT_DESTROYED)
         return;
     struct cg_finding note = cg_failure_at(call, CG_CALL_FAILED, error);
-    note.is_note = true;
+    note.strength = CG_SUSPECTED;
     note.access.bytes = bytes;
     if (space && error == CG_ERROR_OUT_OF_MEMORY)
         cg_census_explain(&note, space);
@@ -62,7 +62,7 @@ void cg_failure_of_malloc(size_t bytes, cg_site site) {
         return;
     const struct cg_call call = {.entry = "malloc", .site = site};
     struct cg_finding note = cg_finding_at(&call, CG_CALL_FAILED);
-    note.is_note = true;
+    note.strength = CG_REMARK;
     note.access.bytes = bytes;
     cg_census_explain(&note, CG_SPACE_HEAP);
     cg_report(&note);
@@ -74,11 +74,12 @@ void cg_failure_of_allocation(const struct cg_call *call, int error, enum cg_spa
         return;
     if (bytes > PTRDIFF_MAX) {
         struct cg_finding finding = cg_failure_at(call, CG_NEGATIVE_SIZE, error);
+        finding.strength = CG_SUSPECTED;
         finding.access.bytes = bytes;
         cg_report(&finding);
-        return;
+    } else {
+        write_note(call, error, bytes, space);
     }
-    write_note(call, error, bytes, space);
     struct failures *failures = cg_thread_storage(CG_SLOT_FAILURE, sizeof *failures);
     if (failures)
         failures->of[space] = (struct failed_allocation){

@@ -1,4 +1,4 @@
-/* Calls that failed. A failure is a note, until its result is used. */
+/* Calls that failed. A failure is a suspicion, until its result is used. */
 #pragma once
 
 #include "check/call.h"

@@ -55,12 +55,12 @@ bool cg_fault_has_happened(void) {
     return atomic_load_explicit(&has_happened, memory_order_relaxed);
 }
 
-bool cg_fault_report_environment(const struct cg_call *call, int error, bool is_note) {
+bool cg_fault_report_environment(const struct cg_call *call, int error, enum cg_strength strength) {
     if (!environment_trouble(error))
         return false;
     struct cg_finding finding = cg_failure_at(call, CG_ENVIRONMENT_FAILED, error);
     finding.origin = CG_ORIGIN_ENVIRONMENT;
-    finding.is_note = is_note;
+    finding.strength = strength;
     finding.detail = environment_trouble(error);
     cg_report(&finding);
     return true;
@@ -131,7 +131,7 @@ void cg_fault_seen(const struct cg_call *call, int error, bool checked_buffers) 
     if (atomic_exchange(&has_happened, true))
         return;
     cg_flights_drop_all(); /* their markers will never land */
-    if (cg_fault_report_environment(call, error, false))
+    if (cg_fault_report_environment(call, error, CG_PROVEN))
         return;
 
     struct cg_finding finding = cg_failure_at(call, CG_KERNEL_FAULT, error);

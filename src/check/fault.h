@@ -12,6 +12,6 @@ bool cg_fault_has_happened(void);
  * host buffers passed their checks. */
 void cg_fault_seen(const struct cg_call *call, int error, bool checked_buffers);
 
-/* Reports an error that is the machine's, not the program's; false for any other. It is a note
+/* Reports an error that is the machine's, not the program's; false for any other. It is a remark
  * where a program may well carry on without a GPU. */
-bool cg_fault_report_environment(const struct cg_call *call, int error, bool is_note);
+bool cg_fault_report_environment(const struct cg_call *call, int error, enum cg_strength strength);

@@ -100,7 +100,7 @@ static void report(const struct cg_call *call, const struct cg_flight *flight,
     if (!is_pending && may_be_ordered_unseen(flight))
         return;
     struct cg_finding finding = cg_finding_at(call, problem);
-    finding.is_note = !is_pending;
+    finding.strength = is_pending ? CG_PROVEN : CG_SUSPECTED;
     finding.buffer = flight->buffer;
     finding.detail = flight->is_source ? "source" : "destination";
     if (access)

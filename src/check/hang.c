@@ -10,8 +10,7 @@
 static void write_note(const struct cg_past_call *call, uint64_t waited_ns) {
     struct cg_launch_site launches[CG_MAX_RELATED];
     struct cg_finding note = {.problem = CG_HANG,
-                              .origin = CG_ORIGIN_UNKNOWN,
-                              .is_note = true,
+
                               .entry = call->entry,
                               .at = call->site,
                               .waited_seconds = (unsigned)(waited_ns / 1000000000)};

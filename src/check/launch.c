@@ -10,7 +10,7 @@
 #include "heap/heap.h"
 #include "report/report.h"
 
-/* A kernel need not use its arguments, so alone this is only a note. */
+/* A kernel need not use its arguments, so alone this is only a suspicion. */
 CG_COLD static void note_freed_argument(const struct cg_call *call, struct cg_launch *launch,
                                         struct cg_cuda_block *record, uintptr_t address) {
     if (record->state == CG_CUDA_GONE && !cg_lifetime_is_still_gone(record, address)) {
@@ -22,7 +22,7 @@ CG_COLD static void note_freed_argument(const struct cg_call *call, struct cg_la
         return;
     record->given_after_free = (struct cg_given_launch){launch->kernel, call->site, 1};
     struct cg_finding note = cg_finding_at(call, CG_KERNEL_GIVEN_FREED);
-    note.is_note = true;
+    note.strength = CG_SUSPECTED;
     note.buffer = record->block;
     note.detail = launch->kernel;
     cg_report(&note);
@@ -91,6 +91,7 @@ void cg_launch_refused(const struct cg_call *call, const unsigned grid[3],
         return;
     }
     struct cg_finding finding = cg_failure_at(call, CG_IMPOSSIBLE_LAUNCH, error);
+    finding.strength = CG_SUSPECTED; /* an autotuner finds the limit by trying */
     for (int axis = 0; axis < 3; axis++) {
         finding.grid[axis] = grid[axis];
         finding.threads[axis] = threads[axis];

@@ -288,6 +288,7 @@ static struct cg_finding finding_for(const struct cg_site_account *account,
     const struct cg_holding *held = &account->held;
     return (struct cg_finding){.problem = problem,
                                .origin = CG_ORIGIN_HOST,
+                               .strength = CG_PROVEN,
                                .entry = cg_allocator_entry(held->space),
                                .at = held->site,
                                .buffer = account->sample,
@@ -327,11 +328,11 @@ void cg_leaks_report_lost(void) {
         if (!is_lost_at_exit(account) || account->losses.is_reported)
             continue;
         struct cg_finding finding = finding_for(account, CG_LEAK);
-        finding.is_note = !is_proven(&account->losses);
+        finding.strength = is_proven(&account->losses) ? CG_PROVEN : CG_SUSPECTED;
         finding.leak.blocks = account->losses.lost_blocks;
         finding.leak.bytes = account->losses.lost_bytes;
         finding.leak.is_unreachable = true;
-        account->losses.is_reported = !finding.is_note;
+        account->losses.is_reported = !cg_is_note(&finding);
         report_and_go_on(&finding);
     }
     cg_unlock(&cg_census_lock);

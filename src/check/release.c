@@ -83,7 +83,7 @@ static void report_misuse(const struct cg_call *call, const struct cg_release *r
         /* Destructors that run after cudaDeviceReset do this, and no harm comes of it. */
         struct cg_finding note =
             finding_for(call, CG_DOUBLE_FREE, release->address, &record->block);
-        note.is_note = true;
+        note.strength = CG_SUSPECTED;
         cg_report(&note);
     } else {
         cg_release_report_misfit(call, release->address, &record->block);

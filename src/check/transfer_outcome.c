@@ -42,10 +42,10 @@ static bool contradicts_claim(const struct cg_side *side) {
 }
 
 CG_COLD static void report_wrong_space(const struct cg_use *use, const struct cg_block *block,
-                                       bool is_note) {
+                                       enum cg_strength strength) {
     struct cg_finding finding = cg_use_finding(use, CG_COPY_IN_WRONG_SPACE, block);
-    finding.is_note = is_note;
-    finding.stopped = !is_note;
+    finding.strength = strength;
+    finding.stopped = strength == CG_PROVEN;
     cg_report(&finding);
 }
 
@@ -54,7 +54,7 @@ CG_HOT void cg_transfer_completed(const struct cg_call *call, const struct cg_tr
     if (!from->record || from->space != CG_SPACE_DEVICE)
         return;
     if (CG_UNLIKELY(contradicts_claim(from)))
-        report_wrong_space(&(struct cg_use){call, from, false}, &from->record->block, true);
+        report_wrong_space(&(struct cg_use){call, from, false}, &from->record->block, CG_SUSPECTED);
     cg_cuda_guards_check_if_due(call, from->record);
 }
 
@@ -80,7 +80,7 @@ static bool explain_side(const struct cg_use *use) {
         return false;
     if (!block.space && !cg_locate_host(extent->start, &block))
         return !cg_use_stop_wild(use);
-    report_wrong_space(use, &block, false);
+    report_wrong_space(use, &block, CG_PROVEN);
     return true;
 }
 

@@ -134,7 +134,7 @@ static void judge_error(const struct cg_hook *hook) {
     if (cg_error_is_sticky(hook->result) && has_used_gpu())
         cg_fault_seen(&hook->call, hook->result, false);
     else
-        cg_fault_report_environment(&hook->call, hook->result, true);
+        cg_fault_report_environment(&hook->call, hook->result, CG_REMARK);
 }
 
 CG_NOINLINE static CUresult end_with_chores(struct cg_hook *hook) {

@@ -101,7 +101,7 @@ static bool problem_for(const char *words, enum cg_problem *problem) {
 }
 
 bool cg_fortify_explain_abort(const void *context) {
-    struct cg_finding finding = {0};
+    struct cg_finding finding = {.origin = CG_ORIGIN_HOST, .strength = CG_PROVEN};
     if (!last_words || !*last_words || !problem_for((*last_words)->text, &finding.problem))
         return false;
     char buffer[128];

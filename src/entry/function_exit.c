@@ -33,6 +33,8 @@ void __cyg_profile_func_exit(void *function, void *call_site) {
 CG_EXPORT _Noreturn void __stack_chk_fail(void);
 void __stack_chk_fail(void) {
     cg_report(&(struct cg_finding){.problem = CG_FRAME_SMASHED,
+                                   .origin = CG_ORIGIN_HOST,
+                                   .strength = CG_PROVEN,
                                    .detail = "stack protector",
                                    .at = cg_site_of_pc((uintptr_t)__builtin_return_address(0))});
     cg_report_finish();

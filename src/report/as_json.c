@@ -182,9 +182,10 @@ static void put_call_name(struct cg_text *text, const struct cg_finding *finding
 static void put_finding(struct cg_text *text, const struct cg_finding *finding, size_t max_frames) {
     struct cg_stack stack;
     cg_stack_resolve(&stack, finding->at, finding->entry);
-    cg_record_begin(text, finding->is_note ? "note" : "finding");
+    cg_record_begin(text, cg_is_note(finding) ? "note" : "finding");
     cg_json_string(text, "origin", cg_origin_name(finding->origin));
     cg_json_string(text, "kind", cg_kind_name(finding->problem));
+    cg_json_string(text, "evidence", cg_strength_name(finding->strength));
     cg_json_bool(text, "guess", finding->is_guess);
     put_call_name(text, finding, stack);
     cg_json_bool(text, "stopped", finding->stopped);
@@ -215,7 +216,7 @@ static void put_finding(struct cg_text *text, const struct cg_finding *finding, 
     put_damage(text, finding);
     if (max_frames)
         put_related(text, finding, max_frames);
-    if (max_frames && (!finding->is_note || finding->problem == CG_CRASH))
+    if (max_frames && (!cg_is_note(finding) || finding->problem == CG_CRASH))
         put_recent_calls(text);
     cg_record_end(text);
 }

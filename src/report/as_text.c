@@ -78,12 +78,12 @@ static void put_site(const struct page *page, const char *heading, cg_site site,
 }
 
 static void put_heading(const struct page *page, const struct cg_finding *finding) {
-    static const char *const verdicts[] = {"HOST bug", "DEVICE bug", "ENVIRONMENT problem",
-                                           "UNKNOWN origin"};
+    static const char *const verdicts[] = {"UNKNOWN origin", "HOST bug", "DEVICE bug",
+                                           "ENVIRONMENT problem"};
     cg_text_format(page->text, "==%d== cuguard: %s%s%s: %s%s", getpid(),
-                   finding->is_note ? page->strong : page->alarm,
+                   cg_is_note(finding) ? page->strong : page->alarm,
                    finding->is_guess ? "probable " : "",
-                   finding->is_note ? "note" : verdicts[finding->origin],
+                   cg_is_note(finding) ? "note" : verdicts[finding->origin],
                    cg_kind_name(finding->problem), page->plain);
     cg_identity_put_rank(page->text);
     cg_text_put(page->text, "\n");
@@ -268,7 +268,7 @@ static void put_advice(const struct page *page, const struct cg_finding *finding
     put_gap(page);
     put_line_advice(page, stack);
     cg_word_advice(page->text, finding);
-    if (!finding->is_note) {
+    if (!cg_is_note(finding)) {
         cg_text_put(page->text, "To suppress this finding: ");
         cg_suppression_for(page->text, finding);
         cg_text_put(page->text, "\n");
@@ -283,7 +283,7 @@ void cg_finding_as_text(struct cg_text *text, const struct cg_finding *finding, 
     cg_stack_resolve(&stack, finding->at, finding->entry);
     put_heading(&page, finding);
     cg_word_message(text, finding, stack.call);
-    if (finding->is_note && finding->problem != CG_CRASH) {
+    if (cg_is_note(finding) && finding->problem != CG_CRASH) {
         if (stack.count) {
             cg_text_put(text, "  ");
             put_short_stack(&page, &stack);

@@ -1,5 +1,16 @@
 #include "report/finding.h"
 
+#include "base/options.h"
+
+bool cg_is_note(const struct cg_finding *finding) {
+    return finding->strength < (cg_options.strict ? CG_SUSPECTED : CG_PROVEN);
+}
+
+const char *cg_strength_name(enum cg_strength strength) {
+    static const char *const names[] = {"none", "suspected", "proven"};
+    return names[strength];
+}
+
 const char *cg_kind_name(enum cg_problem problem) {
 #define X(name, kind, family) kind,
     static const char *const names[] = {CG_PROBLEMS(X)};
@@ -8,7 +19,7 @@ const char *cg_kind_name(enum cg_problem problem) {
 }
 
 const char *cg_origin_name(enum cg_origin origin) {
-    static const char *const names[] = {"host", "device", "environment", "unknown"};
+    static const char *const names[] = {"unknown", "host", "device", "environment"};
     return names[origin];
 }
 

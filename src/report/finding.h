@@ -4,10 +4,18 @@
 #include "base/block.h"
 
 enum cg_origin {
+    CG_ORIGIN_UNKNOWN,
     CG_ORIGIN_HOST,
     CG_ORIGIN_DEVICE,
-    CG_ORIGIN_ENVIRONMENT,
-    CG_ORIGIN_UNKNOWN
+    CG_ORIGIN_ENVIRONMENT
+};
+
+/* How much the evidence shows. What could not be checked has none, and is counted: see history.h.
+ */
+enum cg_strength {
+    CG_REMARK,    /* accuses no one, like the account of a hang */
+    CG_SUSPECTED, /* a correct program could do this, but rarely does */
+    CG_PROVEN
 };
 
 /* Each problem, the kind under which users know it, and the family that words it. */
@@ -121,8 +129,8 @@ struct cg_access {
 struct cg_finding {
     enum cg_problem problem;
     enum cg_origin origin;
+    enum cg_strength strength;
     bool is_guess; /* the origin is likely, not proven */
-    bool is_note;  /* a correct program may do this too */
     bool stopped;  /* the call did not take place */
 
     const char *entry; /* the driver entry or libc function at `at`, if it is a call */
@@ -165,6 +173,10 @@ static inline void cg_finding_relate(struct cg_finding *finding, struct cg_relat
         finding->related_omitted++;
 }
 
+/* The one place that decides whether evidence makes a finding, or only a note. */
+bool cg_is_note(const struct cg_finding *finding);
+
+const char *cg_strength_name(enum cg_strength strength);
 const char *cg_kind_name(enum cg_problem problem);
 const char *cg_origin_name(enum cg_origin origin);
 const char *cg_space_name(enum cg_space space);

@@ -45,16 +45,16 @@ static uint64_t place_of(cg_site site, const char *entry) {
 
 static struct key key_of(const struct cg_finding *finding) {
     /* Damage is found by whichever call comes next, so only the block tells one from another. */
-    uint64_t block = finding->is_note ? 0 : place_of(finding->buffer.allocated, "cu");
+    uint64_t block = cg_is_note(finding) ? 0 : place_of(finding->buffer.allocated, "cu");
     uint64_t call = finding->damage.first && block ? 0 : place_of(finding->at, finding->entry);
-    return (struct key){finding->problem, finding->is_note,
+    return (struct key){finding->problem, cg_is_note(finding),
                         cg_hash_text(call * 31 + block, finding->buffer.name) +
                             (uint64_t)finding->error};
 }
 
 bool cg_repeats_is_first(const struct cg_finding *finding) {
     if (!repeats && !(repeats = cg_arena_alloc(sizeof *repeats)))
-        return !finding->is_note;
+        return !cg_is_note(finding);
     struct key key = key_of(finding);
     struct repeat **bucket = &repeats->buckets[cg_hash_bits(key.place, BUCKET_BITS)];
     for (struct repeat *repeat = *bucket; repeat; repeat = repeat->next) {
@@ -64,7 +64,7 @@ bool cg_repeats_is_first(const struct cg_finding *finding) {
             return false;
         }
     }
-    if (finding->is_note && finding->problem != CG_CRASH && repeats->notes++ >= MAX_NOTES)
+    if (cg_is_note(finding) && finding->problem != CG_CRASH && repeats->notes++ >= MAX_NOTES)
         return false;
     struct repeat *repeat = cg_arena_alloc(sizeof *repeat);
     if (repeat) {

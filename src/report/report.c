@@ -68,12 +68,12 @@ static void write_text(const struct cg_finding *finding) {
     struct cg_text rank = cg_text_in(buffer, sizeof buffer);
     cg_identity_put_rank(&rank);
     struct cg_text text = cg_output_buffer();
-    if (cg_options.sanitizer_lines && !finding->is_note)
+    if (cg_options.sanitizer_lines && !cg_is_note(finding))
         put_sanitizer_line(&text, finding);
 
     cg_finding_as_text(&text, finding, cg_output_has_colour());
 
-    if (finding->is_note && finding->problem != CG_CRASH) {
+    if (cg_is_note(finding) && finding->problem != CG_CRASH) {
         cg_output_text(&text);
         return;
     }
@@ -84,9 +84,9 @@ static void write_text(const struct cg_finding *finding) {
 }
 
 static void write_finding(const struct cg_finding *finding) {
-    if (!finding->is_note)
+    if (!cg_is_note(finding))
         cg_launchers_tell(CG_NEWS_FINDING);
-    if (!finding->is_note || finding->problem == CG_CRASH || finding->problem == CG_HANG ||
+    if (!cg_is_note(finding) || finding->problem == CG_CRASH || finding->problem == CG_HANG ||
         cg_run.notes <= MAX_NOTES_SHOWN)
         write_text(finding);
     if (!cg_output_has_log())
@@ -99,7 +99,7 @@ static void write_finding(const struct cg_finding *finding) {
 static void report_locked(const void *argument) {
     struct cg_finding finding = *(const struct cg_finding *)argument;
     finding.crash.signal = cg_run.fatal_signal;
-    if (!finding.is_note || finding.problem == CG_CRASH)
+    if (!cg_is_note(&finding) || finding.problem == CG_CRASH)
         cg_pages_release_reserve();
     if (name_buffer)
         name_buffer(&finding.buffer);
@@ -107,10 +107,10 @@ static void report_locked(const void *argument) {
         return;
     start_locked(NULL);
     if (cg_repeats_is_first(&finding)) {
-        *(finding.is_note ? &cg_run.notes : &cg_run.findings) += 1;
+        *(cg_is_note(&finding) ? &cg_run.notes : &cg_run.findings) += 1;
         write_finding(&finding);
     }
-    if (finding.is_note)
+    if (cg_is_note(&finding))
         return;
     if (cg_options.halt_on_error || has_finished)
         finish_locked(NULL);
@@ -118,7 +118,7 @@ static void report_locked(const void *argument) {
 }
 
 void cg_report(const struct cg_finding *finding) {
-    if (cg_output_run(report_locked, finding) || finding->is_note)
+    if (cg_output_run(report_locked, finding) || cg_is_note(finding))
         return;
     cg_launchers_tell(CG_NEWS_FINDING);
     cg_output_alert("%s %s, found while another report was being written.",

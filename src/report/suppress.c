@@ -101,7 +101,7 @@ bool cg_suppressed(const struct cg_finding *finding) {
     scope.has_used_entry = entry;
     if (!entry && !scope.depth)
         return false;
-    if (finding->is_note)
+    if (cg_is_note(finding))
         return true;
     dropped++;
     if (entry)

@@ -7,7 +7,9 @@
 
 static void word_verdict(struct cg_text *text, const struct cg_finding *finding,
                          cg_wording *family) {
-    if (finding->is_note)
+    if (finding->strength == CG_SUSPECTED && !cg_is_note(finding))
+        cg_text_put(text, "This is a suspicion, which counts because strict is set.\n");
+    if (finding->strength != CG_PROVEN)
         return;
     bool is_transfer = family == cg_word_copy || family == cg_word_wrong_space;
     /* Nobody blames the GPU for a leak or a refused call. */
@@ -30,7 +32,7 @@ static cg_wording *family_of(const struct cg_finding *finding) {
 void cg_word_message(struct cg_text *text, const struct cg_finding *finding, const char *call) {
     cg_wording *family = family_of(finding);
     family(text, finding, call);
-    if (finding->crash.signal && !finding->is_note)
+    if (finding->crash.signal && finding->problem != CG_CRASH)
         cg_text_format(text, "This was found as the process was ending with SIG%s.\n",
                        sigabbrev_np(finding->crash.signal));
     word_verdict(text, finding, family);
@@ -90,7 +92,7 @@ void cg_word_advice(struct cg_text *text, const struct cg_finding *finding) {
     cg_stack_resolve(&stack, finding->at, finding->entry);
     if (finding->problem == CG_FAILED_RESULT_USED)
         cg_text_format(text, "Check what %s returns before using its pointer.\n", stack.call);
-    if (family_of(finding) == cg_word_race && !finding->is_note)
+    if (family_of(finding) == cg_word_race)
         cg_text_put(text,
                     "Wait first for the copy's stream, or for an event recorded after the copy.\n");
     const char *advice = advice_for(finding, &stack);

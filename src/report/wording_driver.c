@@ -34,7 +34,7 @@ void cg_word_failure(struct cg_text *text, const struct cg_finding *finding, con
             finding->grid[0], finding->grid[1], finding->grid[2], finding->threads[0],
             finding->threads[1], finding->threads[2]);
     cg_text_put(text, ".\n");
-    if (finding->is_note)
+    if (finding->strength != CG_PROVEN)
         cg_text_put(text, "This is fine if the program handles the error.\n");
 }
 
@@ -78,7 +78,7 @@ void cg_word_kernel_argument(struct cg_text *text, const struct cg_finding *find
     if (finding->error)
         cg_text_format(text, ", and the kernel faulted with %s (%d)", finding->error_name,
                        finding->error);
-    else if (!finding->is_note)
+    else if (finding->strength == CG_PROVEN)
         cg_text_put(text, ", and the kernel wrote to it");
     cg_text_put(text, ".\n");
 }
@@ -106,7 +106,7 @@ void cg_word_race(struct cg_text *text, const struct cg_finding *finding, const 
     } else {
         cg_phrase_buffer(text, &finding->buffer);
     }
-    if (finding->is_note)
+    if (finding->strength != CG_PROVEN)
         cg_text_put(text, ", with no wait that cuguard could see. The copy has finished since, so "
                           "this may be correct.\n");
     else

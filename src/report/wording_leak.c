@@ -12,7 +12,7 @@ void cg_word_leak(struct cg_text *text, const struct cg_finding *finding, const 
         cg_text_format(text, "They were allocated inside %s.\n", finding->detail);
     if (finding->problem != CG_LEAK)
         return;
-    cg_text_put(text, finding->is_note
+    cg_text_put(text, finding->strength != CG_PROVEN
                           ? "cuguard could not prove repeated loss, so this may be a pool that was "
                             "kept until exit.\n"
                           : "This site lost blocks again and again while the program ran.\n");

@@ -56,7 +56,8 @@ void cg_word_wrong_space(struct cg_text *text, const struct cg_finding *finding,
                    finding->access.kind == CG_ACCESS_WRITE ? "destination" : "source",
                    is_device ? "host" : "device");
     cg_phrase_buffer(text, &finding->buffer);
-    cg_text_put(text, finding->is_note ? ". This driver copied it all the same.\n" : ".\n");
+    cg_text_put(text,
+                finding->strength != CG_PROVEN ? ". This driver copied it all the same.\n" : ".\n");
 }
 
 void cg_word_damage(struct cg_text *text, const struct cg_finding *finding, const char *call) {
@@ -114,7 +115,8 @@ void cg_word_free(struct cg_text *text, const struct cg_finding *finding, const 
         cg_phrase_buffer(text, &finding->buffer);
     }
     if (finding->problem == CG_DOUBLE_FREE)
-        cg_text_put(text, finding->is_note ? ", which ended with its context" : " a second time");
+        cg_text_put(text, finding->strength != CG_PROVEN ? ", which ended with its context"
+                                                         : " a second time");
     if (finding->problem == CG_FREE_WHILE_REGISTERED)
         cg_text_put(text, " that is still registered with the driver");
     if (finding->problem == CG_WRONG_FREE && finding->detail)

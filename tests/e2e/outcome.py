@@ -54,6 +54,10 @@ class Outcome:
         return self.of_type("finding")
 
     @property
+    def suspicions(self) -> list[Record]:
+        return [note for note in self.of_type("note") if note["evidence"] == "suspected"]
+
+    @property
     def summary(self) -> Record:
         summaries = self.of_type("summary")
         assert len(summaries) == 1
@@ -67,8 +71,10 @@ class Outcome:
         text = " ".join(self.stderr.split())
         return re.search(rf"(?<!\w){re.escape(phrase)}(?!\w)", text) is not None
 
-    def assert_silent(self) -> None:
+    def assert_silent(self, but_for_notes: tuple[str, ...] = ()) -> None:
+        """No finding, and no note but of the kinds given."""
         assert [finding["kind"] for finding in self.findings] == []
+        assert {note["kind"] for note in self.of_type("note")} <= set(but_for_notes)
         assert self.status == 0
         assert self.summary["calls_checked"] > 0
         assert "Sanitizer:" not in self.stderr

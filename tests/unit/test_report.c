@@ -11,6 +11,8 @@
 static char buffer[64 * 1024];
 
 static const struct cg_finding overrun = {
+    .origin = CG_ORIGIN_HOST,
+    .strength = CG_PROVEN,
     .problem = CG_COPY_PAST_END,
     .stopped = true,
     .entry = "cuMemcpyDtoH_v2",
@@ -76,7 +78,8 @@ END_TEST
 
 START_TEST(a_handled_failure_has_a_readable_size) {
     const struct cg_finding note = {.problem = CG_CALL_FAILED,
-                                    .is_note = true,
+                                    .origin = CG_ORIGIN_HOST,
+                                    .strength = CG_SUSPECTED,
                                     .entry = "cuMemAlloc_v2",
                                     .access.bytes = 3ULL << 29};
     struct cg_text text = cg_text_in(buffer, sizeof buffer);
@@ -87,6 +90,7 @@ END_TEST
 
 START_TEST(a_timeout_has_its_own_advice_and_the_command_comes_last) {
     const struct cg_finding timeout = {.problem = CG_KERNEL_FAULT,
+                                       .strength = CG_PROVEN,
                                        .origin = CG_ORIGIN_DEVICE,
                                        .error = 702,
                                        .error_name = "CUDA_ERROR_LAUNCH_TIMEOUT"};
