@@ -4,6 +4,7 @@
 
 /* Makes cuda.h declare each ABI under its exported name, without the renaming macros. */
 #define __CUDA_API_VERSION_INTERNAL
+#define CUDA_ENABLE_DEPRECATED
 #include <cuda.h>
 #include <string.h>
 
@@ -37,6 +38,8 @@ static inline size_t cg_sim_base_name_length(const char *symbol) {
     ONE(cuMemAdvise, 8000) TWIN(cuStreamAttachMemAsync, 6000, _ptsz) \
     TWIN(cuMemAllocAsync, 11020, _ptsz) TWIN(cuMemAllocFromPoolAsync, 11020, _ptsz) \
     TWIN(cuMemFreeAsync, 11020, _ptsz) ONE(cuMemPoolCreate, 11020) ONE(cuMemPoolDestroy, 11020) \
+    ONE(cuMemPoolSetAccess, 11020) ONE(cuGraphAddMemAllocNode, 11040) \
+    ONE(cuCtxAttach, 2000) ONE(cuCtxDetach, 2000) \
     ONE(cuMemPoolTrimTo, 11020) ONE(cuMemPoolSetAttribute, 11020) \
     ONE(cuMemPoolGetAttribute, 11020) ONE(cuDeviceGetDefaultMemPool, 11020) \
     ONE(cuDeviceGetMemPool, 11020) ONE(cuDeviceSetMemPool, 11020) ONE(cuMemAddressReserve, 10020) \

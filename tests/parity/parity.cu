@@ -168,6 +168,82 @@ static void ask_mappings() {
     say("granules in a mapping's attribute", size / unit);
 }
 
+static void ask_host_located(const char *name, CUdeviceptr start) {
+    unsigned type = 0;
+    CUresult result = cuPointerGetAttribute(&type, CU_POINTER_ATTRIBUTE_MEMORY_TYPE, start);
+    printf("%s: result %d, type %u\n", name, result, type);
+    cuMemsetD8(start, 9, 8), cuCtxSynchronize();
+    say("  the byte that the host reads", *(char *)start);
+}
+
+static void ask_host_pools() {
+#if CUDA_VERSION >= 12060
+    const CUmemLocation host = {CU_MEM_LOCATION_TYPE_HOST_NUMA, 0};
+    const CUmemAccessDesc access[] = {
+        {{CU_MEM_LOCATION_TYPE_DEVICE, 0}, CU_MEM_ACCESS_FLAGS_PROT_READWRITE},
+        {host, CU_MEM_ACCESS_FLAGS_PROT_READWRITE}};
+    CUmemPoolProps of_pool = {};
+    of_pool.allocType = CU_MEM_ALLOCATION_TYPE_PINNED, of_pool.location = host;
+    CUmemoryPool pool;
+    CUdeviceptr start;
+    say("creating a host pool", cuMemPoolCreate(&pool, &of_pool));
+    say("  letting the device use it", cuMemPoolSetAccess(pool, access, 1));
+    say("  allocating from it", cuMemAllocFromPoolAsync(&start, SIZE, pool, first));
+    cuStreamSynchronize(first);
+    ask_host_located("a host pool's block", start);
+    say("  freeing it", cuMemFreeAsync(start, first));
+
+    CUmemAllocationProp properties = {};
+    properties.type = CU_MEM_ALLOCATION_TYPE_PINNED, properties.location = host;
+    CUmemGenericAllocationHandle physical;
+    const size_t unit = 2 << 20;
+    cuMemAddressReserve(&start, unit, 0, 0, 0);
+    say("creating host memory to map", cuMemCreate(&physical, unit, &properties, 0));
+    cuMemMap(start, unit, 0, physical, 0), cuMemSetAccess(start, unit, access, 2);
+    ask_host_located("a host mapping", start);
+#endif
+}
+
+static void ask_attribute(const char *name, CUpointer_attribute attribute) {
+    unsigned long long values[3] = {};
+    printf("%s: results", name);
+    for (const char *pointer : {device, pinned, managed})
+        printf(" %d", cuPointerGetAttribute(&values[(pointer == pinned) + 2 * (pointer == managed)],
+                                            attribute, address(pointer)));
+    printf(", values %llu %llu %llu\n", values[0], values[1], values[2]);
+}
+
+static void ask_fine_print() {
+    cudaEvent_t shared;
+    say("attaching to the null stream alone",
+        cuStreamAttachMemAsync(0, address(managed), 0, CU_MEM_ATTACH_SINGLE));
+    say("an interprocess event with timing", cuEventCreate(&shared, CU_EVENT_INTERPROCESS));
+    void *constant = mmap(nullptr, SIZE, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    say("registering read-only pages", cuMemHostRegister(constant, SIZE, 0));
+    say("writing a value to managed memory", cuStreamWriteValue32(first, address(managed), 1, 0));
+    ask_attribute("legacy IPC", CU_POINTER_ATTRIBUTE_IS_LEGACY_CUDA_IPC_CAPABLE);
+    ask_attribute("handle types", CU_POINTER_ATTRIBUTE_ALLOWED_HANDLE_TYPES);
+    ask_attribute("access flags", CU_POINTER_ATTRIBUTE_ACCESS_FLAGS);
+
+    cudaGraph_t graph, clone;
+    cudaGraphExec_t one, other;
+    void *block;
+    cudaStreamBeginCapture(first, cudaStreamCaptureModeGlobal);
+    cudaMallocAsync(&block, 64, first), cudaFreeAsync(block, first);
+    cudaStreamEndCapture(first, &graph);
+    say("cloning a graph that allocates", cuGraphClone(&clone, graph));
+    say("instantiating it", cuGraphInstantiate(&one, graph, 0));
+    say("  a second time", cuGraphInstantiate(&other, graph, 0));
+    cuGraphExecDestroy(one);
+    say("  once the first is destroyed", cuGraphInstantiate(&other, graph, 0));
+
+    cudaStream_t doomed;
+    cudaStreamCreate(&doomed);
+    cudaStreamBeginCapture(doomed, cudaStreamCaptureModeGlobal);
+    say("destroying a capturing stream", cudaStreamDestroy(doomed));
+    say("  waiting for the device then", cudaDeviceSynchronize());
+}
+
 template <class Call> static void ask_waits(const char *call_name, cudaStream_t busy, Call call) {
     spin<<<1, 1, 0, busy>>>();
     call();
@@ -357,12 +433,18 @@ static void ask_kernels() {
 static void ask_reset() {
     unsigned flags;
     int active;
-    cudaDeviceReset();
+    void *pooled;
+    cudaMallocAsync(&pooled, SIZE, first), cudaStreamSynchronize(first);
+    cudaStreamBeginCapture(first, cudaStreamCaptureModeRelaxed);
+    say("a reset during a capture", cudaDeviceReset());
     cuDevicePrimaryCtxGetState(0, &flags, &active);
     say("primary context is active after a reset", active);
     say("a driver call after a reset", cuCtxSynchronize());
     say("freeing a block from before a reset", cudaFree(device));
     say("allocating after a reset", cudaMalloc(&device, SIZE));
+    say("  waiting for the device", cudaDeviceSynchronize());
+    say("  using a pool block from before", cudaMemset(pooled, 0, SIZE));
+    say("  freeing it", cudaFree(pooled));
 }
 
 static void ask_fault() {
@@ -423,9 +505,11 @@ int main() {
     ask_pointer("pageable", pageable);
     ask_copies();
     ask_mappings();
+    ask_host_pools();
     ask_ordering();
     ask_captures();
     ask_graphs();
+    ask_fine_print();
     ask_kernels();
     ask_reset();
     ask_fault();

@@ -27,6 +27,10 @@ struct cg_sim_block {
     bool closed;    /* mapped without access, or its release is queued */
 };
 
+static inline enum cg_sim_space cg_sim_space_at(CUmemLocation location) {
+    return location.type == CU_MEM_LOCATION_TYPE_DEVICE ? CG_SIM_DEVICE : CG_SIM_PINNED;
+}
+
 /* Allocates and records a block. */
 CUresult cg_sim_block_create(enum cg_sim_space space, enum cg_sim_origin origin, size_t size,
                              struct cg_sim_block **out);

@@ -111,6 +111,12 @@ void cg_sim_capture_forget(CUstream stream) {
         dissolve(stream->capture);
 }
 
+void cg_sim_capture_forget_all_in(CUcontext context) {
+    for (size_t i = captures.count; i-- > 0;)
+        if (is_in(captures.items[i], context))
+            dissolve(captures.items[i]);
+}
+
 static CUresult begin(CUstream stream, CUstreamCaptureMode mode) {
     CG_SIM_TRY(cg_sim_stream_find(&stream));
     if (mode > CU_STREAM_CAPTURE_MODE_RELAXED)

@@ -31,3 +31,5 @@ CUresult cg_sim_capture_join(struct cg_sim_capture *capture, CUstream stream,
                              const struct cg_sim_list *nodes);
 /* For a stream that is being destroyed. */
 void cg_sim_capture_forget(CUstream stream);
+/* For a context that is ending. */
+void cg_sim_capture_forget_all_in(CUcontext context);

@@ -27,6 +27,7 @@ static void activate(CUcontext context) {
 }
 
 static void deactivate(CUcontext context) {
+    cg_sim_capture_forget_all_in(context);
     context->id = 0;
     cg_sim_queue_abandon(context);
     cg_sim_queue_release(context->legacy);
@@ -84,6 +85,17 @@ static CUresult destroy(CUcontext context) {
     cg_sim_queue_finish(context);
     deactivate(context);
     return context == cg_sim_context() ? pop(NULL) : CUDA_SUCCESS;
+}
+
+static CUresult attach(CUcontext *out) {
+    cg_sim_context()->attachments++;
+    return CG_SIM_GIVE(out, cg_sim_context());
+}
+
+static CUresult detach(CUcontext context) {
+    if (context != cg_sim_context())
+        return CUDA_ERROR_INVALID_CONTEXT;
+    return context == &primary || context->attachments-- ? CUDA_SUCCESS : destroy(context);
 }
 
 static CUresult retain_primary(CUcontext *out) {
@@ -159,6 +171,9 @@ CG_SIM_FREE_ENTRY(cuCtxCreate_v3,
                    CUdevice device),
                   (void)affinity, (void)count, create(out, flags, device));
 CG_SIM_FREE_ENTRY(cuCtxDestroy_v2, (CUcontext context), destroy(context));
+CG_SIM_ENTRY(cuCtxAttach, (CUcontext * out, unsigned flags),
+             flags ? CUDA_ERROR_INVALID_VALUE : attach(out));
+CG_SIM_ENTRY(cuCtxDetach, (CUcontext context), detach(context));
 CG_SIM_FREE_ENTRY(cuCtxPushCurrent_v2, (CUcontext context), push(context));
 CG_SIM_FREE_ENTRY(cuCtxPopCurrent_v2, (CUcontext * out), pop(out));
 CG_SIM_FREE_ENTRY(cuCtxGetCurrent, (CUcontext * out), CG_SIM_GIVE(out, cg_sim_context()));

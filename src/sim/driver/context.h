@@ -10,7 +10,7 @@ enum {
 struct CUctx_st {
     enum cg_sim_tag tag;
     uint64_t id; /* 0 while inactive; the primary context gets a new one after each reset */
-    unsigned flags;
+    unsigned flags, attachments;
     CUstream legacy;
     bool has_unjoined_work; /* a blocking stream has work that the legacy stream does not follow */
     size_t limits[CG_SIM_LIMITS];

@@ -22,7 +22,7 @@ static CUresult check(CUevent event) {
 }
 
 static CUresult create(CUevent *out, unsigned flags) {
-    if (!out || flags > 7)
+    if (!out || flags > 7 || (flags & CU_EVENT_INTERPROCESS && !(flags & CU_EVENT_DISABLE_TIMING)))
         return CUDA_ERROR_INVALID_VALUE;
     *out = cg_sim_new(sizeof **out);
     **out = (struct CUevent_st){.tag = CG_SIM_TAG_EVENT,

@@ -7,7 +7,11 @@ struct CUgraphExec_st {
     enum cg_sim_tag tag;
     CUgraph graph;
     struct cg_sim_mark last_launch;
+    uint64_t original_id;
 };
+
+/* The ids of the graphs that allocate and have an executable. */
+static struct cg_sim_list taken;
 
 CUgraph cg_sim_exec_graph(CUgraphExec exec) {
     return cg_sim_is(exec, CG_SIM_TAG_EXEC) ? exec->graph : NULL;
@@ -16,8 +20,13 @@ CUgraph cg_sim_exec_graph(CUgraphExec exec) {
 static CUresult instantiate(CUgraphExec *out, CUgraph graph) {
     if (!out || !cg_sim_is(graph, CG_SIM_TAG_GRAPH))
         return CUDA_ERROR_INVALID_VALUE;
+    if (cg_sim_list_has(&taken, (void *)graph->id))
+        return CUDA_ERROR_NOT_SUPPORTED;
+    if (graph->allocates)
+        cg_sim_list_add(&taken, (void *)graph->id);
     *out = cg_sim_new(sizeof **out);
-    **out = (struct CUgraphExec_st){.tag = CG_SIM_TAG_EXEC, .graph = cg_sim_graph_clone(graph)};
+    **out = (struct CUgraphExec_st){
+        .tag = CG_SIM_TAG_EXEC, .original_id = graph->id, .graph = cg_sim_graph_clone(graph)};
     return CUDA_SUCCESS;
 }
 
@@ -34,6 +43,7 @@ static CUresult instantiate_with(CUgraphExec *out, CUgraph graph,
 static CUresult destroy(CUgraphExec exec) {
     if (!cg_sim_exec_graph(exec))
         return CUDA_ERROR_INVALID_VALUE;
+    cg_sim_list_remove(&taken, (void *)exec->original_id);
     cg_sim_mark_set(&exec->last_launch, NULL);
     cg_sim_graph_destroy(exec->graph);
     cg_sim_delete(exec);

@@ -1,9 +1,11 @@
 #include "sim/driver/graph.h"
+#include "sim/driver/block.h"
 #include "sim/driver/library.h"
 
 CUgraph cg_sim_graph_create(void) {
     CUgraph graph = cg_sim_new(sizeof *graph);
     graph->tag = CG_SIM_TAG_GRAPH;
+    graph->id = cg_sim_new_id();
     return graph;
 }
 
@@ -34,6 +36,7 @@ static CUgraphNode append(CUgraph graph, const struct cg_sim_work *work) {
                                     .id = cg_sim_new_id(),
                                     .work = copy};
     cg_sim_list_add(&graph->nodes, node);
+    graph->allocates |= work->kind == CG_SIM_WORK_ALLOCATE;
     return node;
 }
 
@@ -130,6 +133,23 @@ static CUresult add_edges(CUgraph graph, const CUgraphNode *from, const CUgraphN
     return CUDA_SUCCESS;
 }
 
+static CUresult clone_graph(CUgraph *out, CUgraph graph) {
+    if (!is_graph(graph))
+        return CUDA_ERROR_INVALID_VALUE;
+    return graph->allocates ? CUDA_ERROR_NOT_SUPPORTED
+                            : CG_SIM_GIVE(out, cg_sim_graph_clone(graph));
+}
+
+static CUresult work_allocation(struct cg_sim_work *work, CUDA_MEM_ALLOC_NODE_PARAMS *given) {
+    struct cg_sim_block *block;
+    if (!given)
+        return CUDA_ERROR_INVALID_VALUE;
+    CG_SIM_TRY(cg_sim_block_create(CG_SIM_DEVICE, CG_SIM_OF_GRAPH, given->bytesize, &block));
+    given->dptr = block->range.start;
+    *work = (struct cg_sim_work){.kind = CG_SIM_WORK_ALLOCATE};
+    return CUDA_SUCCESS;
+}
+
 static CUresult work_child(struct cg_sim_work *work, CUgraph child) {
     *work = (struct cg_sim_work){.kind = CG_SIM_WORK_GRAPH, .graph = child};
     return is_graph(child) ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
@@ -205,6 +225,8 @@ CG_SIM_FREE_ENTRY(cuGraphExecChildGraphNodeSetParams,
                   (CUgraphExec exec, CUgraphNode node, CUgraph child),
                   SET_IN_EXEC(work_child, child));
 
+CG_SIM_FREE_ENTRY(cuGraphAddMemAllocNode, (NEW_NODE, CUDA_MEM_ALLOC_NODE_PARAMS *given),
+                  ADD(work_allocation, given));
 CG_SIM_FREE_ENTRY(cuGraphAddEmptyNode, (NEW_NODE), ADD_PLAIN(.kind = CG_SIM_WORK_EMPTY));
 CG_SIM_FREE_ENTRY(cuGraphAddEventRecordNode, (NEW_NODE, CUevent event),
                   ADD_PLAIN(.kind = CG_SIM_WORK_RECORD_EVENT, .event = event));
@@ -216,9 +238,7 @@ CG_SIM_FREE_ENTRY(cuGraphCreate, (CUgraph * out, unsigned flags),
 CG_SIM_FREE_ENTRY(cuGraphDestroy, (CUgraph graph),
                   is_graph(graph) ? (cg_sim_graph_destroy(graph), CUDA_SUCCESS)
                                   : CUDA_ERROR_INVALID_VALUE);
-CG_SIM_FREE_ENTRY(cuGraphClone, (CUgraph * out, CUgraph graph),
-                  is_graph(graph) ? CG_SIM_GIVE(out, cg_sim_graph_clone(graph))
-                                  : CUDA_ERROR_INVALID_VALUE);
+CG_SIM_FREE_ENTRY(cuGraphClone, (CUgraph * out, CUgraph graph), clone_graph(out, graph));
 CG_SIM_FREE_ENTRY(cuGraphNodeFindInClone, (CUgraphNode * out, CUgraphNode original, CUgraph clone),
                   cg_sim_graph_counterpart(clone, original)
                       ? CG_SIM_GIVE(out, cg_sim_graph_counterpart(clone, original))

@@ -5,6 +5,8 @@
 
 struct CUgraph_st {
     enum cg_sim_tag tag;
+    uint64_t id;
+    bool allocates; /* and so can have no second copy */
     struct cg_sim_list nodes;
 };
 

@@ -2,7 +2,9 @@
 #include "sim/driver/block.h"
 #include "sim/driver/capture.h"
 #include "sim/driver/context.h"
+#include <linux/futex.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 static CUresult allocate(CUdeviceptr *out, enum cg_sim_space space, size_t size, unsigned flags) {
@@ -67,6 +69,12 @@ static CUresult free_block(uintptr_t start, bool pinned) {
                : CUDA_ERROR_INVALID_VALUE;
 }
 
+/* Has the kernel add 0 to the word. */
+static bool is_writable(uintptr_t word) {
+    return syscall(SYS_futex, word, FUTEX_WAKE_OP_PRIVATE, 0, NULL, word,
+                   FUTEX_OP(FUTEX_OP_ADD, 0, 0, 0)) >= 0;
+}
+
 static CUresult register_range(uintptr_t start, size_t size, unsigned flags) {
     size_t lead = start % (size_t)sysconf(_SC_PAGESIZE);
     if (!start || !size || size >> 47 || flags > 15)
@@ -77,6 +85,8 @@ static CUresult register_range(uintptr_t start, size_t size, unsigned flags) {
         return known->origin == CG_SIM_REGISTERED ? CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED
                                                   : CUDA_ERROR_INVALID_VALUE;
     if (msync((void *)(start - lead), size + lead, MS_ASYNC)) /* fails on unmapped pages */
+        return CUDA_ERROR_INVALID_VALUE;
+    if (!(flags & CU_MEMHOSTREGISTER_READ_ONLY) && !is_writable(start - lead))
         return CUDA_ERROR_INVALID_VALUE;
     cg_sim_block_add(CG_SIM_PINNED, CG_SIM_REGISTERED, start, size)->flags = flags;
     return CUDA_SUCCESS;

@@ -42,6 +42,14 @@ static CUresult describe(void *out, CUpointer_attribute attribute, CUdeviceptr a
         return ANSWER(bool, block->space == CG_SIM_MANAGED);
     case CU_POINTER_ATTRIBUTE_MEMPOOL_HANDLE:
         return ANSWER(void *, block->origin == CG_SIM_POOLED ? block->owner : NULL);
+    case CU_POINTER_ATTRIBUTE_IS_LEGACY_CUDA_IPC_CAPABLE:
+        return ANSWER(bool,
+                      known && block->space == CG_SIM_DEVICE && block->origin == CG_SIM_ALLOCATED);
+    case CU_POINTER_ATTRIBUTE_ALLOWED_HANDLE_TYPES:
+        return ANSWER(unsigned, CU_MEM_HANDLE_TYPE_NONE);
+    case CU_POINTER_ATTRIBUTE_ACCESS_FLAGS:
+        return ANSWER(unsigned,
+                      known && !block->closed ? CU_POINTER_ATTRIBUTE_ACCESS_FLAG_READWRITE : 0);
     default:
         return CUDA_ERROR_INVALID_VALUE;
     }
@@ -89,8 +97,11 @@ static CUresult prefetch(CUdeviceptr start, size_t size, int device, CUstream st
     return cg_sim_stream_submit(stream, &(struct cg_sim_work){.kind = CG_SIM_WORK_EMPTY});
 }
 
-static CUresult attach(CUstream stream, CUdeviceptr start, size_t size) {
+static CUresult attach(CUstream stream, CUdeviceptr start, size_t size, unsigned flags) {
     const struct cg_sim_block *block = cg_sim_block_at(start);
+    bool is_legacy = stream == CU_STREAM_LEGACY || (!stream && !cg_sim_is_per_thread_call());
+    if (!flags || (flags == CU_MEM_ATTACH_SINGLE && is_legacy))
+        return CUDA_ERROR_INVALID_VALUE;
     if (!block || block->range.start != start || (size && size != block->range.size))
         return CUDA_ERROR_INVALID_VALUE;
     return prefetch(start, block->range.size, 0, stream);
@@ -120,7 +131,7 @@ CG_SIM_TWINS(cuMemPrefetchAsync, _ptsz,
              prefetch(start, size, device, stream));
 CG_SIM_TWINS(cuStreamAttachMemAsync, _ptsz,
              (CUstream stream, CUdeviceptr start, size_t size, unsigned flags),
-             flags ? attach(stream, start, size) : CUDA_ERROR_INVALID_VALUE);
+             attach(stream, start, size, flags));
 
 #if CUDA_VERSION >= 12020
 static int device_of(CUmemLocation location) {

@@ -4,6 +4,7 @@
 
 struct CUmemPoolHandle_st {
     enum cg_sim_tag tag;
+    enum cg_sim_space space;
     cuuint64_t release_threshold;
 };
 
@@ -11,9 +12,9 @@ static struct CUmemPoolHandle_st default_pool = {.tag = CG_SIM_TAG_POOL};
 static CUmemoryPool current_pool = &default_pool;
 
 /* Stream order lets an allocation take over the block that its stream is about to release. */
-static struct cg_sim_block *take_over(CUstream stream, size_t size) {
+static struct cg_sim_block *take_over(CUstream stream, size_t size, CUmemoryPool pool) {
     struct cg_sim_block *block = cg_sim_block_at(stream->last_release.start);
-    if (!block || block->id != stream->last_release.id ||
+    if (!block || block->id != stream->last_release.id || block->owner != pool ||
         cg_sim_round_up(size, CG_SIM_ALIGNMENT) !=
             cg_sim_round_up(block->range.size, CG_SIM_ALIGNMENT))
         return NULL;
@@ -30,10 +31,10 @@ static CUresult allocate(CUdeviceptr *out, size_t size, CUmemoryPool pool, CUstr
     if (!size)
         return CG_SIM_GIVE(out, 0);
     enum cg_sim_origin origin = stream->capture ? CG_SIM_OF_GRAPH : CG_SIM_POOLED;
-    struct cg_sim_block *block = stream->capture ? NULL : take_over(stream, size);
-    if (!block && cg_sim_block_create(CG_SIM_DEVICE, origin, size, &block)) {
+    struct cg_sim_block *block = stream->capture ? NULL : take_over(stream, size, pool);
+    if (!block && cg_sim_block_create(pool->space, origin, size, &block)) {
         cg_sim_queue_advance_all(); /* queued releases may make room */
-        CG_SIM_TRY(cg_sim_block_create(CG_SIM_DEVICE, origin, size, &block));
+        CG_SIM_TRY(cg_sim_block_create(pool->space, origin, size, &block));
     }
     block->owner = pool;
     *out = block->range.start;
@@ -47,7 +48,8 @@ static CUresult release(CUdeviceptr start, CUstream stream) {
     struct cg_sim_block *block = cg_sim_block_at(start);
     if (!start)
         return CUDA_SUCCESS;
-    if (!block || block->range.start != start || block->closed || block->space != CG_SIM_DEVICE)
+    if (!block || block->range.start != start || block->closed ||
+        (block->space != CG_SIM_DEVICE && block->origin != CG_SIM_POOLED))
         return CUDA_ERROR_INVALID_VALUE;
     struct cg_sim_work work = {.kind = CG_SIM_WORK_RELEASE};
     if (block->origin != CG_SIM_OF_GRAPH) { /* a graph's block stays, for its next launch */
@@ -65,10 +67,9 @@ static CUresult release(CUdeviceptr start, CUstream stream) {
 static CUresult create(CUmemoryPool *out, const CUmemPoolProps *properties) {
     if (!out || !properties)
         return CUDA_ERROR_INVALID_VALUE;
-    if (properties->location.type != CU_MEM_LOCATION_TYPE_DEVICE)
-        return CUDA_ERROR_NOT_SUPPORTED;
     *out = cg_sim_new(sizeof **out);
     (*out)->tag = CG_SIM_TAG_POOL;
+    (*out)->space = cg_sim_space_at(properties->location);
     return CUDA_SUCCESS;
 }
 
@@ -107,6 +108,9 @@ CG_SIM_TWINS(cuMemFreeAsync, _ptsz, (CUdeviceptr start, CUstream stream), releas
 CG_SIM_FREE_ENTRY(cuMemPoolCreate, (CUmemoryPool * out, const CUmemPoolProps *properties),
                   create(out, properties));
 CG_SIM_FREE_ENTRY(cuMemPoolDestroy, (CUmemoryPool pool), destroy(pool));
+CG_SIM_FREE_ENTRY(cuMemPoolSetAccess,
+                  (CUmemoryPool pool, const CUmemAccessDesc *access, size_t count),
+                  access &&count ? check(pool) : CUDA_ERROR_INVALID_VALUE);
 CG_SIM_FREE_ENTRY(cuMemPoolTrimTo, (CUmemoryPool pool, size_t keep), (void)keep, check(pool));
 CG_SIM_FREE_ENTRY(cuMemPoolSetAttribute,
                   (CUmemoryPool pool, CUmemPool_attribute attribute, void *value),

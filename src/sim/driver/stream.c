@@ -102,7 +102,8 @@ static CUresult use_value(CUstream stream, CUdeviceptr at, uint64_t value, unsig
     if (at % bytes)
         return CUDA_ERROR_INVALID_VALUE;
     CG_SIM_TRY(cg_sim_side_of_device(&work.value.at, at, bytes));
-    return cg_sim_stream_submit(stream, &work);
+    return work.value.at.memory == CG_SIM_SIDE_MANAGED ? CUDA_ERROR_INVALID_VALUE
+                                                       : cg_sim_stream_submit(stream, &work);
 }
 
 /* An entry that needs no current context when it is given a created stream. */

@@ -7,6 +7,7 @@ struct physical {
     enum cg_sim_tag tag;
     size_t size, references;
     char *bytes;
+    enum cg_sim_space space;
 };
 
 static struct cg_sim_range *reservations;
@@ -50,17 +51,19 @@ static CUresult create(CUmemGenericAllocationHandle *out, size_t size,
                        const CUmemAllocationProp *properties) {
     if (!out || !properties || !is_granular(size))
         return CUDA_ERROR_INVALID_VALUE;
-    if (properties->location.type != CU_MEM_LOCATION_TYPE_DEVICE)
-        return CUDA_ERROR_NOT_SUPPORTED;
+
     if (!cg_sim_device_charge(size))
         return CUDA_ERROR_OUT_OF_MEMORY;
-    char *bytes = cg_sim_space_map(size, CG_SIM_GRANULE, PROT_READ | PROT_WRITE);
-    if (!bytes) {
+    /* Shared, so that host memory can be mapped a second time. */
+    char *bytes =
+        mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (bytes == MAP_FAILED) {
         cg_sim_device_refund(size);
         return CUDA_ERROR_OUT_OF_MEMORY;
     }
     struct physical *physical = cg_sim_new(sizeof *physical);
-    *physical = (struct physical){CG_SIM_TAG_PHYSICAL, size, 1, bytes};
+    *physical = (struct physical){CG_SIM_TAG_PHYSICAL, size, 1, bytes,
+                                  cg_sim_space_at(properties->location)};
     *out = (uintptr_t)physical;
     return CUDA_SUCCESS;
 }
@@ -84,7 +87,11 @@ static CUresult map(CUdeviceptr start, size_t size, size_t offset, struct physic
         return CUDA_ERROR_INVALID_VALUE;
     if (offset || size != physical->size)
         return CUDA_ERROR_NOT_SUPPORTED;
-    struct cg_sim_block *block = cg_sim_block_add(CG_SIM_DEVICE, CG_SIM_MAPPED, start, size);
+    if (physical->space == CG_SIM_PINNED &&
+        mremap(physical->bytes, 0, size, MREMAP_MAYMOVE | MREMAP_FIXED, (void *)start) ==
+            MAP_FAILED)
+        return CUDA_ERROR_OUT_OF_MEMORY;
+    struct cg_sim_block *block = cg_sim_block_add(physical->space, CG_SIM_MAPPED, start, size);
     block->owner = physical;
     block->closed = true;
     physical->references++;
@@ -108,6 +115,9 @@ static CUresult unmap(CUdeviceptr start, size_t size) {
     if (!size || !is_whole_mappings(start, size))
         return CUDA_ERROR_INVALID_VALUE;
     cg_sim_queue_advance_all();
+    if (mmap((void *)start, size, PROT_NONE,
+             MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED, -1, 0) == MAP_FAILED)
+        return CUDA_ERROR_OUT_OF_MEMORY;
     for (struct cg_sim_block *block; (block = cg_sim_block_overlapping(start, size));) {
         cg_sim_space_detach(block->range.start);
         release(block->owner);
