@@ -22,7 +22,7 @@ def test_only_the_summary_is_printed(harness: Harness, mode: Mode, name: str) ->
 @pytest.mark.parametrize("mode", MODES, ids=str)
 def test_handled_failure_is_a_note(harness: Harness, mode: Mode, name: str) -> None:
     run = harness.run("correct.c", name, mode=mode)
-    run.assert_silent()
+    run.assert_silent(but_for_notes=("call-failed",))
     assert NOTED[name] in [note.get("call") for note in run.of_type("note")]
 
 

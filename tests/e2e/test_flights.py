@@ -44,7 +44,7 @@ def test_looks_for_leaks_keep_out_of_a_races_way(harness: Harness, name: str) ->
 @pytest.mark.parametrize("name", BATCHES)
 def test_batch_that_the_driver_waited_for_is_a_note(harness: Harness, name: str) -> None:
     run = run_flight(harness, name, "exact=0")
-    run.assert_silent()
+    run.assert_silent(but_for_notes=("in-flight-race",))
     (note,) = run.of_type("note")
     assert note["kind"] == RACE.kind
     assert scenarios(FILE)[name].place("copy") in list(places(note))

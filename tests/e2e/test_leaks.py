@@ -86,7 +86,7 @@ def test_scan_that_cannot_list_the_threads_proves_nothing(harness: Harness) -> N
 @pytest.mark.parametrize("mode", [LINK, GCC_ASAN], ids=str)
 def test_pool_that_a_thread_rearranges_is_no_leak(harness: Harness, mode: Mode, name: str) -> None:
     """A note is allowed: on a busy machine, the scans may not prove that the pool was held."""
-    harness.run(FILE, name, mode=mode).assert_silent()
+    harness.run(FILE, name, mode=mode).assert_silent(but_for_notes=("leak",))
 
 
 @pytest.mark.parametrize("space", ["heap", "device"])
@@ -119,7 +119,7 @@ def test_off_reports_none(harness: Harness) -> None:
 )
 def test_failed_allocation_names_the_holder(harness: Harness, name: str, roles: list[str]) -> None:
     run = harness.run(FILE, name)
-    run.assert_silent()
+    run.assert_silent(but_for_notes=("call-failed",))
     (note,) = run.of_type("note")
     named = [(each["role"], leading_place(each["at"])) for each in note["related"]]
     for role in roles:

@@ -15,7 +15,7 @@ pytestmark = pytest.mark.parametrize("mode", PLAIN_MODES, ids=str)
 def test_blocked_call_gets_a_note(harness: Harness, mode: Mode) -> None:
     scenario = scenarios(FILE)["blocked_wait"]
     run = harness.run(FILE, scenario.name, mode=mode, options=("hang_seconds=1",))
-    run.assert_silent()
+    run.assert_silent(but_for_notes=("hang",))
     # On a busy GPU, making the context may also take over a second.
     (note,) = (each for each in run.of_type("note") if each["call"] != "cudaMalloc")
     assert (note["kind"], note["call"]) == ("hang", "cudaStreamSynchronize")
