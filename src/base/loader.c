@@ -20,18 +20,6 @@ void *cg_real_dlsym(void *handle, const char *name) {
     return found;
 }
 
-void *cg_next_definition(void *_Atomic *cache, const char *name) {
-    void *found = atomic_load_explicit(cache, memory_order_relaxed);
-    if (!found) {
-        found = cg_real_dlsym(RTLD_NEXT, name);
-        /* libc comes first in the search order if only a library of the program needs cuguard. */
-        if (!found)
-            found = cg_real_dlsym(RTLD_DEFAULT, name);
-        atomic_store_explicit(cache, found, memory_order_relaxed);
-    }
-    return found;
-}
-
 static int has_prefix(struct dl_phdr_info *module, size_t size, void *prefix) {
     (void)size;
     return cg_starts_with(cg_base_name(module->dlpi_name), prefix);

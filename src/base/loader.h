@@ -1,7 +1,7 @@
 /* The dynamic loader, past cuguard's own dlsym. */
 #pragma once
 
-#include "base/compiler.h"
+#include "base/exports.h"
 
 typedef void *cg_dlsym_function(void *handle, const char *name);
 
@@ -10,9 +10,6 @@ cg_dlsym_function *cg_real_dlsym_address(void);
 
 /* Looks up as libcuguard, so RTLD_NEXT means the modules after it. */
 void *cg_real_dlsym(void *handle, const char *name);
-
-/* The definition that cuguard's own hides, remembered in `cache`. */
-void *cg_next_definition(void *_Atomic *cache, const char *name);
 
 /* Whether a loaded module's file name begins so. Leaves dlerror alone. */
 bool cg_is_loaded(const char *name_prefix);

@@ -24,6 +24,7 @@ base_sources = files(
   'cfi.c',
   'cfi_expression.c',
   'eh_frame.c',
+  'exports.c',
   'loader.c',
   'install.c',
   'intern.c',

@@ -2,7 +2,6 @@
 
 #include "asan/asan.h"
 
-#include "base/loader.h"
 #include "check/fault.h"
 #include "check/leak.h"
 #include "check/sweep.h"
@@ -60,13 +59,13 @@ static CUresult no_such_entry(void) {
 /* The linker may have dropped the driver from the program's needs, since cuguard has its names. */
 CG_COLD static void *find_real(struct cg_entry *entry) {
     void *driver = cg_driver_open(true);
-    void *real = driver ? cg_real_dlsym(driver, entry->name) : NULL;
-    const char *error = dlerror();
+    void *real = driver ? cg_driver_entry(driver, entry->name) : NULL;
     if (real) {
         entry->real = real;
         return real;
     }
     static atomic_bool has_complained;
+    const char *error = dlerror();
     if (!atomic_exchange(&has_complained, true))
         cg_output_line("%s cannot be called: %s", entry->name, error);
     return driver ? (void *)no_such_entry : (void *)no_driver;

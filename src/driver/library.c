@@ -11,6 +11,11 @@ static CUresult not_supported(void) {
     return CUDA_ERROR_NOT_SUPPORTED;
 }
 
+void *cg_driver_entry(void *driver, const char *name) {
+    void *entry = cg_definition_in(driver, name);
+    return entry ? entry : cg_real_dlsym(driver, name);
+}
+
 static void *entry_of(void *driver, const char *name) {
     void *entry = cg_real_dlsym(driver, name);
     return entry ? entry : (void *)not_supported;

@@ -58,3 +58,5 @@ extern CG_HIDDEN struct cg_own_calls cg_cuda;
 /* The driver's handle, or NULL. With `load`, it is loaded if the program has not done so. May
  * leave an error for dlerror, which the caller must deal with. */
 void *cg_driver_open(bool load);
+/* As dlsym, but troubles the loader only for a name that the library does not itself define. */
+void *cg_driver_entry(void *driver, const char *name);

@@ -78,7 +78,7 @@ static CUresult ask(struct cg_entry *entry, const char *name, void **result, int
                     cuuint64_t flags, void *status) {
     void *driver = cg_driver_open(true);
     if (!entry->real && driver)
-        adopt(entry, cg_real_dlsym(driver, entry->name));
+        adopt(entry, cg_driver_entry(driver, entry->name));
     if (!entry->real)
         return CUDA_ERROR_NO_DEVICE;
     if (entry == &resolver_v2)

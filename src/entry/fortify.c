@@ -4,7 +4,6 @@
 #include "base/text.h"
 #include "check/locate.h"
 #include "report/report.h"
-#include <dlfcn.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/types.h>
@@ -69,9 +68,8 @@ int __snprintf_chk(char *to, size_t bytes, int flag, size_t room, const char *fo
 }
 
 void cg_fortify_start(void) {
-    last_words = dlvsym(RTLD_DEFAULT, "__abort_msg", "GLIBC_PRIVATE");
-    if (!last_words)
-        dlerror();
+    static void *_Atomic found;
+    last_words = cg_next_definition(&found, "__abort_msg");
 }
 
 static bool problem_for(const char *words, enum cg_problem *problem) {
