@@ -3,6 +3,7 @@
 #include "cli/environment.h"
 #include "cli/program.h"
 #include "cli/support.h"
+#include "cli/witness.h"
 #include <errno.h>
 #include <poll.h>
 #include <signal.h>
@@ -71,39 +72,33 @@ static pid_t start(char **command, const sigset_t *watched) {
     cg_become(command);
 }
 
-/* The other end of a pipe must see it close when the program closes it. */
-static void close_inherited(int one_kept, int other_kept) {
-    int highest = STDERR_FILENO;
-    highest = one_kept > highest ? one_kept : highest;
-    highest = other_kept > highest ? other_kept : highest;
-    for (int descriptor = 0; descriptor < highest; descriptor++)
-        if (descriptor != STDERR_FILENO && descriptor != one_kept && descriptor != other_kept)
-            close(descriptor);
-    close_range((unsigned)highest + 1, ~0U, 0);
-}
-
 static bool is_stop(int number) {
     return number == SIGTSTP || number == SIGTTIN || number == SIGTTOU;
 }
 
-/* A terminal signals the whole group, except that a hang-up goes to the session's leader. */
-static bool came_from_terminal(const struct signalfd_siginfo *info) {
-    int number = (int)info->ssi_signo;
-    return info->ssi_code == SI_KERNEL &&
-           (number == SIGINT || number == SIGQUIT || number == SIGWINCH || is_stop(number) ||
-            (number == SIGHUP && getsid(0) != getpid()));
-}
-
-static void pass_on(struct child *child, const struct signalfd_siginfo *info) {
+static void pass_on(struct child *child, const struct signalfd_siginfo *info, bool was_to_group) {
     int number = (int)info->ssi_signo;
     if (is_stop(number) || number == SIGCONT)
         child->asked_to_stop = number == SIGCONT ? 0 : number;
-    if (number == SIGCHLD || came_from_terminal(info) || (pid_t)info->ssi_pid == child->id)
+    bool has_arrived = was_to_group && getpgid(child->id) == getpgrp();
+    if (number == SIGCHLD || has_arrived || (pid_t)info->ssi_pid == child->id)
         return;
     if (info->ssi_code == SI_QUEUE)
         sigqueue(child->id, number, (union sigval){.sival_ptr = (void *)(uintptr_t)info->ssi_ptr});
     else
         kill(child->id, number);
+}
+
+/* The witness is heard after each signal, and before the last look for one. So what is left in the
+ * set was sent to the witness alone, and cannot hide a later signal. */
+static void pass_on_pending(struct child *child, int signals, struct cg_witness *witness) {
+    sigset_t to_group;
+    sigemptyset(&to_group);
+    cg_witness_hear(witness, &to_group);
+    for (struct signalfd_siginfo info; read(signals, &info, sizeof info) == sizeof info;) {
+        cg_witness_hear(witness, &to_group);
+        pass_on(child, &info, sigismember(&to_group, (int)info.ssi_signo));
+    }
 }
 
 static bool has_ended(struct child *child, int *status) {
@@ -131,18 +126,22 @@ int cg_supervise(char **command, struct cg_channel *channel) {
     if (signals < 0)
         cg_fail(CG_STATUS_CANNOT_RUN, "cannot watch for signals: %s", strerror(errno));
     struct child child = {.id = start(command, &all)};
-    close_inherited(signals, channel->descriptor);
+    struct cg_witness witness = cg_witness_start(signals, command);
+    /* The other end of a pipe must see it close when the program closes it. */
+    cg_close_all_but((int[]){STDERR_FILENO, signals, channel->descriptor, witness.descriptor}, 4);
 
-    struct pollfd sources[] = {{.fd = signals, .events = POLLIN},
-                               {.fd = channel->descriptor, .events = POLLIN}};
     int status = 0;
     while (!has_ended(&child, &status)) {
         follow_stop(&child);
+        struct pollfd sources[] = {{.fd = signals, .events = POLLIN},
+                                   {.fd = witness.descriptor, .events = POLLIN},
+                                   {.fd = channel->descriptor, .events = POLLIN}};
         poll(sources, CG_COUNT(sources), -1);
         cg_channel_read(channel);
-        for (struct signalfd_siginfo info; read(signals, &info, sizeof info) == sizeof info;)
-            pass_on(&child, &info);
+        if (sources[0].revents || sources[1].revents)
+            pass_on_pending(&child, signals, &witness);
     }
+    cg_witness_end(&witness);
     cg_channel_read(channel);
     return status;
 }

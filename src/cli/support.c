@@ -3,6 +3,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 static void say(const char *severity, const char *format, va_list arguments) {
     char message[BUFSIZ];
@@ -55,4 +56,18 @@ char *cg_formatted(const char *format, ...) {
 void *cg_grown(void *items, size_t count, size_t item_bytes) {
     bool is_full = (count & (count - 1)) == 0;
     return is_full ? required(reallocarray(items, cg_max(2 * count, 1), item_bytes)) : items;
+}
+
+void cg_close_all_but(const int *kept, size_t count) {
+    int highest = 0;
+    for (size_t i = 0; i < count; i++)
+        highest = kept[i] > highest ? kept[i] : highest;
+    for (int descriptor = 0; descriptor < highest; descriptor++) {
+        size_t at = 0;
+        while (at < count && kept[at] != descriptor)
+            at++;
+        if (at == count)
+            close(descriptor);
+    }
+    close_range((unsigned)highest + 1, ~0U, 0);
 }

@@ -19,3 +19,6 @@ void *cg_zeroed(size_t bytes);
 char *cg_formatted(const char *format, ...) CG_PRINTF(1);
 /* Makes room for one more in an array of `count` items that only ever grew this way. */
 void *cg_grown(void *items, size_t count, size_t item_bytes);
+
+/* Closes every descriptor that is not in the list. */
+void cg_close_all_but(const int *kept, size_t count);

@@ -17,6 +17,7 @@ from harness import TIMEOUT_SECONDS, Harness
 LISTENER = """
 import os, signal
 heard = {signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGUSR1, signal.SIGUSR2}
+heard.add(signal.SIGRTMIN)
 signal.pthread_sigmask(signal.SIG_BLOCK, heard)
 print(os.getpid(), flush=True)
 while (info := signal.sigwaitinfo(heard)).si_signo != signal.SIGUSR2:
@@ -69,6 +70,27 @@ def test_signals_are_passed_on(harness: Harness) -> None:
         for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGUSR1):
             command.send_signal(number)
             assert next_number(command) == number
+        assert finish(command) == ("", 0)
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGUSR1])
+def test_signal_to_the_group_arrives_once(harness: Harness, number: int) -> None:
+    with listener(harness) as (command, _):
+        command.send_signal(signal.SIGSTOP)  # so that a second signal cannot merge with the first
+        assert reaches_state(command.pid, "T")
+        os.killpg(command.pid, number)
+        assert next_number(command) == number
+        command.send_signal(signal.SIGCONT)
+        command.send_signal(signal.SIGRTMIN)  # is passed on after any lower signal
+        assert next_number(command) == signal.SIGRTMIN
+        assert finish(command) == ("", 0)
+
+
+def test_stopped_group_is_woken_through_the_command(harness: Harness) -> None:
+    with listener(harness) as (command, program):
+        os.killpg(command.pid, signal.SIGSTOP)
+        assert reaches_state(program, "T")
+        command.send_signal(signal.SIGCONT)
         assert finish(command) == ("", 0)
 
 
