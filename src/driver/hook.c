@@ -21,7 +21,7 @@ _Static_assert(CALLS_BETWEEN_SWEEPS % CG_CALLS_BETWEEN_LEAK_CHECKS == 0,
                "one test stands for both");
 
 static CG_THREAD_LOCAL bool is_active;
-static CG_THREAD_LOCAL bool is_set_up; /* never under ASan, where each call needs more */
+static CG_THREAD_LOCAL bool is_set_up; /* not until a call has worked, and never under ASan */
 static void (*on_first_call)(void);
 static void (*_Atomic on_started)(void);
 
@@ -111,7 +111,7 @@ CG_COLD static bool set_up_and_begin(struct cg_hook *hook, struct cg_entry *entr
     if (hook->has_paused_leaks)
         cg_asan_pause_leak_tracking();
     struct cg_history *history = cg_history_self();
-    is_set_up = cg_this_history && !hook->has_paused_leaks;
+    is_set_up = cg_this_history && !hook->has_paused_leaks && cg_run.has_working_call;
     return begin(hook, entry, history);
 }
 
@@ -138,6 +138,8 @@ static void judge_error(const struct cg_hook *hook) {
 
 CG_NOINLINE static CUresult end_with_chores(struct cg_hook *hook) {
     uint64_t calls = hook->history->counts[CG_COUNT_CALLS];
+    if (!hook->result && !cg_run.has_working_call)
+        cg_report_working_call();
     if (cg_forgiven_overrun)
         cg_transfer_repair();
     if (hook->result && hook->result != CUDA_ERROR_NOT_READY)
@@ -159,7 +161,7 @@ CG_NOINLINE static CUresult end_with_chores(struct cg_hook *hook) {
 CG_HOT CUresult cg_hook_end(struct cg_hook *hook) {
     hook->past->result = hook->result;
     atomic_store_explicit(&hook->history->in_progress, NULL, memory_order_relaxed);
-    if (CG_UNLIKELY(hook->result || hook->has_paused_leaks || cg_forgiven_overrun ||
+    if (CG_UNLIKELY(hook->result || !is_set_up || cg_forgiven_overrun ||
                     hook->history->counts[CG_COUNT_CALLS] % CG_CALLS_BETWEEN_LEAK_CHECKS == 0 ||
                     cg_leaks_look_is_due() || cg_leaks_is_graph_call(&hook->call)))
         return end_with_chores(hook);

@@ -96,7 +96,7 @@ static void on_first_cuda_call(void) {
 }
 
 static bool fails_to_check(void) {
-    return cg_options.require_checked && !cg_run.uses_cuda;
+    return cg_options.require_checked && !cg_run.has_working_call;
 }
 
 /* A thread that has just repaired a guard holds the only evidence, and has yet to report it. */

@@ -22,7 +22,7 @@ enum {
 
 enum cg_news {
     CG_NEWS_FINDING = 'F',
-    CG_NEWS_CHECKED = 'C',        /* a CUDA call was checked */
+    CG_NEWS_CHECKED = 'C',        /* a checked CUDA call has worked */
     CG_NEWS_CHECK_REQUIRED = 'R', /* a process with require_checked ends without one */
     CG_NEWS_TEXT = 'T',           /* the rest of the datagram is for the command's standard error */
     CG_NEWS_REPORT = 'P'          /* the same, or else for its spare log */

@@ -131,13 +131,17 @@ void cg_report_name_buffers_with(void (*namer)(struct cg_block *buffer)) {
 }
 
 static void start_checking_locked(const void *unused) {
-    cg_launchers_tell(CG_NEWS_CHECKED);
     cg_output_require_paths();
     start_locked(unused);
 }
 
 void cg_report_start(void) {
     cg_output_run(start_checking_locked, NULL);
+}
+
+void cg_report_working_call(void) {
+    cg_run.has_working_call = true;
+    cg_launchers_tell(CG_NEWS_CHECKED);
 }
 
 static void fail_unchecked_locked(const void *is_judged) {
@@ -161,7 +165,7 @@ void cg_report_finish(void) {
 void cg_report_after_fork(void) {
     has_started = has_finished = false;
     cg_run.findings = cg_run.notes = 0;
-    cg_run.uses_cuda = false;
+    cg_run.uses_cuda = cg_run.has_working_call = false;
     cg_identity_after_fork();
     cg_output_after_fork();
     cg_repeats_after_fork();

@@ -10,8 +10,10 @@ void cg_report(const struct cg_finding *finding);
 /* The function may fill in a finding's buffer just before it is written. */
 void cg_report_name_buffers_with(void (*namer)(struct cg_block *buffer));
 
-/* At the first CUDA call: writes the log's start record, once, and tells the command. */
+/* At the first CUDA call: writes the log's start record, once. */
 void cg_report_start(void);
+/* At the first one that succeeds: only then has anything been checked. */
+void cg_report_working_call(void);
 
 /* Writes the summary, once, if the process used CUDA or has something to say. Then ends the
  * process with the findings' exit status if there were any; else returns. */

@@ -18,6 +18,7 @@ extern CG_HIDDEN const struct cg_pool cg_known_pools[CG_KNOWN_POOLS];
 /* What the layers above have learnt about this process. */
 struct cg_run {
     bool uses_cuda;
+    bool has_working_call; /* without a GPU, every call fails */
     bool is_simulated;
     bool has_asan;
     bool has_compute_sanitizer;
