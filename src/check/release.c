@@ -1,6 +1,7 @@
 #include "check/release.h"
 
 #include "asan/asan.h"
+#include "base/module.h"
 #include "base/os.h"
 #include "base/thread.h"
 #include "check/cuda_guards.h"
@@ -13,6 +14,7 @@
 #include "check/services.h"
 #include "check/watch.h"
 #include "report/report.h"
+#include "report/summary.h"
 
 static atomic_bool is_runtime_ending;
 
@@ -231,6 +233,14 @@ bool cg_release_admit_foreign(uintptr_t address, const struct cg_caller *caller)
         const struct cg_block block = {
             .start = address, .size = cg_asan_block_size(address), .space = CG_SPACE_HEAP};
         return cg_release_admit_host_block(&call, &block);
+    }
+    /* Another allocator may serve blocks from a static arena. */
+    struct cg_module module;
+    struct cg_block global;
+    if (!cg_run.malloc_owner && cg_module_of(address, &module) &&
+        cg_locate_host(address, &global)) {
+        report_wrong_function(&call, address, &global, NULL);
+        return false;
     }
     const struct cg_thread *self = cg_this_thread;
     if (!self || caller->sp < self->stack_low || address < caller->sp ||

@@ -52,6 +52,8 @@ MISTAKES = {
     "releases.c": {
         "heap_twice": Expected("bad-free", "free", "heap", BYTES),
         "heap_interior": Expected("bad-free", "free", "heap", BYTES),
+        "global_with_free": Expected("bad-free", "free"),
+        "global_with_realloc": Expected("bad-free", "free"),
         "heap_with_cudaFree": Expected("bad-free", "cudaFree", "heap", BYTES),
         "heap_with_cudaFreeHost": Expected("bad-free", "cudaFreeHost", "heap", BYTES),
         "heap_while_registered": Expected("bad-free", "free", size=PAGE),

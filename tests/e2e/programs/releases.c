@@ -16,6 +16,18 @@ SCENARIO(heap_interior) {
     free(block + pick(16, 0));   // @here
 }
 
+static _Alignas(16) char presets[2][BYTES];
+
+SCENARIO(global_with_free) {
+    char *volatile block = fixed ? malloc(BYTES) : presets[1];
+    free(block); // @here
+}
+
+SCENARIO(global_with_realloc) {
+    char *volatile block = fixed ? malloc(BYTES) : presets[0];
+    free(realloc(block, PAGE)); // @here
+}
+
 SCENARIO(heap_with_cudaFree) {
     void *block = malloc(BYTES);         // @allocated
     TRY(cudaFree(fixed ? NULL : block)); // @here
