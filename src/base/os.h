@@ -13,6 +13,7 @@ bool cg_pages_ran_out(void);
 /* Sets addresses and a mapping aside, to be given back when a report needs them. */
 void cg_pages_hold_reserve(void);
 void cg_pages_release_reserve(void);
+/* These two are for cuguard's own records. Pages of the program's go back by heap/region.h. */
 void cg_pages_unmap(void *pages, size_t bytes);
 /* Gives the memory back but keeps the addresses, which then read as zero. */
 void cg_pages_discard(void *pages, size_t bytes);

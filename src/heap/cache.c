@@ -117,7 +117,7 @@ static void put_in_ring(struct cg_cache *cache, unsigned class_index, struct cg_
 static void make_ready(struct cg_cache *cache, unsigned class_index, struct cg_slot slot) {
     size_t stride = cg_classes[class_index].stride;
     uint8_t *count = &cache->ready_counts[class_index];
-    if (*count == CG_STACK_SLOTS) {
+    while (*count == CG_STACK_SLOTS) {
         *count = CG_STACK_SLOTS / 2;
         cache->ready_bytes -= *count * stride;
         cg_chunks_give(&cache->ready[class_index][*count], *count);

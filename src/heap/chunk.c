@@ -6,6 +6,7 @@
 
 enum {
     SHARDS = 16,
+    MOST_IDLE_PLOTS = 64,
     WORD_BITS = 64
 };
 
@@ -149,22 +150,26 @@ size_t cg_chunks_take(unsigned shard, unsigned class_index, struct cg_slot *slot
     return count;
 }
 
-static void give_locked(struct cg_chunk *chunk, size_t index) {
+/* True if the chunk went back to the pool. */
+static bool give_locked(struct cg_chunk *chunk, size_t index) {
     uint64_t *word = &chunk->idle_bits[index / WORD_BITS];
     uint64_t bit = (uint64_t)1 << index % WORD_BITS;
     /* Two threads that free one block at the same instant both bring it here. */
     if (chunk->era != chunk->bin->era || index >= chunk->carved || *word & bit)
-        return;
+        return false;
     if (!is_open(chunk))
         link_locked(chunk);
     *word |= bit;
     chunk->first_idle_word = cg_min(chunk->first_idle_word, index / WORD_BITS);
-    if (++chunk->idle_count == chunk->carved && (chunk->next || chunk->previous))
+    bool retires = ++chunk->idle_count == chunk->carved && (chunk->next || chunk->previous);
+    if (retires)
         retire_locked(chunk);
+    return retires;
 }
 
 void cg_chunks_give(const struct cg_slot *slots, size_t count) {
     struct cg_bin *entered = NULL;
+    bool has_retired = false;
     for (size_t i = 0; i < count; i++) {
         struct cg_chunk *chunk = (struct cg_chunk *)cg_span_at(slots[i].start);
         if (chunk->span.kind != CG_SPAN_CHUNK)
@@ -175,8 +180,10 @@ void cg_chunks_give(const struct cg_slot *slots, size_t count) {
             entered = chunk->bin;
             enter(entered);
         }
-        give_locked(chunk, slots[i].record - chunk->records);
+        has_retired |= give_locked(chunk, slots[i].record - chunk->records);
     }
     if (entered)
         cg_mutex_leave(&entered->mutex);
+    if (has_retired)
+        cg_pool_trim(MOST_IDLE_PLOTS);
 }

@@ -95,4 +95,5 @@ struct cg_slot {
 /* Returns how many slots it took: none if memory ran out. Threads with different `shard` numbers
  * seldom share a lock or a chunk. */
 size_t cg_chunks_take(unsigned shard, unsigned class_index, struct cg_slot *slots, size_t wanted);
+/* Once it has read the slots, it may run a hook that calls malloc and free. */
 void cg_chunks_give(const struct cg_slot *slots, size_t count);

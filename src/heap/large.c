@@ -18,6 +18,7 @@ enum {
     LARGEST_HOLLOW = 256 * CG_MIB,
     MOST_HOLLOW = 1024 * CG_MIB,
     SMALLEST_REMAPPED = 4 * CG_MIB, /* smaller blocks are copied, and leave a freed block behind */
+    IDLE_PLOTS_KEPT = 4,            /* when the process is about to need other pages */
     READ_ATTEMPTS = 64
 };
 static const size_t largest_size = (size_t)1 << 56;
@@ -212,7 +213,7 @@ static struct cg_large *take_resident(size_t bytes, size_t alignment) {
 
 static struct cg_large *map_span(size_t bytes, size_t alignment, cg_site site) {
     trim(&shelves.resident, MOST_RESIDENT, 1, site);
-    cg_pool_trim();
+    cg_pool_trim(IDLE_PLOTS_KEPT);
     enter_shelves();
     struct cg_large *large = shelves.spare;
     if (large)
@@ -279,8 +280,7 @@ static void hollow_out(struct cg_large *large, size_t most_bytes) {
     size_t bytes = cg_align_down(cg_min(most_bytes, LARGEST_HOLLOW), CG_GRANULE_BYTES);
     if (bytes < large->region.bytes)
         cg_region_truncate(&large->region, bytes);
-    cg_pages_discard((void *)(large->region.base + kept), large->region.bytes - kept);
-    large->is_hollow = true;
+    cg_region_discard(large->region.base + kept, large->region.bytes - kept);
 }
 
 void cg_large_free(struct cg_large *large, size_t quarantine_bytes, cg_site site) {
@@ -296,8 +296,7 @@ void cg_large_free(struct cg_large *large, size_t quarantine_bytes, cg_site site
         large->freed = site;
         bool fills_all = cg_fills_with_nan() && !hollow_bytes;
         cg_freed_fill(large->start, fills_all ? large->size : cg_min(large->size, GUARD_BYTES));
-        if (hollow_bytes)
-            hollow_out(large, hollow_bytes);
+        large->is_hollow = hollow_bytes;
     }
     end_change(large);
     if (was_freed) { /* by another thread, this instant */
@@ -305,6 +304,8 @@ void cg_large_free(struct cg_large *large, size_t quarantine_bytes, cg_site site
         cg_tell_bad_free(large->start, cg_large_block(large, &block) ? &block : NULL, site);
         return;
     }
+    if (hollow_bytes)
+        hollow_out(large, hollow_bytes);
     enter_shelves();
     shelves.quarantine_bytes = quarantine_bytes;
     append(hollow_bytes ? &shelves.hollow : &shelves.resident, large);
@@ -325,10 +326,12 @@ void *cg_large_resize(struct cg_large *large, size_t size, cg_site site) {
     size_t offset = large->start - region->base;
     size_t roomy_bytes = span_bytes_for(offset, size + size / 4);
     begin_change(large);
+    cg_mutex_leave(&large->mutex); /* the odd version keeps sweeps away while pages go */
     if (size < large->size && roomy_bytes < region->bytes - region->bytes / 4)
         cg_region_truncate(region, roomy_bytes);
     bool fits = offset + size + GUARD_BYTES <= region->bytes ||
                 (region->bytes >= SMALLEST_REMAPPED && cg_region_grow(region, roomy_bytes));
+    begin_change(large);
     if (fits) {
         large->start = region->base + offset;
         large->size = size;

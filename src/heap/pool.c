@@ -1,15 +1,12 @@
 #include "heap/pool.h"
 
 #include "base/arena.h"
-#include "base/os.h"
 #include "heap/mutex.h"
 #include "heap/region.h"
 
 enum {
     FEWEST_MAPPED = 8,
-    MOST_MAPPED = 128,
-    MOST_RESIDENT = 64,
-    RESIDENT_AFTER_TRIM = 4
+    MOST_MAPPED = 128
 };
 
 static struct cg_span vacant = {.kind = CG_SPAN_VACANT};
@@ -74,24 +71,22 @@ struct cg_plot *cg_pool_take(void) {
     return plot;
 }
 
-static void trim_locked(size_t count) {
-    for (; pool.resident_count > count; pool.resident_count--) {
-        cg_pages_discard((void *)pool.resident->base, CG_CHUNK_BYTES);
-        push(&pool.discarded, pop(&pool.resident));
-    }
-}
-
 void cg_pool_give(struct cg_plot *plot) {
     cg_span_assign(plot->base, CG_CHUNK_BYTES, &vacant);
     enter();
     push(&pool.resident, plot);
     pool.resident_count++;
-    trim_locked(MOST_RESIDENT);
     cg_mutex_leave(&mutex);
 }
 
-void cg_pool_trim(void) {
+void cg_pool_trim(size_t kept_plots) {
     enter();
-    trim_locked(RESIDENT_AFTER_TRIM);
+    while (pool.resident_count > kept_plots) {
+        struct cg_plot *plot = take_locked();
+        cg_mutex_leave(&mutex);
+        cg_region_discard(plot->base, CG_CHUNK_BYTES);
+        enter();
+        push(&pool.discarded, plot);
+    }
     cg_mutex_leave(&mutex);
 }

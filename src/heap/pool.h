@@ -15,5 +15,5 @@ struct cg_plot {
 /* NULL if memory ran out. */
 struct cg_plot *cg_pool_take(void);
 void cg_pool_give(struct cg_plot *plot);
-/* Returns most idle pages to the system: the process is about to need others. */
-void cg_pool_trim(void);
+/* Returns the pages of the other idle plots to the system. Hold no lock. */
+void cg_pool_trim(size_t kept_plots);

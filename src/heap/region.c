@@ -19,6 +19,20 @@ static void unmap_between(uintptr_t low, uintptr_t high) {
         cg_pages_unmap((void *)low, high - low);
 }
 
+/* Registration caches, such as UCX's and Open MPI's, learn that pages are gone by hooking libc's
+ * functions. So pages that have held blocks never leave by a direct system call. */
+static void give_back_between(uintptr_t low, uintptr_t high) {
+    int saved = errno;
+    munmap((void *)low, high - low);
+    errno = saved;
+}
+
+void cg_region_discard(uintptr_t start, size_t bytes) {
+    int saved = errno;
+    madvise((void *)start, bytes, MADV_DONTNEED);
+    errno = saved;
+}
+
 static uintptr_t map_anywhere(size_t bytes, int protection) {
     int saved = errno;
     long pages = syscall(SYS_mmap, 0L, bytes, protection, MAP_PRIVATE | MAP_ANONYMOUS, -1L, 0L);
@@ -46,10 +60,6 @@ static uintptr_t reserve(size_t bytes, size_t alignment, int protection) {
     return kept + FENCE_BYTES;
 }
 
-static void unreserve(const struct cg_region *region) {
-    unmap_between(region->base - FENCE_BYTES, region->base + region->bytes + FENCE_BYTES);
-}
-
 bool cg_region_make(struct cg_region *region, size_t bytes, size_t alignment) {
     bool is_fenced = fenced_count < MOST_FENCED;
     uintptr_t base =
@@ -59,7 +69,7 @@ bool cg_region_make(struct cg_region *region, size_t bytes, size_t alignment) {
     *region = (struct cg_region){base, bytes, is_fenced};
     if ((is_fenced && !cg_pages_protect((void *)base, bytes, READ_WRITE)) ||
         !cg_span_prepare(base, bytes)) {
-        unreserve(region);
+        unmap_between(base - FENCE_BYTES, base + bytes + FENCE_BYTES);
         return false;
     }
     fenced_count += is_fenced;
@@ -68,39 +78,47 @@ bool cg_region_make(struct cg_region *region, size_t bytes, size_t alignment) {
 
 void cg_region_destroy(const struct cg_region *region) {
     cg_span_assign(region->base, region->bytes, NULL);
-    unreserve(region);
+    give_back_between(region->base - FENCE_BYTES, region->base + region->bytes + FENCE_BYTES);
     fenced_count -= region->is_fenced;
 }
 
 void cg_region_truncate(struct cg_region *region, size_t bytes) {
     uintptr_t end = region->base + bytes;
     cg_span_assign(end, region->bytes - bytes, NULL);
-    unmap_between(end + FENCE_BYTES, region->base + region->bytes + FENCE_BYTES);
-    cg_pages_discard((void *)end, FENCE_BYTES);
+    give_back_between(end + FENCE_BYTES, region->base + region->bytes + FENCE_BYTES);
+    cg_region_discard(end, FENCE_BYTES);
     if (region->is_fenced)
         cg_pages_protect((void *)end, FENCE_BYTES, PROT_NONE);
     region->bytes = bytes;
 }
 
-/* Returns 0, or the error. */
-static int remap(const struct cg_region *from, size_t bytes, long flags, uintptr_t to) {
+/* Tells the registration caches, which drop a range before any mremap of it. The fence makes growth
+ * in place fail. Another error than ENOMEM means that the program has split the mapping, with
+ * madvise perhaps, and that it cannot be moved whole. */
+static bool announce_move(const struct cg_region *region, size_t bytes) {
     int saved = errno;
-    int error = syscall(SYS_mremap, from->base, from->bytes, bytes, flags, to) == -1 ? errno : 0;
+    bool is_whole =
+        mremap((void *)region->base, region->bytes, bytes, 0) == MAP_FAILED && errno == ENOMEM;
     errno = saved;
-    return error;
+    return is_whole;
+}
+
+/* Not through libc: some versions of UCX's hook lose mremap's fifth argument. */
+static bool move(const struct cg_region *from, const struct cg_region *to) {
+    int saved = errno;
+    long moved = syscall(SYS_mremap, from->base, from->bytes, to->bytes,
+                         (long)(MREMAP_MAYMOVE | MREMAP_FIXED), to->base);
+    errno = saved;
+    return moved != -1;
 }
 
 bool cg_region_grow(struct cg_region *region, size_t bytes) {
-    /* The fence makes growth in place fail. Another error than this one means that the program has
-     * split the mapping, with madvise perhaps, and that it cannot be moved whole. */
-    if (remap(region, bytes, 0, 0) != ENOMEM)
-        return false;
     struct cg_region grown;
-    if (!cg_region_make(&grown, bytes, CG_GRANULE_BYTES))
+    if (!announce_move(region, bytes) || !cg_region_make(&grown, bytes, CG_GRANULE_BYTES))
         return false;
     struct cg_span *span = cg_span_at(region->base);
     cg_span_assign(region->base, region->bytes, NULL);
-    if (remap(region, bytes, MREMAP_MAYMOVE | MREMAP_FIXED, grown.base) != 0) {
+    if (!move(region, &grown)) {
         /* The kernel may have unmapped the target, and lent it to another thread: leave it be. */
         cg_span_assign(region->base, region->bytes, span);
         return false;

@@ -13,6 +13,11 @@ struct cg_region {
 
 /* The second granule gets the alignment. */
 bool cg_region_make(struct cg_region *region, size_t bytes, size_t alignment);
+
+/* The rest run other libraries' hooks, which may call malloc and free: hold no lock. */
+
+/* Gives the memory back but keeps the addresses, which then read as zero. */
+void cg_region_discard(uintptr_t start, size_t bytes);
 /* These three disown the addresses that they give up. */
 void cg_region_destroy(const struct cg_region *region);
 void cg_region_truncate(struct cg_region *region, size_t bytes);
