@@ -3,11 +3,13 @@
 #include "base/os.h"
 #include <dlfcn.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <limits.h>
 #include <link.h>
 #include <stdatomic.h>
 #include <string.h>
 #include <sys/auxv.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 struct segments {
@@ -20,13 +22,14 @@ _Atomic unsigned cg_module_changes;
 static const char *find_executable_path(void) {
     static char target[PATH_MAX]; /* threads that race here write the same bytes */
     /* With no interpreter, the loader was run as the program and /proc names the loader. */
-    if (getauxval(AT_BASE) && readlink("/proc/self/exe", target, sizeof target - 1) > 0)
+    if (getauxval(AT_BASE) &&
+        syscall(SYS_readlinkat, AT_FDCWD, "/proc/self/exe", target, sizeof target - 1) > 0)
         return target;
     const char *as_started = (const char *)getauxval(AT_EXECFN);
     return as_started ? as_started : "";
 }
 
-static const char *executable_path(void) {
+const char *cg_executable_path(void) {
     static const char *_Atomic known;
     if (!atomic_load(&known)) {
         int saved = errno;
@@ -73,7 +76,7 @@ bool cg_module_of(uintptr_t address, struct cg_module *module) {
         .is_executable = !map->l_prev && !map->l_name[0],
     };
     if (module->is_executable) {
-        module->path = executable_path();
+        module->path = cg_executable_path();
         span_all_segments(module);
     }
     return true;

@@ -13,6 +13,8 @@ struct cg_module {
 
 bool cg_module_of(uintptr_t address, struct cg_module *module);
 
+const char *cg_executable_path(void);
+
 /* The file's GNU build id as loaded; returns its length, or 0 if it has none. */
 size_t cg_module_build_id(const struct cg_module *module, const uint8_t **id);
 

@@ -27,12 +27,16 @@ static void make_exit_key(void) {
     has_exit_key = pthread_key_create(&exit_key, on_thread_exit) == 0;
 }
 
+bool cg_thread_is_gone(int id) {
+    return tgkill(getpid(), id, 0) != 0 && errno == ESRCH;
+}
+
 static bool claim(struct cg_thread *record) {
     int state = atomic_load(&record->state);
     if (state == CG_THREAD_RUNNING)
         return false;
     int id = record->id;
-    if (state == CG_THREAD_EXITING && (tgkill(getpid(), id, 0) == 0 || errno != ESRCH))
+    if (state == CG_THREAD_EXITING && !cg_thread_is_gone(id))
         return false;
     if (!atomic_compare_exchange_strong(&record->state, &state, CG_THREAD_RUNNING))
         return false;

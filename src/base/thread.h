@@ -66,6 +66,9 @@ static inline void *cg_thread_storage(enum cg_thread_slot slot, size_t bytes) {
 /* Fills in the calling thread's stack bounds. Calls malloc, so malloc must not call it. */
 void cg_thread_learn_stack(void);
 
+/* Asks the kernel, which keeps the initial thread until the process ends. Sets errno. */
+bool cg_thread_is_gone(int id);
+
 /* Every record, in any state; follow `next`. Lock-free. */
 struct cg_thread *cg_threads(void);
 /* The running thread whose stack holds the address, or NULL. */

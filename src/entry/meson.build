@@ -10,6 +10,8 @@ entry_sources = files(
   'monitor.c',
   'new.c',
   'process.c',
+  'signal_mask.c',
+  'signal_stack.c',
   'signals.c',
   'threads.c',
 )

@@ -1,6 +1,7 @@
 #include "entry/monitor.h"
 
 #include "base/os.h"
+#include "base/thread.h"
 #include "check/hang.h"
 #include "report/output.h"
 #include <pthread.h>
@@ -10,29 +11,39 @@ enum {
     PERIOD_US = 250000
 };
 
+static sigset_t program_mask;
+
+static bool has_company(void) {
+    for (const struct cg_thread *thread = cg_threads(); thread; thread = thread->next)
+        if (thread != cg_this_thread && thread->state == CG_THREAD_RUNNING &&
+            !cg_thread_is_gone(thread->id))
+            return true;
+    return false;
+}
+
+/* After main's pthread_exit, libc calls exit in whichever thread ends last. */
 static void *run(void *tick) {
     pthread_setname_np(pthread_self(), "cuguard");
-    for (;;) {
-        cg_sleep_us(PERIOD_US);
+    for (cg_sleep_us(PERIOD_US); has_company(); cg_sleep_us(PERIOD_US)) {
         cg_hang_look();
         ((void (*)(void))tick)();
     }
+    pthread_sigmask(SIG_SETMASK, &program_mask, NULL);
     return NULL;
 }
 
 void cg_monitor_start(void (*tick)(void)) {
     /* The program's signals must keep going to its own threads. */
     sigset_t all;
-    sigset_t before;
     sigfillset(&all);
     sigdelset(&all, SIGSEGV);
     sigdelset(&all, SIGBUS);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
+    pthread_sigmask(SIG_SETMASK, &all, &program_mask);
     pthread_t thread;
     if (pthread_create(&thread, NULL, run, (void *)tick) == 0)
         pthread_detach(thread);
     else
         cg_output_line(
             "WARNING: cannot start a thread, so there will be no census and no note of a hang.");
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    pthread_sigmask(SIG_SETMASK, &program_mask, NULL);
 }

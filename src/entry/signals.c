@@ -2,9 +2,11 @@
 
 #include "asan/asan.h"
 #include "base/loader.h"
+#include "base/os.h"
 #include "check/transfer.h"
 #include "entry/ending.h"
 #include "entry/fatal.h"
+#include "entry/signal_mask.h"
 #include <errno.h>
 #include <signal.h>
 #include <sys/syscall.h>
@@ -54,6 +56,7 @@ static int install(struct disposition *disposition, int number, const struct sig
 
     struct sigaction ours =
         has_handler(slot) ? *slot : (struct sigaction){.sa_flags = SA_ONSTACK | SA_NODEFER};
+    cg_signal_mask_admit_traps(&ours.sa_mask);
     ours.sa_sigaction = on_signal;
     ours.sa_flags = (int)((ours.sa_flags | SA_SIGINFO) & ~SA_RESETHAND);
     return __sigaction(number, &ours, NULL);
@@ -73,10 +76,7 @@ static void run_program_handler(struct disposition *disposition, int number, sig
 /* The signal comes again once this handler returns, with the registers that a core dump should
  * show. */
 static void die_of(int number, siginfo_t *info) {
-    sigset_t only;
-    sigemptyset(&only);
-    sigaddset(&only, number);
-    pthread_sigmask(SIG_BLOCK, &only, NULL);
+    cg_signals_block_all();
     __sigaction(number, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
     if (syscall(SYS_rt_tgsigqueueinfo, getpid(), gettid(), number, info) != 0)
         raise(number);
@@ -99,12 +99,18 @@ static void on_signal(int number, siginfo_t *info, void *context) {
     cg_fatal_after_handler(number, context);
 }
 
+static int pass_on(int number, const struct sigaction *action, struct sigaction *old) {
+    static void *_Atomic cache;
+    __typeof__(sigaction) *next = cg_next_definition(&cache, "sigaction");
+    struct sigaction given = action ? *action : (struct sigaction){0};
+    cg_signal_mask_admit_traps(&given.sa_mask);
+    return next(number, action ? &given : NULL, old);
+}
+
 CG_EXPORT int sigaction(int number, const struct sigaction *action, struct sigaction *old) {
-    static void *_Atomic next;
     struct disposition *disposition = disposition_of(number);
     if (!disposition)
-        return ((__typeof__(sigaction) *)cg_next_definition(&next, "sigaction"))(number, action,
-                                                                                 old);
+        return pass_on(number, action, old);
     struct sigaction before = *disposition->current;
     /* A handler installed behind our back may have been told of ours, and now hands it back. */
     bool is_ours = action && action->sa_sigaction == on_signal;

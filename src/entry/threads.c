@@ -3,35 +3,27 @@
 #include "asan/asan.h"
 #include "base/loader.h"
 #include "base/thread.h"
+#include "entry/signal_mask.h"
+#include "entry/signal_stack.h"
 #include <errno.h>
 #include <pthread.h>
-#include <signal.h>
 #include <stdlib.h>
-
-/* The program's own SA_ONSTACK handlers run on it too. Only what is used costs memory. */
-enum {
-    SIGNAL_STACK_BYTES = 128 * 1024
-};
 
 struct start {
     void *(*routine)(void *);
     void *argument;
+    bool believes_faults_blocked;
 };
 
 void cg_thread_prepare(void) {
     cg_thread_learn_stack();
-    stack_t stack;
-    /* ASan sets its own, and unmaps whichever it finds when a thread ends. */
-    if (cg_asan_is_present() || sigaltstack(NULL, &stack) != 0 || !(stack.ss_flags & SS_DISABLE))
-        return;
-    stack = (stack_t){.ss_sp = cg_thread_storage(CG_SLOT_SIGNAL_STACK, SIGNAL_STACK_BYTES),
-                      .ss_size = SIGNAL_STACK_BYTES};
-    if (stack.ss_sp)
-        sigaltstack(&stack, NULL);
+    cg_signal_stack_prepare();
+    cg_signal_mask_prepare();
 }
 
 CG_NOINLINE static struct start begin_thread(struct start *handed) {
     struct start start = *handed;
+    cg_believes_faults_blocked = start.believes_faults_blocked;
     cg_thread_prepare();
     free(handed);
     errno = 0;
@@ -51,7 +43,7 @@ CG_EXPORT int pthread_create(pthread_t *thread, const pthread_attr_t *attributes
     struct start *start = cg_asan_is_present() ? NULL : malloc(sizeof *start);
     if (!start)
         return create(thread, attributes, routine, argument);
-    *start = (struct start){routine, argument};
+    *start = (struct start){routine, argument, cg_believes_faults_blocked};
     int error = create(thread, attributes, run_thread, start);
     if (error)
         free(start);

@@ -1,5 +1,5 @@
 #pragma once
 
-/* Learns the calling thread's stack, and gives it another one for signal handlers if it has none.
- * Threads that the program creates get both by themselves. */
+/* Learns the calling thread's stack, and makes it ready for cuguard's signal handler. Threads that
+ * the program creates get this by themselves. */
 void cg_thread_prepare(void);

@@ -1,0 +1,61 @@
+#include "entry/signal_stack.h"
+
+#include "asan/asan.h"
+#include "base/exports.h"
+#include "base/os.h"
+#include "base/thread.h"
+#include <signal.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#define REPORT_BYTES (128 * CG_KIB)
+
+static int next_sigaltstack(const stack_t *stack, stack_t *old) {
+    static void *_Atomic next;
+    return ((__typeof__(sigaltstack) *)cg_next_definition(&next, "sigaltstack"))(stack, old);
+}
+
+CG_EXPORT int sigaltstack(const stack_t *stack, stack_t *old) {
+    const stack_t *ours = cg_thread_storage_if_made(CG_SLOT_SIGNAL_STACK);
+    bool has_ours = ours && ours->ss_sp;
+    bool is_disabling = stack && stack->ss_flags == SS_DISABLE;
+    int result = next_sigaltstack(has_ours && is_disabling ? ours : stack, old);
+    if (result == 0 && old && has_ours && old->ss_sp == ours->ss_sp)
+        *old = (stack_t){.ss_flags = SS_DISABLE};
+    return result;
+}
+
+static size_t ordinary_stack_bytes(const struct cg_thread *self) {
+    struct rlimit limit;
+    bool is_limited = self->id == getpid() && getrlimit(RLIMIT_STACK, &limit) == 0;
+    return cg_min(self->stack_high - self->stack_low, is_limited ? limit.rlim_cur : SIZE_MAX);
+}
+
+/* Only what is used costs memory. The lowest page is a fence. */
+static void enlarge(stack_t *stack, size_t bytes) {
+    long pages = syscall(SYS_mmap, NULL, bytes, (long)(PROT_READ | PROT_WRITE),
+                         (long)(MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK), -1L, 0L);
+    if (stack->ss_sp)
+        cg_pages_unmap(stack->ss_sp, stack->ss_size);
+    *stack = pages == -1 ? (stack_t){0} : (stack_t){.ss_sp = (void *)pages, .ss_size = bytes};
+    if (stack->ss_sp)
+        cg_pages_protect(stack->ss_sp, cg_page_size(), PROT_NONE);
+}
+
+void cg_signal_stack_prepare(void) {
+    stack_t current;
+    /* ASan sets its own, and unmaps whichever it finds when a thread ends. */
+    if (cg_asan_is_present() || next_sigaltstack(NULL, &current) != 0 ||
+        !(current.ss_flags & SS_DISABLE))
+        return;
+    stack_t *ours = cg_thread_storage(CG_SLOT_SIGNAL_STACK, sizeof *ours);
+    if (!ours)
+        return;
+    size_t bytes = cg_align_up(ordinary_stack_bytes(cg_this_thread) + REPORT_BYTES, cg_page_size());
+    if (ours->ss_size < bytes)
+        enlarge(ours, bytes);
+    if (ours->ss_sp)
+        next_sigaltstack(ours, NULL);
+}
