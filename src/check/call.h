@@ -2,6 +2,7 @@
 #pragma once
 
 #include "report/finding.h"
+#include "report/history.h"
 
 struct cg_call {
     const char *entry;       /* a driver entry or libc function; NULL at exit and in a signal */
@@ -10,6 +11,22 @@ struct cg_call {
     uint64_t began;          /* see cg_moment_now */
     const struct cg_related *origin; /* where the work was described, if not in this call */
 };
+
+/* What a look at guards has shown.  */
+enum cg_answer {
+    CG_UNCHECKED,
+    CG_WHOLE,
+    CG_BROKEN
+};
+
+static inline enum cg_answer cg_answer_of_both(enum cg_answer one, enum cg_answer other) {
+    return one == CG_WHOLE || other == CG_BROKEN ? other : one;
+}
+
+static inline enum cg_answer cg_guard_unread(void) {
+    cg_count(CG_COUNT_UNREAD_GUARDS);
+    return CG_UNCHECKED;
+}
 
 /* The whole stack, which is worth its cost only for a report. */
 static inline cg_site cg_call_stack(const struct cg_call *call) {

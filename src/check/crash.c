@@ -36,7 +36,8 @@ bool cg_crash_find_cause(const struct cg_crash *crash) {
     cg_unwind_register(&frame, CG_REGISTER_FP, &interrupted.fp);
     bool is_whole = cg_locals_check(&interrupted, NULL);
     cg_site site = cg_site_of_signal(crash->context);
-    if (!cg_sweep_host(&(struct cg_call){.entry = "the crash", .site = site}) || !is_whole)
+    if (cg_sweep_host(&(struct cg_call){.entry = "the crash", .site = site}) == CG_BROKEN ||
+        !is_whole)
         return true;
 
     if (!crash->is_fault || (crash->signal != SIGSEGV && crash->signal != SIGBUS))

@@ -93,7 +93,7 @@ static struct cg_cuda_block *overrun_from_below(const struct cg_cuda_block *reco
     return NULL;
 }
 
-static bool check_on_host(const struct cg_call *call, struct cg_cuda_block *record) {
+static enum cg_answer check_on_host(const struct cg_call *call, struct cg_cuda_block *record) {
     struct cg_damage damage;
     struct cg_damage lower;
     bool is_damaged =
@@ -115,12 +115,10 @@ static bool check_on_host(const struct cg_call *call, struct cg_cuda_block *reco
     }
     if (is_damaged)
         cg_damage_report_cuda(call, record, &damage);
-    return !is_damaged;
+    return is_damaged ? CG_BROKEN : CG_WHOLE;
 }
 
-/* Sets `was_read` only if the guard's contents arrived. */
-static bool check_on_device(const struct cg_call *call, struct cg_cuda_block *record,
-                            bool *was_read) {
+static enum cg_answer check_on_device(const struct cg_call *call, struct cg_cuda_block *record) {
     uint64_t words[CG_CUDA_GUARD_BYTES / sizeof(uint64_t) + 1];
     uintptr_t start = cg_block_end(&record->block);
     size_t bytes = record->block.back_guard_bytes;
@@ -128,16 +126,16 @@ static bool check_on_device(const struct cg_call *call, struct cg_cuda_block *re
     int error = cg_services->read_device_guard(record->owner, start, bytes, contents);
     if (cg_error_is_sticky(error))
         cg_fault_seen(call, error, false);
-    *was_read = !error;
-
+    if (error)
+        return cg_guard_unread();
     struct cg_damage damage;
-    if (error || !cg_guard_find_damage(start, bytes, contents, &damage))
-        return true;
+    if (!cg_guard_find_damage(start, bytes, contents, &damage))
+        return CG_WHOLE;
     if (cg_services->describe(record->base).size != record->reserved_bytes)
-        return true; /* released unseen */
+        return cg_guard_unread(); /* released unseen */
     cg_damage_report_cuda(call, record, &damage);
     cg_services->write_device_guard(record->owner, start, bytes);
-    return false;
+    return CG_BROKEN;
 }
 
 static bool needs_check(const struct cg_cuda_block *record) {
@@ -149,15 +147,18 @@ static bool needs_check(const struct cg_cuda_block *record) {
            (!is_on_device(record) || cg_damage_kernel_may_have_run(record));
 }
 
-bool cg_cuda_guards_check(const struct cg_call *call, struct cg_cuda_block *record) {
-    if (!needs_check(record))
-        return true;
-    bool was_read = true;
-    bool is_whole = is_on_device(record) ? check_on_device(call, record, &was_read)
-                                         : check_on_host(call, record);
-    if (was_read)
+enum cg_answer cg_cuda_guards_check(const struct cg_call *call, struct cg_cuda_block *record) {
+    if (!record->block.back_guard_bytes || record->protections)
+        return CG_UNCHECKED; /* the first is counted at birth, and the second is only put off */
+    if (is_on_device(record) && !cg_damage_kernel_may_have_run(record))
+        return CG_WHOLE;
+    if (record->kind != CG_CUDA_PINNED && cg_fault_has_happened())
+        return cg_guard_unread();
+    enum cg_answer answer =
+        is_on_device(record) ? check_on_device(call, record) : check_on_host(call, record);
+    if (answer != CG_UNCHECKED)
         mark_whole(call, record);
-    return is_whole;
+    return answer;
 }
 
 CG_INLINE bool is_due(const struct cg_cuda_block *record) {
@@ -165,32 +166,34 @@ CG_INLINE bool is_due(const struct cg_cuda_block *record) {
            (needs_check(record) && (record->slow_checks < UNRATIONED_CHECKS || cg_budget_allows()));
 }
 
-static bool check_and_charge(const struct cg_call *call, struct cg_cuda_block *record) {
+static enum cg_answer check_and_charge(const struct cg_call *call, struct cg_cuda_block *record) {
     if (is_cheap(record))
         return cg_cuda_guards_check(call, record);
     uint64_t began = cg_ticks();
-    bool is_whole = cg_cuda_guards_check(call, record);
+    enum cg_answer answer = cg_cuda_guards_check(call, record);
     if (record->slow_checks < UNRATIONED_CHECKS)
         record->slow_checks++;
     else
         cg_budget_charge(began);
-    return is_whole;
+    return answer;
 }
 
-CG_NOINLINE static bool check_slowly_if_due(const struct cg_call *call,
-                                            struct cg_cuda_block *record) {
-    return !is_due(record) || check_and_charge(call, record);
+CG_NOINLINE static enum cg_answer check_slowly_if_due(const struct cg_call *call,
+                                                      struct cg_cuda_block *record) {
+    return is_due(record) ? check_and_charge(call, record) : CG_UNCHECKED;
 }
 
-CG_HOT bool cg_cuda_guards_check_if_due(const struct cg_call *call, struct cg_cuda_block *record) {
+CG_HOT enum cg_answer cg_cuda_guards_check_if_due(const struct cg_call *call,
+                                                  struct cg_cuda_block *record) {
     if (!is_cheap(record))
-        return (record->slow_checks >= UNRATIONED_CHECKS && cg_budget_still_refuses()) ||
-               check_slowly_if_due(call, record);
+        return record->slow_checks >= UNRATIONED_CHECKS && cg_budget_still_refuses()
+                   ? CG_UNCHECKED
+                   : check_slowly_if_due(call, record);
     if (CG_UNLIKELY(record->protections || record->block.is_freed ||
                     !cg_guards_are_whole(&record->block)))
         return check_slowly_if_due(call, record);
     mark_whole(call, record);
-    return true;
+    return CG_WHOLE;
 }
 
 /* False if there is no room. */
@@ -219,8 +222,8 @@ void cg_cuda_guards_before_launch(const struct cg_call *call, struct cg_cuda_blo
     if (!is_due(record) || !cg_lock_try(&cg_cuda_blocks_lock))
         return;
     if (record->state == CG_CUDA_LIVE && record->block.front_guard_bytes) {
-        check_and_charge(call, record);
-        record->was_whole_at_launch = expose_locked(record->block.start);
+        record->was_whole_at_launch =
+            check_and_charge(call, record) != CG_UNCHECKED && expose_locked(record->block.start);
     }
     cg_unlock(&cg_cuda_blocks_lock);
 }

@@ -11,12 +11,12 @@ bool cg_cuda_guards_write(const struct cg_call *call, struct cg_cuda_block *mode
 /* Fills the start of a block that enters the quarantine, so that later stores show. */
 void cg_cuda_guards_fill_freed(const struct cg_cuda_block *record);
 
-/* Verifies a block that cannot be released meanwhile, whatever it costs. False if it found damage.
- */
-bool cg_cuda_guards_check(const struct cg_call *call, struct cg_cuda_block *record);
+/* Verifies a block that cannot be released meanwhile, whatever it costs. */
+enum cg_answer cg_cuda_guards_check(const struct cg_call *call, struct cg_cuda_block *record);
 /* The same for pinned blocks. Reading a managed or a device guard costs microseconds, so after a
  * block's first few checks those are made as the budget allows. */
-bool cg_cuda_guards_check_if_due(const struct cg_call *call, struct cg_cuda_block *record);
+enum cg_answer cg_cuda_guards_check_if_due(const struct cg_call *call,
+                                           struct cg_cuda_block *record);
 
 /* Brackets a launch: verify before it, remember it, and verify once a wait has covered it. The
  * first takes a device block only with exact=1. */

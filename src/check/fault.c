@@ -9,7 +9,7 @@
 
 enum {
     ERROR_ILLEGAL_ADDRESS = 700,
-    ERROR_UNKNOWN = 999,
+
     MAX_SUSPECTS = 64
 };
 
@@ -35,7 +35,9 @@ static const char *environment_trouble(int error) {
         return "the driver's library and its kernel module do not match";
     case 810:
         return "the MPS server ended this client";
-    case ERROR_UNKNOWN:
+    case 911:
+        return "a device outside CUDA, whose signal the GPU was waiting for, reported an error";
+    case 999:
         return "the driver lost the GPU, or cannot reach it; look for Xid messages in dmesg";
     default:
         return NULL;
@@ -43,8 +45,8 @@ static const char *environment_trouble(int error) {
 }
 
 bool cg_error_is_sticky(int error) {
-    static const int sticky[] = {214, 220, 226, 700, 702, 710, 714,          715,
-                                 716, 717, 718, 719, 721, 810, ERROR_UNKNOWN};
+    static const int sticky[] = {214, 220, 226, 700, 702, 710, 714, 715,
+                                 716, 717, 718, 719, 721, 810, 911};
     for (size_t i = 0; i < CG_COUNT(sticky); i++)
         if (error == sticky[i])
             return true;

@@ -66,17 +66,24 @@ static void drop_locked(size_t index) {
 }
 
 void cg_flight_watch(struct cg_flight *flight) {
+    if (!flight->marker.slot) {
+        cg_count(CG_COUNT_UNWATCHED_COPIES);
+        return;
+    }
     choose_pages(flight);
     if (!flight->is_source && flight->record && !flight->protected_end)
         return;
     cg_lock(&lock);
     if (cg_flights_watched < (cg_options.exact ? MAX_EXACT_FLIGHTS : MAX_FLIGHTS)) {
+        cg_count(CG_COUNT_FLIGHTS);
         cg_flights_include_fresh = true;
         flights[cg_flights_watched++] = *flight;
         if (flight->record && flight->protected_end) {
             flight->record->protections++;
             protect(flight);
         }
+    } else {
+        cg_count(CG_COUNT_UNWATCHED_COPIES);
     }
     cg_unlock(&lock);
 }

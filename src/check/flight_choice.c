@@ -22,12 +22,13 @@ _Atomic uint8_t cg_flight_runs_by_site[1 << CG_SITE_BITS];
 
 static bool is_asynchronous(const struct cg_side *side, bool reads_late) {
     if (side->space == CG_SPACE_PINNED && side->record)
-        return !side->record->is_write_combined;
+        return cg_cuda_block_is_plain_memory(side->record);
     if (!side->space || side->space == CG_SPACE_DEVICE || side->space == CG_SPACE_MANAGED)
         return false;
-    const struct cg_cuda_block *registered =
-        reads_late ? NULL : cg_registered_block_in(side->extent.start, 1);
-    return reads_late || (registered && registered->state == CG_CUDA_LIVE);
+    const struct cg_cuda_block *registered = cg_registered_block_in(side->extent.start, 1);
+    return registered && registered->state == CG_CUDA_LIVE
+               ? cg_cuda_block_is_plain_memory(registered)
+               : reads_late;
 }
 
 static bool may_change_legally(const struct cg_stream *stream, const struct cg_side *side,
@@ -92,7 +93,8 @@ CG_NOINLINE static bool prepare(struct cg_flight *flight, const struct cg_call *
                                      .stream = stream};
         describe(flight, call, side,
                  runs < FIRST_RUNS_SUMMED_WHOLE || cg_options.exact || cg_budget_allows());
-        cg_count(CG_COUNT_FLIGHTS);
+    } else {
+        cg_count(CG_COUNT_GATED_COPIES);
     }
     if (runs >= CG_FLIGHT_FIRST_RUNS)
         cg_budget_charge(began);

@@ -310,18 +310,27 @@ static bool scan_at_exit(uintptr_t frame) {
     request.work_limit_ns = any_site(is_proven_at_exit)
                                 ? THOROUGH_SCAN_NS
                                 : cg_min(credit_ns() + SMALLEST_SCAN_NS, QUICK_SCAN_NS);
-    if (request.work_limit_ns < request.blocks * LEAST_NS_PER_BLOCK ||
-        !any_site(is_suspect_at_exit) || !cg_leak_scan_locked(&request) ||
-        !any_site(is_lost_at_exit))
+    if (!any_site(is_suspect_at_exit))
+        return false;
+    bool has_finished = request.work_limit_ns >= request.blocks * LEAST_NS_PER_BLOCK &&
+                        cg_leak_scan_locked(&request);
+    if (has_finished && !any_site(is_lost_at_exit))
         return false;
     request.is_thorough = true;
-    return cg_leak_scan_locked(&request);
+    if (has_finished && cg_leak_scan_locked(&request))
+        return true;
+    cg_count(CG_COUNT_SKIPPED_LEAK_SCANS);
+    return false;
 }
 
 void cg_leaks_report_lost(void) {
     bool is_in_debt = !looks.has_seen_loss && cg_now_ns() < looks.not_before_ns;
-    if (is_in_debt || !can_scan() || !cg_lock_within(&cg_census_lock, EXIT_PATIENCE_MS))
+    if (cg_options.leaks == CG_LEAKS_OFF)
         return;
+    if (is_in_debt || !can_scan() || !cg_lock_within(&cg_census_lock, EXIT_PATIENCE_MS)) {
+        cg_count(CG_COUNT_SKIPPED_LEAK_SCANS);
+        return;
+    }
     bool has_scanned = scan_at_exit((uintptr_t)__builtin_frame_address(0));
     for (struct cg_site_account *account = NULL;
          has_scanned && (account = cg_census_next_locked(account));) {

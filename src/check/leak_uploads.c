@@ -32,8 +32,11 @@ static void note_place(cg_site site, uintptr_t place) {
 void cg_leak_uploads_note(const struct cg_transfer *transfer) {
     const struct cg_side *from = &transfer->from;
     if (from->extent.width > (from->record ? LARGEST_PINNED_UPLOAD : LARGEST_UPLOAD) ||
-        !from->extent.span || !cg_side_is_on_host(from) || cg_side_is_on_host(&transfer->to) ||
-        (from->record && from->record->is_write_combined))
+        !from->extent.span || !cg_side_is_on_host(from) || cg_side_is_on_host(&transfer->to))
+        return;
+    const struct cg_cuda_block *home =
+        from->record ? from->record : cg_registered_block_in(from->extent.start, 1);
+    if (home && !cg_cuda_block_is_plain_memory(home))
         return;
     for (size_t at = 0; at + sizeof(uintptr_t) <= from->extent.width; at += sizeof(uintptr_t)) {
         uintptr_t word = 0;

@@ -18,7 +18,10 @@ enum {
     MAX_QUARANTINED_BLOCKS = 256
 };
 
-static enum cg_space space_of(enum cg_cuda_kind kind) {
+static enum cg_space space_of(enum cg_cuda_kind kind, uintptr_t start) {
+    if ((kind == CG_CUDA_POOLED || kind == CG_CUDA_MAPPED) &&
+        cg_services->describe(start).space == CG_SPACE_PINNED)
+        return CG_SPACE_PINNED;
     if (kind == CG_CUDA_MANAGED)
         return CG_SPACE_MANAGED;
     return kind == CG_CUDA_PINNED || kind == CG_CUDA_REGISTERED ? CG_SPACE_PINNED : CG_SPACE_DEVICE;
@@ -41,7 +44,7 @@ void cg_lifetime_unpoison(const struct cg_cuda_block *record) {
 uintptr_t cg_lifetime_begin(const struct cg_call *call, struct cg_cuda_block *model) {
     struct cg_block *block = &model->block;
     if (!block->space)
-        block->space = space_of(model->kind);
+        block->space = space_of(model->kind, model->base);
     block->allocated = cg_call_stack(call);
     cg_tools_notice_pool(block->allocated);
     cg_padding_place(model);
@@ -104,6 +107,11 @@ bool cg_quarantine_empty(const struct cg_call *call) {
     return shrink_quarantine(call, 0);
 }
 
+static bool may_end_with(const struct cg_cuda_block *record, const void *context) {
+    return record->kind == CG_CUDA_SYMBOL ||
+           (record->owner == context && record->kind != CG_CUDA_POOLED);
+}
+
 void cg_lifetime_context_may_end(const struct cg_call *call, void *context) {
     cg_flights_drop_all();
     cg_trail_clear();
@@ -112,7 +120,7 @@ void cg_lifetime_context_may_end(const struct cg_call *call, void *context) {
     for (struct cg_cuda_block *next, *record = cg_cuda_blocks_oldest_locked(CG_CUDA_LIVE); record;
          record = next) {
         next = record->next;
-        if (record->owner != context && record->kind != CG_CUDA_SYMBOL)
+        if (!may_end_with(record, context))
             continue;
         cg_cuda_guards_check(call, record);
         if (record->kind != CG_CUDA_REGISTERED)
@@ -128,12 +136,12 @@ void cg_lifetime_context_settled(const struct cg_call *call, void *context, bool
     for (struct cg_cuda_block *next, *record = cg_cuda_blocks_oldest_locked(CG_CUDA_RELEASING);
          record; record = next) {
         next = record->next;
-        if (record->owner != context && record->kind != CG_CUDA_SYMBOL)
+        if (!may_end_with(record, context))
             continue;
         if (!has_ended) {
             poison_padding(record);
             cg_cuda_block_move_locked(record, CG_CUDA_LIVE);
-        } else if (record->kind == CG_CUDA_SYMBOL || record->kind == CG_CUDA_POOLED) {
+        } else if (record->kind == CG_CUDA_SYMBOL) {
             cg_cuda_block_forget_locked(record); /* it may outlive the context */
         } else {
             record->ended_with_context = true;

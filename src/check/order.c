@@ -23,6 +23,7 @@ struct event {
 struct handle {
     struct cg_map_node node;
     struct cg_stream *stream;
+    unsigned thread; /* whose per-thread stream it is */
 };
 
 enum {
@@ -30,7 +31,7 @@ enum {
 };
 
 _Alignas(64) _Atomic uint64_t cg_latest_moment;
-static struct cg_map contexts, handles, per_thread_streams, events;
+static struct cg_map contexts, handles, events;
 
 /* Guards all that follows, and every stream's dependencies. */
 static struct cg_lock lock;
@@ -57,18 +58,17 @@ CG_HOT struct cg_context *cg_context_of(void *handle) {
                                    initialise_context, NULL);
 }
 
-static void initialise_per_thread(void *record, void *context) {
-    struct cg_stream *stream = record;
-    stream->context = context;
-    stream->is_blocking = true;
-}
-
+/* A thread's record passes to a later thread, and its stream does not. */
 struct cg_stream *cg_stream_per_thread(struct cg_context *context) {
-    if (!context)
+    const struct cg_thread *self = cg_thread_self();
+    if (!context || !self)
         return NULL;
-    uintptr_t key = (uintptr_t)cg_thread_self() | (uintptr_t)context->number << 48;
-    return cg_map_obtain(&per_thread_streams, key, sizeof(struct cg_stream), initialise_per_thread,
-                         context);
+    void *key = (void *)((uintptr_t)self | (uintptr_t)context->number << 48);
+    struct handle *entry = cg_map_find(&handles, (uintptr_t)key);
+    if (entry && entry->thread == self->number)
+        return entry->stream;
+    cg_stream_destroyed(key);
+    return cg_stream_created(key, context, true);
 }
 
 CG_NOINLINE static struct cg_stream *search_for_stream(void *handle) {
@@ -125,6 +125,7 @@ struct cg_stream *cg_stream_created(void *handle, struct cg_context *context, bo
         return NULL;
     stream->context = context;
     stream->is_blocking = is_blocking;
+    entry->thread = cg_this_thread ? cg_this_thread->number : 0;
     return entry->stream = stream;
 }
 

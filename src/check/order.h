@@ -34,7 +34,7 @@ struct cg_stream {
     struct cg_dependency *_Atomic oldest_dependency;
     struct cg_dependency *newest_dependency;
     unsigned dependency_count;
-    struct cg_stream *next_dependent, *next_to_settle;
+    struct cg_stream *next_dependent, *next_to_settle, *next_capturing;
     bool is_listed, is_to_settle;
     struct cg_traffic traffic;
 };

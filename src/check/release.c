@@ -9,6 +9,7 @@
 #include "check/failure.h"
 #include "check/fault.h"
 #include "check/flight.h"
+#include "check/leak_owner.h"
 #include "check/lifetime.h"
 #include "check/locate.h"
 #include "check/services.h"
@@ -111,7 +112,8 @@ static enum cg_release_outcome release_live(const struct cg_call *call, struct c
         cg_watch_drop_within(call, record->block.start, record->block.size);
     cg_flights_release(call, record->block.start, record->block.size, true);
     bool is_blocking = release->releaser != CG_RELEASER_ASYNC;
-    bool holds = is_blocking && release->may_hold && cg_quarantine_accepts(record);
+    bool should_hold = is_blocking && cg_quarantine_accepts(record);
+    bool holds = should_hold && release->may_hold;
     if (is_blocking)
         cg_flights_review(call);
     bool has_waited = is_blocking && record->block.back_guard_bytes &&
@@ -124,6 +126,9 @@ static enum cg_release_outcome release_live(const struct cg_call *call, struct c
         cg_quarantine_add(call, record);
         return CG_RELEASE_HELD;
     }
+
+    if (should_hold)
+        cg_count(CG_COUNT_UNHELD_BLOCKS);
 
     /* Gone before the driver is told, which may hand the address to another thread at once. */
     release->was_live = true;
@@ -191,6 +196,29 @@ void cg_release_failed(const struct cg_call *call, struct cg_release *release, i
         cg_failure_note(call, error, 0);
 }
 
+static void report_registered(const struct cg_call *call, const struct cg_block *block,
+                              const struct cg_cuda_block *registered) {
+    struct cg_finding finding = finding_for(call, CG_FREE_WHILE_REGISTERED, block->start, block);
+    finding.stopped = block->space == CG_SPACE_HEAP;
+    if (finding.stopped)
+        cg_asan_find(block->start, &finding.buffer);
+    cg_finding_relate(&finding, (struct cg_related){.role = CG_ROLE_REGISTERED,
+                                                    .entry = "cuMemHostRegister",
+                                                    .site = registered->block.allocated});
+    cg_report(&finding);
+}
+
+/* Another library may have registered the range for itself, and be watching for its end. */
+void cg_release_unmapped(const struct cg_call *call, uintptr_t start, size_t bytes) {
+    const struct cg_cuda_block *registered =
+        is_runtime_ending ? NULL : cg_registered_block_in(start, bytes);
+    if (registered && registered->state == CG_CUDA_LIVE &&
+        cg_leak_library_of(registered->block.allocated) == cg_leak_library_of(cg_call_stack(call)))
+        report_registered(
+            call, &(struct cg_block){.start = start, .size = bytes, .space = CG_SPACE_MAPPING},
+            registered);
+}
+
 bool cg_release_admit_host_block(const struct cg_call *call, const struct cg_block *block) {
     cg_watch_drop_within(call, block->start, block->size);
     for (uintptr_t at = block->start; !is_runtime_ending && at < cg_block_end(block);) {
@@ -207,13 +235,7 @@ bool cg_release_admit_host_block(const struct cg_call *call, const struct cg_blo
         if (registered->state != CG_CUDA_LIVE || is_rounded)
             continue;
 
-        struct cg_finding finding =
-            finding_for(call, CG_FREE_WHILE_REGISTERED, block->start, block);
-        cg_asan_find(block->start, &finding.buffer);
-        cg_finding_relate(&finding, (struct cg_related){.role = CG_ROLE_REGISTERED,
-                                                        .entry = "cuMemHostRegister",
-                                                        .site = registered->block.allocated});
-        cg_report(&finding);
+        report_registered(call, block, registered);
         return false;
     }
     cg_flights_release(call, block->start, block->size, false);

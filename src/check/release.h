@@ -35,6 +35,9 @@ bool cg_release_admit_host_block(const struct cg_call *call, const struct cg_blo
  * allocator's. Calls no driver entry, since a host function may free. */
 bool cg_release_admit_foreign(uintptr_t address, const struct cg_caller *caller);
 
+/* After munmap. The driver keeps the old pages of a registered range, and would copy to those. */
+void cg_release_unmapped(const struct cg_call *call, uintptr_t start, size_t bytes);
+
 /* From now on the runtime drops cudaHostUnregister, so a registration proves nothing. */
 void cg_release_runtime_is_ending(void);
 

@@ -69,29 +69,32 @@ void cg_sweep_some(const struct cg_call *call) {
     cg_unlock(&cg_cuda_blocks_lock);
 }
 
-static bool check_cuda_blocks(const struct cg_call *call, bool on_device_too) {
+static enum cg_answer check_cuda_blocks(const struct cg_call *call, bool on_device_too) {
     static const enum cg_cuda_state states[] = {CG_CUDA_LIVE, CG_CUDA_QUARANTINED};
     if (!cg_lock_within(&cg_cuda_blocks_lock, LOCK_PATIENCE_MS))
-        return true;
-    bool is_whole = true;
+        return cg_guard_unread();
+    enum cg_answer answer = CG_WHOLE;
     for (size_t i = 0; i < CG_COUNT(states); i++) {
         for (struct cg_cuda_block *record = cg_cuda_blocks_oldest_locked(states[i]); record;
              record = record->next) {
-            if (can_read(record, on_device_too))
-                is_whole &= cg_cuda_guards_check(call, record);
+            if (record->block.back_guard_bytes &&
+                (on_device_too || record->block.space != CG_SPACE_DEVICE))
+                answer = cg_answer_of_both(answer, can_read(record, true)
+                                                       ? cg_cuda_guards_check(call, record)
+                                                       : cg_guard_unread());
         }
     }
     cg_unlock(&cg_cuda_blocks_lock);
-    return is_whole;
+    return answer;
 }
 
-bool cg_sweep_host(const struct cg_call *call) {
-    bool is_whole = cg_watch_check_all(call);
-    is_whole &= check_cuda_blocks(call, false);
-    return cg_heap_guards_check_all(call) && is_whole;
+enum cg_answer cg_sweep_host(const struct cg_call *call) {
+    enum cg_answer answer = cg_watch_check_all(call);
+    answer = cg_answer_of_both(answer, check_cuda_blocks(call, false));
+    return cg_heap_guards_check_all(call) ? answer : CG_BROKEN;
 }
 
-bool cg_sweep_cuda(const struct cg_call *call) {
+enum cg_answer cg_sweep_cuda(const struct cg_call *call) {
     return check_cuda_blocks(call, true);
 }
 

@@ -70,7 +70,7 @@ static bool admit_heap(const struct cg_use *use, struct cg_side *side) {
             cg_forgiven_overrun = side->extent.start;
         return true;
     }
-    side->was_damaged |= !cg_heap_guards_check(use->call, &block);
+    side->is_doubtful |= !cg_heap_guards_check(use->call, &block);
     cg_frame_uses_buffer(block.start);
     return true;
 }
@@ -108,7 +108,8 @@ CG_INLINE bool admit_within(const struct cg_call *call, struct cg_side *side,
     side->record = record;
     if (!record->block.front_guard_bytes)
         return true;
-    side->was_damaged |= !cg_cuda_guards_check_if_due(call, record);
+    side->is_doubtful |=
+        cg_cuda_guards_check_if_due(call, record) != CG_WHOLE && side->space == CG_SPACE_PINNED;
     cg_frame_uses_buffer(record->block.start);
     return true;
 }
@@ -232,7 +233,7 @@ CG_NOINLINE static bool admit_side(const struct cg_call *call, struct cg_side *s
         !takes_whole_block(&side->extent) && !judge_misfit(&use, &watched))
         return false;
     if (is_watched)
-        side->was_damaged = !cg_watch_check(call, &watched);
+        side->is_doubtful = !cg_watch_check(call, &watched);
     if (cg_heap_owns(start))
         return admit_heap(&use, side);
 
@@ -278,7 +279,7 @@ CG_INLINE bool admit_quickly(const struct cg_call *call, struct cg_side *side) {
 
 CG_HOT bool cg_transfer_admit(const struct cg_call *call, struct cg_transfer *transfer) {
     cg_count(CG_COUNT_COPIES);
-    transfer->to.was_damaged =
+    transfer->to.is_doubtful =
         CG_UNLIKELY(cg_locals_may_exist()) && !cg_locals_check(&call->caller, call->entry);
     return (admit_quickly(call, &transfer->to) || admit_side(call, &transfer->to, true)) &&
            (admit_quickly(call, &transfer->from) || admit_side(call, &transfer->from, false));

@@ -19,7 +19,7 @@ struct cg_side {
     /* Filled in by cg_transfer_admit. */
     enum cg_space space;
     struct cg_cuda_block *record;
-    bool was_damaged;
+    bool is_doubtful; /* a guard of a host buffer was broken, or not read */
 };
 
 struct cg_transfer {
@@ -43,7 +43,7 @@ static inline bool cg_transfer_blocks(const struct cg_transfer *transfer) {
            (transfer->from.space == CG_SPACE_PINNED && transfer->to.space == CG_SPACE_DEVICE);
 }
 
-/* Whether an admitted copy has a host buffer, and no guard of one was damaged. */
+/* Whether an admitted copy has a host buffer, and all their guards were seen whole. */
 bool cg_transfer_has_sound_host_side(const struct cg_transfer *transfer);
 
 /* The heap address that a suppressed copy of this thread's is about to overrun, or 0. What the copy

@@ -32,7 +32,7 @@ void cg_transfer_locate(struct cg_transfer *transfer) {
 
 bool cg_transfer_has_sound_host_side(const struct cg_transfer *transfer) {
     return (cg_side_is_on_host(&transfer->to) || cg_side_is_on_host(&transfer->from)) &&
-           !transfer->to.was_damaged && !transfer->from.was_damaged;
+           !transfer->to.is_doubtful && !transfer->from.is_doubtful;
 }
 
 static bool contradicts_claim(const struct cg_side *side) {

@@ -47,9 +47,10 @@ bool cg_watch_check(const struct cg_call *call, const struct cg_block *block) {
     return false;
 }
 
-static bool check_if_mapped(const struct cg_call *call, const struct cg_block *block) {
-    return !block->back_guard_bytes || !cg_is_readable(cg_block_end(block)) ||
-           cg_watch_check(call, block);
+static enum cg_answer check_if_mapped(const struct cg_call *call, const struct cg_block *block) {
+    if (block->back_guard_bytes && !cg_is_readable(cg_block_end(block)))
+        return cg_guard_unread();
+    return cg_watch_check(call, block) ? CG_WHOLE : CG_BROKEN;
 }
 
 static void lift_guard(const struct cg_call *call, const struct cg_block *block) {
@@ -149,17 +150,20 @@ void cg_watch_drop_within(const struct cg_call *call, uintptr_t start, size_t by
     cg_unlock(&lock);
 }
 
-bool cg_watch_check_all(const struct cg_call *call) {
-    if (!cg_watch_has_any() || !cg_lock_within(&lock, LOCK_PATIENCE_MS))
-        return true;
-    bool is_whole = true;
+enum cg_answer cg_watch_check_all(const struct cg_call *call) {
+    if (!cg_watch_has_any())
+        return CG_WHOLE;
+    if (!cg_lock_within(&lock, LOCK_PATIENCE_MS))
+        return cg_guard_unread();
+    enum cg_answer answer = CG_WHOLE;
     const struct watch *watch = NULL;
     for (uintptr_t at = 0; (watch = cg_range_index_first(&watches, at, SIZE_MAX));
          at = watch->block.start + extent_of(&watch->block)) {
         bool may_have_ended = watch->block.space == CG_SPACE_STACK && !call->caller.pc;
-        if (!may_have_ended)
-            is_whole &= check_if_mapped(call, &watch->block);
+        if (watch->block.back_guard_bytes)
+            answer = cg_answer_of_both(
+                answer, may_have_ended ? cg_guard_unread() : check_if_mapped(call, &watch->block));
     }
     cg_unlock(&lock);
-    return is_whole;
+    return answer;
 }

@@ -22,6 +22,6 @@ static inline bool cg_watch_has_any(void) {
 /* The watched buffer whose bytes or guard hold the address. Lock-free. */
 bool cg_watch_find(uintptr_t address, struct cg_block *block);
 
-/* Both return false if they found damage. */
+/* False if it found damage. */
 bool cg_watch_check(const struct cg_call *call, const struct cg_block *block);
-bool cg_watch_check_all(const struct cg_call *call);
+enum cg_answer cg_watch_check_all(const struct cg_call *call);

@@ -6,6 +6,7 @@
 #include "check/lifetime.h"
 #include "check/padding.h"
 #include "check/services.h"
+#include "driver/capture.h"
 #include "driver/kernel.h"
 #include "driver/side_stream.h"
 #include "driver/stream.h"
@@ -136,12 +137,13 @@ void cg_after_map(struct cg_hook *hook, CUdeviceptr start, size_t bytes) {
                               .kind = CG_CUDA_MAPPED, .base = start, .block.size = bytes});
 }
 
-void cg_after_register(struct cg_hook *hook, void *start, size_t bytes) {
+void cg_after_register(struct cg_hook *hook, void *start, size_t bytes, unsigned flags) {
     if (hook->result)
         return;
     cg_side_streams_note_context(cg_current_context());
     record_bare(hook, (struct cg_cuda_block){.kind = CG_CUDA_REGISTERED,
                                              .base = (uintptr_t)start,
+                                             .is_io_memory = flags & CU_MEMHOSTREGISTER_IOMEMORY,
                                              .block.size = bytes,
                                              .owner = cg_current_context()});
 }

@@ -1,8 +1,10 @@
 #include "driver/context.h"
 
 #include "check/lifetime.h"
+#include "driver/capture.h"
 #include "driver/kernel.h"
 #include "driver/side_stream.h"
+#include "driver/stream.h"
 
 enum {
     COUNTED_DEVICES = 64
@@ -22,6 +24,7 @@ static void settle(struct cg_hook *hook, bool has_ended) {
     if (!hook->context)
         return;
     if (has_ended) {
+        cg_captures_end_in(cg_context_of(hook->context));
         cg_side_streams_forget(hook->context);
         cg_kernels_forget();
         cg_order_context_done(cg_context_of(hook->context), cg_moment_now());
@@ -31,6 +34,11 @@ static void settle(struct cg_hook *hook, bool has_ended) {
 
 void cg_after_context_end(struct cg_hook *hook) {
     settle(hook, !hook->result);
+}
+
+/* Only the last detach ends a context, and with that it stops being current. */
+void cg_after_detach(struct cg_hook *hook) {
+    settle(hook, !hook->result && cg_current_context() != hook->context);
 }
 
 static bool is_active(CUdevice device) {
@@ -57,15 +65,14 @@ void cg_after_retain(struct cg_hook *hook, CUdevice device) {
 }
 
 bool cg_on_primary_reset(struct cg_hook *hook, CUdevice device) {
-    if (is_counted(device))
-        retains[device] = 0;
     return cg_on_context_end(hook, primary_context(device));
 }
 
 bool cg_on_primary_release(struct cg_hook *hook, CUdevice device) {
-    if (is_counted(device) && --retains[device] > 0)
-        return cg_on_context_end(hook, NULL);
-    return cg_on_primary_reset(hook, device);
+    int left = is_counted(device) ? --retains[device] : 0;
+    if (left < 0)
+        retains[device]++;
+    return left > 0 ? cg_on_context_end(hook, NULL) : cg_on_primary_reset(hook, device);
 }
 
 void cg_after_primary_release(struct cg_hook *hook, CUdevice device) {

@@ -28,8 +28,7 @@ CG_NOINLINE static void watch_flight(struct cg_hook *hook, uint64_t moment) {
     uint64_t began = cg_ticks();
     hook->flight.moment = moment;
     hook->flight.marker = cg_services->mark(cg_hook_queue(hook));
-    if (hook->flight.marker.slot)
-        cg_flight_watch(&hook->flight);
+    cg_flight_watch(&hook->flight);
     cg_budget_charge(began);
 }
 
@@ -120,7 +119,7 @@ static void follow_batch(struct cg_hook *hook, const struct cg_batch *batch) {
         prepare_flight(hook, true, cg_batch_reads_late(batch, i));
         if (hook->is_watched && !marker.slot)
             marker = cg_services->mark(cg_hook_queue(hook));
-        if (!hook->is_watched || !marker.slot)
+        if (!hook->is_watched)
             continue;
         hook->flight.moment = moment;
         hook->flight.marker = marker;

@@ -1,6 +1,7 @@
 #include "driver/entries.h"
 
 #include "driver/allocation.h"
+#include "driver/capture.h"
 #include "driver/context.h"
 #include "driver/copy.h"
 #include "driver/graph.h"

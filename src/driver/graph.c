@@ -1,13 +1,15 @@
 #include "driver/graph.h"
 
 #include "base/os.h"
+#include "check/lifetime.h"
 #include "driver/copy.h"
 #include "driver/kernel.h"
 #include "driver/recorded.h"
 #include "driver/stream.h"
 
 enum {
-    MAX_NESTING = 16
+    MAX_NESTING = 16,
+    CONDITIONAL_NODE = 13 /* toolkits before 12.3 do not declare it */
 };
 
 struct copy {
@@ -26,6 +28,7 @@ struct exec {
     bool has_gate;    /* see check/traffic.h */
     bool knows_nodes; /* an update from another graph leaves the old handles naming the nodes */
     bool has_disabled;
+    bool lacks_copies;
 };
 
 static struct cg_map execs;
@@ -59,7 +62,7 @@ static struct copy *add_copy(struct cg_hook *hook, struct exec *exec, CUgraphNod
     cg_lock(&recycler_lock);
     struct copy *copy = cg_recycler_take(&recycler, sizeof *copy);
     cg_unlock(&recycler_lock);
-    exec->has_gate |= !copy;
+    exec->lacks_copies |= !copy;
     if (!copy)
         return NULL;
     *copy = (struct copy){
@@ -98,6 +101,7 @@ static void read_node(struct cg_hook *hook, struct exec *exec, CUgraphNode node,
                                    kernel.kernelParams, kernel.extra);
     else
         exec->has_gate |= type != CU_GRAPH_NODE_TYPE_EMPTY;
+    exec->lacks_copies |= (int)type == CONDITIONAL_NODE;
 }
 
 static void read_graph(struct cg_hook *hook, struct exec *exec, CUgraph graph,
@@ -108,7 +112,7 @@ static void read_graph(struct cg_hook *hook, struct exec *exec, CUgraph graph,
     size_t bytes = count * sizeof(CUgraphNode);
     CUgraphNode *nodes = cg_pages_map(bytes);
     if (!nodes || cg_cuda.graph_nodes(graph, nodes, &count) != CUDA_SUCCESS) {
-        exec->has_gate = true;
+        exec->lacks_copies = true;
         count = 0;
     }
     for (size_t i = count; i--;)
@@ -145,7 +149,8 @@ void cg_after_update(struct cg_hook *hook, CUgraphExec handle, CUgraph graph) {
         return;
     remove_copies(exec, NULL);
     exec->knows_nodes = graph == exec->graph;
-    exec->has_gate = exec->has_disabled; /* an update leaves a node disabled */
+    exec->has_gate = false;
+    exec->lacks_copies = exec->has_disabled; /* an update leaves a node disabled */
     if (!exec->has_disabled)
         read_graph(hook, exec, graph, NULL, 0);
     cg_unlock(&exec->lock);
@@ -157,7 +162,7 @@ static struct exec *begin_change(const struct cg_hook *hook, CUgraphExec handle,
     if (!exec)
         return NULL;
     remove_copies(exec, exec->knows_nodes ? node : NULL);
-    exec->has_gate |= !exec->knows_nodes;
+    exec->lacks_copies |= !exec->knows_nodes;
     exec->knows_nodes = true;
     return exec;
 }
@@ -182,6 +187,18 @@ void cg_after_describe_copy(struct cg_hook *hook, const CUDA_MEMCPY3D *copy) {
         cg_recorded_note(&hook->call, &transfer);
 }
 
+void cg_after_describe_allocation(struct cg_hook *hook, const CUDA_MEM_ALLOC_NODE_PARAMS *block) {
+    if (!hook->result)
+        cg_lifetime_forget_gone(block->dptr, block->bytesize);
+}
+
+void cg_after_describe_any(struct cg_hook *hook, const struct cg_any_node *any) {
+    if (!hook->result && any->type == CU_GRAPH_NODE_TYPE_MEMCPY)
+        cg_after_describe_copy(hook, &any->copy);
+    if (!hook->result && any->type == CU_GRAPH_NODE_TYPE_MEM_ALLOC)
+        cg_after_describe_allocation(hook, &any->allocation);
+}
+
 void cg_after_set_copy(struct cg_hook *hook, CUgraphExec handle, CUgraphNode node,
                        const CUDA_MEMCPY3D *copy) {
     set_transfer(hook, handle, node, cg_transfer_3d(copy));
@@ -203,21 +220,7 @@ void cg_after_set_child(struct cg_hook *hook, CUgraphExec handle, CUgraphNode no
 }
 
 void cg_after_set_any(struct cg_hook *hook, CUgraphExec handle, CUgraphNode node,
-                      const void *parameters) {
-    /* The start of CUgraphNodeParams, which toolkits before 12.2 do not declare. */
-    const struct {
-        CUgraphNodeType type;
-        int reserved[3];
-        union {
-            struct {
-                int flags[2];
-                CUcontext context;
-                CUDA_MEMCPY3D copy;
-            };
-            CUDA_MEMSET_NODE_PARAMS memset;
-            CUgraph child;
-        };
-    } *any = parameters;
+                      const struct cg_any_node *any) {
     if (hook->result)
         return;
     if (any->type == CU_GRAPH_NODE_TYPE_MEMCPY)
@@ -244,7 +247,7 @@ void cg_after_set_enabled(struct cg_hook *hook, CUgraphExec handle, CUgraphNode 
     exec->has_disabled |= !is_enabled;
     if (!exec->knows_nodes) {
         remove_copies(exec, NULL);
-        exec->has_gate = true;
+        exec->lacks_copies = true;
     }
     for (struct copy *copy = exec->copies; copy; copy = copy->next)
         if (copy->node == node)
@@ -298,6 +301,9 @@ bool cg_on_graph_launch(struct cg_hook *hook, CUgraphExec handle, CUstream strea
     struct exec *exec = hook->is_captured ? NULL : lock_exec(handle);
     if (!exec)
         return true;
+    if (exec->lacks_copies)
+        cg_count(CG_COUNT_UNKNOWN_GRAPHS);
+    exec->has_gate |= exec->lacks_copies;
     cg_flights_review(&hook->call);
     bool is_admitted = admit_copies(hook, exec);
     if (is_admitted)
@@ -321,6 +327,6 @@ void cg_after_graph_launch(struct cg_hook *hook, CUgraphExec handle) {
             cg_copy_note_write(hook, &copy->transfer.to, moment);
     cg_unlock(&exec->lock);
     hook->flight.moment = moment;
-    if (hook->is_watched && hook->flight.marker.slot)
+    if (hook->is_watched)
         cg_flight_watch(&hook->flight);
 }

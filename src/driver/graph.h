@@ -4,7 +4,25 @@
 
 #include "driver/hook.h"
 
+/* The start of CUgraphNodeParams, which toolkits before 12.2 do not declare. */
+struct cg_any_node {
+    CUgraphNodeType type;
+    int reserved[3];
+    union {
+        struct {
+            int flags[2];
+            CUcontext context;
+            CUDA_MEMCPY3D copy;
+        };
+        CUDA_MEMSET_NODE_PARAMS memset;
+        CUDA_MEM_ALLOC_NODE_PARAMS allocation;
+        CUgraph child;
+    };
+};
+
 void cg_after_describe_copy(struct cg_hook *hook, const CUDA_MEMCPY3D *copy);
+void cg_after_describe_allocation(struct cg_hook *hook, const CUDA_MEM_ALLOC_NODE_PARAMS *block);
+void cg_after_describe_any(struct cg_hook *hook, const struct cg_any_node *any);
 void cg_after_instantiate(struct cg_hook *hook, const CUgraphExec *exec, CUgraph graph);
 void cg_after_update(struct cg_hook *hook, CUgraphExec exec, CUgraph graph);
 bool cg_on_exec_destroy(CUgraphExec exec);
@@ -16,7 +34,7 @@ void cg_after_set_memset(struct cg_hook *hook, CUgraphExec exec, CUgraphNode nod
                          const CUDA_MEMSET_NODE_PARAMS *memset);
 void cg_after_set_child(struct cg_hook *hook, CUgraphExec exec, CUgraphNode node, CUgraph child);
 void cg_after_set_any(struct cg_hook *hook, CUgraphExec exec, CUgraphNode node,
-                      const void *parameters);
+                      const struct cg_any_node *any);
 void cg_after_set_kernel(CUgraphExec exec);
 void cg_after_set_enabled(struct cg_hook *hook, CUgraphExec exec, CUgraphNode node,
                           bool is_enabled);

@@ -1,5 +1,6 @@
 driver_sources = files(
   'allocation.c',
+  'capture.c',
   'context.c',
   'copy.c',
   'entries.c',

@@ -1,8 +1,8 @@
 #include "driver/services.h"
 
 #include "check/services.h"
+#include "driver/capture.h"
 #include "driver/side_stream.h"
-#include "driver/stream.h"
 #include "memory/guard.h"
 
 static struct cg_pointer_facts describe(uintptr_t address) {
@@ -33,11 +33,11 @@ static const char *error_name(int error) {
 
 static int wait_for_context(void *context) {
     struct cg_visit visit;
-    if (cg_capture_is_under_way() || !cg_visit_begin(&visit, context))
+    if (!cg_visit_begin(&visit, context))
         return -1;
-    CUresult error = cg_cuda.wait_for_context();
+    int error = cg_wait_unless_capturing();
     cg_visit_end(&visit);
-    return (int)error;
+    return error;
 }
 
 static void release(const struct cg_cuda_block *record) {

@@ -10,7 +10,7 @@ static inline void cg_side_set_linear(struct cg_side *side, enum cg_claim claim,
     side->claim = claim;
     side->extent.start = start;
     side->extent.span = side->extent.width = side->extent.pitch = claim ? bytes : 0;
-    side->extent.has_slices = side->was_damaged = false;
+    side->extent.has_slices = side->is_doubtful = false;
     side->space = CG_SPACE_UNKNOWN;
     side->record = NULL;
 }

@@ -2,23 +2,12 @@
 
 #include "check/sweep.h"
 #include "check/traffic.h"
-
-static _Atomic int captures;
+#include "driver/capture.h"
 
 CUcontext cg_current_context(void) {
     CUcontext context = NULL;
     cg_cuda.current_context(&context);
     return context;
-}
-
-bool cg_capture_is_under_way(void) {
-    return atomic_load_explicit(&captures, memory_order_relaxed) > 0;
-}
-
-static bool is_capturing(CUstream handle) {
-    CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
-    return handle != CU_STREAM_LEGACY && cg_cuda.is_capturing(handle, &status) == CUDA_SUCCESS &&
-           status != CU_STREAM_CAPTURE_STATUS_NONE;
 }
 
 CG_NOINLINE static bool use_any_stream(struct cg_hook *hook) {
@@ -29,7 +18,7 @@ CG_NOINLINE static bool use_any_stream(struct cg_hook *hook) {
         hook->stream = handle == CU_STREAM_PER_THREAD ? cg_stream_per_thread(context)
                                                       : cg_stream_created(handle, context, false);
     }
-    hook->is_captured = cg_capture_is_under_way() && is_capturing(handle);
+    hook->is_captured = cg_capture_is_under_way() && cg_stream_is_capturing(handle);
     return true;
 }
 
@@ -54,6 +43,7 @@ void cg_after_stream_create(struct cg_hook *hook, const CUstream *handle, unsign
 }
 
 bool cg_on_stream_destroy(CUstream handle) {
+    cg_capture_end_of(cg_stream_of(handle));
     cg_stream_destroyed(handle);
     return true;
 }
@@ -128,20 +118,4 @@ void cg_after_event_wait(struct cg_hook *hook) {
     for (size_t i = 0; i < CG_COUNT(hook->marks); i++)
         cg_order_stream_done(hook->marks[i].stream, hook->marks[i].before);
     cg_after_wait(hook);
-}
-
-bool cg_on_begin_capture(void) {
-    captures++;
-    return true;
-}
-
-void cg_after_begin_capture(struct cg_hook *hook) {
-    if (hook->result)
-        captures--;
-}
-
-/* A capture that was ruined ends with an error, and some errors do not end it. */
-void cg_after_end_capture(struct cg_hook *hook) {
-    if (hook->is_captured && !is_capturing(hook->stream_handle))
-        captures--;
 }

@@ -1,4 +1,4 @@
-/* Streams, events, waits and capture, as facts about order. */
+/* Streams, events and waits, as facts about order. */
 #pragma once
 
 #include "driver/hook.h"
@@ -7,8 +7,6 @@
 bool cg_hook_use_stream(struct cg_hook *hook, CUstream handle);
 
 CUcontext cg_current_context(void);
-/* Whether any stream of the process may be capturing. */
-bool cg_capture_is_under_way(void);
 
 void cg_after_stream_create(struct cg_hook *hook, const CUstream *handle, unsigned flags);
 bool cg_on_stream_destroy(CUstream handle);
@@ -24,7 +22,3 @@ void cg_after_wait_event(struct cg_hook *hook, CUstream handle, CUevent event);
 bool cg_on_event_destroy(CUevent event);
 bool cg_on_event_wait(struct cg_hook *hook, CUevent first, CUevent second);
 void cg_after_event_wait(struct cg_hook *hook);
-
-bool cg_on_begin_capture(void);
-void cg_after_begin_capture(struct cg_hook *hook);
-void cg_after_end_capture(struct cg_hook *hook);

@@ -5,6 +5,7 @@
 #include "base/os.h"
 #include "check/leak_owner.h"
 #include "check/leak_roots.h"
+#include "check/release.h"
 #include <errno.h>
 #include <stdarg.h>
 #include <sys/mman.h>
@@ -60,6 +61,9 @@ CG_EXPORT int munmap(void *start, size_t bytes) {
     int result = next ? next(start, bytes) : (int)syscall(SYS_munmap, start, bytes);
     if (result && was_root)
         add_root(start, bytes);
+    if (!result)
+        cg_release_unmapped(&(struct cg_call){.entry = "munmap", .caller = CG_CALLER()},
+                            (uintptr_t)start, bytes);
     return result;
 }
 

@@ -53,6 +53,7 @@ struct cg_cuda_block {
     void *owner;         /* the context, or a symbol's module */
     bool kernels_may_reach;
     bool is_write_combined; /* and so, slow to read */
+    bool is_io_memory;      /* a read may have effects */
     bool ended_with_context;
 
     struct cg_sighting whole; /* when its guards were last verified */
@@ -77,6 +78,13 @@ extern CG_HIDDEN struct cg_lock cg_cuda_blocks_lock;
 /* The block whose bytes or padding hold the address, in any state. Lock-free and signal-safe; the
  * record stays readable for good, but is reused after its block is gone. */
 struct cg_cuda_block *cg_cuda_block_at(uintptr_t address);
+/* Whether cuguard may read a live block's bytes in place. A pool's or a mapping's host memory need
+ * not be open to the host. */
+static inline bool cg_cuda_block_is_plain_memory(const struct cg_cuda_block *record) {
+    return (record->kind == CG_CUDA_PINNED || record->kind == CG_CUDA_REGISTERED) &&
+           !record->is_write_combined && !record->is_io_memory;
+}
+
 /* The lowest block, or registered range, that overlaps this range. Lock-free. */
 struct cg_cuda_block *cg_cuda_block_in(uintptr_t start, size_t bytes);
 struct cg_cuda_block *cg_registered_block_in(uintptr_t start, size_t bytes);

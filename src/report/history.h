@@ -14,6 +14,15 @@
     X(CUDA_BLOCKS, "cuda_blocks", NULL)                                                            \
     X(UNKNOWN_BOUNDS, "buffers_of_unknown_bounds", "copy buffers of unknown bounds")               \
     X(UNGUARDED_BLOCKS, "cuda_blocks_unguarded", "CUDA blocks left without guards")                \
+    X(UNREAD_GUARDS, "guards_unread", "guards that could not be read")                             \
+    X(UNHELD_BLOCKS, "freed_blocks_not_held",                                                      \
+      "later use of freed blocks that could not be held back")                                     \
+    X(UNWATCHED_COPIES, "copies_unwatched", "copies in flight that could not be watched")          \
+    X(GATED_COPIES, "copies_behind_gates",                                                         \
+      "copies in flight behind work that may change their buffer")                                 \
+    X(UNKNOWN_GRAPHS, "graph_launches_unread",                                                     \
+      "launches of graphs with copies that cuguard could not follow")                              \
+    X(SKIPPED_LEAK_SCANS, "leak_scans_skipped", "leaks, in scans that were skipped or cut short")  \
     X(SKIPPED_EXIT_CHECKS, "exit_checks_skipped",                                                  \
       "device guards and leaks at an exit during a CUDA call")                                     \
     X(BLIND_LEAK_SCANS, "leak_scans_without_roots",                                                \

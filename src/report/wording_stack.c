@@ -54,7 +54,7 @@ void cg_word_crash(struct cg_text *text, const struct cg_finding *finding, const
         else
             cg_text_put(text, "which is in no block that cuguard knows");
     }
-    cg_text_put(text, ".\nEvery guard that the host can read is whole, so cuguard has no evidence "
+    cg_text_put(text, ".\nEvery guard that could be read is whole, so cuguard has no evidence "
                       "of corruption.\n");
     if (finding->origin == CG_ORIGIN_HOST)
         cg_text_put(text, "The fault is in host code, not in a kernel.\n");
