@@ -8,7 +8,9 @@
 #include "report/summary.h"
 
 enum {
+    ERROR_NOT_INITIALISED = 3,
     ERROR_SHUTTING_DOWN = 4,
+    ERROR_NO_CONTEXT = 201,
     ERROR_CONTEXT_DESTROYED = 709
 };
 
@@ -41,9 +43,15 @@ struct cg_finding cg_failure_at(const struct cg_call *call, enum cg_problem prob
     return finding;
 }
 
+/* The runtime tries a call first, and sets its context up only if the driver asks for one. */
+static bool is_about_the_call(int error) {
+    return !cg_error_is_sticky(error) && error != ERROR_NOT_INITIALISED &&
+           error != ERROR_SHUTTING_DOWN && error != ERROR_NO_CONTEXT &&
+           error != ERROR_CONTEXT_DESTROYED;
+}
+
 static void write_note(const struct cg_call *call, int error, size_t bytes, enum cg_space space) {
-    if (cg_error_is_sticky(error) || error == ERROR_SHUTTING_DOWN ||
-        error == ERROR_CONTEXT_DESTROYED)
+    if (!is_about_the_call(error))
         return;
     struct cg_finding note = cg_failure_at(call, CG_CALL_FAILED, error);
     note.strength = CG_SUSPECTED;
@@ -70,7 +78,7 @@ void cg_failure_of_malloc(size_t bytes, cg_site site) {
 
 void cg_failure_of_allocation(const struct cg_call *call, int error, enum cg_space space,
                               size_t bytes, const void *result) {
-    if (!bytes || cg_error_is_sticky(error))
+    if (!bytes || !is_about_the_call(error))
         return;
     if (bytes > PTRDIFF_MAX) {
         struct cg_finding finding = cg_failure_at(call, CG_NEGATIVE_SIZE, error);

@@ -5,7 +5,7 @@
 
 struct cg_finding cg_failure_at(const struct cg_call *call, enum cg_problem problem, int error);
 
-/* Errors that belong to an earlier kernel, or to the runtime's shutdown, get no note. */
+/* Errors that belong to an earlier kernel, or to the runtime's start or end, get no note. */
 void cg_failure_note(const struct cg_call *call, int error, size_t bytes);
 
 /* A note, in a process that uses CUDA. Called from inside malloc. */
