@@ -1,6 +1,8 @@
 #include "asan/asan.h"
 
 #include "asan/blocks.h"
+#include "asan/callbacks.h"
+#include "asan/leaks.h"
 #include "base/arena.h"
 #include "base/standstill.h"
 #include <string.h>
@@ -13,13 +15,6 @@ WEAK const char *__asan_locate_address(void *address, char *name, size_t name_by
                                        size_t *size);
 WEAK size_t __asan_get_alloc_stack(void *address, void **frames, size_t capacity, int *thread);
 WEAK size_t __asan_get_free_stack(void *address, void **frames, size_t capacity, int *thread);
-WEAK void __asan_set_error_report_callback(void (*callback)(const char *text));
-WEAK const char *__asan_get_report_description(void);
-WEAK void *__asan_get_report_address(void);
-WEAK void *__asan_get_report_pc(void);
-WEAK int __asan_get_report_access_type(void);
-WEAK size_t __asan_get_report_access_size(void);
-WEAK void __sanitizer_set_death_callback(void (*callback)(void));
 WEAK int __sanitizer_install_malloc_and_free_hooks(void (*allocated)(const volatile void *, size_t),
                                                    void (*freeing)(const volatile void *));
 WEAK int __sanitizer_get_ownership(const volatile void *address);
@@ -27,9 +22,11 @@ WEAK size_t __sanitizer_get_allocated_size(const volatile void *address);
 WEAK void __lsan_disable(void);
 WEAK void __lsan_enable(void);
 
+enum {
+    ALLOCATION_FRAMES = 20
+};
+
 static const struct cg_asan_observer *observer;
-/* ASan gives no address for a bad free. */
-static CG_THREAD_LOCAL uintptr_t being_freed;
 
 bool cg_asan_is_present(void) {
     return __asan_locate_address;
@@ -89,6 +86,7 @@ void cg_asan_unpoison(uintptr_t start, size_t bytes) {
 }
 
 void cg_asan_pause_leak_tracking(void) {
+    cg_asan_callbacks_keep();
     if (__lsan_disable)
         __lsan_disable();
 }
@@ -98,40 +96,18 @@ void cg_asan_resume_leak_tracking(void) {
         __lsan_enable();
 }
 
-/* Drops the frames of ASan's own reporting, which lie inside the pc that it reports. */
-static cg_site from_reported_pc(cg_site site) {
-    const uintptr_t *frames = NULL;
-    size_t count = cg_site_frames(site, &frames);
-    for (size_t i = 0; i < count; i++)
-        if (frames[i] == (uintptr_t)__asan_get_report_pc())
-            return cg_site_intern(frames + i, count - i);
-    return site;
-}
-
-static void on_report(const char *text) {
-    (void)text;
-    struct cg_asan_error error = {
-        .description = __asan_get_report_description(),
-        .address = (uintptr_t)__asan_get_report_address(),
-        .bytes = __asan_get_report_access_size(),
-        .is_access = __asan_get_report_pc(),
-        .is_write = __asan_get_report_access_type(),
-        .site = from_reported_pc(cg_site_of(&CG_CALLER(), CG_SITE_MAX_FRAMES)),
-    };
-    if (!error.address &&
-        (strstr(error.description, "free") || strstr(error.description, "mismatch")))
-        error.address = being_freed;
-    observer->reported(&error);
-}
-
 static void on_allocated(const volatile void *address, size_t size) {
     cg_standstill_obey();
-    cg_asan_blocks_add((uintptr_t)address, size, &CG_CALLER());
+    cg_asan_callbacks_keep();
+    cg_site site = cg_site_of(&CG_CALLER(), ALLOCATION_FRAMES);
+    cg_asan_blocks_add((uintptr_t)address, size, site);
+    cg_asan_excuse_if_drivers((uintptr_t)address, site);
 }
 
 static void on_freeing(const volatile void *address) {
     cg_standstill_obey();
-    being_freed = (uintptr_t)address;
+    cg_asan_callbacks_keep();
+    cg_asan_being_freed = (uintptr_t)address;
     cg_asan_blocks_remove((uintptr_t)address);
     observer->freeing((uintptr_t)address, &CG_CALLER());
 }
@@ -140,13 +116,6 @@ void cg_asan_observe(const struct cg_asan_observer *new_observer) {
     if (!cg_asan_is_present())
         return;
     observer = new_observer;
-    __asan_set_error_report_callback(on_report);
-    __sanitizer_set_death_callback(observer->dying);
+    cg_asan_callbacks_observe(observer);
     __sanitizer_install_malloc_and_free_hooks(on_allocated, on_freeing);
-}
-
-/* The driver keeps pointers where LeakSanitizer cannot see them. */
-CG_EXPORT const char *__lsan_default_suppressions(void);
-const char *__lsan_default_suppressions(void) {
-    return "leak:libcuda.so\nleak:libnvidia-\n";
 }

@@ -7,8 +7,7 @@
 enum {
     TABLES = 4,
     FIRST_BITS = 14,
-    PROBES = 8,
-    FRAMES = 20
+    PROBES = 8
 };
 
 struct slot {
@@ -36,8 +35,8 @@ static bool make_table(unsigned level) {
     return tables[level];
 }
 
-void cg_asan_blocks_add(uintptr_t start, size_t size, const struct cg_caller *caller) {
-    uint64_t value = (uint64_t)size << CG_SITE_BITS | cg_site_of(caller, FRAMES);
+void cg_asan_blocks_add(uintptr_t start, size_t size, cg_site site) {
+    uint64_t value = (uint64_t)size << CG_SITE_BITS | site;
     for (unsigned level = 0; level < TABLES && (tables[level] || make_table(level)); level++) {
         struct slot *home = tables[level] + cg_hash_bits(start, bits_of(level));
         for (struct slot *slot = home; slot < home + PROBES; slot++) {

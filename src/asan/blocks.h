@@ -3,7 +3,7 @@
 
 #include "base/block.h"
 
-void cg_asan_blocks_add(uintptr_t start, size_t size, const struct cg_caller *caller);
+void cg_asan_blocks_add(uintptr_t start, size_t size, cg_site site);
 void cg_asan_blocks_remove(uintptr_t start);
 
 /* False if the table has overflowed, so that some blocks are missing. */

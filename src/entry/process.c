@@ -179,8 +179,7 @@ __attribute__((constructor)) static void start(int count, char **arguments) {
     process_id = getpid();
     cg_run.arguments = arguments;
     read_options();
-    if (!cg_run.uses_cuda)
-        cg_asan_restart_if_needed(arguments);
+    cg_asan_finish_restart();
     cg_output_start();
     if (cg_run.uses_cuda)
         cg_output_require_paths();

@@ -51,7 +51,8 @@ void cg_signal_stack_prepare(void) {
         !(current.ss_flags & SS_DISABLE))
         return;
     stack_t *ours = cg_thread_storage(CG_SLOT_SIGNAL_STACK, sizeof *ours);
-    if (!ours)
+    struct rlimit addresses; /* under a limit, the program may need them all */
+    if (!ours || getrlimit(RLIMIT_AS, &addresses) != 0 || addresses.rlim_cur != RLIM_INFINITY)
         return;
     size_t bytes = cg_align_up(ordinary_stack_bytes(cg_this_thread) + REPORT_BYTES, cg_page_size());
     if (ours->ss_size < bytes)

@@ -1,11 +1,15 @@
 """A process starts, takes signals and ends as it would without cuguard."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
-from harness import MODES, PLAIN_MODES, Harness, Mode
-from machine import has_gpu
+from harness import ASAN_MODES, MODES, PLAIN_MODES, Harness, Mode, needs_program
+from machine import has_gpu, toolkit
 from sources import PROGRAMS
+
+PRELOADED_ASAN = [replace(mode, name=f"{mode}_preload", preloads=True) for mode in ASAN_MODES]
+with_asan = pytest.mark.parametrize("mode", ASAN_MODES + PRELOADED_ASAN, ids=str)
 
 
 def build(harness: Harness, mode: Mode, *libraries: Path) -> Path:
@@ -65,3 +69,44 @@ def test_thread_that_blocks_all_signals_survives_a_protected_page(
     harness.execute(*command, mode=mode, options=options).assert_silent()
     early = harness.execute(*command, mode=mode, options=options, environment={"EARLY": "1"})
     assert early.only_finding()["kind"] == "in-flight-race"
+
+
+def sanitized(harness: Harness, mode: Mode, *flags: str) -> Path:
+    """A program with a library of its own, and one that is named like a part of the driver."""
+    needs_program(mode.c)
+    source = PROGRAMS / "sanitized_library.c"
+    part = harness.make("part.so", "gcc", "-shared", "-fPIC", "-DDRIVER_PART", source)
+    named = part.with_name("libnvidia-part.so")
+    named.write_bytes(part.read_bytes())
+    own = [] if mode.preloads else harness.cuguard_flags
+    needed = [*own, "-Wl,--no-as-needed", library(harness, "sanitized_library"), named]
+    headers = ["-isystem", f"{toolkit()}/include"]
+    return harness.link(
+        "sanitized", "-g", *headers, *flags, PROGRAMS / "sanitized.c", *needed, mode=mode
+    )
+
+
+@with_asan
+def test_nothing_starts_twice_under_asan(harness: Harness, mode: Mode) -> None:
+    outcome = harness.execute(sanitized(harness, mode), mode=mode)
+    outcome.assert_silent()
+    assert outcome.stdout.split() == ["preinit", "constructor", "main"]
+
+
+@with_asan
+@pytest.mark.parametrize("flags", [(), ("-DSUPPRESSES",)], ids=["in_library", "in_program"])
+def test_own_suppressions_hold_and_driver_is_excused(
+    harness: Harness, mode: Mode, flags: tuple[str, ...]
+) -> None:
+    program = sanitized(harness, mode, *flags)
+    harness.execute(program, "known_leaks", mode=mode).assert_silent()
+    assert harness.execute(program, "new_leak", mode=mode).says("detected memory leaks")
+
+
+@with_asan
+@pytest.mark.parametrize("when", ["constructor", "main", "report_last", "death_last"])
+def test_own_asan_callbacks_run_beside_the_finding(harness: Harness, mode: Mode, when: str) -> None:
+    settings = {"CALLBACKS": when}
+    outcome = harness.execute(sanitized(harness, mode), "overrun", mode=mode, environment=settings)
+    assert outcome.only_finding()["kind"] == "overrun"
+    assert outcome.stdout.split()[-3:] == ["main", "reported", "dying"]

@@ -1,0 +1,46 @@
+#include "asan/leaks.h"
+
+#include "base/arena.h"
+#include "base/exports.h"
+#include "base/module.h"
+#include "base/text.h"
+#include <string.h>
+
+/* NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+__attribute__((weak, visibility("default"))) void __lsan_ignore_object(const void *block);
+
+#define DRIVER "libcuda.so"
+#define DRIVER_PARTS "libnvidia-"
+
+static bool is_drivers(cg_site site) {
+    const uintptr_t *frames = NULL;
+    struct cg_module module;
+    for (size_t i = cg_site_frames(site, &frames); i--;)
+        if (cg_module_of(frames[i] - 1, &module) &&
+            (cg_starts_with(cg_base_name(module.path), DRIVER) ||
+             cg_starts_with(cg_base_name(module.path), DRIVER_PARTS)))
+            return true;
+    return false;
+}
+
+void cg_asan_excuse_if_drivers(uintptr_t block, cg_site site) {
+    static _Atomic signed char verdicts[1 << CG_SITE_BITS]; /* 0 until the site is judged */
+    if (!verdicts[site])
+        verdicts[site] = is_drivers(site) ? 1 : -1;
+    if (verdicts[site] > 0 && __lsan_ignore_object)
+        __lsan_ignore_object((const void *)block);
+}
+
+/* For blocks from before cuguard's constructor. The executable's own definition hides this one,
+ * which in turn must not hide a library's. */
+CG_EXPORT const char *__lsan_default_suppressions(void);
+const char *__lsan_default_suppressions(void) {
+    static const char ours[] = "leak:" DRIVER "\nleak:" DRIVER_PARTS "\n";
+    static void *_Atomic cache;
+    const char *(*next)(void) = cg_next_definition(&cache, __func__);
+    const char *theirs = next ? next() : NULL;
+    char *both = theirs ? cg_arena_alloc(sizeof ours + strlen(theirs)) : NULL;
+    if (both)
+        stpcpy(stpcpy(both, ours), theirs);
+    return both ? both : ours;
+}
