@@ -1,8 +1,10 @@
 #include "base/exports.h"
 
+#include "base/os.h"
 #include <link.h>
 #include <stdatomic.h>
 #include <sys/auxv.h>
+#include <sys/mman.h>
 
 enum {
     HIDDEN_VERSION = 0x8000
@@ -64,6 +66,26 @@ void *cg_definition_in(const struct link_map *module, const char *name) {
     if (ELF64_ST_TYPE(symbol->st_info) == STT_GNU_IFUNC)
         return ((void *(*)(unsigned long))address)(getauxval(AT_HWCAP));
     return address;
+}
+
+void cg_redirect_definition(const struct link_map *module, const char *name, void *replacement) {
+    const Elf64_Ehdr *file = (const Elf64_Ehdr *)module->l_addr;
+    const Elf64_Phdr *first = (const Elf64_Phdr *)(module->l_addr + file->e_phoff);
+    while (first->p_type != PT_LOAD)
+        first++;
+    int protection = PROT_READ | (first->p_flags & PF_X ? PROT_EXEC : 0);
+    Elf64_Sym *symbols = (Elf64_Sym *)table_of(module, DT_SYMTAB);
+    const char *names = table_of(module, DT_STRTAB);
+    size_t i = 0;
+    for (size_t end = candidates(module, name, &i); i < end; i++) {
+        uintptr_t value = (uintptr_t)&symbols[i].st_value;
+        void *page = (void *)cg_align_down(value, cg_page_size());
+        if (is_same(names + symbols[i].st_name, name) && value - module->l_addr < first->p_memsz &&
+            cg_pages_protect(page, 1, protection | PROT_WRITE)) {
+            symbols[i].st_value = (uintptr_t)replacement - module->l_addr;
+            cg_pages_protect(page, 1, protection);
+        }
+    }
 }
 
 /* The modules up to libc are in search order and are never unloaded, so this needs no lock. */

@@ -75,6 +75,18 @@ bool cg_pages_protect(void *pages, size_t bytes, int protection) {
     return call(SYS_mprotect, (long)pages, (long)bytes, protection, 0, 0, 0) == 0;
 }
 
+bool cg_pages_fill_holes(uintptr_t start, size_t bytes, int protection) {
+    if (call(SYS_msync, (long)start, (long)bytes, MS_ASYNC, 0, 0, 0) != -ENOMEM)
+        return false;
+    size_t half = cg_align_down(bytes / 2, cg_page_size());
+    long flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE;
+    if (call(SYS_mmap, (long)start, (long)bytes, protection, flags, -1, 0) == -EEXIST && half) {
+        cg_pages_fill_holes(start, half, protection);
+        cg_pages_fill_holes(start + half, bytes - half, protection);
+    }
+    return true;
+}
+
 bool cg_is_readable(uintptr_t address) {
     /* The kernel reads the signal set before it refuses the invalid operation. */
     long word = (long)cg_align_down(address, KERNEL_SIGSET_BYTES);

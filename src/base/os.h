@@ -20,6 +20,9 @@ void cg_pages_discard(void *pages, size_t bytes);
 /* Takes mprotect's PROT_ flags. */
 bool cg_pages_protect(void *pages, size_t bytes, int protection);
 
+/* Maps zeroed pages wherever the range has none; false if it had no hole. */
+bool cg_pages_fill_holes(uintptr_t start, size_t bytes, int protection);
+
 /* Each costs one system call, and cannot fault. */
 bool cg_is_readable(uintptr_t address);
 bool cg_is_writable(uintptr_t address);

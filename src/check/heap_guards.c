@@ -4,6 +4,7 @@
 #include "check/damage.h"
 #include "check/release.h"
 #include "heap/heap.h"
+#include "report/history.h"
 #include <stdatomic.h>
 
 enum {
@@ -83,8 +84,13 @@ static bool on_releasing_marked(const struct cg_block *block, cg_site site) {
     return cg_release_admit_host_block(&call, block);
 }
 
+static void on_unchecked(void) {
+    cg_count(CG_COUNT_UNREAD_HEAP_GUARDS);
+}
+
 void cg_heap_guards_start(void) {
-    static const struct cg_heap_observer observer = {on_damaged, on_bad_free, on_releasing_marked};
+    static const struct cg_heap_observer observer = {on_damaged, on_bad_free, on_releasing_marked,
+                                                     on_unchecked};
     cg_heap_set_quarantine((size_t)cg_options.quarantine_mb * CG_MIB /
                            2); /* CUDA blocks get the rest */
     cg_heap_observe(&observer);

@@ -15,7 +15,11 @@ void cg_malloc_vet_foreign_frees(bool (*may_free)(uintptr_t address,
 /* Told when an allocation fails for lack of memory. */
 void cg_malloc_on_exhaustion(void (*exhausted)(size_t bytes, cg_site site));
 
-/* The rest is for new.c. */
+/* Makes glibc's own free, realloc and malloc_usable_size safe for our blocks, for whoever looks
+ * them up from now on. Calls nothing that a sanitizer intercepts. */
+void cg_malloc_redirect_glibc(void);
+
+/* The rest is for the other entry points. */
 
 enum cg_malloc_mode {
     CG_MALLOC_UNDECIDED,

@@ -3,6 +3,7 @@
 #include "base/arch.h"
 #include "base/module.h"
 #include "driver/lookup.h"
+#include "entry/allocator.h"
 #include <dlfcn.h>
 
 /* cuguard's exports must not make a program believe in a driver, or an entry, that it lacks. */
@@ -16,6 +17,9 @@ static void *look_up_entry(void *handle, const char *name) {
  * so all that is not ours must reach it by a jump, not a call. */
 CG_HIDDEN void *cg_route_dlsym(void *handle, const void *name);
 void *cg_route_dlsym(void *handle, const void *name) {
+    if (cg_malloc_mode ==
+        CG_MALLOC_UNDECIDED) /* a constructor may ask for free before any malloc */
+        cg_malloc_redirect_glibc();
     return handle != RTLD_NEXT && cg_lookup_is_hooked(name) ? (void *)look_up_entry
                                                             : (void *)cg_real_dlsym_address();
 }

@@ -64,9 +64,9 @@ static void find_next(void) {
 }
 
 static bool is_in_glibc(void *function) {
-    Dl_info module, glibc;
-    return dladdr(function, &module) && dladdr(next_definition("gnu_get_libc_version"), &glibc) &&
-           module.dli_fbase == glibc.dli_fbase;
+    Dl_info module, libc;
+    return dladdr(function, &module) && dladdr(next_definition("gnu_get_libc_version"), &libc) &&
+           module.dli_fbase == libc.dli_fbase;
 }
 
 /* A definition ahead of ours, or NULL. A program that is not position-independent gives a stub's
@@ -93,7 +93,9 @@ static CG_COLD void decide(bool is_in_malloc) {
         cg_malloc_is_replaced = replacement_of("malloc") || replacement_of("free");
         bool is_guarded =
             is_in_glibc((void *)next.malloc) && (!cg_malloc_is_replaced || is_wrapped);
-        if (!is_guarded)
+        if (is_guarded)
+            cg_malloc_redirect_glibc();
+        else
             cg_new_find_next();
         cg_malloc_mode = is_guarded ? CG_MALLOC_GUARDED : CG_MALLOC_FORWARDED;
     }
@@ -241,6 +243,61 @@ CG_EXPORT void *realloc(void *pointer, size_t size) {
         return IS_VETTED(pointer) ? next.realloc(pointer, size) : NULL;
     struct cg_caller caller = CG_CALLER();
     return reallocate(pointer, size, &caller);
+}
+
+/* RTLD_DEEPBIND, libc's handle and RTLD_NEXT all lead past this library to glibc's symbols, while
+ * strdup and its like return our blocks. So those symbols are made to name these three functions.
+ * glibc's malloc may stay: free passes its blocks back to it. */
+static struct {
+    __typeof__(&free) free;
+    __typeof__(&realloc) realloc;
+    __typeof__(&malloc_usable_size) usable_size;
+} glibc;
+
+static void free_for_glibc(void *pointer) {
+    if (!cg_heap_free(pointer, &CG_CALLER()))
+        glibc.free(pointer);
+}
+
+static void *realloc_for_glibc(void *pointer, size_t size) {
+    return cg_heap_owns((uintptr_t)pointer) ? reallocate(pointer, size, &CG_CALLER())
+                                            : glibc.realloc(pointer, size);
+}
+
+static size_t usable_size_for_glibc(void *pointer) {
+    return cg_heap_owns((uintptr_t)pointer) ? cg_heap_size_of(pointer) : glibc.usable_size(pointer);
+}
+
+void cg_malloc_redirect_glibc(void) {
+    static atomic_bool has_begun;
+    if (atomic_exchange(&has_begun, true))
+        return;
+    const struct link_map *libc = cg_next_module_with("gnu_get_libc_version");
+    glibc.free = (__typeof__(glibc.free))cg_definition_in(libc, "free");
+    glibc.realloc = (__typeof__(glibc.realloc))cg_definition_in(libc, "realloc");
+    glibc.usable_size = (__typeof__(glibc.usable_size))cg_definition_in(libc, "malloc_usable_size");
+    cg_redirect_definition(libc, "free", (void *)free_for_glibc);
+    cg_redirect_definition(libc, "cfree", (void *)free_for_glibc);
+    cg_redirect_definition(libc, "__libc_free", (void *)free_for_glibc);
+    cg_redirect_definition(libc, "realloc", (void *)realloc_for_glibc);
+    cg_redirect_definition(libc, "__libc_realloc", (void *)realloc_for_glibc);
+    cg_redirect_definition(libc, "malloc_usable_size", (void *)usable_size_for_glibc);
+}
+
+/* The loader may bind these two before any of our code has run. */
+CG_EXPORT void libc_free(void *pointer) __asm__("__libc_free");
+void libc_free(void *pointer) {
+    static void *_Atomic hidden;
+    if (!cg_heap_free(pointer, &CG_CALLER()))
+        ((__typeof__(&free))cg_next_definition(&hidden, "__libc_free"))(pointer);
+}
+
+CG_EXPORT void *libc_realloc(void *pointer, size_t size) __asm__("__libc_realloc");
+void *libc_realloc(void *pointer, size_t size) {
+    static void *_Atomic hidden;
+    if (cg_heap_owns((uintptr_t)pointer))
+        return reallocate(pointer, size, &CG_CALLER());
+    return ((__typeof__(&realloc))cg_next_definition(&hidden, "__libc_realloc"))(pointer, size);
 }
 
 CG_EXPORT void *reallocarray(void *pointer, size_t count, size_t size) {

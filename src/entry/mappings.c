@@ -1,4 +1,5 @@
-/* mmap and its kin, watched so that the leak check knows which mappings are the program's. */
+/* mmap and its kin, watched so that the leak check knows which mappings are the program's, and the
+ * heap what becomes of its pages. */
 #undef _FILE_OFFSET_BITS /* or the header renames mmap */
 
 #include "base/loader.h"
@@ -6,6 +7,7 @@
 #include "check/leak_owner.h"
 #include "check/leak_roots.h"
 #include "check/release.h"
+#include "heap/heap.h"
 #include <errno.h>
 #include <stdarg.h>
 #include <sys/mman.h>
@@ -81,4 +83,22 @@ CG_EXPORT void *mremap(void *old, size_t old_bytes, size_t bytes, int flags, ...
     if (was_root && start != MAP_FAILED)
         add_root(start, bytes);
     return start;
+}
+
+CG_EXPORT int madvise(void *start, size_t bytes, int advice) {
+    static void *_Atomic next;
+    if (advice == MADV_DONTNEED || advice == MADV_FREE)
+        cg_heap_expect(CG_PAGES_DISCARDED, (uintptr_t)start, bytes);
+    else if (advice == MADV_DONTFORK)
+        cg_heap_expect(CG_PAGES_NOT_INHERITED, (uintptr_t)start, bytes);
+    else if (advice == MADV_WIPEONFORK)
+        cg_heap_expect(CG_PAGES_WIPED_IN_CHILD, (uintptr_t)start, bytes);
+    return ((__typeof__(&madvise))cg_next_definition(&next, "madvise"))(start, bytes, advice);
+}
+
+CG_EXPORT int mprotect(void *start, size_t bytes, int protection) {
+    static void *_Atomic next;
+    if (!(protection & PROT_WRITE))
+        cg_heap_expect(CG_PAGES_PROTECTED, (uintptr_t)start, bytes);
+    return ((__typeof__(&mprotect))cg_next_definition(&next, "mprotect"))(start, bytes, protection);
 }

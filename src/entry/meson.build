@@ -6,6 +6,7 @@ entry_sources = files(
   'function_exit.c',
   'loader.c',
   'malloc.c',
+  'malloc_tuning.c',
   'mappings.c',
   'monitor.c',
   'new.c',

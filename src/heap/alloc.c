@@ -9,6 +9,7 @@
 #include "heap/quick.h"
 #include "heap/sites.h"
 #include "heap/slots.h"
+#include <pthread.h>
 #include <string.h>
 #include <sys/mman.h>
 
@@ -32,8 +33,10 @@ void cg_heap_start(void) {
         is_started = true;
     }
     cg_unlock(&lock);
-    if (is_first)
+    if (is_first) {
         cg_mutexes_watch_forks();
+        pthread_atfork(NULL, NULL, cg_heap_after_fork);
+    }
 }
 
 static void place_block(const struct cg_class *class, struct cg_slot slot, size_t size,

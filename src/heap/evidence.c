@@ -34,6 +34,8 @@ static bool find_in(const struct cg_zone *zone, const void *contents, struct cg_
 static CG_NOINLINE bool find_in_protectable(const struct cg_zone *zone, struct cg_damage *damage) {
     uint64_t buffer[CG_MAX_WATCHED_BYTES / sizeof(uint64_t) + 1];
     const void *contents = readable_contents(zone, buffer);
+    if (!contents)
+        cg_tell_unchecked();
     return contents && find_in(zone, contents, damage) && cg_is_writable(zone->start);
 }
 
@@ -58,6 +60,12 @@ void cg_zone_repair(const struct cg_zone *zone) {
     has_repaired = true;
     if (!zone->may_be_protected || cg_is_writable(zone->start))
         cg_guard_fill(zone->start, zone->bytes);
+}
+
+void cg_tell_unchecked(void) {
+    const struct cg_heap_observer *observer = current_observer;
+    if (observer && observer->unchecked)
+        observer->unchecked();
 }
 
 void cg_tell_damage(const struct cg_heap_damage *found, cg_site site) {

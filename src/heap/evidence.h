@@ -14,6 +14,7 @@ struct cg_zone {
 /* Widens `damage`, zeroed at first, by this zone's; zones come in order of address. */
 void cg_zone_inspect(const struct cg_zone *zone, struct cg_damage *damage);
 void cg_zone_repair(const struct cg_zone *zone);
+void cg_tell_unchecked(void);
 
 /* Call these with no lock held. */
 void cg_tell_damage(const struct cg_heap_damage *found, cg_site site);

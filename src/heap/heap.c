@@ -1,8 +1,13 @@
 /* Look-ups and sweeps, over both kinds of span. */
 #include "heap/heap.h"
 
+#include "base/os.h"
 #include "heap/large.h"
+#include "heap/region.h"
 #include "heap/slots.h"
+#include <sys/mman.h>
+
+static _Atomic bool are_chunks_wiped_in_child;
 
 static struct cg_chunk *as_chunk(struct cg_span *span) {
     return span && span->kind == CG_SPAN_CHUNK ? (struct cg_chunk *)span : NULL;
@@ -87,6 +92,42 @@ bool cg_heap_check_all(struct cg_heap_damage *found) {
             if (check_one(span, index, found))
                 return true;
     return false;
+}
+
+void cg_heap_keep_pages(void) {
+    cg_regions_keep_pages = true;
+}
+
+void cg_heap_trim(void) {
+    cg_large_release_freed(0);
+    cg_pool_trim(0);
+}
+
+void cg_heap_expect(enum cg_page_change change, uintptr_t start, size_t bytes) {
+    struct cg_span *span = cg_span_at(start);
+    if (as_large(span))
+        cg_large_expect(as_large(span), change, start, cg_align_up(start + bytes, cg_page_size()));
+    else if (span && change == CG_PAGES_WIPED_IN_CHILD)
+        are_chunks_wiped_in_child = true;
+}
+
+/* The quick paths cannot afford to ask what is missing, so a chunk gets new pages and guards. */
+void cg_heap_after_fork(void) {
+    for (struct cg_span *span = cg_spans(); span; span = span->older)
+        if (as_large(span))
+            cg_large_after_fork(as_large(span));
+    for (struct cg_plot *plot = cg_plots(); plot; plot = plot->older)
+        plot->has_lost_pages =
+            cg_pages_fill_holes(plot->base, CG_CHUNK_BYTES, PROT_READ | PROT_WRITE) ||
+            are_chunks_wiped_in_child;
+    /* A repair follows damage into the next chunk, so all must have their pages first. */
+    struct cg_heap_damage ignored;
+    for (struct cg_plot *plot = cg_plots(); plot; plot = plot->older) {
+        struct cg_chunk *chunk = plot->has_lost_pages ? as_chunk(cg_span_at(plot->base)) : NULL;
+        for (size_t index = 0; chunk && index < chunk->carved; index++)
+            if (cg_slots_check(chunk, index, &ignored))
+                cg_slots_check(chunk, index, &ignored); /* its other side */
+    }
 }
 
 void cg_heap_each(void (*visit)(const struct cg_block *block, void *argument), void *argument) {

@@ -14,11 +14,29 @@ struct cg_heap_observer {
     /* A marked block, its guards just verified, is about to be freed, moved or resized. False keeps
      * it allocated for good. */
     bool (*releasing_marked)(const struct cg_block *block, cg_site site);
+    /* A guard could not be read. Unlike the others, this may run under a lock. */
+    void (*unchecked)(void);
 };
 
 void cg_heap_observe(const struct cg_heap_observer *observer);
 /* Takes effect for later frees. */
 void cg_heap_set_quarantine(size_t bytes);
+
+/* From now on, freed pages stay in the process unless memory runs out or cg_heap_trim is called. */
+void cg_heap_keep_pages(void);
+/* Gives idle pages back, and the freed large blocks with them. */
+void cg_heap_trim(void);
+
+enum cg_page_change {
+    CG_PAGES_PROTECTED,
+    CG_PAGES_DISCARDED,
+    CG_PAGES_NOT_INHERITED,
+    CG_PAGES_WIPED_IN_CHILD
+};
+/* The program is about to do this to a range, which need not be the allocator's. */
+void cg_heap_expect(enum cg_page_change change, uintptr_t start, size_t bytes);
+/* Comes to terms with the pages that a forked child did not inherit. */
+void cg_heap_after_fork(void);
 
 /* Whether the address lies in the allocator's memory. Constant time, lock-free, signal-safe. */
 static inline bool cg_heap_owns(uintptr_t address) {

@@ -33,6 +33,8 @@ struct cg_large {
     _Atomic cg_site allocated, freed;
     _Atomic bool is_freed, is_marked;
     bool is_paged, is_reused, is_hollow;
+    /* What the program has done to the pages. */
+    _Atomic bool is_protected, is_kept_from_children, has_lost_guards;
     struct cg_region region;
     struct cg_large *next;
 };
@@ -114,13 +116,18 @@ bool cg_large_is_marked(const struct cg_large *large) {
 static bool check_locked(struct cg_large *large, struct cg_heap_damage *found) {
     if (!cg_large_block(large, &found->block))
         return false;
+    if (large->has_lost_guards) {
+        cg_tell_unchecked();
+        return false;
+    }
     const struct cg_block *block = &found->block;
     uintptr_t end = cg_block_end(block);
     const struct cg_zone zones[] = {
-        {block->start - GUARD_BYTES, GUARD_BYTES, false, false},
+        {block->start - GUARD_BYTES, GUARD_BYTES, large->is_protected, false},
         {block->start, block->is_freed ? cg_min(block->size, GUARD_BYTES) : 0, false, true},
         {end, large->is_hollow ? 0 : GUARD_BYTES,
-         large->is_paged && !block->is_freed && end % cg_page_size(), false}};
+         large->is_protected || (large->is_paged && !block->is_freed && end % cg_page_size()),
+         false}};
     found->damage.first = 0;
     for (size_t i = 0; i < CG_COUNT(zones); i++)
         cg_zone_inspect(&zones[i], &found->damage);
@@ -151,6 +158,29 @@ static void verify(struct cg_large *large, cg_site site) {
         cg_tell_damage(&found, site);
 }
 
+void cg_large_expect(struct cg_large *large, enum cg_page_change change, uintptr_t start,
+                     uintptr_t end) {
+    if (change == CG_PAGES_NOT_INHERITED || change == CG_PAGES_WIPED_IN_CHILD) {
+        large->is_kept_from_children = true;
+    } else if (!large->is_freed && (start < large->start || end > large->start + large->size)) {
+        cg_mutex_enter(&large->mutex); /* waits for a sweep that is reading the guards */
+        *(change == CG_PAGES_PROTECTED ? &large->is_protected : &large->has_lost_guards) = true;
+        cg_mutex_leave(&large->mutex);
+    }
+}
+
+/* A hole is plugged, or a later mapping in it would be taken for a part of the span. */
+void cg_large_after_fork(struct cg_large *large) {
+    if (large->start && (cg_pages_fill_holes(large->region.base, large->region.bytes, PROT_NONE) ||
+                         large->is_kept_from_children))
+        large->has_lost_guards = true;
+}
+
+/* glibc would unmap such a block, so the next one must not inherit what was done to its pages. */
+static bool is_spoiled(const struct cg_large *large) {
+    return large->is_kept_from_children || large->has_lost_guards;
+}
+
 static void shelve_descriptor(struct cg_large *large) {
     enter_shelves();
     large->next = shelves.spare;
@@ -169,6 +199,8 @@ static void destroy(struct cg_large *large, cg_site site) {
 
 /* Unmaps the oldest spans, though not the newest few; false if it unmapped none. */
 static bool trim(struct queue *queue, size_t bytes, size_t spared_count, cg_site site) {
+    if (spared_count && cg_regions_keep_pages)
+        return false;
     for (bool has_trimmed = false;; has_trimmed = true) {
         enter_shelves();
         struct cg_large *oldest =
@@ -200,7 +232,7 @@ static struct cg_large *take_resident(size_t bytes, size_t alignment) {
          (large->next || !shelves.quarantine_bytes);
          previous = large, large = large->next) {
         const struct cg_region *region = &large->region;
-        if (region->bytes >= bytes && region->bytes <= bytes + bytes / 4 &&
+        if (region->bytes >= bytes && region->bytes <= bytes + bytes / 4 && !is_spoiled(large) &&
             start_in(region, alignment) <= region->base + CG_GRANULE_BYTES) {
             taken = remove_after(queue, previous);
             break;
@@ -227,6 +259,7 @@ static struct cg_large *map_span(size_t bytes, size_t alignment, cg_site site) {
         shelve_descriptor(large);
         return NULL;
     }
+    large->is_protected = large->is_kept_from_children = large->has_lost_guards = false;
     cg_span_assign(large->region.base, bytes, &large->span);
     return large;
 }
@@ -264,8 +297,9 @@ void *cg_large_alloc(size_t size, size_t room, size_t alignment, bool is_zeroed,
 }
 
 /* glibc unmaps such a block, so a program need not undo its own mprotect. */
-static void unprotect(const struct cg_large *large) {
+static void unprotect(struct cg_large *large) {
     cg_pages_protect((void *)large->region.base, large->region.bytes, PROT_READ | PROT_WRITE);
+    large->is_protected = false;
 }
 
 /* Under `ulimit -v` the program needs its addresses back. */
@@ -280,22 +314,25 @@ static void hollow_out(struct cg_large *large, size_t most_bytes) {
     size_t bytes = cg_align_down(cg_min(most_bytes, LARGEST_HOLLOW), CG_GRANULE_BYTES);
     if (bytes < large->region.bytes)
         cg_region_truncate(&large->region, bytes);
-    cg_region_discard(large->region.base + kept, large->region.bytes - kept);
+    if (kept < large->region.bytes)
+        cg_region_discard(large->region.base + kept, large->region.bytes - kept);
 }
 
 void cg_large_free(struct cg_large *large, size_t quarantine_bytes, cg_site site) {
-    if (large->is_paged || !large->is_reused)
+    if (large->is_paged || large->is_protected || !large->is_reused)
         unprotect(large);
     verify(large, site);
     /* Discarded pages would read as zeros, not NaN. */
     size_t largest_kept = cg_fills_with_nan() ? LARGEST_HOLLOW : LARGEST_RESIDENT;
-    size_t hollow_bytes = large->region.bytes > largest_kept ? most_hollow_bytes() : 0;
+    bool is_too_large = large->region.bytes > largest_kept && !cg_regions_keep_pages;
+    size_t hollow_bytes = is_too_large || is_spoiled(large) ? most_hollow_bytes() : 0;
     begin_change(large);
     bool was_freed = atomic_exchange(&large->is_freed, true);
     if (!was_freed) {
         large->freed = site;
         bool fills_all = cg_fills_with_nan() && !hollow_bytes;
-        cg_freed_fill(large->start, fills_all ? large->size : cg_min(large->size, GUARD_BYTES));
+        if (!large->has_lost_guards)
+            cg_freed_fill(large->start, fills_all ? large->size : cg_min(large->size, GUARD_BYTES));
         large->is_hollow = hollow_bytes;
     }
     end_change(large);
@@ -317,20 +354,22 @@ void cg_large_free(struct cg_large *large, size_t quarantine_bytes, cg_site site
 }
 
 void *cg_large_resize(struct cg_large *large, size_t size, cg_site site) {
-    if (large->is_paged)
+    if (large->is_paged || large->is_protected)
         unprotect(large);
     verify(large, site);
-    if (size > largest_size || large->is_paged)
+    if (size > largest_size || large->is_paged || is_spoiled(large))
         return NULL;
     struct cg_region *region = &large->region;
     size_t offset = large->start - region->base;
     size_t roomy_bytes = span_bytes_for(offset, size + size / 4);
     begin_change(large);
     cg_mutex_leave(&large->mutex); /* the odd version keeps sweeps away while pages go */
-    if (size < large->size && roomy_bytes < region->bytes - region->bytes / 4)
+    bool may_move = !cg_regions_keep_pages;
+    if (may_move && size < large->size && roomy_bytes < region->bytes - region->bytes / 4)
         cg_region_truncate(region, roomy_bytes);
-    bool fits = offset + size + GUARD_BYTES <= region->bytes ||
-                (region->bytes >= SMALLEST_REMAPPED && cg_region_grow(region, roomy_bytes));
+    bool fits =
+        offset + size + GUARD_BYTES <= region->bytes ||
+        (may_move && region->bytes >= SMALLEST_REMAPPED && cg_region_grow(region, roomy_bytes));
     begin_change(large);
     if (fits) {
         large->start = region->base + offset;

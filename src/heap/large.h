@@ -15,6 +15,11 @@ void *cg_large_resize(struct cg_large *large, size_t size, cg_site site);
 /* Unmaps every freed span; false if there was none. */
 bool cg_large_release_freed(cg_site site);
 
+/* As cg_heap_expect and cg_heap_after_fork. */
+void cg_large_expect(struct cg_large *large, enum cg_page_change change, uintptr_t start,
+                     uintptr_t end);
+void cg_large_after_fork(struct cg_large *large);
+
 /* These are signal-safe, and take any descriptor. */
 bool cg_large_block(struct cg_large *large, struct cg_block *block);
 bool cg_large_check(struct cg_large *large, struct cg_heap_damage *found);

@@ -10,6 +10,7 @@ enum {
 };
 
 static struct cg_span vacant = {.kind = CG_SPAN_VACANT};
+static struct cg_plot *_Atomic newest;
 static struct cg_mutex mutex;
 static struct pool {
     struct cg_plot *resident, *discarded;
@@ -60,8 +61,14 @@ static struct cg_plot *take_locked(void) {
     if (plot) {
         plot->base = pool.unused;
         pool.unused += CG_CHUNK_BYTES;
+        plot->older = newest;
+        newest = plot;
     }
     return plot;
+}
+
+struct cg_plot *cg_plots(void) {
+    return newest;
 }
 
 struct cg_plot *cg_pool_take(void) {
@@ -80,6 +87,8 @@ void cg_pool_give(struct cg_plot *plot) {
 }
 
 void cg_pool_trim(size_t kept_plots) {
+    if (kept_plots && cg_regions_keep_pages)
+        return;
     enter();
     while (pool.resident_count > kept_plots) {
         struct cg_plot *plot = take_locked();

@@ -8,10 +8,13 @@ enum {
 };
 
 struct cg_plot {
-    struct cg_plot *next;
-    uintptr_t base; /* of CG_CHUNK_BYTES, with any contents */
+    struct cg_plot *next, *older;
+    uintptr_t base;      /* of CG_CHUNK_BYTES, with any contents */
+    bool has_lost_pages; /* in the latest fork */
 };
 
+/* Every plot, in use or not; follow `older`. */
+struct cg_plot *cg_plots(void);
 /* NULL if memory ran out. */
 struct cg_plot *cg_pool_take(void);
 void cg_pool_give(struct cg_plot *plot);

@@ -12,6 +12,7 @@ enum {
     READ_WRITE = PROT_READ | PROT_WRITE
 };
 
+_Atomic bool cg_regions_keep_pages;
 static _Atomic int fenced_count;
 
 static void unmap_between(uintptr_t low, uintptr_t high) {

@@ -11,6 +11,9 @@ struct cg_region {
     bool is_fenced; /* false once fences would use up too many of the kernel's mappings */
 };
 
+/* The program has asked that freed pages stay in the process. */
+extern CG_HIDDEN _Atomic bool cg_regions_keep_pages;
+
 /* The second granule gets the alignment. */
 bool cg_region_make(struct cg_region *region, size_t bytes, size_t alignment);
 

@@ -13,6 +13,7 @@
     X(FLIGHTS, "copies_watched_in_flight", NULL)                                                   \
     X(CUDA_BLOCKS, "cuda_blocks", NULL)                                                            \
     X(UNKNOWN_BOUNDS, "buffers_of_unknown_bounds", "copy buffers of unknown bounds")               \
+    X(UNREAD_HEAP_GUARDS, "heap_guards_unread", "heap guards on protected or missing pages")       \
     X(UNGUARDED_BLOCKS, "cuda_blocks_unguarded", "CUDA blocks left without guards")                \
     X(UNREAD_GUARDS, "guards_unread", "guards that could not be read")                             \
     X(UNHELD_BLOCKS, "freed_blocks_not_held",                                                      \
