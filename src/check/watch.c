@@ -167,3 +167,19 @@ enum cg_answer cg_watch_check_all(const struct cg_call *call) {
     cg_unlock(&lock);
     return answer;
 }
+
+void cg_watch_after_fork(void) {
+    struct watch *watch = NULL;
+    for (uintptr_t at = 0; (watch = cg_range_index_first(&watches, at, SIZE_MAX));
+         at = watch->block.start + extent_of(&watch->block)) {
+        uintptr_t guard = cg_block_end(&watch->block);
+        size_t bytes = watch->block.back_guard_bytes;
+        if (!bytes || (cg_is_readable(guard) && cg_is_readable(guard + bytes - 1) &&
+                       cg_guard_is_whole(guard, bytes)))
+            continue;
+        cg_guard_unread();
+        cg_asan_unpoison(guard, bytes);
+        cg_range_index_set(&watches, guard, bytes, NULL);
+        watch->block.back_guard_bytes = 0;
+    }
+}

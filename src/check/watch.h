@@ -25,3 +25,6 @@ bool cg_watch_find(uintptr_t address, struct cg_block *block);
 /* False if it found damage. */
 bool cg_watch_check(const struct cg_call *call, const struct cg_block *block);
 enum cg_answer cg_watch_check_all(const struct cg_call *call);
+
+/* Drops the guards that a child did not inherit whole: their pages may have been kept from it. */
+void cg_watch_after_fork(void);

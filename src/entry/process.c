@@ -13,6 +13,7 @@
 #include "check/release.h"
 #include "check/sweep.h"
 #include "check/tools.h"
+#include "check/watch.h"
 #include "driver/lookup.h"
 #include "driver/start.h"
 #include "entry/allocator.h"
@@ -166,6 +167,7 @@ static void in_forked_child(void) {
     cg_report_after_fork();
     cg_cuda_blocks_after_fork();
     cg_flights_after_fork();
+    cg_watch_after_fork();
 }
 
 static void on_asan_free(uintptr_t address, const struct cg_caller *caller) {

@@ -117,9 +117,9 @@ void cg_heap_after_fork(void) {
         if (as_large(span))
             cg_large_after_fork(as_large(span));
     for (struct cg_plot *plot = cg_plots(); plot; plot = plot->older)
-        plot->has_lost_pages =
-            cg_pages_fill_holes(plot->base, CG_CHUNK_BYTES, PROT_READ | PROT_WRITE) ||
-            are_chunks_wiped_in_child;
+        if (cg_pages_fill_holes(plot->base, CG_CHUNK_BYTES, PROT_READ | PROT_WRITE) ||
+            are_chunks_wiped_in_child)
+            plot->has_lost_pages = true;
     /* A repair follows damage into the next chunk, so all must have their pages first. */
     struct cg_heap_damage ignored;
     for (struct cg_plot *plot = cg_plots(); plot; plot = plot->older) {

@@ -10,7 +10,7 @@ enum {
 struct cg_plot {
     struct cg_plot *next, *older;
     uintptr_t base;      /* of CG_CHUNK_BYTES, with any contents */
-    bool has_lost_pages; /* in the latest fork */
+    bool has_lost_pages; /* in a fork */
 };
 
 /* Every plot, in use or not; follow `older`. */

@@ -1,6 +1,7 @@
 /* Programs that advise, protect, measure and tune the pages of their heap. */
 #include "scenario.h"
 #include <cuda_runtime_api.h>
+#include <dlfcn.h>
 #include <malloc.h>
 #include <stdint.h>
 #include <stdlib.h>
@@ -82,6 +83,16 @@ SCENARIO(large_wiped) {
 
 SCENARIO(medium_wiped) {
     fork_after(MEDIUM, MADV_WIPEONFORK);
+}
+
+SCENARIO(watched_buffer_not_inherited) {
+    char *block = advised(MEDIUM, MADV_DONTFORK);
+    int (*watch)(const char *, const void *, size_t, size_t) = dlsym(RTLD_DEFAULT, "cuguard_watch");
+    OK(watch("first half", block, MEDIUM / 2, 64));
+    if (!fork())
+        exit(0);
+    await_child();
+    free(block);
 }
 
 SCENARIO(advised_by_system_call) {
