@@ -1,9 +1,11 @@
 #include "cli/channel.h"
 
 #include "base/os.h"
+#include "cli/support.h"
 #include "report/spare_log.h"
 #include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -33,9 +35,28 @@ static bool is_from_own_user(const struct msghdr *datagram) {
     return sender.uid == getuid() || sender.uid == 0;
 }
 
-static void show(char news, const struct cg_text *text) {
+static void show(int news, const struct cg_text *text) {
     if (!cg_write_all(STDERR_FILENO, text->bytes, text->length) && news == CG_NEWS_REPORT)
         cg_spare_log_append(text);
+}
+
+static void add_loose_end(struct cg_channel *channel, int process_id, const struct cg_text *name) {
+    struct cg_loose_end *end = cg_zeroed(sizeof *end);
+    *end = (struct cg_loose_end){channel->loose_ends, process_id,
+                                 cg_formatted("%.*s", (int)name->length, name->bytes)};
+    channel->loose_ends = end;
+}
+
+static void remove_loose_end(struct cg_channel *channel, int process_id) {
+    struct cg_loose_end **link = &channel->loose_ends;
+    while (*link && (*link)->process_id != process_id)
+        link = &(*link)->next;
+    struct cg_loose_end *end = *link;
+    if (!end)
+        return;
+    *link = end->next;
+    free(end->program);
+    free(end);
 }
 
 /* False if nothing has arrived. */
@@ -56,7 +77,15 @@ static bool read_one(struct cg_channel *channel) {
     channel->findings += message.news == CG_NEWS_FINDING;
     channel->has_checked |= message.news == CG_NEWS_CHECKED;
     channel->requires_check |= message.news == CG_NEWS_CHECK_REQUIRED;
-    show(message.news, &(struct cg_text){.bytes = text, .length = (size_t)bytes - sizeof message});
+    channel->has_started |= message.news == CG_NEWS_STARTED;
+    channel->was_refused |= message.news == CG_NEWS_REFUSED;
+    const struct cg_text rest = {.bytes = text, .length = (size_t)bytes - sizeof message};
+    if (message.news == CG_NEWS_STARTED || message.news == CG_NEWS_UNCHECKED)
+        add_loose_end(channel, message.news == CG_NEWS_STARTED ? message.process_id : 0, &rest);
+    else if (message.news == CG_NEWS_ENDED)
+        remove_loose_end(channel, message.process_id);
+    else
+        show(message.news, &rest);
     return true;
 }
 

@@ -3,11 +3,21 @@
 
 #include "report/launcher.h"
 
+/* A process that owes a summary; or with no id, one that cuguard could not enter. */
+struct cg_loose_end {
+    struct cg_loose_end *next;
+    int process_id;
+    char *program;
+};
+
 struct cg_channel {
     int descriptor; /* -1 if the system gave no socket */
     char key[CG_LAUNCHER_KEY_LENGTH + 1];
     unsigned long findings;
+    struct cg_loose_end *loose_ends;
+    bool has_started;
     bool has_checked;
+    bool was_refused;
     bool requires_check;
 };
 

@@ -10,9 +10,6 @@
 #include <string.h>
 #include <unistd.h>
 
-/* CUDA maps memory into ASan's shadow gap, and a preloaded library comes before libasan. */
-#define ASAN_NEEDS "protect_shadow_gap=0:verify_asan_link_order=0"
-
 enum {
     ERROR_BYTES = 512
 };
@@ -96,14 +93,16 @@ void cg_environment_preload(void) {
         *slash = '\0';
         library = slash + 1;
         append_once("LD_LIBRARY_PATH", ":;", path);
+        append_once(CG_FOLDERS_VARIABLE, ":", path);
     }
     append_once("LD_PRELOAD", ": ", library);
-    if (!cg_starts_with(value_of("ASAN_OPTIONS"), ASAN_NEEDS))
-        set_joined("ASAN_OPTIONS", ASAN_NEEDS, value_of("ASAN_OPTIONS"));
+    if (!cg_starts_with(value_of("ASAN_OPTIONS"), CG_ASAN_NEEDS))
+        set_joined("ASAN_OPTIONS", CG_ASAN_NEEDS, value_of("ASAN_OPTIONS"));
 }
 
 void cg_environment_simulate(void) {
     char folder[PATH_MAX];
     find_installed(CG_FILE_SIMULATOR, "the simulator", folder);
     set_joined("LD_LIBRARY_PATH", folder, value_of("LD_LIBRARY_PATH"));
+    set_joined(CG_FOLDERS_VARIABLE, folder, value_of(CG_FOLDERS_VARIABLE));
 }

@@ -7,6 +7,7 @@
 #include "cli/sanitizer.h"
 #include "cli/supervise.h"
 #include "cli/support.h"
+#include "cli/unchecked.h"
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -88,11 +89,16 @@ static int conclude(const struct cg_channel *channel, int wait_status) {
                       channel->findings, channel->findings == 1 ? "" : "s");
         return failure;
     }
+    if (channel->was_refused)
+        return CG_STATUS_USAGE;
     bool has_run = status != CG_STATUS_CANNOT_RUN && status != CG_STATUS_NOT_FOUND;
-    if (!has_run || channel->has_checked ||
+    if (!has_run || (channel->has_checked && !channel->loose_ends) ||
         !(cg_options.require_checked || channel->requires_check))
         return status;
-    cg_inform(CG_NOTHING_CHECKED);
+    if (channel->has_checked)
+        cg_inform("ERROR: a process was not checked to its end, and require_checked is set.");
+    else
+        cg_inform(CG_NOTHING_CHECKED);
     return failure;
 }
 
@@ -123,5 +129,7 @@ int cg_run_command(char **arguments) {
         cg_become(flags.command);
     }
     cg_environment_add_launcher(channel.key);
-    return conclude(&channel, cg_supervise(flags.command, &channel));
+    int wait_status = cg_supervise(flags.command, &channel);
+    cg_unchecked_tell(&channel, name);
+    return conclude(&channel, wait_status);
 }

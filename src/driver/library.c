@@ -1,6 +1,7 @@
 #include "driver/library.h"
 
 #include "base/loader.h"
+#include "report/report.h"
 #include "report/summary.h"
 #include <dlfcn.h>
 #include <stdatomic.h>
@@ -36,7 +37,11 @@ void *cg_driver_open(bool load) {
 #define X(member, name, parameters) cg_cuda.member = (CUresult(*) parameters)entry_of(driver, name);
     CG_OWN_CALLS(X)
 #undef X
-    cg_run.is_simulated = cg_real_dlsym(driver, "cuguard_simulator_observe");
+    void (*on_foreign_runtime)(void (*)(void)) =
+        (void (*)(void (*)(void)))cg_real_dlsym(driver, "cuguard_simulator_on_foreign_runtime");
+    cg_run.is_simulated = on_foreign_runtime;
+    if (on_foreign_runtime)
+        on_foreign_runtime(cg_report_foreign_runtime);
     dlerror();
     opened = driver;
     return driver;

@@ -16,16 +16,20 @@ enum {
 static _Atomic int exiting_thread;
 
 /* Many driver calls are not intercepted, so only the stack tells. */
-static bool has_interrupted_driver(void) {
+static bool has_interrupted(bool only_driver) {
     struct cg_cursor frame;
     bool is_past_signal = false;
     cg_unwind_here(&frame);
     for (int i = 0; i < MOST_FRAMES && cg_unwind_step(&frame); i++) {
         is_past_signal |= frame.is_interrupted;
-        if (is_past_signal && cg_leak_code_is_drivers(frame.pc))
+        if (is_past_signal && (!only_driver || cg_leak_code_is_drivers(frame.pc)))
             return true;
     }
     return false;
+}
+
+bool cg_ending_is_in_handler(void) {
+    return has_interrupted(false);
 }
 
 static bool is_stuck_in_call(const volatile struct cg_history *history) {
@@ -40,7 +44,7 @@ static bool is_stuck_in_call(const volatile struct cg_history *history) {
 }
 
 bool cg_ending_may_call_driver(void) {
-    if (cg_driver_call_is_active() || has_interrupted_driver())
+    if (cg_driver_call_is_active() || has_interrupted(true))
         return false;
     for (struct cg_thread *thread = cg_threads(); thread; thread = thread->next) {
         const struct cg_history *history = thread->storage[CG_SLOT_CALLS];

@@ -6,6 +6,7 @@
 /* False if a driver call could wait for good: for a lock held by code that a signal interrupted,
  * or by another thread that is stuck behind a kernel. */
 bool cg_ending_may_call_driver(void);
+bool cg_ending_is_in_handler(void);
 
 /* After the last destructor. Without cuguard the process would be gone by now, and its other
  * threads may be using what has been destroyed, such as CUDA. If they call exit, it waits. */

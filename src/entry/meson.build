@@ -1,9 +1,11 @@
 entry_sources = files(
   'api.c',
   'ending.c',
+  'exec.c',
   'fatal.c',
   'fortify.c',
   'function_exit.c',
+  'inheritance.c',
   'loader.c',
   'malloc.c',
   'malloc_tuning.c',

@@ -18,13 +18,16 @@
 #include "driver/start.h"
 #include "entry/allocator.h"
 #include "entry/ending.h"
+#include "entry/exec.h"
 #include "entry/fatal.h"
 #include "entry/fortify.h"
+#include "entry/inheritance.h"
 #include "entry/monitor.h"
 #include "entry/signals.h"
 #include "entry/threads.h"
 #include "heap/heap.h"
 #include "memory/names.h"
+#include "report/family.h"
 #include "report/history.h"
 #include "report/output.h"
 #include "report/report.h"
@@ -40,6 +43,7 @@
 /* A child of vfork shares our memory, and must not finish on its parent's behalf. */
 static pid_t process_id;
 static bool is_forked;
+static atomic_bool is_driver_ending;
 
 /* A child that only inherited cuguard, and never used CUDA. */
 static bool is_bystander(void) {
@@ -63,8 +67,7 @@ static void read_options(void) {
 
 /* Runs before the driver's own exit handler, while device guards can still be read. */
 static void before_driver_ends(void) {
-    static atomic_bool has_run;
-    if (atomic_exchange(&has_run, true))
+    if (atomic_exchange(&is_driver_ending, true))
         return;
     cg_release_runtime_is_ending();
     if (!cg_run.uses_cuda) { /* a forked child, with its parent's exit handlers */
@@ -96,10 +99,6 @@ static void on_first_cuda_call(void) {
     cg_monitor_start(cg_census_tick);
 }
 
-static bool fails_to_check(void) {
-    return cg_options.require_checked && !cg_run.has_working_call;
-}
-
 /* A thread that has just repaired a guard holds the only evidence, and has yet to report it. */
 static void await_other_threads_finding(void) {
     const uint64_t patience_ns = 1000000000;
@@ -109,9 +108,7 @@ static void await_other_threads_finding(void) {
 }
 
 static void finish(void) {
-    cg_report_finish();
-    if (fails_to_check())
-        cg_report_nothing_checked(!is_bystander());
+    cg_report_conclude(cg_inheritance_heads_run(), !is_bystander());
 }
 
 /* Launchers such as mpirun and torchrun, and their helpers, load the driver and never start it. */
@@ -132,7 +129,7 @@ static void after_destructors(int status, void *unused) {
     if (cg_run.uses_cuda)
         cg_leaks_report_unreleased();
     cg_run.missed_cuda = has_missed_cuda();
-    if (cg_run.findings || (fails_to_check() && !is_bystander()))
+    if (cg_report_may_change_status())
         fflush(NULL); /* exit would, but the status has to change */
     finish();
 }
@@ -142,15 +139,46 @@ static void finish_early(void) {
     finish();
 }
 
-CG_EXPORT void _exit(int status) {
-    if (getpid() == process_id) {
-        cg_ending_yield();
-        cg_fatal_exit();
-        if (cg_run.uses_cuda)
-            cg_sweep_host(&(struct cg_call){0});
-        await_other_threads_finding();
-        finish_early();
+/* For the ways out that run no exit handler. All are allowed in a signal handler, where a call of
+ * the driver is not. */
+static void verify_guards(void) {
+    if (!is_bystander())
+        cg_sweep_host(&(struct cg_call){0});
+    if (cg_run.has_working_call && !is_driver_ending) {
+        if (!cg_ending_is_in_handler() && cg_ending_may_call_driver())
+            cg_sweep_cuda(&(struct cg_call){0});
+        else
+            cg_count(CG_COUNT_SKIPPED_EXIT_CHECKS);
     }
+    await_other_threads_finding();
+}
+
+static void before_sudden_exit(void) {
+    if (getpid() != process_id)
+        return;
+    cg_ending_yield();
+    cg_fatal_exit();
+    verify_guards();
+    finish_early();
+}
+
+static bool before_exec(void) {
+    if (getpid() != process_id)
+        return false;
+    verify_guards();
+    cg_census_records_allow(false);
+    bool was_open = cg_report_before_exec();
+    cg_census_records_allow(!was_open);
+    return was_open;
+}
+
+static void after_failed_exec(void) {
+    cg_report_after_failed_exec();
+    cg_census_records_allow(!is_driver_ending);
+}
+
+CG_EXPORT void _exit(int status) {
+    before_sudden_exit();
     cg_exit(status);
 }
 
@@ -182,6 +210,8 @@ __attribute__((constructor)) static void start(int count, char **arguments) {
     cg_run.arguments = arguments;
     read_options();
     cg_asan_finish_restart();
+    cg_family_start();
+    cg_inheritance_start();
     cg_output_start();
     if (cg_run.uses_cuda)
         cg_output_require_paths();
@@ -206,5 +236,6 @@ __attribute__((constructor)) static void start(int count, char **arguments) {
     pthread_atfork(NULL, NULL, in_forked_child);
     /* Registered before main, and not tied to this library, it runs after every destructor. */
     on_exit(after_destructors, NULL);
-    at_quick_exit(finish_early);
+    at_quick_exit(before_sudden_exit);
+    cg_exec_start(before_exec, after_failed_exec);
 }

@@ -1,33 +1,15 @@
 #include "report/as_json.h"
 
-#include "base/os.h"
 #include "report/history.h"
-#include "report/identity.h"
 #include "report/json.h"
 #include "report/source.h"
 #include "report/suppress.h"
 #include "report/wording.h"
-#include <unistd.h>
 
 enum {
     SENTENCES_BYTES = 4096,
     SOURCE_BYTES = 240
 };
-
-void cg_record_begin(struct cg_text *text, const char *type) {
-    cg_json_open(text, NULL, '{');
-    cg_json_string(text, "type", type);
-    cg_json_number(text, "version", CG_LOG_FORMAT_VERSION);
-    cg_json_string(text, "host", cg_identity_host());
-    cg_json_signed(text, "pid", getpid());
-    if (cg_identity_rank() != CG_NO_RANK)
-        cg_json_signed(text, "rank", cg_identity_rank());
-    cg_json_number(text, "time_ms", cg_wall_clock_ms());
-}
-
-void cg_record_end(struct cg_text *text) {
-    cg_text_put(text, "}\n");
-}
 
 void cg_record_stack(struct cg_text *text, const char *key, const struct cg_stack *stack,
                      size_t max_frames) {

@@ -3,15 +3,9 @@
 
 #include "base/text.h"
 #include "report/finding.h"
+#include "report/record.h"
 #include "report/stack.h"
 
-enum {
-    CG_LOG_FORMAT_VERSION = 1
-};
-
-/* Opens a record with the fields that all of them have. */
-void cg_record_begin(struct cg_text *text, const char *type);
-void cg_record_end(struct cg_text *text);
 void cg_record_stack(struct cg_text *text, const char *key, const struct cg_stack *stack,
                      size_t max_frames);
 

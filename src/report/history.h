@@ -25,9 +25,11 @@
       "launches of graphs with copies that cuguard could not follow")                              \
     X(SKIPPED_LEAK_SCANS, "leak_scans_skipped", "leaks, in scans that were skipped or cut short")  \
     X(SKIPPED_EXIT_CHECKS, "exit_checks_skipped",                                                  \
-      "device guards and leaks at an exit during a CUDA call")                                     \
+      "device guards and leaks at an exit during a CUDA call or a signal handler")                 \
     X(BLIND_LEAK_SCANS, "leak_scans_without_roots",                                                \
       "leaks, in scans that could not list all memory and threads")                                \
+    X(OPEN_IGNORE_SCOPES, "ignore_scopes_left_open",                                               \
+      "all that followed a cuguard_ignore_begin with no end")                                      \
     X(UNKNOWN_ENTRIES, "driver_entries_unknown", "driver entries newer than cuguard")
 
 enum cg_count {
@@ -88,6 +90,7 @@ static inline struct cg_past_call *cg_history_begin_call(struct cg_history *hist
 
 /* Over all threads, which may be running. */
 uint64_t cg_history_total(enum cg_count count);
+void cg_history_set_total(enum cg_count count, uint64_t total);
 /* Copies the latest calls of all threads, oldest first; returns how many. */
 size_t cg_history_latest(struct cg_past_call *calls, size_t capacity);
 

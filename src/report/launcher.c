@@ -18,10 +18,21 @@ socklen_t cg_launcher_address(struct sockaddr_un *address, const char *key) {
     return (socklen_t)(offsetof(struct sockaddr_un, sun_path) + 1 + name.length);
 }
 
+static const char *remembered_keys;
+
+void cg_launchers_remember(const char *keys) {
+    remembered_keys = keys;
+}
+
+static const char *all_keys(void) {
+    return remembered_keys ? remembered_keys : cg_environment(CG_LAUNCHERS_VARIABLE);
+}
+
 struct letter {
     const char *key;
     enum cg_news news;
     struct iovec text;
+    int process_id;
 };
 
 static int send_letter(void *argument) {
@@ -31,7 +42,7 @@ static int send_letter(void *argument) {
         return errno;
     const struct timeval patience = {.tv_sec = PATIENCE_SECONDS};
     setsockopt(channel, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience);
-    struct cg_launcher_message message = {.news = (char)letter->news};
+    struct cg_launcher_message message = {.news = letter->news, .process_id = letter->process_id};
     memcpy(message.key, letter->key, sizeof message.key);
     struct sockaddr_un address;
     struct iovec parts[] = {{&message, sizeof message}, letter->text};
@@ -44,25 +55,30 @@ static int send_letter(void *argument) {
     return error;
 }
 
-static bool tell(struct letter letter) {
+static bool tell(const char *key, enum cg_news news, struct iovec text) {
+    struct letter letter = {key, news, text, getpid()};
     return cg_with_spare_descriptors(send_letter, &letter) == 0;
 }
 
 bool cg_launchers_tell(enum cg_news news) {
+    return cg_launchers_name(news, "");
+}
+
+bool cg_launchers_name(enum cg_news news, const char *program) {
     bool has_reached = false;
-    for (const char *keys = cg_environment(CG_LAUNCHERS_VARIABLE); keys && *keys;) {
+    for (const char *keys = all_keys(); keys && *keys;) {
         size_t length = strcspn(keys, ":");
         if (length == CG_LAUNCHER_KEY_LENGTH)
-            has_reached |= tell((struct letter){.key = keys, .news = news});
+            has_reached |= tell(keys, news, (struct iovec){(void *)program, strlen(program)});
         keys += length + (keys[length] != '\0');
     }
     return has_reached;
 }
 
 bool cg_launcher_show(enum cg_news news, const struct cg_text *text) {
-    const char *keys = cg_environment(CG_LAUNCHERS_VARIABLE);
+    const char *keys = all_keys();
     size_t length = keys ? strlen(keys) : 0;
     const struct iovec part = {text->bytes, cg_min(text->length, CG_LAUNCHER_TEXT_BYTES)};
     return length >= CG_LAUNCHER_KEY_LENGTH &&
-           tell((struct letter){keys + length - CG_LAUNCHER_KEY_LENGTH, news, part});
+           tell(keys + length - CG_LAUNCHER_KEY_LENGTH, news, part);
 }

@@ -9,6 +9,10 @@
 
 /* One key for each command, separated by colons. */
 #define CG_LAUNCHERS_VARIABLE "CUGUARD_LAUNCHERS"
+/* The folders that the command has added to LD_LIBRARY_PATH. */
+#define CG_FOLDERS_VARIABLE "CUGUARD_FOLDERS"
+/* CUDA maps memory into ASan's shadow gap, and a preloaded library comes before libasan. */
+#define CG_ASAN_NEEDS "protect_shadow_gap=0:verify_asan_link_order=0"
 
 #define CG_NOTHING_CHECKED                                                                         \
     "ERROR: no CUDA call was checked, and require_checked is set. If the program uses CUDA, "      \
@@ -23,20 +27,30 @@ enum {
 enum cg_news {
     CG_NEWS_FINDING = 'F',
     CG_NEWS_CHECKED = 'C',        /* a checked CUDA call has worked */
-    CG_NEWS_CHECK_REQUIRED = 'R', /* a process with require_checked ends without one */
+    CG_NEWS_CHECK_REQUIRED = 'R', /* a process has require_checked set */
+    CG_NEWS_STARTED = 'S',        /* the named program owes a summary */
+    CG_NEWS_ENDED = 'E',          /* it has written that */
+    CG_NEWS_UNCHECKED = 'U',      /* the named program is started without cuguard */
+    CG_NEWS_REFUSED = 'X',        /* the simulator cannot run a process */
     CG_NEWS_TEXT = 'T',           /* the rest of the datagram is for the command's standard error */
     CG_NEWS_REPORT = 'P'          /* the same, or else for its spare log */
 };
 
 struct cg_launcher_message {
     char key[CG_LAUNCHER_KEY_LENGTH];
-    char news;
+    int news;
+    int process_id;
 };
 
 /* Returns the address's length. */
 socklen_t cg_launcher_address(struct sockaddr_un *address, const char *key);
 
+/* Keeps the variable's value, which must last, in case the program clears its environment. */
+void cg_launchers_remember(const char *keys);
+
 /* False if no command could be reached. Signal-safe; leaves errno as it was. */
 bool cg_launchers_tell(enum cg_news news);
+/* The same, for news that names a program. */
+bool cg_launchers_name(enum cg_news news, const char *program);
 /* Has the nearest command show the text, or as much as fits. The same contract. */
 bool cg_launcher_show(enum cg_news news, const struct cg_text *text);

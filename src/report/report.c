@@ -4,6 +4,7 @@
 #include "base/os.h"
 #include "report/as_json.h"
 #include "report/as_text.h"
+#include "report/family.h"
 #include "report/history.h"
 #include "report/identity.h"
 #include "report/launcher.h"
@@ -12,6 +13,7 @@
 #include "report/repeats.h"
 #include "report/summary.h"
 #include "report/suppress.h"
+#include <errno.h>
 #include <stdio.h>
 
 enum {
@@ -19,14 +21,25 @@ enum {
     RANK_BYTES = 128
 };
 
-static bool has_started, has_finished;
+static bool has_started, has_finished, is_forked;
 static void (*name_buffer)(struct cg_block *buffer);
 
 static void start_locked(const void *unused) {
     (void)unused;
-    if (!has_started && cg_output_has_log())
-        cg_summary_write_start();
+    if (has_started)
+        return;
     has_started = true;
+    cg_family->has_log = true;
+    cg_launchers_name(CG_NEWS_STARTED, program_invocation_short_name);
+    if (cg_options.require_checked)
+        cg_launchers_tell(CG_NEWS_CHECK_REQUIRED);
+    if (cg_output_has_log())
+        cg_summary_write_start();
+}
+
+static void tell_of_finding(void) {
+    if (!cg_launchers_tell(CG_NEWS_FINDING))
+        cg_family->findings++;
 }
 
 /* What the program printed before the finding is often the best clue to where it was. */
@@ -37,14 +50,21 @@ static void flush_standard_output(void) {
     funlockfile(stdout);
 }
 
-static void finish_locked(const void *unused) {
-    (void)unused;
-    if (!has_finished) {
-        start_locked(NULL);
-        cg_repeats_write();
-        cg_summary_write_end();
-    }
+static void summarise_locked(const void *unused) {
+    if (has_finished)
+        return;
+    start_locked(unused);
+    cg_history_set_total(CG_COUNT_OPEN_IGNORE_SCOPES, cg_ignore_open_scopes());
+    if (!cg_run.has_working_call)
+        cg_history_set_total(CG_COUNT_CALLS, 0);
+    cg_repeats_write();
+    cg_summary_write_end();
+    cg_launchers_tell(CG_NEWS_ENDED);
     has_finished = true;
+}
+
+static void finish_locked(const void *unused) {
+    summarise_locked(unused);
     if (!cg_run.findings)
         return;
     flush_standard_output();
@@ -85,7 +105,7 @@ static void write_text(const struct cg_finding *finding) {
 
 static void write_finding(const struct cg_finding *finding) {
     if (!cg_is_note(finding))
-        cg_launchers_tell(CG_NEWS_FINDING);
+        tell_of_finding();
     if (!cg_is_note(finding) || finding->problem == CG_CRASH || finding->problem == CG_HANG ||
         cg_run.notes <= MAX_NOTES_SHOWN)
         write_text(finding);
@@ -120,7 +140,7 @@ static void report_locked(const void *argument) {
 void cg_report(const struct cg_finding *finding) {
     if (cg_output_run(report_locked, finding) || cg_is_note(finding))
         return;
-    cg_launchers_tell(CG_NEWS_FINDING);
+    tell_of_finding();
     cg_output_alert("%s %s, found while another report was being written.",
                     cg_origin_name(finding->origin), cg_kind_name(finding->problem));
     cg_exit(cg_options.exitcode);
@@ -141,20 +161,8 @@ void cg_report_start(void) {
 
 void cg_report_working_call(void) {
     cg_run.has_working_call = true;
+    cg_family->has_checked = true;
     cg_launchers_tell(CG_NEWS_CHECKED);
-}
-
-static void fail_unchecked_locked(const void *is_judged) {
-    if (cg_launchers_tell(CG_NEWS_CHECK_REQUIRED) || !*(const bool *)is_judged)
-        return;
-    cg_output_alert(CG_NOTHING_CHECKED);
-    flush_standard_output();
-    if (cg_options.exitcode)
-        cg_exit(cg_options.exitcode);
-}
-
-void cg_report_nothing_checked(bool is_judged) {
-    cg_output_run(fail_unchecked_locked, &is_judged);
 }
 
 void cg_report_finish(void) {
@@ -162,7 +170,87 @@ void cg_report_finish(void) {
         cg_output_run(finish_locked, NULL);
 }
 
+static void fail_run(void) {
+    flush_standard_output();
+    if (cg_options.exitcode)
+        cg_exit(cg_options.exitcode);
+}
+
+static void judge_family_locked(const void *unused) {
+    (void)unused;
+    unsigned long findings = cg_family->findings - cg_run.findings;
+    if (findings)
+        cg_output_alert("this program's forked processes had %lu finding%s.", findings,
+                        findings == 1 ? "" : "s");
+    fail_run();
+}
+
+static bool answers_for_findings(void) {
+    return !is_forked && cg_family->findings;
+}
+
+static void fail_unchecked_locked(const void *is_judged) {
+    if (cg_launchers_tell(CG_NEWS_CHECK_REQUIRED) || !*(const bool *)is_judged)
+        return;
+    cg_output_alert(CG_NOTHING_CHECKED);
+    fail_run();
+}
+
+static bool fails_to_check(void) {
+    return cg_options.require_checked && !cg_family->has_checked;
+}
+
+bool cg_report_may_change_status(void) {
+    return cg_run.findings || answers_for_findings() || (fails_to_check() && !is_forked);
+}
+
+/* A program that has run others may be a launcher, and they have their own logs. */
+void cg_report_conclude(bool heads_run, bool is_judged) {
+    if (heads_run && !is_forked && cg_output_has_log() && !cg_family->has_log &&
+        !cg_family->has_run_program)
+        cg_output_run(start_locked, NULL);
+    cg_report_finish();
+    if (answers_for_findings())
+        cg_output_run(judge_family_locked, NULL);
+    if (fails_to_check())
+        cg_output_run(fail_unchecked_locked, &is_judged);
+}
+
+bool cg_report_before_exec(void) {
+    bool is_open = has_started && !has_finished;
+    if (is_open)
+        cg_output_run(summarise_locked, NULL);
+    if (answers_for_findings() && cg_options.exitcode)
+        cg_report_conclude(false, false);
+    return is_open;
+}
+
+static void reopen_locked(const void *unused) {
+    has_started = has_finished = false;
+    start_locked(unused);
+}
+
+void cg_report_after_failed_exec(void) {
+    cg_output_run(reopen_locked, NULL);
+}
+
+static void refuse_locked(const void *unused) {
+    start_locked(unused);
+    cg_output_alert("ERROR: cannot simulate %s: it calls NVIDIA's own CUDA runtime, which needs a "
+                    "real driver. Link the program and its libraries with -cudart shared, and "
+                    "with no RPATH to the toolkit.",
+                    program_invocation_short_name);
+    cg_launchers_tell(CG_NEWS_REFUSED);
+    cg_launchers_tell(CG_NEWS_ENDED);
+}
+
+_Noreturn void cg_report_foreign_runtime(void) {
+    cg_output_run(refuse_locked, NULL);
+    cg_exit(CG_USAGE_ERROR);
+}
+
 void cg_report_after_fork(void) {
+    is_forked = true;
     has_started = has_finished = false;
     cg_run.findings = cg_run.notes = 0;
     cg_run.uses_cuda = cg_run.has_working_call = false;

@@ -19,9 +19,20 @@ void cg_report_working_call(void);
  * process with the findings' exit status if there were any; else returns. */
 void cg_report_finish(void);
 
-/* For require_checked, at the end of a process that never used CUDA. The command judges all its
- * processes together; without it, this one ends with the findings' status if it `is_judged`. */
-void cg_report_nothing_checked(bool is_judged);
+/* At the very end: finishes, and does what a cuguard command would, if there is none. A program
+ * takes on the findings of its forked workers; logs that nothing was checked, if it `heads_run`;
+ * and fails require_checked, if it `is_judged`. */
+void cg_report_conclude(bool heads_run, bool is_judged);
+bool cg_report_may_change_status(void);
+
+/* Writes the summary, and returns whether one was due. Ends the process if the exec would lose a
+ * finding's status. */
+bool cg_report_before_exec(void);
+/* Starts the log anew, after that summary. */
+void cg_report_after_failed_exec(void);
+
+/* Ends a process in which NVIDIA's runtime has met the simulator. */
+_Noreturn void cg_report_foreign_runtime(void);
 
 /* The child of a fork has no findings yet, and no log records. */
 void cg_report_after_fork(void);

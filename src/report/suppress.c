@@ -150,7 +150,10 @@ void cg_suppression_for(struct cg_text *text, const struct cg_finding *finding) 
         cg_text_put(text, frame->module ? cg_base_name(frame->module) : "*");
 }
 
+static _Atomic size_t open_scopes;
+
 void cg_ignore_begin(void) {
+    open_scopes++;
     if (!scope.depth++)
         scope.ignored = 0;
 }
@@ -158,8 +161,13 @@ void cg_ignore_begin(void) {
 size_t cg_ignore_end(void) {
     if (!scope.depth)
         return 0;
+    open_scopes--;
     scope.depth--;
     return scope.ignored;
+}
+
+size_t cg_ignore_open_scopes(void) {
+    return open_scopes;
 }
 
 const struct cg_suppression *cg_suppressions(void) {
@@ -172,6 +180,7 @@ uint64_t cg_suppressed_count(void) {
 
 void cg_suppressions_after_fork(void) {
     dropped = 0;
+    open_scopes = scope.depth;
     for (struct cg_suppression *entry = entries; entry; entry = entry->next)
         entry->uses = 0;
 }

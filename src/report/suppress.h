@@ -20,6 +20,8 @@ void cg_suppression_for(struct cg_text *text, const struct cg_finding *finding);
  * since the outermost began. */
 void cg_ignore_begin(void);
 size_t cg_ignore_end(void);
+/* In all threads, ended ones too. */
+size_t cg_ignore_open_scopes(void);
 
 /* The file's entries, with their use counts; and all that was dropped, by either means. */
 const struct cg_suppression *cg_suppressions(void);

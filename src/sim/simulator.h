@@ -12,3 +12,6 @@ void cuguard_simulator_next_kernel_faults(int error);
 /* When the calling thread's next launch executes, it fills device, pinned or managed memory with
  * `byte`, whatever the block's bounds. Memory that the device cannot reach gives error 700. */
 void cuguard_simulator_next_kernel_writes(void *address, int byte, size_t count);
+
+/* Has `refuse` called when NVIDIA's own runtime asks for the real driver's private tables. */
+void cuguard_simulator_on_foreign_runtime(void (*refuse)(void));

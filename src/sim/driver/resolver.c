@@ -2,6 +2,7 @@
 #include "sim/driver/call.h"
 #include "sim/driver/library.h"
 #include "sim/errors.h"
+#include "sim/simulator.h"
 
 enum {
     FIRST_PER_THREAD_VERSION = 7000
@@ -46,10 +47,18 @@ CUresult cuGetProcAddress(const char *name, void **out, int version, cuuint64_t 
     return *out ? CUDA_SUCCESS : CUDA_ERROR_NOT_FOUND;
 }
 
+static void (*_Atomic on_foreign_runtime)(void);
+
+void cuguard_simulator_on_foreign_runtime(void (*refuse)(void)) {
+    on_foreign_runtime = refuse;
+}
+
 CUresult cuGetExportTable(const void **out, const CUuuid *id) {
-    if (!id || memcmp(id->bytes, CG_SIM_PRIVATE_ID, sizeof id->bytes) != 0)
-        return CUDA_ERROR_INVALID_VALUE;
-    return CG_SIM_GIVE(out, &cg_sim_private_table);
+    if (id && memcmp(id->bytes, CG_SIM_PRIVATE_ID, sizeof id->bytes) == 0)
+        return CG_SIM_GIVE(out, &cg_sim_private_table);
+    if (id && on_foreign_runtime)
+        on_foreign_runtime();
+    return CUDA_ERROR_INVALID_VALUE;
 }
 
 CUresult cuDriverGetVersion(int *out) {
