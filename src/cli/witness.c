@@ -2,6 +2,7 @@
 
 #include "cli/support.h"
 #include <errno.h>
+#include <fcntl.h>
 #include <poll.h>
 #include <string.h>
 #include <sys/prctl.h>
@@ -39,8 +40,11 @@ struct cg_witness cg_witness_start(int signals, char **command) {
         return (struct cg_witness){.descriptor = -1};
     pid_t id = fork();
     if (id) {
+        /* A closed standard error must stay closed. */
+        int line = fcntl(ends[0], F_DUPFD, STDERR_FILENO + 1);
+        close(ends[0]);
         close(ends[1]);
-        return (struct cg_witness){id, ends[0]};
+        return (struct cg_witness){id, line};
     }
     /* Whoever picks the command by its name must not signal the witness too. */
     prctl(PR_SET_NAME, "signal-witness");
