@@ -55,7 +55,7 @@ static void summarise_locked(const void *unused) {
         return;
     start_locked(unused);
     cg_history_set_total(CG_COUNT_OPEN_IGNORE_SCOPES, cg_ignore_open_scopes());
-    if (!cg_run.has_working_call)
+    if (!cg_family->has_checked) /* a fork of a process that uses CUDA fails by design */
         cg_history_set_total(CG_COUNT_CALLS, 0);
     cg_repeats_write();
     cg_summary_write_end();

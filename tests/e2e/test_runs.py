@@ -83,6 +83,13 @@ def test_launchers_and_helpers_log_nothing(harness: Harness, mode: Mode, steps: 
     run(harness, mode, f"fixed {steps}", way="with_search_path").assert_silent()
 
 
+@in_plain_modes
+def test_failing_calls_of_a_fork_leave_a_good_run_complete(harness: Harness, mode: Mode) -> None:
+    outcome = run(harness, mode, "bug use_cuda fork_worker start_driver end_at_once", REQUIRED)
+    assert outcome.status == 0
+    assert [each["calls_checked"] > 0 for each in outcome.of_type("summary")] == [True, True]
+
+
 @pytest.mark.parametrize("variant", ["bug", "fixed"])
 @pytest.mark.parametrize("starter", ["spawn", "env", "python", "own_preload"])
 def test_child_with_its_own_environment(harness: Harness, starter: str, variant: str) -> None:

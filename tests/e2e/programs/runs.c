@@ -53,6 +53,10 @@ SCENARIO(start_driver) {
     TRY(cuInit(pick(1, 0))); /* a bad flag fails with any driver, as all do without a GPU */
 }
 
+SCENARIO(end_at_once) {
+    _exit(0);
+}
+
 SCENARIO(idle) {}
 
 SCENARIO(use_cuda) {
