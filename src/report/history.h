@@ -4,14 +4,16 @@
 #include "base/site.h"
 #include "base/thread.h"
 
-/* Each count's key in the summary record, and its words in the summary line if it is a blind spot.
- */
+/* Each count's key in the summary record, and its words under "Not checked" if it is a blind spot.
+ * A check that samples counts its tries, and ends its row with CG_OUT_OF(the row of its total). */
+#define CG_OUT_OF(name) .is_sampled = true, .total = CG_COUNT_##name
 #define CG_COUNTS(X)                                                                               \
     X(CALLS, "calls_checked", NULL)                                                                \
     X(COPIES, "copies_checked", NULL)                                                              \
     X(LAUNCHES, "launches", NULL)                                                                  \
     X(FLIGHTS, "copies_watched_in_flight", NULL)                                                   \
     X(CUDA_BLOCKS, "cuda_blocks", NULL)                                                            \
+    X(OMITTED_NOTES, "notes_omitted", "notes too many to show")                                    \
     X(UNKNOWN_BOUNDS, "buffers_of_unknown_bounds", "copy buffers of unknown bounds")               \
     X(UNREAD_HEAP_GUARDS, "heap_guards_unread", "heap guards on protected or missing pages")       \
     X(UNGUARDED_BLOCKS, "cuda_blocks_unguarded", "CUDA blocks left without guards")                \
@@ -33,7 +35,7 @@
     X(UNKNOWN_ENTRIES, "driver_entries_unknown", "driver entries newer than cuguard")
 
 enum cg_count {
-#define X(name, key, words) CG_COUNT_##name,
+#define X(name, ...) CG_COUNT_##name,
     CG_COUNTS(X)
 #undef X
     CG_COUNT_KINDS

@@ -3,12 +3,14 @@
 #include "base/arena.h"
 #include "base/intern.h"
 #include "report/as_json.h"
+#include "report/history.h"
 #include "report/json.h"
 #include "report/output.h"
 
 enum {
     BUCKET_BITS = 10,
-    MAX_NOTES = 200
+    KNOWN_NOTE_BITS = 12,
+    MAX_NOTES = 1000
 };
 
 /* Stacks that differ only in their callers, or in how a loop was unrolled, are one place. */
@@ -32,6 +34,8 @@ static struct repeats {
     struct repeat *buckets[1 << BUCKET_BITS];
     size_t notes;
 } * repeats;
+
+static uint64_t forks; /* so that a child does not know its parent's notes */
 
 static uint64_t place_of(cg_site site, const char *entry) {
     struct cg_stack stack;
@@ -64,8 +68,6 @@ bool cg_repeats_is_first(const struct cg_finding *finding) {
             return false;
         }
     }
-    if (cg_is_note(finding) && finding->problem != CG_CRASH && repeats->notes++ >= MAX_NOTES)
-        return false;
     struct repeat *repeat = cg_arena_alloc(sizeof *repeat);
     if (repeat) {
         *repeat = (struct repeat){*bucket,
@@ -77,7 +79,30 @@ bool cg_repeats_is_first(const struct cg_finding *finding) {
                                   1};
         *bucket = repeat;
     }
-    return true;
+    if (!key.is_note || key.problem == CG_CRASH || key.problem == CG_HANG ||
+        repeats->notes++ < MAX_NOTES)
+        return true;
+    cg_count(CG_COUNT_OMITTED_NOTES);
+    return false;
+}
+
+static uint64_t mixed(uint64_t hash, uint64_t word) {
+    return (hash ^ hash >> 32 ^ word) * 0x9e3779b97f4a7c15;
+}
+
+/* The hash covers all that a key or a suppression depends on. */
+bool cg_repeats_is_known_note(const struct cg_finding *note) {
+    static _Atomic uint64_t known[1 << KNOWN_NOTE_BITS];
+    const uint64_t facts[] = {note->problem,           note->at,
+                              note->buffer.allocated,  (uint64_t)note->error,
+                              (uintptr_t)note->detail, (uintptr_t)note->buffer.name};
+    uint64_t hash = mixed(1, forks << 1);
+    for (size_t i = 0; i < CG_COUNT(facts); i++)
+        hash = mixed(hash, facts[i]);
+    for (size_t i = 0; i < note->related_count; i++)
+        hash = mixed(mixed(hash, note->related[i].site), (uintptr_t)note->related[i].kernel);
+    _Atomic uint64_t *slot = &known[cg_hash_bits(hash, KNOWN_NOTE_BITS)];
+    return note->problem != CG_CRASH && (*slot == hash || atomic_exchange(slot, hash) == hash);
 }
 
 static void write_repeat(const struct repeat *repeat) {
@@ -112,4 +137,5 @@ void cg_repeats_write(void) {
 
 void cg_repeats_after_fork(void) {
     repeats = NULL;
+    forks++;
 }

@@ -17,7 +17,6 @@
 #include <stdio.h>
 
 enum {
-    MAX_NOTES_SHOWN = 10,
     RANK_BYTES = 128
 };
 
@@ -106,9 +105,7 @@ static void write_text(const struct cg_finding *finding) {
 static void write_finding(const struct cg_finding *finding) {
     if (!cg_is_note(finding))
         tell_of_finding();
-    if (!cg_is_note(finding) || finding->problem == CG_CRASH || finding->problem == CG_HANG ||
-        cg_run.notes <= MAX_NOTES_SHOWN)
-        write_text(finding);
+    write_text(finding);
     if (!cg_output_has_log())
         return;
     struct cg_text text = cg_output_buffer();
@@ -128,6 +125,7 @@ static void report_locked(const void *argument) {
     start_locked(NULL);
     if (cg_repeats_is_first(&finding)) {
         *(cg_is_note(&finding) ? &cg_run.notes : &cg_run.findings) += 1;
+        cg_run.suspicions += cg_is_note(&finding) && finding.strength == CG_SUSPECTED;
         write_finding(&finding);
     }
     if (cg_is_note(&finding))
@@ -138,6 +136,8 @@ static void report_locked(const void *argument) {
 }
 
 void cg_report(const struct cg_finding *finding) {
+    if (cg_is_note(finding) && (cg_is_ignoring() || cg_repeats_is_known_note(finding)))
+        return;
     if (cg_output_run(report_locked, finding) || cg_is_note(finding))
         return;
     tell_of_finding();
@@ -252,7 +252,7 @@ _Noreturn void cg_report_foreign_runtime(void) {
 void cg_report_after_fork(void) {
     is_forked = true;
     has_started = has_finished = false;
-    cg_run.findings = cg_run.notes = 0;
+    cg_run.findings = cg_run.notes = cg_run.suspicions = 0;
     cg_run.uses_cuda = cg_run.has_working_call = false;
     cg_identity_after_fork();
     cg_output_after_fork();

@@ -29,6 +29,7 @@ struct cg_run {
     char **arguments;
     int fatal_signal; /* that is ending the process, or 0 */
     uint64_t findings, notes;
+    uint64_t suspicions; /* among the notes */
 };
 
 extern CG_HIDDEN struct cg_run cg_run;

@@ -158,6 +158,10 @@ void cg_ignore_begin(void) {
         scope.ignored = 0;
 }
 
+bool cg_is_ignoring(void) {
+    return scope.depth;
+}
+
 size_t cg_ignore_end(void) {
     if (!scope.depth)
         return 0;

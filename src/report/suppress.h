@@ -19,6 +19,7 @@ void cg_suppression_for(struct cg_text *text, const struct cg_finding *finding);
 /* Scopes nest, and hold for the calling thread. The end returns how many findings it has ignored
  * since the outermost began. */
 void cg_ignore_begin(void);
+bool cg_is_ignoring(void);
 size_t cg_ignore_end(void);
 /* In all threads, ended ones too. */
 size_t cg_ignore_open_scopes(void);

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 from collections.abc import Callable
 from html.parser import HTMLParser
@@ -66,6 +67,7 @@ def awkward_log() -> str:
             recent_calls=[call],
         )
         + record("census", host=AWKWARD, totals={"\x1b<b>": site}, top=[site], growing=[site])
+        + record("summary", 1, not_checked=[{"what": AWKWARD, "detail": AWKWARD}, 7])
     )
 
 
@@ -153,8 +155,9 @@ def test_damage_is_known_by_its_allocation(report: Report) -> None:
         record("start", host="a") + record("start", host="b") + record("summary", host="b"),
         record("start") + record("summary", intercepted=False),
         process(0, record("note", kind="crash")),
+        process(1) + record("start") + record("summary", calls_checked=0),
     ],
-    ids=["empty", "reused pid", "same pid on two hosts", "not intercepted", "crashed"],
+    ids=["empty", "reused pid", "same pid on two hosts", "not intercepted", "crashed", "no call"],
 )
 def test_incomplete_never_reads_as_clean(report: Report, log: str) -> None:
     done = {name: report("--format", name, "-", log=log) for name in FORMATS}
@@ -163,6 +166,66 @@ def test_incomplete_never_reads_as_clean(report: Report, log: str) -> None:
         assert "INCOMPLETE" in each.stdout
     assert sarif_run(done["sarif"])["invocations"][0]["executionSuccessful"] is False
     assert len(ElementTree.fromstring(done["junit"].stdout).findall(".//error")) == 1
+
+
+@pytest.mark.parametrize("content", ["", "\n", "\0" * 64], ids=["empty", "blank", "zeros"])
+def test_an_empty_log_among_good_ones(report: Report, tmp_path: Path, content: str) -> None:
+    (tmp_path / "good").write_text(process(0))
+    (tmp_path / "lost").write_text(content)
+    for name in FORMATS:
+        assert report("--format", name, "good").returncode == 0
+        done = report("--format", name, "good", "lost")
+        assert done.returncode == INCOMPLETE
+        assert "1 log is empty" in done.stdout
+        assert "lost holds no record" in done.stderr
+
+
+@pytest.mark.parametrize("name", FORMATS)
+def test_blind_spots_add_up(report: Report, name: str) -> None:
+    spots = [
+        {"key": "later", "what": "things of a later release", "count": 3},
+        {"key": "sampled", "what": "uploads", "count": 90, "total": 100},
+        {"key": "heap", "what": "the heap", "detail": "malloc belongs to x.so"},
+    ]
+    log = record("summary", 0, not_checked=spots) + record("summary", 1, not_checked=spots[:2])
+    done = report("--format", name, "-", log=log)
+    assert done.returncode == 0
+    assert "Not checked: things of a later release (6), in 2 processes." in done.stdout
+    assert "Not checked: uploads (tried 20 of 200), in 2 processes." in done.stdout
+    assert "Not checked: the heap (malloc belongs to x.so), in 1 process." in done.stdout
+    assert "Not checked" not in report("--format", name, "-", log=process(0)).stdout
+
+
+@pytest.mark.parametrize("name", FORMATS)
+def test_blind_spots_of_a_log_without_the_list(report: Report, name: str) -> None:
+    fields = {"heap_checked_by": "none", "pools": ["CuPy"], "cuda_blocks_unguarded": 4}
+    text = report("--format", name, STORED, "-", log=record("summary", **fields)).stdout
+    assert re.findall(r"Not checked: (.*?), in", text) == [
+        "kernels (the GPU was simulated)",
+        "the heap (malloc belongs to another allocator)",
+        "CUDA blocks left without guards (4)",
+        "the blocks of a pool (CuPy)",
+    ]
+
+
+@pytest.mark.parametrize("name", FORMATS)
+def test_live_blind_spots_reach_every_format(harness: Harness, report: Report, name: str) -> None:
+    run = harness.run("suspicions.c", "unknown_bounds")
+    words = "Not checked: copy buffers of unknown bounds (3)"
+    assert words in run.stderr
+    log = "".join(json.dumps(each) + "\n" for each in run.records)
+    assert words in report("--format", name, "-", log=log).stdout
+
+
+def test_suspicions_are_told_from_other_notes(report: Report) -> None:
+    suspicion = record("note", kind="call-failed", evidence="suspected", at=at(3))
+    log = process(0, suspicion, record("note", kind="hang", evidence="none"))
+    done = {name: report("--format", name, "-", log=log) for name in FORMATS}
+    for each in done.values():
+        assert each.returncode == 0
+        assert "suspicion: call-failed" in each.stdout
+        assert "1 suspicion. 1 note." in each.stdout
+    assert [each["level"] for each in sarif_run(done["sarif"])["results"]] == ["warning", "note"]
 
 
 def test_a_cut_anywhere_costs_only_that_record(report: Report) -> None:
@@ -267,6 +330,7 @@ def test_junit_counts_match_its_cases(report: Report) -> None:
     assert int(suite.attrib["tests"]) == len(suite.findall("testcase"))
     assert int(suite.attrib["failures"]) == len(suite.findall(".//failure")) == 2
     assert int(suite.attrib["errors"]) == len(suite.findall(".//error")) == 1
+    assert int(suite.attrib["skipped"]) == len(suite.findall(".//skipped")) == 1
 
 
 def test_html_in_a_browser(report: Report, tmp_path: Path) -> None:

@@ -89,3 +89,22 @@ def test_warning_when_nothing_was_intercepted(harness: Harness, mode: Mode) -> N
     run = harness.run("unseen.c", "bypass", mode=mode)
     assert (run.status, run.findings) == (0, [])
     assert "warning" in run.stderr.lower()
+
+
+@pytest.mark.parametrize(("sites", "shown"), [(30, 30), (1007, 1000)])
+def test_each_suspicion_is_shown_once_or_counted(harness: Harness, sites: int, shown: int) -> None:
+    source = harness.new_path("sites.c")
+    calls = "cudaMalloc(&block, 1UL << 50);\n" * sites
+    head = "int cudaMalloc(void **, unsigned long);\nint main(void) { void *block;\n"
+    source.write_text(f"{head}for (int i = 0; i < 2; i++) {{\n{calls}}}}}\n")
+    run = harness.execute(harness.link("sites", "-g", source))
+    assert run.stderr.count("cuguard: note: call-failed") == shown
+    assert len(run.suspicions) == run.summary["suspicions"] == shown
+    assert run.says(f"{shown} suspicions")
+    assert run.says(f"notes too many to show ({sites - shown})") == (sites > shown)
+
+
+def test_a_repeated_suspicion_does_not_reach_the_reporter(harness: Harness) -> None:
+    run = harness.run("suspicions.c", "hot_loop")
+    assert run.finished("hot_loop")
+    assert len(run.suspicions) == 1

@@ -1,5 +1,6 @@
 #include "cli/report/formats.h"
 
+#include "cli/report/blind_spots.h"
 #include "cli/report/drawings.h"
 #include "cli/report/phrases.h"
 #include <string.h>
@@ -27,7 +28,7 @@ static const char head[] =
     "padding:.4rem .7rem;border-radius:4px;white-space:pre-wrap}\n"
     "header,article{background:var(--card);border:1px solid var(--rule);border-radius:6px;"
     "border-left:5px solid var(--tone,var(--rule));padding:1rem 1.25rem;margin:.8rem 0}\n"
-    ".bug{--tone:var(--bad)}.gap{--tone:var(--warn)}.clean{--tone:var(--good)}"
+    ".bug{--tone:var(--bad)}.gap,.suspicion{--tone:var(--warn)}.clean{--tone:var(--good)}"
     ".bug h3,.verdict{color:var(--tone);font-weight:600}\n"
     ".hits,figcaption,dt,th,.callers{color:var(--dim)}figcaption{font-size:13px}\n"
     "dl{display:grid;grid-template-columns:fit-content(35%) 1fr;gap:.3rem 1rem}dd{margin:0}\n"
@@ -156,7 +157,15 @@ static void put_header(const struct cg_page *page, const struct cg_merge *merge)
         cg_put_frame(page, json_array_get(cg_finding_stack(record), 0));
         cg_mark(page, "</code></li>\n");
     }
-    cg_mark(page, "</ol></header>\n");
+    cg_mark(page, "</ol>\n");
+    const char *key;
+    const json_t *spot;
+    json_object_foreach(merge->blind_spots, key, spot) {
+        cg_mark(page, "<p>");
+        cg_put_blind_spot(page, spot);
+        cg_mark(page, "</p>\n");
+    }
+    cg_mark(page, "</header>\n");
 }
 
 static void put_gaps(const struct cg_page *page, const struct cg_merge *merge) {
@@ -222,6 +231,7 @@ void cg_write_html(const struct cg_page *page, const struct cg_merge *merge) {
     cg_mark(page, "%s", head);
     put_header(page, merge);
     put_entries(page, &merge->bugs, "Bugs, the earliest first", "bug");
+    put_entries(page, &merge->suspicions, "Suspicions", "suspicion");
     put_gaps(page, merge);
     put_charts(page, merge);
     put_entries(page, &merge->notes, "Notes", "note");

@@ -1,11 +1,14 @@
-/* A bug is a failure, a gap in the logs an error, and a note a passing case with output. */
+/* A bug is a failure, a gap in the logs an error, a blind spot a skip, and a note a passing case.
+ */
 #include "cli/report/formats.h"
 
+#include "cli/report/blind_spots.h"
 #include "cli/report/phrases.h"
 
-static void put_entry(const struct cg_page *page, const struct cg_entry *entry, bool is_bug) {
+static void put_entry(const struct cg_page *page, const struct cg_entry *entry, const char *group) {
     const json_t *record = entry->record;
-    cg_mark(page, "<testcase classname=\"cuguard.%s\" name=\"", is_bug ? "bugs" : "notes");
+    bool is_bug = cg_field_is(record, "type", "finding");
+    cg_mark(page, "<testcase classname=\"cuguard.%s\" name=\"", group);
     cg_put(page, "%s at ", cg_field_text(record, "kind"));
     cg_put_frame(page, json_array_get(cg_finding_stack(record), 0));
     if (is_bug) {
@@ -32,20 +35,32 @@ static void put_gap(const struct cg_page *page, const struct cg_process *process
 }
 
 void cg_write_junit(const struct cg_page *page, const struct cg_merge *merge) {
-    size_t gaps = merge->unfinished + merge->missed;
-    bool lacks_records = !merge->process_count || merge->lost_records || merge->findings_unread > 0;
+    size_t gaps = merge->unfinished + merge->missed, skips = json_object_size(merge->blind_spots);
+    bool lacks_records = merge->empty_logs || merge->lost_records || merge->findings_unread > 0;
     cg_mark(page,
             "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites>\n"
-            "<testsuite name=\"cuguard\" tests=\"%zu\" failures=\"%zu\" errors=\"%zu\">\n",
-            merge->bugs.count + merge->notes.count + gaps + 1, merge->bugs.count,
-            gaps + lacks_records);
+            "<testsuite name=\"cuguard\" tests=\"%zu\" failures=\"%zu\" errors=\"%zu\" "
+            "skipped=\"%zu\">\n",
+            merge->bugs.count + merge->suspicions.count + merge->notes.count + gaps + skips + 1,
+            merge->bugs.count, gaps + lacks_records, skips);
     for (size_t i = 0; i < merge->bugs.count; i++)
-        put_entry(page, &merge->bugs.items[i], true);
+        put_entry(page, &merge->bugs.items[i], "bugs");
+    for (size_t i = 0; i < merge->suspicions.count; i++)
+        put_entry(page, &merge->suspicions.items[i], "suspicions");
     for (size_t i = 0; i < merge->notes.count; i++)
-        put_entry(page, &merge->notes.items[i], false);
+        put_entry(page, &merge->notes.items[i], "notes");
     for (size_t i = 0; i < merge->process_count; i++)
         if (cg_process_is_gap(merge->processes[i]))
             put_gap(page, merge->processes[i]);
+    const char *key;
+    const json_t *spot;
+    json_object_foreach(merge->blind_spots, key, spot) {
+        cg_mark(page, "<testcase classname=\"cuguard.not_checked\" name=\"");
+        cg_put(page, "%s", key);
+        cg_mark(page, "\"><skipped message=\"");
+        cg_put_blind_spot(page, spot);
+        cg_mark(page, "\"/></testcase>\n");
+    }
     cg_mark(page, "<testcase classname=\"cuguard\" name=\"logs are readable\">%s<system-out>",
             lacks_records ? "<error type=\"incomplete\" message=\"Records are missing.\"/>" : "");
     cg_put_verdict(page, merge);

@@ -1,5 +1,6 @@
 #include "cli/report/formats.h"
 
+#include "cli/report/blind_spots.h"
 #include "cli/report/paths.h"
 #include "cli/report/phrases.h"
 #include "cli/support.h"
@@ -114,7 +115,8 @@ static json_t *properties_of(const struct cg_entry *entry) {
                               json_pack("{so* ss sI sI}", "rank", rank, "host", process->host,
                                         "pid", (json_int_t)process->pid, "count", count));
     }
-    return json_pack("{ss sO* so}", "origin", cg_field_text(entry->record, "origin"), "suppression",
+    return json_pack("{ss sO* sO* so}", "origin", cg_field_text(entry->record, "origin"),
+                     "evidence", json_object_get(entry->record, "evidence"), "suppression",
                      json_object_get(entry->record, "suppression"), "processes", processes);
 }
 
@@ -168,6 +170,13 @@ static json_t *invocation_of(const char *root, const struct cg_merge *merge) {
         json_array_append_new(
             notices, json_pack("{ss so}", "level", "error", "message", as_message(&draft)));
     }
+    const char *key;
+    const json_t *spot;
+    json_object_foreach(merge->blind_spots, key, spot) {
+        cg_put_blind_spot(begin(&draft, root), spot);
+        json_array_append_new(
+            notices, json_pack("{ss so}", "level", "warning", "message", as_message(&draft)));
+    }
     return json_pack("{sb so}", "executionSuccessful", is_whole, "toolExecutionNotifications",
                      notices);
 }
@@ -175,6 +184,7 @@ static json_t *invocation_of(const char *root, const struct cg_merge *merge) {
 void cg_write_sarif(const struct cg_page *page, const struct cg_merge *merge) {
     json_t *results = json_array(), *rules_by_kind = json_object(), *rules = json_array(), *rule;
     add_results(page->root, &merge->bugs, "error", results, rules_by_kind);
+    add_results(page->root, &merge->suspicions, "warning", results, rules_by_kind);
     add_results(page->root, &merge->notes, "note", results, rules_by_kind);
     const char *kind;
     json_object_foreach(rules_by_kind, kind, rule) {

@@ -1,5 +1,6 @@
 #include "cli/report/formats.h"
 
+#include "cli/report/blind_spots.h"
 #include "cli/report/phrases.h"
 #include <string.h>
 
@@ -84,20 +85,31 @@ void cg_write_gap_text(const struct cg_page *page, const struct cg_process *proc
         put_sites(page, "held", json_object_get(process->last_census, "top"));
 }
 
+static void put_notes(const struct cg_page *page, const struct cg_entries *notes) {
+    for (size_t i = 0; i < notes->count; i++) {
+        cg_write_entry_text(page, &notes->items[i]);
+        cg_put(page, "\n");
+    }
+}
+
 void cg_write_text(const struct cg_page *page, const struct cg_merge *merge) {
     for (size_t i = 0; i < merge->bugs.count; i++) {
         cg_put(page, "%zu. ", i + 1);
         cg_write_entry_text(page, &merge->bugs.items[i]);
         cg_put(page, "\n");
     }
-    for (size_t i = 0; i < merge->notes.count; i++) {
-        cg_write_entry_text(page, &merge->notes.items[i]);
-        cg_put(page, "\n");
-    }
+    put_notes(page, &merge->suspicions);
+    put_notes(page, &merge->notes);
     for (size_t i = 0; i < merge->process_count; i++) {
         if (!cg_process_is_gap(merge->processes[i]))
             continue;
         cg_write_gap_text(page, merge->processes[i]);
+        cg_put(page, "\n");
+    }
+    const char *key;
+    const json_t *spot;
+    json_object_foreach(merge->blind_spots, key, spot) {
+        cg_put_blind_spot(page, spot);
         cg_put(page, "\n");
     }
     cg_put(page, "cuguard: ");

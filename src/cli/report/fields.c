@@ -19,6 +19,10 @@ const json_t *cg_field_frame(const json_t *object, const char *key) {
     return json_array_get(json_object_get(object, key), 0);
 }
 
+bool cg_finding_is_suspicion(const json_t *finding) {
+    return cg_field_is(finding, "evidence", "suspected");
+}
+
 bool cg_finding_is_damage(const json_t *finding) {
     return json_is_object(json_object_get(finding, "damage"));
 }

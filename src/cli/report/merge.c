@@ -1,5 +1,6 @@
 #include "cli/report/merge.h"
 
+#include "cli/report/blind_spots.h"
 #include "cli/support.h"
 #include <stdlib.h>
 #include <string.h>
@@ -8,7 +9,9 @@
 
 void cg_merge_init(struct cg_merge *merge) {
     *merge = (struct cg_merge){.bugs.index = json_object(),
+                               .suspicions.index = json_object(),
                                .notes.index = json_object(),
+                               .blind_spots = json_object(),
                                .sites = json_array(),
                                .site_index = json_object(),
                                .running = json_object()};
@@ -136,7 +139,8 @@ static void add_repeats(struct cg_merge *merge, struct cg_process *process, json
 }
 
 static void add_note(struct cg_merge *merge, struct cg_process *process, json_t *record) {
-    add_entry(&merge->notes, process, record);
+    add_entry(cg_finding_is_suspicion(record) ? &merge->suspicions : &merge->notes, process,
+              record);
     process->has_crashed |= cg_field_is(record, "kind", "crash");
 }
 
@@ -191,7 +195,10 @@ static void add_summary(struct cg_merge *merge, struct cg_process *process, json
     int64_t findings = cg_field_number(record, "findings");
     if (findings > process->findings_read)
         merge->findings_unread += (double)(findings - process->findings_read);
-    process->was_missed = json_is_false(json_object_get(record, "intercepted"));
+    const json_t *calls = json_object_get(record, "calls_checked");
+    process->was_missed = json_is_false(json_object_get(record, "intercepted")) ||
+                          (calls && json_integer_value(calls) <= 0);
+    cg_blind_spots_add(merge->blind_spots, record);
     merge->suppressed += (double)cg_field_number(record, "suppressed");
     merge->is_simulated |= json_is_true(json_object_get(record, "simulated"));
     if (process->has_crashed) /* it writes a summary on its way out */
@@ -213,6 +220,7 @@ void cg_merge_add(struct cg_merge *merge, json_t *record) {
             continue;
         struct cg_process *process = process_of(merge, record);
         process->last_ms = cg_field_number(record, "time_ms");
+        merge->records++;
         types[i].add(merge, process, record);
     }
 }
@@ -261,6 +269,7 @@ static void sort_entries(struct cg_entries *entries) {
 
 void cg_merge_finish(struct cg_merge *merge) {
     sort_entries(&merge->bugs);
+    sort_entries(&merge->suspicions);
     sort_entries(&merge->notes);
     if (merge->process_count)
         qsort(merge->processes, merge->process_count, sizeof(struct cg_process *), by_rank);
@@ -281,6 +290,7 @@ static void free_entries(struct cg_entries *entries) {
 
 void cg_merge_free(struct cg_merge *merge) {
     free_entries(&merge->bugs);
+    free_entries(&merge->suspicions);
     free_entries(&merge->notes);
     for (size_t i = 0; i < merge->process_count; i++) {
         struct cg_process *process = merge->processes[i];
@@ -292,6 +302,7 @@ void cg_merge_free(struct cg_merge *merge) {
         free(process);
     }
     free(merge->processes);
+    json_decref(merge->blind_spots);
     json_decref(merge->sites);
     json_decref(merge->site_index);
     json_decref(merge->running);
@@ -302,5 +313,5 @@ bool cg_merge_has_findings(const struct cg_merge *merge) {
 }
 
 bool cg_merge_is_complete(const struct cg_merge *merge) {
-    return merge->process_count && !merge->unfinished && !merge->missed && !merge->lost_records;
+    return !merge->empty_logs && !merge->unfinished && !merge->missed && !merge->lost_records;
 }

@@ -45,12 +45,13 @@ struct cg_entries {
 };
 
 struct cg_merge {
-    struct cg_entries bugs, notes;
+    struct cg_entries bugs, suspicions, notes;
     struct cg_process **processes; /* by rank */
-    size_t process_count, unfinished, missed, lost_records;
+    size_t process_count, unfinished, missed, lost_records, records, empty_logs;
     double calls_checked, suppressed, findings_unread;
     bool is_simulated;
-    json_t *sites; /* census entries, one for each site */
+    json_t *blind_spots; /* see blind_spots.h */
+    json_t *sites;       /* census entries, one for each site */
     json_t *site_index, *running;
 };
 

@@ -5,6 +5,7 @@ report_command_sources = files(
   'as_junit.c',
   'as_sarif.c',
   'as_text.c',
+  'blind_spots.c',
   'command.c',
   'defuse.c',
   'draw_buffer.c',

@@ -40,7 +40,7 @@ static const char *verdict_of(const json_t *record) {
     static const char *const verdicts[][2] = {
         {"host", "HOST bug"}, {"device", "DEVICE bug"}, {"environment", "ENVIRONMENT problem"}};
     if (cg_field_is(record, "type", "note"))
-        return "note";
+        return cg_finding_is_suspicion(record) ? "suspicion" : "note";
     for (size_t i = 0; i < CG_COUNT(verdicts); i++)
         if (cg_field_is(record, "origin", verdicts[i][0]))
             return verdicts[i][1];
@@ -163,8 +163,8 @@ void cg_put_gap(const struct cg_page *page, const struct cg_process *process) {
     cg_put_process(page, process);
     if (*process->program)
         cg_put(page, ", running %s,", process->program);
-    if (process->was_missed)
-        cg_put(page, " loaded the CUDA driver, but no call was intercepted.");
+    if (process->has_finished)
+        cg_put(page, " was not checked: no CUDA call of its was intercepted.");
     else
         cg_put(page, " never finished. %s after %.1f s.",
                process->has_crashed ? "It crashed" : "Its log ends",
@@ -199,6 +199,8 @@ void cg_put_verdict(const struct cg_page *page, const struct cg_merge *merge) {
     put_if_any(page, (double)merge->unfinished, "never finished.", "never finished.");
     put_if_any(page, (double)merge->missed, "was not checked.", "were not checked.");
     put_if_any(page, (double)merge->lost_records, "record was cut off.", "records were cut off.");
+    put_if_any(page, (double)merge->empty_logs, "log is empty.", "logs are empty.");
+    put_if_any(page, (double)merge->suspicions.count, "suspicion.", "suspicions.");
     put_if_any(page, (double)merge->notes.count, "note.", "notes.");
     put_if_any(page, merge->suppressed, "finding suppressed.", "findings suppressed.");
     if (merge->unfinished < merge->process_count) {

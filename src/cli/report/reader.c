@@ -149,11 +149,16 @@ void cg_log_read(struct cg_merge *merge, const char *path) {
     if (!log.file)
         cg_fail(CG_STATUS_USAGE, "cannot read %s: %s", path, strerror(errno));
     cg_merge_begin_log(merge);
+    size_t records_before = merge->records;
     for (struct span line; next_line(&log, buffer, &line);) {
         size_t lost_before = merge->lost_records;
         read_line(&log, line);
         if (merge->lost_records > lost_before)
             cg_warn("%s:%zu: skipped a record that is cut off.", log.name, log.line_number);
+    }
+    if (merge->records == records_before) {
+        merge->empty_logs++;
+        cg_warn("%s holds no record of any process.", log.name);
     }
     if (!is_input)
         fclose(log.file);
