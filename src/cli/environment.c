@@ -2,6 +2,7 @@
 
 #include "base/install.h"
 #include "base/options.h"
+#include "cli/sanitizer.h"
 #include "cli/support.h"
 #include "report/launcher.h"
 #include "report/path_pattern.h"
@@ -56,7 +57,10 @@ static void find_installed(enum cg_installed_file file, const char *what, char p
 static void check_pattern(const char *key, const char *pattern) {
     char message[ERROR_BYTES];
     struct cg_text error = cg_text_in(message, sizeof message);
-    if (!cg_pattern_check(pattern, &error))
+    bool is_json = pattern == cg_options.log_json;
+    bool is_emptied = !is_json && cg_sanitizer_is_ctest_log(pattern);
+    if (!cg_pattern_check(pattern, &error) ||
+        !(is_emptied || cg_pattern_check_target(pattern, is_json, &error)))
         cg_fail(CG_STATUS_USAGE, "%s=%s: %s", key, pattern, message);
 }
 

@@ -2,6 +2,7 @@
 
 #include "base/os.h"
 #include <string.h>
+#include <sys/auxv.h>
 #include <sys/utsname.h>
 
 enum {
@@ -46,6 +47,10 @@ static void learn(void) {
 int cg_identity_rank(void) {
     learn();
     return rank;
+}
+
+const char *cg_identity_program(void) {
+    return (const char *)getauxval(AT_EXECFN);
 }
 
 const char *cg_identity_host(void) {

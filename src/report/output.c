@@ -179,7 +179,10 @@ void cg_output_alert(const char *format, ...) {
 static void start_log(struct log *log, const char *option, const char *pattern) {
     char message[ERROR_BYTES];
     struct cg_text error = cg_text_in(message, sizeof message);
-    if (!cg_pattern_check(pattern, &error)) {
+    /* The command has looked already, when the file may still have been its standard output. */
+    bool is_vetted = cg_environment(CG_LAUNCHED_VARIABLE);
+    if (!cg_pattern_check(pattern, &error) ||
+        !(is_vetted || cg_pattern_check_target(pattern, log == &json_log, &error))) {
         cg_output_alert("%s=%s: %s", option, pattern, message);
         cg_exit(CG_USAGE_ERROR);
     }

@@ -1,6 +1,8 @@
 #include "report/path_pattern.h"
 
 #include "base/os.h"
+#include "report/shared_file.h"
+#include <limits.h>
 #include <string.h>
 #include <sys/utsname.h>
 #include <unistd.h>
@@ -69,4 +71,13 @@ bool cg_pattern_expand(struct cg_text *path, const char *pattern, struct cg_text
     if (path->truncated)
         cg_text_put(error, "the path is too long");
     return !path->truncated;
+}
+
+bool cg_pattern_check_target(const char *pattern, bool is_json, struct cg_text *error) {
+    char buffer[PATH_MAX], ignored[1];
+    struct cg_text path = cg_text_in(buffer, sizeof buffer), unset = cg_text_in(ignored, 1);
+    if (!cg_pattern_expand(&path, pattern, &unset) || !cg_shared_file_is_foreign(buffer, is_json))
+        return true;
+    cg_text_put(error, "the file exists, and is not such a log. Name another, or remove it.");
+    return false;
 }

@@ -7,3 +7,5 @@
 /* Judges the spelling alone: a variable may be set only in the processes that come to write. */
 bool cg_pattern_check(const char *pattern, struct cg_text *error);
 bool cg_pattern_expand(struct cg_text *path, const char *pattern, struct cg_text *error);
+/* False if the pattern, as it expands now, names a file that a log must not be added to. */
+bool cg_pattern_check_target(const char *pattern, bool is_json, struct cg_text *error);

@@ -118,6 +118,9 @@ static void report_locked(const void *argument) {
     finding.crash.signal = cg_run.fatal_signal;
     if (!cg_is_note(&finding) || finding.problem == CG_CRASH)
         cg_pages_release_reserve();
+    if (!cg_options.show_data)
+        finding.damage.sample_bytes =
+            (uint8_t)cg_min(finding.damage.sample_bytes, sizeof(uint64_t));
     if (name_buffer)
         name_buffer(&finding.buffer);
     if (cg_suppressed(&finding))

@@ -12,6 +12,9 @@
 enum {
     OPEN_FLAGS = O_CLOEXEC | O_NOCTTY | O_NONBLOCK,
     WRITE_FAILED = -1,
+    NOT_A_LOG = -2,
+    HEAD_BYTES = 128,
+    SHORTEST_LINE_BYTES = 32,
     LOCK_PATIENCE_MS = 3000,
     LOCK_RETRY_US = 500
 };
@@ -43,6 +46,31 @@ static bool ends_within_line(int file, const char *path) {
     return is_cut_off;
 }
 
+static bool is_open_as(int descriptor, const struct stat *file) {
+    struct stat status;
+    return fstat(descriptor, &status) == 0 && status.st_dev == file->st_dev &&
+           status.st_ino == file->st_ino;
+}
+
+bool cg_shared_file_is_foreign(const char *path, bool is_json) {
+    struct stat status;
+    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode) || !status.st_size ||
+        is_open_as(STDOUT_FILENO, &status) || is_open_as(STDERR_FILENO, &status))
+        return false;
+    int reader = open(path, O_RDONLY | OPEN_FLAGS);
+    if (reader < 0)
+        return false;
+    char head[HEAD_BYTES] = "";
+    ssize_t got = read(reader, head, sizeof head - 1);
+    close(reader);
+    if (got <= 0)
+        return false;
+    const char *opening = is_json ? "{\"type\":" : "==";
+    bool is_cut_off = got < SHORTEST_LINE_BYTES && !strchr(head, '}');
+    return memcmp(head, opening, cg_min((size_t)got, strlen(opening))) != 0 ||
+           !(is_cut_off || strstr(head, is_json ? "\"version\":" : "== "));
+}
+
 struct addition {
     const char *path;
     const struct cg_text *lines;
@@ -53,6 +81,8 @@ static int append(void *argument) {
     const struct addition *addition = argument;
     const char *path = addition->path;
     const struct cg_text *lines = addition->lines;
+    if (cg_shared_file_is_foreign(path, lines->bytes[0] == '{'))
+        return NOT_A_LOG;
     int file = open(path, O_WRONLY | O_CREAT | O_APPEND | OPEN_FLAGS, 0666);
     if (file < 0)
         return errno;
@@ -69,6 +99,8 @@ const char *cg_shared_file_append(const char *path, const struct cg_text *lines)
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
     int error = cg_with_spare_descriptors(append, &(struct addition){path, lines});
     pthread_setcancelstate(cancel_state, NULL);
+    if (error == NOT_A_LOG)
+        return "it holds something else";
     if (error == WRITE_FAILED)
         return "the write failed; is the disk full?";
     return error ? strerrordesc_np(error) : NULL;

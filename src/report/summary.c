@@ -4,11 +4,11 @@
 #include "base/os.h"
 #include "report/as_json.h"
 #include "report/history.h"
+#include "report/identity.h"
 #include "report/json.h"
 #include "report/output.h"
 #include "report/suppress.h"
 #include "symbols/symbols.h"
-#include <errno.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -124,7 +124,7 @@ void cg_summary_write_start(void) {
     struct cg_text text = cg_output_buffer();
     cg_record_begin(&text, "start");
     cg_json_string(&text, "cuguard", CG_VERSION);
-    cg_json_string(&text, "program", program_invocation_name);
+    cg_json_string(&text, "program", cg_identity_program());
     cg_json_signed(&text, "driver_version", cg_run.driver_version);
     cg_json_bool(&text, "simulated", cg_run.is_simulated);
     cg_json_bool(&text, "exact", cg_options.exact);

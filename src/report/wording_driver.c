@@ -1,5 +1,6 @@
 /* The sentences for failed calls and for kernels. */
 #include "base/options.h"
+#include "report/identity.h"
 #include "report/phrases.h"
 #include "report/stack.h"
 #include "report/summary.h"
@@ -177,7 +178,11 @@ void cg_word_kernel_command(struct cg_text *text, const struct cg_finding *findi
          related < end && can_filter && kernels <= MAX_FILTERS; related++)
         if (related->kernel && is_first_of_its_kernel(finding, related))
             cg_text_format(text, " --kernel-name kne=%s", related->kernel);
-    for (char **argument = cg_run.arguments; argument && *argument; argument++)
-        put_shell_word(text, *argument);
+    put_shell_word(text, cg_identity_program());
+    char **arguments = cg_run.arguments && *cg_run.arguments ? cg_run.arguments + 1 : NULL;
+    if (arguments && *arguments && !cg_options.show_data)
+        cg_text_put(text, " ARGUMENTS");
+    for (; arguments && *arguments && cg_options.show_data; arguments++)
+        put_shell_word(text, *arguments);
     cg_text_put(text, "\n");
 }

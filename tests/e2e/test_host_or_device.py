@@ -17,6 +17,7 @@ either_precision = pytest.mark.parametrize("exact", ["exact=0", "exact=1"])
 def assert_advises_sanitizer(run: Outcome) -> None:
     """The command is filtered to the guilty kernel."""
     assert re.search(r"compute-sanitizer .*--kernel-name\S* \S*paint", " ".join(run.stderr.split()))
+    assert re.search(r"(?m)^  compute-sanitizer .*kne=\S+ \S+ ARGUMENTS$", run.stderr)
 
 
 @either_precision

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 from harness import Harness
-from machine import ROOT
+from machine import ROOT, has_gpu, nvcc, toolkit
 
 DOCS = ROOT / "docs"
 PAGES = [ROOT / "README.md", *sorted(DOCS.rglob("*.md"))]
@@ -47,6 +47,30 @@ def test_every_kind_has_a_page_with_a_report() -> None:
         name = "notes.md" if kind in ONLY_NOTES else f"{kind}.md"
         assert f"]({name})" in prose(folder / "README.md")
         assert re.search(rf"(?m)^==\d+== cuguard: .*: {kind}$", (folder / name).read_text()), kind
+
+
+def test_the_readme_commands_run(harness: Harness, tmp_path: Path) -> None:
+    """All that follow the installation, which the harness has made."""
+    block = (ROOT / "README.md").read_text().partition("## Use it")[2].split("```")[1]
+    script = block.partition("\n\n")[2].replace("/opt/cuguard", str(harness.prefix))
+    (tmp_path / "app.cu").write_text(
+        "#include <cuguard.h>\nint main() { void *p; return cudaMalloc(&p, 8) || cudaFree(p); }\n"
+    )
+    settings = harness.environment()
+    settings["PATH"] += f":{Path(nvcc()).parent}"
+    if not has_gpu():
+        settings["NVCC_APPEND_FLAGS"] = "-cudart shared"
+        settings["LD_LIBRARY_PATH"] += f":{toolkit()}/lib64"
+    done = subprocess.run(
+        ["sh", "-ec", script],
+        cwd=tmp_path,
+        env=settings,
+        capture_output=True,
+        text=True,
+        check=False,
+    )
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert "no findings in" in done.stderr
 
 
 def test_every_role_is_listed() -> None:

@@ -18,6 +18,25 @@ ROOT = "--root=/home/user/solver"
 FORMATS = ["text", "sarif", "junit", "html"]
 FOUND, INCOMPLETE, BAD_INPUT = 86, 3, 2
 AWKWARD = "<script>a</script>]]>&\"'\x1b[2J\x9b\x00\x07\u202e\uffff é %s [a](b)"
+SARIF_TYPES = {"executionSuccessful": (bool,), "startLine": (int,), "id": (int, str)}
+SARIF_REQUIRES: dict[str, set[str]] = {
+    "log": {"version", "runs"},
+    "runs": {"tool"},
+    "tool": {"driver"},
+    "driver": {"name"},
+    "rules": {"id"},
+    "invocations": {"executionSuccessful"},
+    "stacks": {"frames"},
+    "physicalLocation": {"artifactLocation"},
+    "region": {"startLine"},
+    "originalUriBaseIds": {"SRCROOT"},
+    "frames": {"location"},
+    "logicalLocations": {"name"},
+    **{name: {"uri"} for name in ("artifactLocation", "SRCROOT")},
+    **{name: {"message"} for name in ("results", "toolExecutionNotifications")},
+    **{name: {"text"} for name in ("message", "shortDescription")},
+    **{name: set() for name in ("location", "locations", "relatedLocations")},
+}
 
 Report = Callable[..., subprocess.CompletedProcess[str]]
 
@@ -314,15 +333,50 @@ def test_sarif_paths_are_relative_to_the_work_tree(report: Report, tmp_path: Pat
     assert second["artifactLocation"] == {"uri": f"file://{tmp_path}-other/c.c"}
 
 
-def test_sarif_follows_the_schema(report: Report) -> None:
-    jsonschema = pytest.importorskip("jsonschema")
-    schema = os.environ.get("CUGUARD_TEST_SARIF_SCHEMA")
-    if not schema:
-        pytest.skip("CUGUARD_TEST_SARIF_SCHEMA does not name OASIS's sarif-schema-2.1.0.json")
+def check_sarif(value: object, name: str) -> None:
+    """Each object has the members that SARIF 2.1.0 requires of it, with valid values."""
+    if isinstance(value, list):
+        if name in ("rules", "stacks", "relatedLocations", "logicalLocations"):
+            assert len({json.dumps(each) for each in value}) == len(value)
+        for each in value:
+            check_sarif(each, name)
+    elif isinstance(value, dict):
+        assert SARIF_REQUIRES[name] <= set(value), name
+        assert value.get("level", "none") in ("none", "note", "warning", "error")
+        assert value.get("startLine", 1) >= 1
+        assert re.fullmatch(r"[\w%/:.~+-]*", value.get("uri", ""), re.ASCII)
+        for key in set(value) - {"properties"}:
+            check_sarif(value[key], key)
+    else:
+        assert type(value) in SARIF_TYPES.get(name, (str,)), name
+
+
+def test_sarif_has_the_required_structure(report: Report) -> None:
     odd = process(0, record("finding"), finding(line=0), record("note", at=[{"module": "/a.so"}]))
     for log in (STORED.read_text(), awkward_log(), odd, process(0), ""):
         sarif = json.loads(report("--format=sarif", ROOT, "-", log=log).stdout)
-        jsonschema.validate(sarif, json.loads(Path(schema).read_text()))
+        check_sarif(sarif, "log")
+        assert sarif["version"] == "2.1.0"
+        run = sarif["runs"][0]
+        rules = {rule["id"] for rule in run["tool"]["driver"]["rules"]}
+        assert {result["ruleId"] for result in run["results"]} == rules
+        assert run["originalUriBaseIds"]["SRCROOT"]["uri"].endswith("/")
+
+
+@pytest.mark.parametrize("content", [process(0), "", "int main;\n", "==1== cuguard: no findings"])
+def test_output_replaces_no_other_file(report: Report, tmp_path: Path, content: str) -> None:
+    (tmp_path / "run0.jsonl").write_text(content)
+    (tmp_path / "run1.jsonl").write_text(process(1))
+    assert report("--output", "run0.jsonl", "run1.jsonl").returncode == BAD_INPUT
+    assert (tmp_path / "run0.jsonl").read_text() == content
+
+
+@pytest.mark.parametrize("log", [STORED.read_text(), process(0), ""], ids=["bugs", "clean", "none"])
+def test_output_replaces_an_earlier_report(report: Report, tmp_path: Path, log: str) -> None:
+    (tmp_path / "out").touch()
+    for name in FORMATS * 2:
+        report("--format", name, "--output=out", "-", log=log)
+        assert (tmp_path / "out").read_text() == report("--format", name, "-", log=log).stdout
 
 
 def test_junit_counts_match_its_cases(report: Report) -> None:

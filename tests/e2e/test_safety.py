@@ -16,7 +16,7 @@ from outcome import FINDING_STATUS, leading_place
 from sources import PROGRAMS
 
 NOBODY = 65534
-SECRET = re.compile(r"ZZ|5a ?5a ?5a|11 ?5a ?5a", re.IGNORECASE)
+SECRET = re.compile(r"ZZ|(5a ?){3}|11 ?5a ?5a", re.IGNORECASE)
 SECRET_SCENARIOS = re.findall(r"SCENARIO\((\w+)\)", (PROGRAMS / "secrets.c").read_text())
 ODD_NAMES = ["a b", "$(touch hit)", "`touch hit`", "a;touch hit", "'\"\\", "line\nbreak", "%s%n*"]
 DOUBLE_FREE = """
@@ -57,7 +57,7 @@ def test_reports_hold_no_buffer_contents(harness: Harness, name: str, mode: Mode
     run = harness.run("secrets.c", name, mode=mode, options=("halt_on_error=0", "exact=1"))
     assert run.findings
     text = run.stderr + json.dumps(run.records)
-    assert not SECRET.search(re.sub(r"0x[0-9a-f]+|/[\w./-]+", "", text))
+    assert not SECRET.search(re.sub(r"/[\w./-]+", "", text))
 
 
 @pytest.mark.parametrize("mode", MODES, ids=str)

@@ -1,18 +1,21 @@
 #include "cli/report/command.h"
 
+#include "base/text.h"
 #include "cli/report/formats.h"
 #include "cli/report/paths.h"
 #include "cli/report/reader.h"
 #include "cli/support.h"
 #include "cuguard.h"
 #include <errno.h>
+#include <fnmatch.h>
 #include <getopt.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 
 enum {
-    STATUS_INCOMPLETE = 3
+    STATUS_INCOMPLETE = 3,
+    END_BYTES = 512
 };
 
 static const char usage[] =
@@ -96,8 +99,44 @@ static void read_logs(const struct request *request, struct cg_merge *merge) {
     cg_merge_finish(merge);
 }
 
+/* Markup names cuguard near its start, and text on its last line. */
+static bool is_report(FILE *file) {
+    static const char *const marks[] = {
+        "<?xml *<testsuite name=\"cuguard\"*", "<!DOCTYPE html>*<title>cuguard report</title>*",
+        "{*sarif*\"name\": \"cuguard\"*", "*\ncuguard: * in [0-9]* process*",
+        "*\ncuguard: INCOMPLETE: *"};
+    char head[END_BYTES + 1] = "", tail[END_BYTES + 2] = "\n";
+    if (!fread(head, 1, END_BYTES, file) || cg_starts_with(head, "==") ||
+        cg_starts_with(head, "{\"type\""))
+        return false;
+    if (fseek(file, -END_BYTES, SEEK_END) != 0 && fseek(file, 0, SEEK_SET) != 0)
+        return false;
+    tail[1 + fread(tail + 1, 1, END_BYTES, file)] = '\0';
+    for (size_t i = 0; i < CG_COUNT(marks); i++)
+        if (fnmatch(marks[i], marks[i][0] == '*' ? tail : head, 0) == 0)
+            return true;
+    return false;
+}
+
+/* An empty file that is named like the logs is one: that of a process which left no record. */
+static bool may_replace(const char *path, const char *log) {
+    struct stat status;
+    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
+        return true;
+    const char *extension = strrchr(cg_base_name(log), '.');
+    if (!status.st_size)
+        return !cg_ends_with(path, extension ? extension : ".jsonl");
+    FILE *file = fopen(path, "re");
+    bool is_earlier_report = file && is_report(file);
+    if (file)
+        fclose(file);
+    return is_earlier_report;
+}
+
 static void write_report(const struct request *request, const struct cg_merge *merge) {
     const char *name = request->output ? request->output : "standard output";
+    if (request->output && !may_replace(request->output, request->logs[0]))
+        cg_fail(CG_STATUS_USAGE, "--output would overwrite %s, which is not a report.", name);
     char *root = cg_root_folder(request->root);
     FILE *file = request->output ? fopen(request->output, "we") : stdout;
     if (file)
