@@ -178,11 +178,12 @@ void cg_word_kernel_command(struct cg_text *text, const struct cg_finding *findi
          related < end && can_filter && kernels <= MAX_FILTERS; related++)
         if (related->kernel && is_first_of_its_kernel(finding, related))
             cg_text_format(text, " --kernel-name kne=%s", related->kernel);
-    put_shell_word(text, cg_identity_program());
-    char **arguments = cg_run.arguments && *cg_run.arguments ? cg_run.arguments + 1 : NULL;
-    if (arguments && *arguments && !cg_options.show_data)
-        cg_text_put(text, " ARGUMENTS");
-    for (; arguments && *arguments && cg_options.show_data; arguments++)
-        put_shell_word(text, *arguments);
+    for (char **word = cg_run.arguments; word && *word; word++) {
+        if (word != cg_run.arguments && !cg_options.show_data) {
+            cg_text_put(text, " ARGUMENTS");
+            break;
+        }
+        put_shell_word(text, word == cg_run.arguments ? cg_identity_program() : *word);
+    }
     cg_text_put(text, "\n");
 }

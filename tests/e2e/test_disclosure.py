@@ -1,6 +1,7 @@
 """Reports hold no argument and one stray word at most, and logs spoil no other file."""
 
 import json
+import re
 import subprocess
 from pathlib import Path
 
@@ -19,6 +20,29 @@ int main(int count, char **words) {
     free(block);
 }
 """
+SMASH = """
+__attribute__((noinline)) static void fill(volatile char *at) {
+    for (int i = 0; i < 200; i++)
+        at[i] = (char)(0x61 + i / 8);
+}
+__attribute__((noinline)) static void smash(void) {
+    char local[8];
+    fill(local);
+}
+int main(void) {
+    smash();
+}
+"""
+
+
+@pytest.mark.parametrize("protector", ["-fno-stack-protector", "-fstack-protector-all"])
+def test_a_smashed_stack_shows_one_word_at_most(harness: Harness, protector: str) -> None:
+    source = harness.new_path("smash.c")
+    source.write_text(SMASH)
+    run = harness.execute(harness.link("smash", "-g", protector, source))
+    assert run.only_finding()["kind"] == "stack-smash"
+    text = run.stderr + json.dumps(run.records)
+    assert len(set(re.findall(r"([67][0-9a-f]) ?(?:\1 ?){4}", text))) <= 1
 
 
 @pytest.mark.parametrize(("options", "shown"), [((), 8), (("show_data=1",), 16)])
