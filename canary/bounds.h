@@ -7,6 +7,7 @@ enum cg_bounds_verdict {
     CG_BOUNDS_ELSEWHERE,     /* the address is in no thread's stack and no module */
     CG_BOUNDS_FIT,           /* within a variable */
     CG_BOUNDS_UNKNOWN,       /* not shown to be wrong; the bytes are there and may be used */
+    CG_BOUNDS_SUSPECTED,     /* past the block, a local whose slot may hold something larger */
     CG_BOUNDS_PAST_VARIABLE, /* the block is that variable */
     CG_BOUNDS_PAST_ROOM,     /* no variable is known; the block runs from the first byte to the
                                 frame's saved registers, or to the end of the stack or segment */
@@ -15,7 +16,7 @@ enum cg_bounds_verdict {
 };
 
 struct cg_bounds {
-    struct cg_block block; /* its space is always set; the rest, for the last four verdicts */
+    struct cg_block block; /* its space is always set; the rest, for the last five verdicts */
     bool is_pointer;       /* the variable is one, so its value was probably meant */
 };
 

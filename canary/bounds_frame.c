@@ -1,13 +1,8 @@
 /* A slot is as large as the largest object that takes a turn in it, and some of those have no
- * name. So a copy that leaves a variable is wrong only if the variable is known to hold the slot,
- * or if the copy goes on to something that cannot be a part of that slot. */
+ * name. So a copy that leaves a variable is proven wrong only if nothing else can be meant, or if
+ * it goes on to something that cannot be a part of that slot. */
 #include "canary/bounds_formula.h"
 #include "canary/bounds_parts.h"
-
-enum {
-    /* Alignment alone explains this much room after a variable. */
-    PADDING_BYTES = 16
-};
 
 struct variable {
     const struct cg_slot *slot;
@@ -49,9 +44,8 @@ bool cg_frame_surely_fits(struct cg_cursor *frame, const struct cg_span *span,
     struct variable variable;
     for (size_t i = 0; i < table->count; i++) {
         const struct cg_slot *slot = &table->slots[i];
-        if ((slot->tenure != CG_TENURE_OUT_OF_SCOPE || !table->has_exact_scopes) &&
-            locate(slot, frame, &variable) && holds(&variable, span->start) &&
-            !cg_span_passes(span, variable.end)) {
+        if (slot->tenure != CG_TENURE_OUT_OF_SCOPE && locate(slot, frame, &variable) &&
+            holds(&variable, span->start) && !cg_span_passes(span, variable.end)) {
             *fixed_end = is_fixed(slot) ? variable.end : 0;
             return true;
         }
@@ -96,21 +90,19 @@ static bool reaches_neighbour(struct cg_cursor *frame, const struct cg_span *spa
     const struct cg_slots *table = slots_of(frame);
     struct variable variable;
     for (const struct cg_slot *slot = table->slots; slot < table->slots + table->count; slot++)
-        if (slot->tenure >= CG_TENURE_NOT_YET_USED && locate(slot, frame, &variable) &&
-            variable.start >= from && cg_span_passes(span, variable.start))
+        if (slot->tenure >= CG_TENURE_UNDECLARED && slot->tenure != CG_TENURE_VALUE &&
+            locate(slot, frame, &variable) && variable.start >= from &&
+            cg_span_passes(span, variable.start))
             return true;
     return false;
 }
 
-static bool surely_holds_slot(const struct variable *tenant, bool is_optimised,
-                              const struct cg_span *span) {
-    bool is_near_miss = !cg_span_passes(span, tenant->end + PADDING_BYTES);
-    /* Objects without a name are mostly sources. */
-    if (tenant->slot->tenure == CG_TENURE_DECLARED)
-        return span->is_write && is_near_miss;
-    /* A call in a branch may have been merged with one that copies a larger temporary. */
-    bool is_plain = !tenant->slot->is_nested && (span->is_write || tenant->slot->is_used_plainly);
-    return tenant->slot->tenure == CG_TENURE_IN_USE && (!is_optimised || is_plain || is_near_miss);
+/* The most that a temporary in the frame can hold for the code that makes this call. */
+static uint64_t unplaced_bytes(struct cg_cursor *frame, struct cg_cursor *callee) {
+    const struct cg_slots *outer = slots_of(frame), *inner = callee ? slots_of(callee) : outer;
+    if (!inner->count && !inner->has_exact_scopes && !cg_is_runtime_copy(inner->function))
+        return UINT64_MAX;
+    return cg_max(outer->unplaced_bytes, inner->unplaced_bytes);
 }
 
 static void name(struct cg_bounds *bounds, const struct variable *variable) {
@@ -123,31 +115,35 @@ enum cg_bounds_verdict cg_frame_judge(struct cg_cursor *frame, struct cg_cursor 
     const struct cg_slots *table = slots_of(frame);
     struct survey survey = {0};
     add_frame(&survey, frame, span->start);
-    if (!survey.tenant.slot && callee && callee->cfa)
+    if (callee && callee->cfa)
         add_frame(&survey, callee, span->start);
-    const struct variable *tenant = &survey.tenant;
-
-    bool scope_is_exact =
-        table->has_exact_scopes && tenant->slot && tenant->slot->tenure == CG_TENURE_IN_USE;
-    uintptr_t reach = scope_is_exact ? survey.reach_in_scope : survey.reach;
-    if (reach && !cg_span_passes(span, reach))
+    if (!cg_span_passes(span, survey.reach_in_scope))
+        return CG_BOUNDS_FIT;
+    enum cg_tenure tenure = survey.tenant.slot ? survey.tenant.slot->tenure : CG_TENURE_HINT;
+    if (tenure < CG_TENURE_DECLARED && !table->has_exact_scopes &&
+        !cg_span_passes(span, survey.reach))
         return CG_BOUNDS_FIT;
 
     uintptr_t room = end_of_room(frame, span->start);
     bool leaves_room = cg_span_passes(span, room);
-    if (tenant->slot && (leaves_room || surely_holds_slot(tenant, table->is_optimised, span) ||
-                         reaches_neighbour(frame, span, reach))) {
-        name(bounds, tenant);
+    if (!survey.tenant.slot)
+        return leaves_room ? cg_bounds_past_room(bounds, span, room, table->function)
+                           : CG_BOUNDS_UNKNOWN;
+    name(bounds, &survey.tenant);
+    if (leaves_room || tenure == CG_TENURE_SOLE || reaches_neighbour(frame, span, survey.reach))
         return CG_BOUNDS_PAST_VARIABLE;
-    }
-    return leaves_room ? cg_bounds_past_room(bounds, span, room, table->function)
-                       : CG_BOUNDS_UNKNOWN;
+    bool may_be_temporary = span->bytes <= unplaced_bytes(frame, callee);
+    if (tenure < (may_be_temporary ? CG_TENURE_DECLARED : CG_TENURE_VALUE))
+        return CG_BOUNDS_UNKNOWN;
+    /* Any temporary can be a source, but one that is filled must be named to be read. */
+    return span->is_write && !may_be_temporary && table->has_exact_scopes ? CG_BOUNDS_PAST_VARIABLE
+                                                                          : CG_BOUNDS_SUSPECTED;
 }
 
 bool cg_frame_describe(struct cg_cursor *frame, uintptr_t address, struct cg_bounds *bounds) {
     struct survey survey = {0};
     add_frame(&survey, frame, address);
-    if (!survey.tenant.slot || survey.tenant.slot->tenure == CG_TENURE_OUT_OF_SCOPE)
+    if (!survey.tenant.slot || survey.tenant.slot->tenure < CG_TENURE_DECLARED)
         return false;
     name(bounds, &survey.tenant);
     return true;

@@ -36,7 +36,7 @@ static inline enum cg_bounds_verdict cg_bounds_past_room(struct cg_bounds *bound
     return CG_BOUNDS_PAST_ROOM;
 }
 
-/* Whether the span lies within a variable of the frame, in any of its scopes. `fixed_end` gets the
+/* Whether the span lies within a variable of the frame that is in scope. `fixed_end` gets the
  * variable's end, or 0 if its place or size is worked out at run time. */
 bool cg_frame_surely_fits(struct cg_cursor *frame, const struct cg_span *span,
                           uintptr_t *fixed_end);
@@ -58,6 +58,9 @@ static inline bool cg_stack_find_frame(struct cg_cursor *frame, uintptr_t addres
             return false;
     return true;
 }
+
+/* These hand their caller's pointers to the driver, and never one to a local of their own. */
+bool cg_is_runtime_copy(const char *function);
 
 /* Judges a span in a thread's stack, given the program's innermost frame there. */
 enum cg_bounds_verdict cg_stack_judge(const struct cg_cursor *innermost,

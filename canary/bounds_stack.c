@@ -10,8 +10,7 @@ enum {
     RED_ZONE_BYTES = 128
 };
 
-/* These hand their caller's pointers to the driver, and never one to a local of their own. */
-static bool is_runtime_copy(const char *function) {
+bool cg_is_runtime_copy(const char *function) {
     static const char *const shapes[] = {
         "",           "2D",      "3D",        "Peer",      "3DPeer",      "ToSymbol",
         "FromSymbol", "ToArray", "FromArray", "2DToArray", "2DFromArray",
@@ -33,7 +32,7 @@ static bool is_inside_runtime_copy(struct cg_cursor frame, uintptr_t address) {
         const struct cg_slots *table = cg_symbols_slots(cg_unwind_instruction(&frame));
         if (table->count)
             break;
-        if (is_runtime_copy(table->function))
+        if (cg_is_runtime_copy(table->function))
             return address < frame.cfa;
         if (!cg_unwind_step(&frame))
             break;

@@ -166,9 +166,18 @@ static bool asan_objects(const struct cg_extent *extent, struct cg_block *block)
     return is_about_start && !cg_extent_fits(extent, block);
 }
 
+/* A suspected copy runs, and may do so in a hot loop. */
+static bool is_first_suspicion(const struct cg_finding *note) {
+    static _Atomic uintptr_t seen[1 << 8];
+    uintptr_t key = (uintptr_t)note->buffer.name * 31 + note->at;
+    _Atomic uintptr_t *place = &seen[cg_hash_bits(key, 8)];
+    return *place != key && atomic_exchange(place, key) != key;
+}
+
 CG_COLD static bool judge_variable(const struct cg_use *use, enum cg_bounds_verdict verdict,
                                    const struct cg_bounds *bounds) {
-    static const enum cg_problem problems[] = {[CG_BOUNDS_PAST_VARIABLE] = CG_COPY_PAST_END,
+    static const enum cg_problem problems[] = {[CG_BOUNDS_SUSPECTED] = CG_COPY_PAST_END,
+                                               [CG_BOUNDS_PAST_VARIABLE] = CG_COPY_PAST_END,
                                                [CG_BOUNDS_PAST_ROOM] = CG_COPY_PAST_ROOM,
                                                [CG_BOUNDS_RETURNED] = CG_COPY_OF_RETURNED,
                                                [CG_BOUNDS_READ_ONLY] = CG_COPY_TO_READ_ONLY};
@@ -176,12 +185,15 @@ CG_COLD static bool judge_variable(const struct cg_use *use, enum cg_bounds_verd
     bool may_span_variables = extent->pitch != extent->width &&
                               extent->pitch >= bounds->block.size &&
                               extent->width <= bounds->block.size;
-    if (verdict == CG_BOUNDS_PAST_VARIABLE && may_span_variables)
+    if (problems[verdict] == CG_COPY_PAST_END && may_span_variables)
         return true;
     struct cg_finding finding = cg_use_finding(use, problems[verdict], &bounds->block);
-    finding.is_address_of_pointer = verdict == CG_BOUNDS_PAST_VARIABLE && bounds->is_pointer;
-    cg_report(&finding);
-    return cg_suppression_was_used() && verdict != CG_BOUNDS_READ_ONLY;
+    finding.is_address_of_pointer = finding.problem == CG_COPY_PAST_END && bounds->is_pointer;
+    finding.strength = verdict == CG_BOUNDS_SUSPECTED ? CG_SUSPECTED : CG_PROVEN;
+    finding.stopped = !cg_is_note(&finding);
+    if (finding.stopped || is_first_suspicion(&finding))
+        cg_report(&finding);
+    return !finding.stopped || (cg_suppression_was_used() && verdict != CG_BOUNDS_READ_ONLY);
 }
 
 /* Memory that is neither the guarded heap's nor CUDA's. */
@@ -197,19 +209,21 @@ CG_NOINLINE static bool admit_other(const struct cg_use *use, struct cg_side *si
     }
     enum cg_bounds_verdict verdict = cg_bounds_judge(
         &use->call->caller, use->call->site, extent->start, extent->span, use->is_write, &bounds);
-    if (verdict > CG_BOUNDS_UNKNOWN && verdict != CG_BOUNDS_PAST_ROOM)
+    side->space = bounds.block.space;
+    if (verdict > CG_BOUNDS_SUSPECTED && verdict != CG_BOUNDS_PAST_ROOM)
         return judge_variable(use, verdict, &bounds);
 
     struct cg_block block;
     if (asan_objects(extent, &block))
-        return judge_misfit(use, &block);
-    if (verdict == CG_BOUNDS_PAST_ROOM)
+        return verdict == CG_BOUNDS_SUSPECTED
+                   ? judge_variable(use, CG_BOUNDS_PAST_VARIABLE, &bounds)
+                   : judge_misfit(use, &block);
+    if (verdict > CG_BOUNDS_UNKNOWN)
         return judge_variable(use, verdict, &bounds);
     if (verdict == CG_BOUNDS_ELSEWHERE)
         return admit_unbounded(use, side, is_watched);
     if (verdict == CG_BOUNDS_UNKNOWN && !is_watched && !cg_asan_is_present())
         cg_count(CG_COUNT_UNKNOWN_BOUNDS);
-    side->space = bounds.block.space;
     return true;
 }
 

@@ -46,6 +46,9 @@ void cg_word_copy(struct cg_text *text, const struct cg_finding *finding, const 
     if (finding->problem == CG_COPY_TO_READ_ONLY)
         cg_text_put(text, ", which is read-only");
     cg_text_put(text, ".\n");
+    if (finding->strength == CG_SUSPECTED && finding->buffer.space == CG_SPACE_STACK)
+        cg_text_put(text, "That is not proven: the compiler may have lent the variable's place to "
+                          "a larger object.\n");
     if (access->bytes > PTRDIFF_MAX)
         cg_text_put(text, "The size is a negative number, or its arithmetic overflowed.\n");
 }

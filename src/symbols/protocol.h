@@ -13,7 +13,7 @@
 #include "symbols/variables.h"
 
 enum {
-    CG_PROTOCOL_VERSION = 3,
+    CG_PROTOCOL_VERSION = 4,
     CG_MESSAGE_BYTES = 128 * 1024,
     CG_NAME_BYTES = 1024,            /* of a frame's name, with its NUL */
     CG_LINKER_NAME_BYTES = 16 * 1024 /* of a name to demangle, and of the answer */

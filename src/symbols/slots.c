@@ -36,8 +36,8 @@ static bool read_formula(struct cg_message *reply, struct cg_formula *formula) {
 /* A table with a slot missing could condemn a sound copy, so it is all or nothing. */
 static void read_table(struct cg_message *reply, struct cg_slots *table) {
     table->function = cg_helper_keep_text(reply);
-    table->is_optimised = cg_message_number(reply);
     table->has_exact_scopes = cg_message_number(reply);
+    table->unplaced_bytes = cg_message_number(reply);
     uint64_t count = cg_message_number(reply);
     struct cg_slot *slots =
         count && count < CG_MESSAGE_BYTES ? cg_arena_alloc(count * sizeof *slots) : NULL;
@@ -47,8 +47,6 @@ static void read_table(struct cg_message *reply, struct cg_slots *table) {
         if (!read_formula(reply, &slot->address) || !read_formula(reply, &slot->size))
             return;
         slot->tenure = cg_message_number(reply);
-        slot->is_nested = cg_message_number(reply);
-        slot->is_used_plainly = cg_message_number(reply);
         slot->names = cg_helper_keep_names(reply);
     }
     table->slots = slots;

@@ -41,9 +41,10 @@ struct cg_formula {
 enum cg_tenure {
     CG_TENURE_HINT, /* the place may be a part of some other object */
     CG_TENURE_OUT_OF_SCOPE,
-    CG_TENURE_NOT_YET_USED,
-    CG_TENURE_DECLARED, /* and the source does not tell whether it was used */
-    CG_TENURE_IN_USE,
+    CG_TENURE_UNDECLARED, /* in scope, but declared on a later line */
+    CG_TENURE_VALUE,      /* gcc follows a variable's value into any object that holds it */
+    CG_TENURE_DECLARED,
+    CG_TENURE_SOLE, /* the slot cannot have been shared */
 };
 
 struct cg_variable_names {
@@ -54,16 +55,16 @@ struct cg_variable_names {
 struct cg_slot {
     struct cg_formula address, size;
     enum cg_tenure tenure;
-    bool is_nested;       /* in a block or an inlined function */
-    bool is_used_plainly; /* by the very call at the instruction, outside any branch */
     struct cg_variable_names names;
 };
 
 /* The variables of every scope of a physical function, as seen from one instruction. */
 struct cg_slots {
     const char *function;
-    bool is_optimised;
     bool has_exact_scopes; /* the call here was not merged with one of another scope */
+    /* The largest object with no known place that the function, or its call here, can name: one
+     * that is returned, referred to, or has lost its location. */
+    uint64_t unplaced_bytes;
     size_t count;
     const struct cg_slot *slots;
 };
@@ -76,7 +77,7 @@ struct cg_global {
     uintptr_t start, end;
     bool is_object;
     bool is_constant;
-    bool is_open_ended; /* its type ends in a flexible array */
+    bool is_open_ended; /* its type ends in a flexible array, or could not be read */
     bool starts_region; /* a linker's label, such as __bss_start, has the same address */
     struct cg_variable_names names;
 };

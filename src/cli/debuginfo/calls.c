@@ -1,14 +1,11 @@
 #include "cli/debuginfo/calls.h"
 
-#include "cli/debuginfo/formula.h"
 #include "cli/debuginfo/scopes.h"
 #include "cli/debuginfo/symbol_table.h"
 #include <dwarf.h>
-#include <string.h>
 
 enum {
-    MAX_NESTING = 256,
-    LARGEST_DIRECTION = 4
+    MAX_NESTING = 256
 };
 
 /* DWARF 5 gave standard names to what had been GNU's extensions. */
@@ -37,48 +34,14 @@ static bool find_call(Dwarf_Die *scope, Dwarf_Addr return_address, Dwarf_Die *ca
     return false;
 }
 
-static uint64_t largest_constant_argument(Dwarf_Die *call) {
-    Dwarf_Die argument;
-    int64_t largest = 0;
-    for (int end = dwarf_child(call, &argument); !end;
-         end = dwarf_siblingof(&argument, &argument)) {
-        Dwarf_Attribute value;
-        Dwarf_Op *ops;
-        size_t length;
-        if (!either(&argument, DW_AT_call_value, DW_AT_GNU_call_site_value, &value) ||
-            dwarf_getlocation(&value, &ops, &length) != 0)
-            continue;
-        struct cg_draft draft = {0};
-        cg_draft_address(&draft, NULL, ops, length);
-        if (cg_draft_is_constant(&draft))
-            largest = cg_max(largest, draft.terms[0].operand);
-    }
-    return largest;
-}
-
 static bool origin_of(Dwarf_Die *call, Dwarf_Die *origin) {
     Dwarf_Attribute link;
     return dwarf_formref_die(either(call, DW_AT_call_origin, DW_AT_abstract_origin, &link), origin);
 }
 
-static bool is_plain_copy(Dwarf_Die *call) {
-    static const char *const copies[] = {"cudaMemcpy", "cudaMemcpy_ptds", "cudaMemcpyAsync",
-                                         "cudaMemcpyAsync_ptsz"};
-    Dwarf_Die origin;
-    const char *name = origin_of(call, &origin) ? dwarf_diename(&origin) : NULL;
-    for (size_t i = 0; name && i < CG_COUNT(copies); i++)
-        if (strcmp(name, copies[i]) == 0)
-            return true;
-    return false;
-}
-
-struct cg_call_constants cg_constants_of_call(Dwarf_Die *function, Dwarf_Addr return_address) {
+bool cg_function_called(Dwarf_Die *function, Dwarf_Addr return_address, Dwarf_Die *callee) {
     Dwarf_Die call;
-    if (!find_call(function, return_address, &call, 0))
-        return (struct cg_call_constants){0};
-    uint64_t largest = largest_constant_argument(&call);
-    bool is_size = largest > LARGEST_DIRECTION && is_plain_copy(&call);
-    return (struct cg_call_constants){largest, is_size ? largest : 0};
+    return find_call(function, return_address, &call, 0) && origin_of(&call, callee);
 }
 
 /* A function of another unit, or one that is also inlined, has its code under another entry. */
@@ -112,9 +75,9 @@ static size_t count_tail_calls(Dwarf_Die *scope, Dwarf_Die *last, int depth) {
 bool cg_sole_tail_call_below(const struct cg_object *object, Dwarf_Die *function,
                              Dwarf_Addr return_address, struct cg_tail_call *tail) {
     Dwarf_Die call, callee;
-    if (!find_call(function, return_address, &call, 0) || !origin_of(&call, &callee) ||
-        !find_body(object, &callee) || count_tail_calls(&callee, &call, 0) != 1 ||
-        !origin_of(&call, &tail->target) || tail->target.addr == callee.addr)
+    if (!cg_function_called(function, return_address, &callee) || !find_body(object, &callee) ||
+        count_tail_calls(&callee, &call, 0) != 1 || !origin_of(&call, &tail->target) ||
+        tail->target.addr == callee.addr)
         return false;
     Dwarf_Attribute attribute;
     if (dwarf_formaddr(dwarf_attr(&call, DW_AT_call_pc, &attribute), &tail->end) == 0)

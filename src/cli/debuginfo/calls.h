@@ -3,13 +3,8 @@
 
 #include "cli/debuginfo/object.h"
 
-struct cg_call_constants {
-    uint64_t largest;    /* of its constant arguments, or 0 */
-    uint64_t copy_bytes; /* if it is a plain cudaMemcpy of a constant size above 4 bytes; else 0 */
-};
-
-/* Of the call in `function` that returns there; zeros if it is not described. */
-struct cg_call_constants cg_constants_of_call(Dwarf_Die *function, Dwarf_Addr return_address);
+/* The target of the call in `function` that returns there; false if it is not described. */
+bool cg_function_called(Dwarf_Die *function, Dwarf_Addr return_address, Dwarf_Die *callee);
 
 struct cg_tail_call {
     Dwarf_Die target;

@@ -8,7 +8,8 @@ struct cg_compiler {
     bool is_gcc, is_optimised;
     /* It never presents a call that serves several scopes as belonging to one of them. */
     bool has_exact_scopes;
-    /* A smaller variable has its slot to itself. */
+    /* A variable of the function's outermost scope has its slot to itself, as has a smaller one. */
+    bool shares_no_outer_slot;
     uint64_t least_shared_bytes;
 };
 

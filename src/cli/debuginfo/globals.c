@@ -14,7 +14,7 @@ struct search {
     /* The largest object that holds the address; until there is one, the gap around it. */
     struct cg_global found;
     const char *symbol;
-    bool is_sanitized;
+    bool is_sanitized, is_cut_short;
     const struct cg_static *described;
 };
 
@@ -88,7 +88,7 @@ static void search_symbols(struct search *search, Elf *elf, GElf_Word table_type
 
 static void search_statics(struct search *search, const struct cg_object *object) {
     const struct cg_static *statics;
-    size_t count = cg_statics_of(object, &statics);
+    size_t count = cg_statics_of(object, &statics, &search->is_cut_short);
     for (size_t i = 0; i < count; i++)
         consider(search, statics[i].start, statics[i].size);
     for (size_t i = 0; i < count && search->found.is_object; i++)
@@ -119,7 +119,7 @@ static void put_names(struct cg_message *reply, const struct search *search) {
 
 static bool is_open_ended(const struct search *search) {
     if (!search->described)
-        return false;
+        return search->is_cut_short;
     Dwarf_Die type = search->described->variable;
     /* A symbol larger than the type has counted the array in. */
     return search->described->size == search->found.end - search->found.start &&

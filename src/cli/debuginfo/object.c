@@ -88,8 +88,6 @@ const struct cg_object *cg_object_of(const struct cg_module_identity *module, in
     *object = (struct cg_object){.next = objects, .number = module->number};
     objects = object;
     open_own_file(&object->file, module, process_id);
-    if (object->file.elf)
-        (void)fstat(object->file.descriptor, &object->status);
     object->units = cg_units_read(object->file.elf);
     if (!object->units &&
         (open_by_build_id(&object->debug_file, module) || open_by_link(object, module)))

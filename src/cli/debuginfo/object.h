@@ -4,7 +4,6 @@
 #include "cli/debuginfo/units.h"
 #include "cli/elf_file.h"
 #include "symbols/protocol.h"
-#include <sys/stat.h>
 
 struct cg_object {
     struct cg_object *next;
@@ -12,7 +11,6 @@ struct cg_object {
     /* Any of these may be missing: a file is opened only if it matches the loaded module. */
     struct cg_elf_file file, debug_file;
     struct cg_units *units;
-    struct stat status; /* of its own file; zero if that is missing */
 };
 
 /* Opens the files at the first call for a module, and keeps them. */

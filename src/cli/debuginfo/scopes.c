@@ -12,7 +12,6 @@ enum {
 struct scope {
     Dwarf_Die entry;
     long outer; /* an index */
-    bool has_code;
 };
 
 /* The scopes are in the order of their entries. */
@@ -21,6 +20,7 @@ struct outline {
     Dwarf_CU *unit;
     struct scope *scopes;
     size_t count;
+    struct cg_ranges functions;
 };
 
 static struct outline *outlines;
@@ -28,10 +28,6 @@ static struct outline *outlines;
 static bool lends_its_name(int tag) {
     return tag == DW_TAG_subprogram || tag == DW_TAG_namespace || tag == DW_TAG_module ||
            tag == DW_TAG_class_type || tag == DW_TAG_structure_type || tag == DW_TAG_union_type;
-}
-
-static bool has_code(Dwarf_Die *entry) {
-    return dwarf_hasattr(entry, DW_AT_low_pc) || dwarf_hasattr(entry, DW_AT_ranges);
 }
 
 static void add_children(struct outline *outline, Dwarf_Die *parent, long outer, int depth) {
@@ -44,14 +40,13 @@ static void add_children(struct outline *outline, Dwarf_Die *parent, long outer,
             add_children(outline, &child, outer, depth + 1);
         } else if (lends_its_name(tag)) {
             outline->scopes = cg_grown(outline->scopes, outline->count, sizeof *outline->scopes);
-            outline->scopes[outline->count++] =
-                (struct scope){child, outer, tag == DW_TAG_subprogram && has_code(&child)};
+            outline->scopes[outline->count++] = (struct scope){child, outer};
             add_children(outline, &child, (long)outline->count - 1, depth + 1);
         }
     } while (dwarf_siblingof(&child, &child) == 0);
 }
 
-static const struct outline *outline_around(Dwarf_Die *entry) {
+static struct outline *outline_around(Dwarf_Die *entry) {
     for (struct outline *outline = outlines; outline; outline = outline->next)
         if (outline->unit == entry->cu)
             return outline;
@@ -73,13 +68,14 @@ bool cg_scope_function_at(const struct cg_units *units, Dwarf_Die *unit, Dwarf_A
         type == DW_UT_skeleton && split.addr)
         unit = &split;
 
-    const struct outline *outline = outline_around(unit);
-    for (size_t i = 0; i < outline->count; i++) {
-        *function = outline->scopes[i].entry;
-        if (outline->scopes[i].has_code && cg_units_entry_covers(units, function, address))
-            return true;
+    struct outline *outline = outline_around(unit);
+    if (!outline->functions.count) {
+        for (size_t i = 0; i < outline->count; i++)
+            if (dwarf_tag(&outline->scopes[i].entry) == DW_TAG_subprogram)
+                cg_ranges_add(&outline->functions, units, &outline->scopes[i].entry);
+        cg_ranges_sort(&outline->functions);
     }
-    return false;
+    return cg_ranges_find(&outline->functions, address, function);
 }
 
 static bool find_inlined(const struct cg_units *units, Dwarf_Die *scope, Dwarf_Addr address,

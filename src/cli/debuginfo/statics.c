@@ -17,6 +17,7 @@ struct index {
     const struct cg_object *object;
     struct cg_static *statics;
     size_t count;
+    bool is_cut_short;
 };
 
 static struct index *indexes;
@@ -70,13 +71,17 @@ static void fill(struct index *index, Dwarf *dwarf) {
     uint64_t deadline = cg_now_ns() + INDEXING_NS;
     Dwarf_Die unit, split;
     uint8_t type;
-    for (Dwarf_CU *at = NULL; cg_now_ns() < deadline &&
-                              dwarf_get_units(dwarf, at, &at, NULL, &type, &unit, &split) == 0;)
+    for (Dwarf_CU *at = NULL; dwarf_get_units(dwarf, at, &at, NULL, &type, &unit, &split) == 0;) {
+        index->is_cut_short = cg_now_ns() >= deadline;
+        if (index->is_cut_short)
+            return;
         if (unit.addr)
             add_children(index, type == DW_UT_skeleton && split.addr ? &split : &unit, NULL, 0);
+    }
 }
 
-size_t cg_statics_of(const struct cg_object *object, const struct cg_static **statics) {
+size_t cg_statics_of(const struct cg_object *object, const struct cg_static **statics,
+                     bool *is_cut_short) {
     struct index *index = indexes;
     while (index && index->object != object)
         index = index->next;
@@ -88,5 +93,6 @@ size_t cg_statics_of(const struct cg_object *object, const struct cg_static **st
             fill(index, cg_units_dwarf(object->units));
     }
     *statics = index->statics;
+    *is_cut_short = index->is_cut_short;
     return index->count;
 }

@@ -11,4 +11,5 @@ struct cg_static {
 };
 
 /* Indexes the module at the first call. Of a huge one, only what can be read in time. */
-size_t cg_statics_of(const struct cg_object *object, const struct cg_static **statics);
+size_t cg_statics_of(const struct cg_object *object, const struct cg_static **statics,
+                     bool *is_cut_short);

@@ -4,17 +4,16 @@
 #include <gelf.h>
 #include <stdlib.h>
 
-struct range {
+struct cg_range {
     Dwarf_Addr start, end;
-    Dwarf_Off unit;
+    Dwarf_Die entry;
 };
 
 struct cg_units {
     Dwarf *dwarf;
     /* Code that the linker dropped keeps its description, moved to address 0 or thereabouts. */
     Dwarf_Addr code_start;
-    struct range *ranges;
-    size_t count;
+    struct cg_ranges ranges;
 };
 
 static Dwarf_Addr start_of_code(Elf *elf) {
@@ -26,14 +25,43 @@ static Dwarf_Addr start_of_code(Elf *elf) {
     return start;
 }
 
-static void add_ranges(struct cg_units *units, Dwarf_Die *unit) {
+void cg_ranges_add(struct cg_ranges *ranges, const struct cg_units *units, Dwarf_Die *entry) {
     Dwarf_Addr base, start, end;
-    for (ptrdiff_t at = 0; (at = dwarf_ranges(unit, at, &base, &start, &end)) > 0;) {
-        if (start < units->code_start)
+    for (ptrdiff_t at = 0; (at = dwarf_ranges(entry, at, &base, &start, &end)) > 0;) {
+        if (start < units->code_start || start == end)
             continue;
-        units->ranges = cg_grown(units->ranges, units->count, sizeof *units->ranges);
-        units->ranges[units->count++] = (struct range){start, end, dwarf_dieoffset(unit)};
+        ranges->all = cg_grown(ranges->all, ranges->count, sizeof *ranges->all);
+        ranges->all[ranges->count++] = (struct cg_range){start, end, *entry};
     }
+}
+
+/* Several units may claim an inline function; the linker keeps the code of the first. */
+static int compare_ranges(const void *first, const void *second) {
+    const struct cg_range *one = first, *other = second;
+    if (one->start != other->start)
+        return one->start < other->start ? -1 : 1;
+    return (one->entry.addr < other->entry.addr) - (one->entry.addr > other->entry.addr);
+}
+
+void cg_ranges_sort(struct cg_ranges *ranges) {
+    if (ranges->count)
+        qsort(ranges->all, ranges->count, sizeof *ranges->all, compare_ranges);
+}
+
+bool cg_ranges_find(const struct cg_ranges *ranges, Dwarf_Addr address, Dwarf_Die *entry) {
+    size_t low = 0;
+    for (size_t high = ranges->count; low < high;) {
+        size_t middle = (low + high) / 2;
+        if (ranges->all[middle].start <= address)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    while (low && ranges->all[low - 1].end <= address)
+        low--;
+    if (low)
+        *entry = ranges->all[low - 1].entry;
+    return low;
 }
 
 struct cg_units *cg_units_read(Elf *elf) {
@@ -45,8 +73,9 @@ struct cg_units *cg_units_read(Elf *elf) {
     Dwarf_Die unit;
     for (Dwarf_CU *at = NULL; dwarf_get_units(dwarf, at, &at, NULL, NULL, &unit, NULL) == 0;)
         if (unit.addr)
-            add_ranges(units, &unit);
-    if (units->count)
+            cg_ranges_add(&units->ranges, units, &unit);
+    cg_ranges_sort(&units->ranges);
+    if (units->ranges.count)
         return units;
     dwarf_end(dwarf);
     free(units);
@@ -57,12 +86,8 @@ Dwarf *cg_units_dwarf(const struct cg_units *units) {
     return units->dwarf;
 }
 
-/* Several units may claim an inline function; the linker keeps the code of the first. */
 bool cg_unit_at(const struct cg_units *units, Dwarf_Addr address, Dwarf_Die *unit) {
-    for (const struct range *range = units->ranges; range < units->ranges + units->count; range++)
-        if (range->start <= address && address < range->end)
-            return dwarf_offdie(units->dwarf, range->unit, unit);
-    return false;
+    return cg_ranges_find(&units->ranges, address, unit);
 }
 
 bool cg_units_entry_covers(const struct cg_units *units, Dwarf_Die *entry, Dwarf_Addr address) {

@@ -7,6 +7,16 @@
 
 struct cg_units;
 
+/* Entries by the addresses of their code. Add them all and sort, before finding any. */
+struct cg_ranges {
+    struct cg_range *all;
+    size_t count;
+};
+
+void cg_ranges_add(struct cg_ranges *ranges, const struct cg_units *units, Dwarf_Die *entry);
+void cg_ranges_sort(struct cg_ranges *ranges);
+bool cg_ranges_find(const struct cg_ranges *ranges, Dwarf_Addr address, Dwarf_Die *entry);
+
 /* NULL if `elf` is NULL, or describes no code. */
 struct cg_units *cg_units_read(Elf *elf);
 
