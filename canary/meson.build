@@ -8,5 +8,6 @@ canary_sources = files(
   'exhaustion.c',
   'frames.c',
   'locals.c',
+  'stack_top.c',
 )
 canary_part = static_library('canary', canary_sources, kwargs: part_defaults)

@@ -4,6 +4,7 @@
 #include "base/unwind.h"
 #include "canary/exhaustion.h"
 #include "canary/locals.h"
+#include "canary/stack_top.h"
 #include "check/access.h"
 #include "check/locate.h"
 #include "check/sweep.h"
@@ -29,6 +30,8 @@ static bool explain_bad_return(const struct cg_crash *crash) {
 }
 
 bool cg_crash_find_cause(const struct cg_crash *crash) {
+    if (crash->has_address && cg_stack_top_explain(crash->context, crash->access.start))
+        return true;
     /* Damage first: a runaway loop faults far from the block that it started in. */
     struct cg_cursor frame;
     cg_unwind_from_signal(&frame, crash->context);

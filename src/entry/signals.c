@@ -3,6 +3,7 @@
 #include "asan/asan.h"
 #include "base/loader.h"
 #include "base/os.h"
+#include "canary/stack_top.h"
 #include "check/transfer.h"
 #include "entry/ending.h"
 #include "entry/fatal.h"
@@ -83,6 +84,7 @@ static void die_of(int number, siginfo_t *info) {
 }
 
 static void on_signal(int number, siginfo_t *info, void *context) {
+    cg_stack_top_repair();
     int saved = errno;
     if (cg_fatal_is_own_trap(number, info, context))
         return;

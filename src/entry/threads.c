@@ -3,6 +3,7 @@
 #include "asan/asan.h"
 #include "base/loader.h"
 #include "base/thread.h"
+#include "canary/stack_top.h"
 #include "entry/signal_mask.h"
 #include "entry/signal_stack.h"
 #include <errno.h>
@@ -19,6 +20,7 @@ void cg_thread_prepare(void) {
     cg_thread_learn_stack();
     cg_signal_stack_prepare();
     cg_signal_mask_prepare();
+    cg_stack_top_keep();
 }
 
 CG_NOINLINE static struct start begin_thread(struct start *handed) {

@@ -61,6 +61,7 @@ enum cg_strength {
     X(HANG,                   "hang",             hang) \
     X(FRAME_SMASHED,          "stack-smash",      smashed_frame) \
     X(RETURNED_TO_GARBAGE,    "stack-smash",      smashed_frame) \
+    X(RAN_OFF_STACK,          "stack-smash",      smashed_frame) \
     X(STACK_EXHAUSTED,        "stack-smash",      exhaustion) \
     X(LIBC_SAW_SMASH,         "stack-smash",      libc_abort) \
     X(LIBC_SAW_OVERRUN,       "overrun",          libc_abort) \

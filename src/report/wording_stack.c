@@ -11,6 +11,9 @@ void cg_word_smashed_frame(struct cg_text *text, const struct cg_finding *findin
     if (finding->problem == CG_FRAME_SMASHED)
         cg_text_format(text, "Host code overran the frame of %s: its %s was overwritten.\n",
                        function, finding->detail);
+    else if (finding->problem == CG_RAN_OFF_STACK)
+        cg_text_format(text, "%s overran a local, and wrote on to the top of the stack.\n",
+                       function);
     else
         cg_text_format(text, "The return address of %s was overwritten, and the return crashed.\n",
                        function);

@@ -5,7 +5,7 @@ from signal import SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGSEGV
 import pytest
 from harness import PLAIN_MODES, Harness, Mode
 from outcome import Expected
-from sources import scenarios
+from sources import PROGRAMS, scenarios
 
 FILE = "crashes.c"
 SIGNALS = {"segv": SIGSEGV, "bus": SIGBUS, "fpe": SIGFPE, "ill": SIGILL, "abrt": SIGABRT}
@@ -50,6 +50,17 @@ def test_stack_exhaustion(
     assert finding["at"][0]["name"] == function
     spellings = (str(limit_mib << 20), f"{limit_mib << 10} KiB", f"{limit_mib} MiB")
     assert any(run.says(limit) for limit in spellings)
+
+
+@pytest.mark.parametrize("name", ["off_the_top_in_main", "off_the_top_in_thread"])
+def test_loop_runs_off_the_stack(harness: Harness, mode: Mode, name: str) -> None:
+    # Linux delivers no signal to a thread whose area for restartable sequences is garbage.
+    settings = {"GLIBC_TUNABLES": "glibc.pthread.rseq=0"} if "thread" in name else {}
+    run = harness.execute(harness.build(FILE, mode), "bug", name, mode=mode, environment=settings)
+    finding = run.only_finding()
+    run.assert_facts(finding, Expected("stack-smash"))
+    lines = (PROGRAMS / FILE).read_text().splitlines()
+    assert lines[finding["at"][0]["line"] - 1].strip() == "out[i] = 1000;"
 
 
 @pytest.mark.parametrize("name", RECOVERING)

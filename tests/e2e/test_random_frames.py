@@ -1,5 +1,5 @@
-"""Random locals across compilers: no exact copy is stopped, and each longer one is stopped
-wherever debug information tells enough.
+"""Random locals across compilers: no exact copy is stopped, and each longer one is stopped or
+suspected wherever debug information tells enough.
 
 CUGUARD_TEST_FUNCTIONS and CUGUARD_TEST_SEED vary the programs; `pytest -s` shows the table.
 """
@@ -10,6 +10,7 @@ from contextlib import redirect_stdout
 from dataclasses import dataclass
 from io import StringIO
 from itertools import product
+from pathlib import Path
 
 import pytest
 from debug_places import names_with_fixed_place
@@ -29,7 +30,9 @@ class Tally:
     """Counts the longer copies by class."""
 
     copies: Counter[str]
+    suspected: Counter[str]
     misses: Counter[str]
+    wrongly_suspected: int
     wrongly_stopped: list[str]
 
 
@@ -49,6 +52,23 @@ def class_of(copy: Copy, placed: set[str], compiler: str, level: str) -> str:
     return "scope may be merged" if may_be_merged else KNOWN
 
 
+def results(
+    harness: Harness, program: Path, count: int, option: str
+) -> tuple[set[int], set[tuple[int, str]]]:
+    """The exact copies that were stopped, and the longer ones that were not."""
+    with redirect_stdout(StringIO()):
+        run = harness.execute(program, options=("halt_on_error=0", option))
+    assert run.status == FINDING_STATUS, f"{program}\n{run.stderr[-2000:]}"
+    rows = [[int(word) for word in line.split()[1:]] for line in run.stdout.splitlines()]
+    assert {number for number, *_ in rows} == set(range(count))
+    return {number for number, exact, *_ in rows if exact}, {
+        (number, direction)
+        for number, _, *errors in rows
+        for direction, error in zip(("up", "down"), errors, strict=True)
+        if not error
+    }
+
+
 def measure(harness: Harness, seed: int, compiler: str, level: str, version: str) -> Tally:
     needs_program(compiler)
     text, copies = generate(seed, FUNCTIONS)
@@ -56,23 +76,15 @@ def measure(harness: Harness, seed: int, compiler: str, level: str, version: str
     source.write_text(text)
     flags = ("-w", "-U_FORTIFY_SOURCE", level, version)
     program = harness.link("frames", *flags, source, driver=compiler)
-    with redirect_stdout(StringIO()):
-        run = harness.execute(program, options=("halt_on_error=0",))
-    assert run.status == FINDING_STATUS, f"{program}\n{run.stderr[-2000:]}"
-    rows = [[int(word) for word in line.split()[1:]] for line in run.stdout.splitlines()]
-    assert {number for number, *_ in rows} == set(range(len(copies)))
-    refused = {number for number, exact, *_ in rows if exact}
-    missed = {
-        (number, direction)
-        for number, _, *results in rows
-        for direction, result in zip(("up", "down"), results, strict=True)
-        if not result
-    }
+    refused, passed = results(harness, program, len(copies), "strict=0")
+    doubted, missed = results(harness, program, len(copies), "strict=1")
     placed = names_with_fixed_place(program)
     classes = [class_of(copy, placed, compiler, level) for copy in copies]
     return Tally(
         Counter(2 * classes),
+        Counter(classes[number] for number, _ in passed - missed),
         Counter(classes[number] for number, _ in missed),
+        len(doubted),
         [f"{source}: copy {number}, {copies[number]}" for number in sorted(refused)],
     )
 
@@ -92,7 +104,9 @@ def test_every_exact_copy_passes(tallies: dict[tuple[str, ...], Tally]) -> None:
 def show_share(title: str, tallies: list[Tally], classes: set[str]) -> None:
     copies = sum(tally.copies[name] for tally in tallies for name in classes)
     missed = sum(tally.misses[name] for tally in tallies for name in classes)
-    print(f"{title:26} {1 - missed / max(copies, 1):6.1%} of {copies:4} stopped, {missed} missed")
+    suspected = sum(tally.suspected[name] for tally in tallies for name in classes)
+    stopped = copies - suspected - missed
+    print(f"{title:26} {copies:4}: {stopped} stopped, {suspected} suspected, {missed} missed")
 
 
 def test_longer_copies_are_stopped(tallies: dict[tuple[str, ...], Tally]) -> None:
@@ -105,5 +119,7 @@ def test_longer_copies_are_stopped(tallies: dict[tuple[str, ...], Tally]) -> Non
         show_share(name, everything, {name})
     show_share("all named locals", everything, classes - {TEMPORARY})
     show_share("all", everything, classes)
+    print(f"exact copies suspected: {sum(tally.wrongly_suspected for tally in everything)}")
+    assert not any(t.suspected[KNOWN] for b, t in tallies.items() if b[:2] == ("clang++", "-O0"))
     assert all(tally.copies[KNOWN] for tally in everything)
     assert {b: each.misses[KNOWN] for b, each in tallies.items() if each.misses[KNOWN]} == {}

@@ -11,6 +11,7 @@ from outcome import Expected, Outcome
 from sources import PROGRAMS, scenarios
 
 FILE = "variables.c"
+STRICT = ("strict=1",)
 UNOPTIMISED = Mode("gcc_O0_dwarf4", flags=("-O0", "-gdwarf-4"))
 CLANG = Mode("clang_O2", "clang", "clang++", flags=("-O2", "-g"))
 MODES = [LINK, PRELOAD, UNOPTIMISED, CLANG]
@@ -81,18 +82,34 @@ def test_unrecorded_place_is_bounded_by_the_frame(harness: Harness, mode: Mode, 
 
 @pytest.mark.parametrize(("mode", "name"), RECORDED, ids=str)
 def test_variable_is_named(harness: Harness, mode: Mode, name: str) -> None:
-    run = harness.run(FILE, name, mode=mode)
+    # Where the compiler shares slots, an upload is only suspected.
+    run = harness.run(FILE, name, mode=mode, options=STRICT * (name == "array_as_source"))
     assert_names(run, VARIABLES[name])
     run.assert_lines(run.only_finding(), scenarios(FILE)[name])
     words = run.only_finding()["message"] + run.only_finding().get("advice", "")
     assert (f"&{VARIABLES[name].name}" in words) == (name == "address_of_pointer")
 
 
-def test_constant_size_is_not_hidden_by_a_shared_slot(harness: Harness) -> None:
+def test_shared_slot_is_a_suspicion(harness: Harness) -> None:
     mode = Mode("gcc_O2_protected", flags=("-O2", "-g", "-fstack-protector-strong"))
     run = harness.run(FILE, "after_larger_scope", mode=mode)
+    run.assert_silent(but_for_notes=("transfer-overrun",))
+    (note,) = run.suspicions
+    assert (note["buffer"]["name"], bool(note.get("stopped"))) == ("norm", False)
+    run = harness.run(FILE, "after_larger_scope", mode=mode, options=STRICT)
     assert_names(run, Variable("norm", "float", "run_after_larger_scope", 4, 4))
     harness.run(FILE, *scenarios(FILE), mode=mode, variant="fixed").assert_silent()
+
+
+def test_link_time_optimisation_keeps_each_files_level(harness: Harness) -> None:
+    mode = Mode("gcc_lto", flags=("-O0", "-g", "-flto", "-fno-stack-protector"))
+    program = harness.build(FILE, mode, ("-g", "-O2", "-flto"))
+    assert_names(harness.execute(program, "bug", "array_as_source"), VARIABLES["array_as_source"])
+
+
+def test_unreadable_split_unit_is_counted(harness: Harness) -> None:
+    mode = Mode("clang_single", "clang", "clang++", flags=("-O0", "-g", "-gsplit-dwarf=single"))
+    assert_counted_as_unknown(harness.run(FILE, "array", mode=mode, variant="fixed"))
 
 
 @pytest.mark.parametrize("mode", MODES + NO_DEBUG_MODES, ids=str)
@@ -169,7 +186,7 @@ def test_fortran(harness: Harness, variable: Variable, level: str) -> None:
     flags = ("-g", level, "-fstack-arrays", "-fno-inline", f"-J{harness.folder}")
     program = harness.link("fortran", *flags, PROGRAMS / "variables.f90", driver="gfortran")
     harness.execute(program, "fixed", variable.name).assert_silent()
-    run = harness.execute(program, "bug", variable.name)
+    run = harness.execute(program, "bug", variable.name, options=STRICT * (level == "-O2"))
     if (variable.name, level) == ("column", "-O2"):
         assert_counted_as_unknown(run)
     else:

@@ -99,6 +99,32 @@ SCENARIO(huge_frame) {
     hold_huge_array();
 }
 
+static void *fill_weights(void *unused) {
+    int weights[16];
+    volatile int *volatile start = weights;
+    volatile int *out = start;
+    for (size_t i = 0, count = pick(1 << 30, 16); i < count; i++)
+        out[i] = 1000;
+    return unused;
+}
+
+SCENARIO(off_the_top_in_main) {
+    fill_weights(NULL);
+}
+
+/* The stack is the test's own, so that what lies above it is known. */
+SCENARIO(off_the_top_in_thread) {
+    size_t bytes = 1 << 20;
+    char *stack = mmap(NULL, bytes + PAGE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    OK(mprotect(stack, bytes, PROT_READ | PROT_WRITE));
+    pthread_t worker;
+    pthread_attr_t attributes;
+    OK(pthread_attr_init(&attributes));
+    OK(pthread_attr_setstack(&attributes, stack, bytes));
+    OK(pthread_create(&worker, &attributes, fill_weights, NULL));
+    OK(pthread_join(worker, NULL));
+}
+
 static void say_handled(void) {
     if (write(STDOUT_FILENO, "handled\n", 8) != 8)
         _exit(EXIT_FAILURE);

@@ -1,5 +1,7 @@
 // Correct copies from objects that a compiler puts in the slot of a smaller, named variable.
+#define NDEBUG
 #include <array>
+#include <cassert>
 #include <cstdlib>
 #include <cuda_runtime_api.h>
 
@@ -20,7 +22,6 @@ template <size_t bytes> APART std::array<char, bytes> make() {
 
 template <size_t bytes> APART void used_later() {
     char named[40];
-    // An edit may land here.
     store(make<bytes>().data(), bytes);
     store(named, sizeof named);
 }
@@ -102,7 +103,31 @@ template <size_t bytes> APART void merged_with_outermost(size_t wanted) {
         store(small, wanted);
 }
 
+APART void load(void *to, size_t bytes) {
+    if (cudaMemcpy(to, device, bytes, cudaMemcpyDeviceToHost) != cudaSuccess)
+        std::exit(1);
+}
+
+template <size_t bytes> APART std::array<char, bytes> download() {
+    std::array<char, bytes> result;
+    load(&result, bytes);
+    return result;
+}
+
+template <size_t bytes> APART void fill(std::array<char, bytes> &&into) {
+    load(&into, bytes);
+}
+
+template <size_t bytes> APART void filled_temporaries() {
+    char named[40];
+    assert(named[0] == 0);
+    no = download<bytes>()[0] && no;
+    fill<bytes>({});
+    load(named, sizeof named);
+}
+
 template <size_t bytes> void run_all() {
+    filled_temporaries<bytes>();
     used_later<bytes>();
     used_in_other_branch<bytes>();
     used_before_return<bytes>();

@@ -39,7 +39,7 @@ SCENARIO(after_larger_scope) {
     if (fixed)
         OK(download(&norm, sizeof norm));
     else
-        TRY(cudaMemcpy(&norm, device, sizeof(double), DOWN)); // @here
+        OK(cudaMemcpy(&norm, device, sizeof(double), DOWN)); // @here
 }
 
 SCENARIO(array) {
