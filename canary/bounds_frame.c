@@ -100,7 +100,9 @@ static bool reaches_neighbour(struct cg_cursor *frame, const struct cg_span *spa
 /* The most that a temporary in the frame can hold for the code that makes this call. */
 static uint64_t unplaced_bytes(struct cg_cursor *frame, struct cg_cursor *callee) {
     const struct cg_slots *outer = slots_of(frame), *inner = callee ? slots_of(callee) : outer;
-    if (!inner->count && !inner->has_exact_scopes && !cg_is_runtime_copy(inner->function))
+    if (cg_is_runtime_copy(inner->function))
+        return outer->unplaced_bytes;
+    if (!inner->count && !inner->has_exact_scopes)
         return UINT64_MAX;
     return cg_max(outer->unplaced_bytes, inner->unplaced_bytes);
 }

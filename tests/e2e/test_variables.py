@@ -101,6 +101,12 @@ def test_shared_slot_is_a_suspicion(harness: Harness) -> None:
     harness.run(FILE, *scenarios(FILE), mode=mode, variant="fixed").assert_silent()
 
 
+def test_download_is_proven_despite_the_stack_protector(harness: Harness) -> None:
+    mode = Mode("gcc_O1_protected", flags=("-g", "-fstack-protector-strong"))
+    run = harness.run(FILE, "after_larger_scope", mode=mode)
+    assert_names(run, Variable("norm", "float", "run_after_larger_scope", 4, 4))
+
+
 def test_link_time_optimisation_keeps_each_files_level(harness: Harness) -> None:
     mode = Mode("gcc_lto", flags=("-O0", "-g", "-flto", "-fno-stack-protector"))
     program = harness.build(FILE, mode, ("-g", "-O2", "-flto"))
