@@ -108,7 +108,8 @@ def test_download_is_proven_despite_the_stack_protector(harness: Harness) -> Non
 
 
 def test_link_time_optimisation_keeps_each_files_level(harness: Harness) -> None:
-    mode = Mode("gcc_lto", flags=("-O0", "-g", "-flto", "-fno-stack-protector"))
+    flags = ("-O0", "-g", "-flto", "-fno-stack-protector", f"-fdebug-prefix-map={PROGRAMS}=/absent")
+    mode = Mode("gcc_lto", flags=flags)
     program = harness.build(FILE, mode, ("-g", "-O2", "-flto"))
     assert_names(harness.execute(program, "bug", "array_as_source"), VARIABLES["array_as_source"])
 
@@ -168,7 +169,8 @@ def test_separate_debug_file(harness: Harness, name: str) -> None:
 def test_library_replaced_by_another(
     harness: Harness, name: str, function: str | None, lengths: tuple[int, int]
 ) -> None:
-    command = ("gcc", "-g", "-O1", "-shared", "-fPIC", PROGRAMS / "variables_plugin.c")
+    flags = ("-g", "-O1", "-fno-stack-protector", "-shared", "-fPIC")
+    command = ("gcc", *flags, PROGRAMS / "variables_plugin.c")
     first, second = (harness.make("plugin.so", *command, f"-DLENGTH={n}") for n in lengths)
     libraries = {"FIRST_LIBRARY": str(first), "SECOND_LIBRARY": str(second)}
     host = harness.build("variables_host.c")
