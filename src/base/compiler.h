@@ -1,6 +1,7 @@
 /* Attributes and small arithmetic that every module uses. */
 #pragma once
 
+#include <stdatomic.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -19,6 +20,9 @@
 
 /* Initial-exec TLS never calls malloc. A late dlopen has little of it: keep to a few words. */
 #define CG_THREAD_LOCAL _Thread_local __attribute__((tls_model("initial-exec")))
+
+/* For an atomic that orders nothing else. An assignment would cost a fence. */
+#define CG_STORE(variable, value) atomic_store_explicit(&(variable), value, memory_order_relaxed)
 
 #define CG_CACHE_LINE 64
 #define CG_KIB ((size_t)1 << 10)

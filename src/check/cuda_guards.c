@@ -29,12 +29,10 @@ static bool is_cheap(const struct cg_cuda_block *record) {
 }
 
 CG_INLINE void mark_whole(const struct cg_call *call, struct cg_cuda_block *record) {
-    record->whole.entry = call->entry;
-    record->whole.site = call->site;
-    record->whole.moment = cg_moment_now();
-    record->kernels_were_idle = cg_launch_log_is_idle();
+    cg_sighting_set(&record->whole, call->entry, call->site, cg_moment_now());
+    CG_STORE(record->kernels_were_idle, cg_launch_log_is_idle());
     if (record->given_count && cg_order_is_complete(record->given_stream, record->given_moment))
-        record->given_count = 0;
+        CG_STORE(record->given_count, 0);
 }
 
 bool cg_cuda_guards_write(const struct cg_call *call, struct cg_cuda_block *model) {
@@ -231,18 +229,21 @@ void cg_cuda_guards_before_launch(const struct cg_call *call, struct cg_cuda_blo
 void cg_cuda_guards_given(struct cg_cuda_block *record, const struct cg_launch_site *launch) {
     if (record->given_moment == launch->last)
         return; /* twice among one launch's arguments */
-    record->given_moment = launch->last;
-    record->given_stream = launch->stream;
+    CG_STORE(record->given_moment, launch->last);
+    CG_STORE(record->given_stream, launch->stream);
     unsigned count = record->given_count;
     for (unsigned i = 0; i < cg_min(count, CG_GIVEN_LAUNCHES); i++) {
         if (record->given[i].site == launch->site && record->given[i].kernel == launch->kernel) {
-            record->given[i].count++;
+            CG_STORE(record->given[i].count, record->given[i].count + 1);
             return;
         }
     }
-    if (count < CG_GIVEN_LAUNCHES)
-        record->given[count] = (struct cg_given_launch){launch->kernel, launch->site, 1};
-    record->given_count = (unsigned)cg_min(count + 1, CG_GIVEN_LAUNCHES + 1);
+    if (count < CG_GIVEN_LAUNCHES) {
+        CG_STORE(record->given[count].kernel, launch->kernel);
+        CG_STORE(record->given[count].site, launch->site);
+        CG_STORE(record->given[count].count, 1);
+    }
+    CG_STORE(record->given_count, (unsigned)cg_min(count + 1, CG_GIVEN_LAUNCHES + 1));
 }
 
 void cg_cuda_guards_after_wait(const struct cg_call *call) {

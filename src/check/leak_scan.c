@@ -300,8 +300,10 @@ bool cg_leak_scan_locked(const struct cg_scan_request *request) {
     } else {
         read_host_memory(request, deadline_ns);
     }
-    if (!scan.has_failed)
+    if (!scan.has_failed) {
+        cg_count(CG_COUNT_LEAK_SCANS);
         count_losses();
+    }
     cg_leak_blocks_release(&scan.blocks);
     return !scan.has_failed;
 }

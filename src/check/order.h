@@ -26,11 +26,11 @@ struct cg_traffic {
 
 struct cg_stream {
     struct cg_map_node node;
-    struct cg_context *context;
-    bool is_blocking;             /* ordered against the legacy stream, or that stream itself */
+    struct cg_context *_Atomic context;
+    _Atomic bool is_blocking;     /* ordered against the legacy stream, or that stream itself */
     _Atomic uint64_t done_before; /* work of an earlier moment is complete */
     _Atomic uint64_t latest;      /* the moment of its newest work */
-    uint64_t legacy_seen;
+    _Atomic uint64_t legacy_seen;
     struct cg_dependency *_Atomic oldest_dependency;
     struct cg_dependency *newest_dependency;
     unsigned dependency_count;

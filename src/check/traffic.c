@@ -16,7 +16,7 @@ static struct cg_traffic *traffic_of(struct cg_stream *stream) {
 
 void cg_traffic_copies(const struct cg_call *call, struct cg_stream *stream, uint64_t moment) {
     if (stream)
-        traffic_of(stream)->copy = (struct cg_sighting){call->entry, call->site, moment};
+        cg_sighting_set(&traffic_of(stream)->copy, call->entry, call->site, moment);
 }
 
 static size_t growth(const struct cg_pending_write *write, uintptr_t start, uintptr_t end) {
@@ -50,7 +50,7 @@ void cg_traffic_writes(struct cg_stream *stream, uint64_t moment, uintptr_t star
 void cg_traffic_gate(const struct cg_call *call, struct cg_stream *stream, uint64_t moment) {
     if (!stream)
         return;
-    traffic_of(stream)->gate = (struct cg_sighting){call->entry, call->site, moment};
+    cg_sighting_set(&traffic_of(stream)->gate, call->entry, call->site, moment);
     if (stream->is_blocking)
         atomic_store_explicit(&stream->context->latest_blocking_gate, moment, memory_order_relaxed);
 }

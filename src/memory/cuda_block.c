@@ -9,7 +9,7 @@ enum {
 
 struct list {
     struct cg_cuda_block *oldest, *newest;
-    struct cg_cuda_totals totals;
+    _Atomic size_t blocks, reserved_bytes, wasted_bytes;
 };
 
 static struct table {
@@ -26,15 +26,19 @@ static struct cg_range_index *index_of(const struct cg_cuda_block *record) {
     return record->kind == CG_CUDA_REGISTERED ? &table.registered : &table.allocated;
 }
 
+static void count(struct list *list, const struct cg_cuda_block *record, int sign) {
+    CG_STORE(list->blocks, list->blocks + sign);
+    CG_STORE(list->reserved_bytes, list->reserved_bytes + sign * record->reserved_bytes);
+    CG_STORE(list->wasted_bytes, list->wasted_bytes + sign * record->wasted_bytes);
+}
+
 static void append(struct cg_cuda_block *record) {
     struct list *list = &table.lists[record->state];
     record->next = NULL;
     record->previous = list->newest;
     *(list->newest ? &list->newest->next : &list->oldest) = record;
     list->newest = record;
-    list->totals.blocks++;
-    list->totals.reserved_bytes += record->reserved_bytes;
-    list->totals.wasted_bytes += record->wasted_bytes;
+    count(list, record, 1);
 }
 
 static void detach(struct cg_cuda_block *record) {
@@ -43,9 +47,7 @@ static void detach(struct cg_cuda_block *record) {
         table.round = record->next;
     *(record->previous ? &record->previous->next : &list->oldest) = record->next;
     *(record->next ? &record->next->previous : &list->newest) = record->previous;
-    list->totals.blocks--;
-    list->totals.reserved_bytes -= record->reserved_bytes;
-    list->totals.wasted_bytes -= record->wasted_bytes;
+    count(list, record, -1);
 }
 
 CG_HOT struct cg_cuda_block *cg_cuda_block_at(uintptr_t address) {
@@ -91,7 +93,7 @@ void cg_cuda_block_move_locked(struct cg_cuda_block *record, enum cg_cuda_state 
     record->state = state;
     append(record);
     struct list *gone = &table.lists[CG_CUDA_GONE];
-    if (gone->totals.blocks > REMEMBERED_BLOCKS)
+    if (gone->blocks > REMEMBERED_BLOCKS)
         cg_cuda_block_forget_locked(gone->oldest);
 }
 
@@ -106,7 +108,8 @@ struct cg_cuda_block *cg_cuda_blocks_next_in_round_locked(void) {
 }
 
 struct cg_cuda_totals cg_cuda_blocks_totals(enum cg_cuda_state state) {
-    return table.lists[state].totals;
+    const struct list *list = &table.lists[state];
+    return (struct cg_cuda_totals){list->blocks, list->reserved_bytes, list->wasted_bytes};
 }
 
 void cg_cuda_blocks_after_fork(void) {

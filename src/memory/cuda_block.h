@@ -23,17 +23,24 @@ enum cg_cuda_state {
     CG_CUDA_STATE_COUNT
 };
 
-/* A call of the program's, remembered for a later report. */
+/* A call of the program's, remembered for a later report. Threads may race to replace it. */
 struct cg_sighting {
-    const char *entry; /* NULL if there was none */
-    cg_site site;
-    uint64_t moment;
+    const char *_Atomic entry; /* NULL if there was none */
+    _Atomic cg_site site;
+    _Atomic uint64_t moment;
 };
 
+static inline void cg_sighting_set(struct cg_sighting *sighting, const char *entry, cg_site site,
+                                   uint64_t moment) {
+    CG_STORE(sighting->entry, entry);
+    CG_STORE(sighting->site, site);
+    CG_STORE(sighting->moment, moment);
+}
+
 struct cg_given_launch {
-    const char *kernel;
-    cg_site site;
-    uint32_t count;
+    const char *_Atomic kernel;
+    _Atomic cg_site site;
+    _Atomic uint32_t count;
 };
 
 enum {
@@ -51,23 +58,23 @@ struct cg_cuda_block {
     size_t reserved_bytes;
     size_t wasted_bytes; /* what the padding costs beyond its own size */
     void *owner;         /* the context, or a symbol's module */
-    bool kernels_may_reach;
+    _Atomic bool kernels_may_reach;
     bool is_write_combined; /* and so, slow to read */
     bool is_io_memory;      /* a read may have effects */
     bool ended_with_context;
 
-    struct cg_sighting whole; /* when its guards were last verified */
-    bool kernels_were_idle;   /* at that time */
+    struct cg_sighting whole;       /* when its guards were last verified */
+    _Atomic bool kernels_were_idle; /* at that time */
     uint64_t born;
     _Atomic unsigned protections; /* of its pages, by copies in flight */
-    unsigned slow_checks;
+    _Atomic unsigned slow_checks;
 
     /* The launches that were given the block since its guards were last verified after them. */
     struct cg_given_launch given[CG_GIVEN_LAUNCHES];
-    unsigned given_count;  /* of sites; those past the array's end are not kept */
-    uint64_t given_moment; /* of the latest */
-    struct cg_stream *given_stream;
-    bool was_whole_at_launch;
+    _Atomic unsigned given_count;  /* of sites; those past the array's end are not kept */
+    _Atomic uint64_t given_moment; /* of the latest */
+    struct cg_stream *_Atomic given_stream;
+    _Atomic bool was_whole_at_launch;
     struct cg_given_launch given_after_free;
 };
 

@@ -13,6 +13,7 @@
     X(LAUNCHES, "launches", NULL)                                                                  \
     X(FLIGHTS, "copies_watched_in_flight", NULL)                                                   \
     X(CUDA_BLOCKS, "cuda_blocks", NULL)                                                            \
+    X(LEAK_SCANS, "leak_scans", NULL)                                                              \
     X(OMITTED_NOTES, "notes_omitted", "notes too many to show")                                    \
     X(UNKNOWN_BOUNDS, "buffers_of_unknown_bounds", "copy buffers of unknown bounds")               \
     X(UNREAD_HEAP_GUARDS, "heap_guards_unread", "heap guards on protected or missing pages")       \

@@ -36,9 +36,13 @@ def test_race_names_copy_and_wait(harness: Harness, name: str, mode: Mode, exact
         assert run.says(scenario.place(mark))
 
 
-@pytest.mark.parametrize("name", ["waits_in_each_step", "never_waits"])
-def test_looks_for_leaks_keep_out_of_a_races_way(harness: Harness, name: str) -> None:
-    harness.run("look_timing.cu", name).assert_silent()
+@pytest.mark.parametrize("name", scenarios("short_window.cu"))
+def test_race_with_a_short_window(harness: Harness, name: str) -> None:
+    run = harness.run("short_window.cu", name)
+    run.assert_facts(run.only_finding(), RACE)
+    twin = harness.run("short_window.cu", name, variant="fixed")
+    twin.assert_silent()
+    assert (twin.summary["leak_scans"] > 0) == (name == "beside_leak_scans")
 
 
 @pytest.mark.parametrize("name", BATCHES)

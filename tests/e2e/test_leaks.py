@@ -47,7 +47,7 @@ def test_twins_are_silent(harness: Harness, mode: Mode) -> None:
 def test_memory_kept_until_exit_is_no_leak(harness: Harness, mode: Mode, name: str) -> None:
     run = harness.run(FILE, name, mode=mode)
     run.assert_silent()
-    assert run.of_type("note") == []
+    assert run.summary["leak_scans"] > 0 or name == "one_block"
 
 
 @pytest.mark.parametrize("mode", ASAN_MODES, ids=str)
@@ -86,7 +86,9 @@ def test_scan_that_cannot_list_the_threads_proves_nothing(harness: Harness) -> N
 @pytest.mark.parametrize("mode", [LINK, GCC_ASAN], ids=str)
 def test_pool_that_a_thread_rearranges_is_no_leak(harness: Harness, mode: Mode, name: str) -> None:
     """A note is allowed: on a busy machine, the scans may not prove that the pool was held."""
-    harness.run(FILE, name, mode=mode).assert_silent(but_for_notes=("leak",))
+    run = harness.run(FILE, name, mode=mode)
+    run.assert_silent(but_for_notes=("leak",))
+    assert run.summary["leak_scans"] > 0
 
 
 @pytest.mark.parametrize("space", ["heap", "device"])

@@ -1,6 +1,7 @@
 # Each entry: the name in test_NAME.c, and the parts of the library that it links.
 unit_tests = [
   ['bounds', [canary_part, symbols_part, base_part]],
+  ['calls', library_parts],
   ['extent', [check_part, base_part]],
   ['guard', [memory_part, base_part]],
   ['heap', [heap_part, memory_part, base_part]],
@@ -24,6 +25,8 @@ foreach entry : unit_tests
   program = executable('test_' + entry[0], 'test_' + entry[0] + '.c',
     include_directories: internal_includes,
     link_with: [unit_runner] + entry[1],
-    dependencies: [check, dependency('threads'), dependency('jansson')])
-  test(entry[0], program, protocol: 'tap', suite: 'unit', timeout: 300, depends: debuginfo_helper)
+    dependencies: [check, cuda_headers, dependency('threads'), dependency('jansson')])
+  test(entry[0], program, protocol: 'tap', suite: 'unit', timeout: 300,
+    depends: [debuginfo_helper, simulator_driver],
+    env: {'LD_LIBRARY_PATH': fs.parent(simulator_driver.full_path())})
 endforeach

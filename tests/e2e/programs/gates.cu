@@ -94,18 +94,18 @@ SCENARIO(filled_by_kernel) {
     require_uploaded(2);
 }
 
-// The simulator moves only when it is asked, so it is asked in a way that cuguard cannot see: by a
-// wait for the flag in another stream.
+// The simulator moves only when it is asked, so a thread asks it, past cuguard's dlsym.
 static void poll_flag() {
-    cudaStream_t other;
-    OK(cudaStreamCreateWithFlags(&other, cudaStreamNonBlocking));
-    if (simulator_export("cuguard_simulator_observe")) {
-        OK(cuStreamWaitValue32(other, (CUdeviceptr)flag, 1, CU_STREAM_WAIT_VALUE_EQ));
-        OK(cudaStreamSynchronize(other));
-    }
+    std::thread gpu([] {
+        if (!simulator_export("cuguard_simulator_observe"))
+            return;
+        auto find = (decltype(&dlsym))dlvsym(dlopen("libc.so.6", RTLD_NOW), "dlsym", "GLIBC_2.34");
+        void *wait = find(dlopen("libcuda.so.1", RTLD_NOW), "cuStreamSynchronize");
+        OK(((decltype(&cuStreamSynchronize))wait)(stream));
+    });
     while (!*flag) {
     }
-    OK(cudaStreamDestroy(other));
+    gpu.join();
 }
 
 SCENARIO(flag_written_by_stream) {
