@@ -137,9 +137,11 @@ enum cg_bounds_verdict cg_frame_judge(struct cg_cursor *frame, struct cg_cursor 
     bool may_be_temporary = span->bytes <= unplaced_bytes(frame, callee);
     if (tenure < (may_be_temporary ? CG_TENURE_DECLARED : CG_TENURE_VALUE))
         return CG_BOUNDS_UNKNOWN;
-    /* Any temporary can be a source, but one that is filled must be named to be read. */
-    return span->is_write && !may_be_temporary && table->has_exact_scopes ? CG_BOUNDS_PAST_VARIABLE
-                                                                          : CG_BOUNDS_SUSPECTED;
+    /* More room before any neighbour than alignment explains suggests a larger object. */
+    bool ends_in_padding = !cg_span_passes(span, survey.tenant.end + _Alignof(max_align_t) - 1);
+    return span->is_write && ends_in_padding && !may_be_temporary && table->has_exact_scopes
+               ? CG_BOUNDS_PAST_VARIABLE
+               : CG_BOUNDS_SUSPECTED;
 }
 
 bool cg_frame_describe(struct cg_cursor *frame, uintptr_t address, struct cg_bounds *bounds) {

@@ -81,8 +81,9 @@ void cg_local_enter(const struct cg_caller *caller, uintptr_t storage,
     cg_guard_init();
     fill_canaries(block);
     struct local *local = &locals->all[locals->count++];
+    /* The frame tells, not the storage, which ASan may keep off the stack. */
     *local = (struct local){*block, storage, frame.cfa, frame.function,
-                            !is_on_own_stack(storage) || !frame.cfa};
+                            !is_on_own_stack(caller->sp) || !frame.cfa};
     local->block.space = CG_SPACE_STACK;
     local->block.front_guard_bytes = local->block.back_guard_bytes = CANARY_BYTES;
     local->block.allocated = cg_site_of(caller, SITE_FRAMES);
@@ -94,7 +95,8 @@ static bool has_live_frame(const struct cg_caller *caller, const struct local *l
     cg_unwind_from_caller(&frame, caller);
     do {
         if (frame.cfa == local->cfa)
-            return frame.function == local->function && local->storage >= frame.sp;
+            return frame.function == local->function &&
+                   (local->storage >= frame.sp || !is_on_own_stack(local->storage));
     } while (cg_unwind_step(&frame));
     return false;
 }

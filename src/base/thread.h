@@ -18,6 +18,7 @@ enum cg_thread_slot {
     CG_SLOT_FAULT,
     CG_SLOT_SIGNAL_STACK,
     CG_SLOT_STACK_TOP,
+    CG_SLOT_ENVIRONMENT,
     CG_SLOT_COUNT
 };
 

@@ -3,6 +3,7 @@
 #include "base/intern.h"
 #include "base/options.h"
 #include "base/os.h"
+#include "base/thread.h"
 #include "report/family.h"
 #include "report/launcher.h"
 #include <alloca.h>
@@ -108,6 +109,27 @@ static void put_entry(struct cg_text *entry, const struct setting *setting, cons
                    *own ? ":" : "", is_first ? own : setting->value);
 }
 
+/* With room for the settings. The stack may be too small, and a child of vfork cannot free
+ * anything, so each thread keeps one mapping. */
+static char **copy_of(char *const *environment) {
+    struct {
+        char **entries;
+        size_t bytes;
+    } *room = cg_thread_storage(CG_SLOT_ENVIRONMENT, sizeof *room);
+    size_t count = 1;
+    while (environment[count - 1])
+        count++;
+    size_t bytes = (count + CG_COUNT(settings)) * sizeof *environment;
+    if (room && room->bytes < bytes) {
+        if (room->entries)
+            cg_pages_unmap(room->entries, room->bytes);
+        room->entries = cg_pages_map(bytes);
+        room->bytes = room->entries ? bytes : 0;
+    }
+    return room && room->entries ? memcpy(room->entries, environment, count * sizeof *environment)
+                                 : NULL;
+}
+
 int cg_inheritance_pass(const char *program, char *const *environment,
                         int (*start)(char *const *environment, const void *argument),
                         const void *argument) {
@@ -119,16 +141,12 @@ int cg_inheritance_pass(const char *program, char *const *environment,
         cg_launchers_name(CG_NEWS_UNCHECKED, program);
         return start(environment, argument);
     }
-    size_t count = 0;
-    while (given[count])
-        count++;
     char **completed = NULL;
     for (const struct setting *each = settings; each < settings + CG_COUNT(settings); each++) {
         if (!lacks(given, each))
             continue;
-        if (!completed)
-            completed = memcpy(alloca((count + CG_COUNT(settings) + 1) * sizeof *given), given,
-                               (count + 1) * sizeof *given);
+        if (!completed && !(completed = copy_of(given)))
+            break;
         const char *own = NULL;
         size_t at = find(completed, each->variable, &own);
         if (!own) {

@@ -142,8 +142,7 @@ static void finish_early(void) {
 /* For the ways out that run no exit handler. All are allowed in a signal handler, where a call of
  * the driver is not. */
 static void verify_guards(void) {
-    if (!is_bystander())
-        cg_sweep_host(&(struct cg_call){0});
+    cg_sweep_host(&(struct cg_call){0});
     if (cg_run.has_working_call && !is_driver_ending) {
         if (!cg_ending_is_in_handler() && cg_ending_may_call_driver())
             cg_sweep_cuda(&(struct cg_call){0});
@@ -165,7 +164,8 @@ static void before_sudden_exit(void) {
 static bool before_exec(void) {
     if (getpid() != process_id)
         return false;
-    verify_guards();
+    if (!is_bystander()) /* or each fork and exec would read all of the parent's heap */
+        verify_guards();
     cg_census_records_allow(false);
     bool was_open = cg_report_before_exec();
     cg_census_records_allow(!was_open);

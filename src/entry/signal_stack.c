@@ -33,10 +33,12 @@ static size_t ordinary_stack_bytes(const struct cg_thread *self) {
     return cg_min(self->stack_high - self->stack_low, is_limited ? limit.rlim_cur : SIZE_MAX);
 }
 
-/* Only what is used costs memory. The lowest page is a fence. */
+/* Only what is used costs memory. The lowest page is a fence, and MAP_GROWSDOWN keeps it all out of
+ * the limit on data. */
 static void enlarge(stack_t *stack, size_t bytes) {
-    long pages = syscall(SYS_mmap, NULL, bytes, (long)(PROT_READ | PROT_WRITE),
-                         (long)(MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK), -1L, 0L);
+    long pages = syscall(
+        SYS_mmap, NULL, bytes, (long)(PROT_READ | PROT_WRITE),
+        (long)(MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK | MAP_GROWSDOWN), -1L, 0L);
     if (stack->ss_sp)
         cg_pages_unmap(stack->ss_sp, stack->ss_size);
     *stack = pages == -1 ? (stack_t){0} : (stack_t){.ss_sp = (void *)pages, .ss_size = bytes};
@@ -51,10 +53,11 @@ void cg_signal_stack_prepare(void) {
         !(current.ss_flags & SS_DISABLE))
         return;
     stack_t *ours = cg_thread_storage(CG_SLOT_SIGNAL_STACK, sizeof *ours);
-    struct rlimit addresses; /* under a limit, the program may need them all */
-    if (!ours || getrlimit(RLIMIT_AS, &addresses) != 0 || addresses.rlim_cur != RLIM_INFINITY)
+    struct rlimit addresses; /* under a limit, the program may need nearly all */
+    if (!ours || getrlimit(RLIMIT_AS, &addresses) != 0)
         return;
-    size_t bytes = cg_align_up(ordinary_stack_bytes(cg_this_thread) + REPORT_BYTES, cg_page_size());
+    size_t room = cg_min(ordinary_stack_bytes(cg_this_thread), addresses.rlim_cur / 1024);
+    size_t bytes = cg_align_up(room + REPORT_BYTES, cg_page_size());
     if (ours->ss_size < bytes)
         enlarge(ours, bytes);
     if (ours->ss_sp)

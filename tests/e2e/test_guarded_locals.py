@@ -1,7 +1,7 @@
 """CUGUARD_LOCAL, in C, C++ and nvcc's host code."""
 
 import pytest
-from harness import GCC_ASAN, LINK, Harness, Mode
+from harness import ASAN_MODES, GCC_ASAN, LINK, Harness, Mode
 from outcome import Expected
 from sources import scenarios
 
@@ -59,3 +59,12 @@ def test_copy_is_stopped_at_the_array(harness: Harness, file: str, mode: Mode) -
 @pytest.mark.parametrize(("file", "mode"), BUILDS, ids=str)
 def test_twins_are_silent(harness: Harness, file: str, mode: Mode) -> None:
     harness.run(file, *names_in(file), mode=mode, variant="fixed").assert_silent()
+
+
+@pytest.mark.parametrize("mode", ASAN_MODES, ids=str)
+@pytest.mark.parametrize("name", ["at_unrelated_copy", "copy_too_long"])
+def test_local_that_asan_keeps_off_the_stack(harness: Harness, mode: Mode, name: str) -> None:
+    command = harness.build("guarded.cpp", mode)
+    environment = {"ASAN_OPTIONS": "detect_stack_use_after_return=1"}
+    harness.execute(command, "bug", name, environment=environment).only_finding()
+    harness.execute(command, "fixed", name, environment=environment).assert_silent()

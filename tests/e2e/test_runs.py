@@ -180,3 +180,22 @@ def test_open_ignore_scope_is_not_checked(
 def test_no_example_calls_inside_assert() -> None:
     for page in [ROOT / "README.md", ROOT / "src/include/cuguard.h", *ROOT.glob("docs/**/*.md")]:
         assert not re.search(r"assert\(.*\b(cuguard_|cuda)\w+\(", page.read_text()), page
+
+
+def test_large_environment_needs_no_stack(harness: Harness) -> None:
+    run(harness, PRELOAD, "fixed use_cuda spawn_from_small_stack").assert_silent()
+
+
+@in_plain_modes
+def test_worker_without_cuda_is_checked_at_its_exit(harness: Harness, mode: Mode) -> None:
+    steps = "use_cuda fork_worker store_in_heap end_at_once"
+    assert run(harness, mode, f"bug {steps}").only_finding()["kind"] == "overrun"
+    run(harness, mode, f"fixed {steps}").assert_silent()
+
+
+def test_stack_overflow_under_a_limit_on_addresses(harness: Harness) -> None:
+    limited = ("sh", "-c", 'ulimit -v 8000000; exec "$@"', "sh", harness.build("runs.c"))
+    assert (
+        harness.execute(*limited, "bug", "overflow_stack").only_finding()["kind"] == "stack-smash"
+    )
+    assert harness.execute(*limited, "fixed", "overflow_stack").status == 0

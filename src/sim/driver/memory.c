@@ -41,13 +41,13 @@ static CUresult allocate_pinned(void **out, size_t size, unsigned flags) {
     return CUDA_SUCCESS;
 }
 
-/* Waits for the context, as the real driver does, and then releases the block. */
+/* Waits for the block's own context alone, as the real driver does, and then releases the block. */
 static CUresult release(struct cg_sim_block *block) {
     uintptr_t start = block->range.start;
     uint64_t id = block->id;
     CG_SIM_TRY(cg_sim_capture_check_unsafe());
     if (block->origin != CG_SIM_POOLED)
-        CG_SIM_TRY(cg_sim_queue_finish(cg_sim_context()));
+        CG_SIM_TRY(cg_sim_queue_finish(block->context));
     block = cg_sim_block_at(start); /* the wait let other threads in */
     if (!block || block->id != id)
         return CUDA_ERROR_INVALID_VALUE;

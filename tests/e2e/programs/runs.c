@@ -4,6 +4,7 @@
 #include <cuda.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <pthread.h>
 #include <spawn.h>
 #include <string.h>
 #include <sys/syscall.h>
@@ -135,4 +136,39 @@ SCENARIO(spawn_worker) {
 
 SCENARIO(spawn_helper) {
     spawn_self("idle");
+}
+
+static void *spawn_with_many_variables(void *unused) {
+    static char *variables[20001];
+    for (size_t i = 0; variables + i < &variables[20000]; i++)
+        variables[i] = "A=1";
+    pid_t child = 0;
+    int status = -1;
+    OK(posix_spawn(&child, "/bin/true", NULL, NULL, (char *[]){"true", NULL}, variables));
+    REQUIRE(waitpid(child, &status, 0) == child && status == 0);
+    return unused;
+}
+
+SCENARIO(spawn_from_small_stack) {
+    pthread_attr_t attributes;
+    pthread_t thread;
+    OK(pthread_attr_init(&attributes));
+    OK(pthread_attr_setstacksize(&attributes, 128 << 10));
+    OK(pthread_create(&thread, &attributes, spawn_with_many_variables, NULL));
+    OK(pthread_join(thread, NULL));
+}
+
+SCENARIO(store_in_heap) {
+    static volatile char *block;
+    block = malloc(BYTES);
+    block[pick(BYTES, 0)] = 1;
+}
+
+static int recurse(size_t depth) {
+    volatile char frame[PAGE] = {0};
+    return depth ? recurse(depth - 1) + frame[0] : 0;
+}
+
+SCENARIO(overflow_stack) {
+    recurse(pick(1 << 30, 1));
 }

@@ -126,6 +126,16 @@ template <size_t bytes> APART void filled_temporaries() {
     load(named, sizeof named);
 }
 
+// Nothing in the debug information tells of this temporary.
+APART void member_of_temporary() {
+    struct Result {
+        char values[288];
+    };
+    char named[64];
+    load(Result().values, sizeof(Result));
+    load(named, sizeof named);
+}
+
 template <size_t bytes> void run_all() {
     filled_temporaries<bytes>();
     used_later<bytes>();
@@ -145,6 +155,7 @@ template <size_t bytes> void run_all() {
 int main() {
     if (cudaMalloc(&device, 4096) != cudaSuccess)
         return 1;
+    member_of_temporary();
     run_all<48>();
     run_all<1024>();
 }
