@@ -4,29 +4,36 @@
 #include "base/arena.h"
 #include "base/lock.h"
 
-enum {
-    CG_MAP_BUCKET_BITS = 13
-};
-
 /* The first member of each record. */
 struct cg_map_node {
     struct cg_map_node *_Atomic next;
     _Atomic uintptr_t key;
 };
 
-/* A zeroed map is empty. Its records have one size, and their memory stays readable for good. */
+struct cg_map_table {
+    unsigned bits;
+    struct cg_map_node *_Atomic buckets[];
+};
+
+/* A zeroed map is empty. Its records have one size, never move, and stay readable for good. */
 struct cg_map {
+    struct cg_map_table *_Atomic table;
     struct cg_lock lock;
     struct cg_recycler recycler;
-    struct cg_map_node *_Atomic buckets[1 << CG_MAP_BUCKET_BITS];
+    size_t count;
 };
+
+CG_INLINE struct cg_map_node *cg_map_first_in_bucket(struct cg_map *map, uintptr_t key) {
+    struct cg_map_table *table = map->table;
+    return CG_LIKELY(table) ? table->buckets[cg_hash_bits(key, table->bits)] : NULL;
+}
 
 void *cg_map_find(struct cg_map *map, uintptr_t key);
 
 /* For hot paths: finds a record that is the first of its bucket, as nearly all are. After NULL, ask
  * cg_map_find or cg_map_obtain. */
 CG_INLINE void *cg_map_peek(struct cg_map *map, uintptr_t key) {
-    struct cg_map_node *node = map->buckets[cg_hash_bits(key, CG_MAP_BUCKET_BITS)];
+    struct cg_map_node *node = cg_map_first_in_bucket(map, key);
     return CG_LIKELY(node && node->key == key) ? node : NULL;
 }
 

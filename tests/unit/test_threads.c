@@ -11,7 +11,8 @@
 enum {
     THREADS = 6,
     ROUNDS = 2000,
-    KEYS = 64
+    KEYS = 64,
+    GROWN_KEYS = 150000
 };
 
 static struct cg_lock lock;
@@ -104,6 +105,46 @@ static void *use_map(void *number) {
 
 START_TEST(a_map_keeps_each_key_once) {
     run_threads(THREADS, use_map);
+}
+
+START_TEST(an_empty_map_has_no_table) {
+    static struct cg_map empty;
+    cg_map_remove(&empty, 1);
+    ck_assert_ptr_null(cg_map_find(&empty, 1));
+    ck_assert_ptr_null(cg_map_peek(&empty, 1));
+    ck_assert_ptr_null(empty.table);
+}
+
+static struct cg_map growing;
+
+static uintptr_t key_for(uintptr_t index, void *number) {
+    return (1 + index * THREADS + (uintptr_t)number) * 16;
+}
+
+/* Each thread looks for its earlier keys, while its own and the others' make the map grow. */
+static void *fill_map(void *number) {
+    for (uintptr_t i = 0; i < GROWN_KEYS / THREADS; i++) {
+        uintptr_t key = key_for(i, number), earlier = key_for(i / 2, number);
+        mistakes += cg_map_find(&growing, key) != NULL;
+        cg_map_obtain(&growing, key, sizeof(struct record), initialise, (void *)key);
+        const struct record *record = cg_map_find(&growing, earlier);
+        mistakes += !record || record->value != earlier;
+    }
+    return NULL;
+}
+
+START_TEST(a_growing_map_loses_no_key_and_keeps_its_chains_short) {
+    run_threads(THREADS, fill_map);
+    size_t count = 0, longest = 0;
+    for (size_t i = 0; i < (size_t)1 << growing.table->bits; i++) {
+        size_t length = 0;
+        for (struct cg_map_node *node = growing.table->buckets[i]; node; node = node->next)
+            length++;
+        count += length;
+        longest = cg_max(longest, length);
+    }
+    ck_assert_uint_eq(count, GROWN_KEYS / THREADS * THREADS);
+    ck_assert_uint_le(longest, 8);
 }
 
 static void *use_arena(void *number) {
@@ -220,7 +261,8 @@ START_TEST(a_standstill_spares_the_locks_holder_and_a_child) {
 
 Suite *test_suite(void) {
     return SUITE_OF("threads", a_lock_excludes, a_thread_never_waits_for_itself,
-                    a_fork_opens_the_locks, a_map_keeps_each_key_once,
+                    a_fork_opens_the_locks, a_map_keeps_each_key_once, an_empty_map_has_no_table,
+                    a_growing_map_loses_no_key_and_keeps_its_chains_short,
                     the_arena_gives_each_piece_once, waves_of_threads_free_one_anothers_blocks,
                     a_repair_is_known_to_other_threads, a_standstill_holds_other_threads,
                     a_standstill_that_is_not_ended_lapses,
