@@ -160,35 +160,20 @@ void cg_stack_select(struct cg_stack *stack, const struct cg_frame *const *frame
     }
 }
 
-/* A function that ended in a jump left no frame, but its caller's description tells of it. */
-static bool hides_tail_call(const struct cg_frame *caller, const char *callee) {
-    return caller->tail_target && callee && equals(caller->tail_target, callee);
-}
-
-static size_t append_frames(const struct cg_frame **all, size_t total, uintptr_t address) {
-    const struct cg_frame *frames = NULL;
-    size_t count = cg_symbols_frames(address, &frames);
-    for (size_t i = 0; i < count && total < CG_RAW_FRAMES; i++)
-        all[total++] = &frames[i];
-    return total;
-}
-
-size_t cg_stack_all_frames(const struct cg_frame *all[CG_RAW_FRAMES], cg_site site,
-                           const char *entry) {
+size_t cg_stack_all_frames(const struct cg_frame *all[CG_RAW_FRAMES], cg_site site) {
     size_t total = 0;
     const uintptr_t *addresses = NULL;
     size_t depth = cg_site_frames(site, &addresses);
     for (size_t i = 0; i < depth; i++) {
         const struct cg_frame *frames = NULL;
-        cg_symbols_frames(addresses[i], &frames);
-        if (hides_tail_call(frames, total ? all[total - 1]->name : entry))
-            total = append_frames(all, total, addresses[i] + frames->tail_distance);
-        total = append_frames(all, total, addresses[i]);
+        size_t count = cg_symbols_frames(addresses[i], &frames);
+        for (size_t j = 0; j < count && total < CG_RAW_FRAMES; j++)
+            all[total++] = &frames[j];
     }
     return total;
 }
 
 void cg_stack_resolve(struct cg_stack *stack, cg_site site, const char *entry) {
     const struct cg_frame *all[CG_RAW_FRAMES];
-    cg_stack_select(stack, all, cg_stack_all_frames(all, site, entry), entry);
+    cg_stack_select(stack, all, cg_stack_all_frames(all, site), entry);
 }

@@ -20,8 +20,7 @@ struct cg_stack {
 void cg_stack_resolve(struct cg_stack *stack, cg_site site, const char *entry);
 
 /* Every frame of a site, the system's too; returns how many. */
-size_t cg_stack_all_frames(const struct cg_frame *all[CG_RAW_FRAMES], cg_site site,
-                           const char *entry);
+size_t cg_stack_all_frames(const struct cg_frame *all[CG_RAW_FRAMES], cg_site site);
 
 /* The same from frames that are known already, innermost first. */
 void cg_stack_select(struct cg_stack *stack, const struct cg_frame *const *frames, size_t count,

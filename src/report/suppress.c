@@ -60,9 +60,9 @@ static bool matches_frame(const char *pattern, const struct cg_frame *frame) {
            (frame->file && (matches_path(pattern, frame->file) || matches_path(pattern, buffer)));
 }
 
-static bool matches_site(const char *pattern, cg_site site, const char *entry) {
+static bool matches_site(const char *pattern, cg_site site) {
     const struct cg_frame *frames[CG_RAW_FRAMES];
-    size_t count = cg_stack_all_frames(frames, site, entry);
+    size_t count = cg_stack_all_frames(frames, site);
     for (size_t i = 0; i < count; i++)
         if (matches_frame(pattern, frames[i]))
             return true;
@@ -82,15 +82,14 @@ static bool matches(const struct cg_suppression *entry, const struct cg_finding 
          related < finding->related + finding->related_count; related++) {
         if (related->role == CG_ROLE_SUSPECT && matches_kernel(entry->pattern, related->kernel))
             return true;
-        if (related->role == CG_ROLE_COPY &&
-            matches_site(entry->pattern, related->site, related->entry))
+        if (related->role == CG_ROLE_COPY && matches_site(entry->pattern, related->site))
             return true;
     }
     bool names_kernel =
         finding->problem == CG_KERNEL_GIVEN_FREED || finding->problem == CG_KERNEL_GIVEN_PAGEABLE;
     return (names_kernel && matches_kernel(entry->pattern, finding->detail)) ||
-           matches_site(entry->pattern, finding->at, finding->entry) ||
-           matches_site(entry->pattern, finding->buffer.allocated, NULL) ||
+           matches_site(entry->pattern, finding->at) ||
+           matches_site(entry->pattern, finding->buffer.allocated) ||
            (!finding->at && strcmp(entry->pattern, "*") == 0);
 }
 

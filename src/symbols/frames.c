@@ -68,8 +68,6 @@ static struct answer *read_answer(struct cg_message *reply, const struct cg_know
         frame->file = cg_helper_keep_text(reply);
         frame->line = (unsigned)cg_message_number(reply);
     }
-    answer->frames->tail_target = cg_helper_keep_text(reply);
-    answer->frames->tail_distance = (intptr_t)cg_message_number(reply);
     return reply->is_broken ? NULL : answer;
 }
 

@@ -2,7 +2,7 @@
  * is one packet on the helper's standard input: the version, the request type, then its fields.
  *
  *   request    fields                                  reply
- *   FRAMES     module, offset                          count, each name, file and line; tail call
+ *   FRAMES     module, offset                          count, each name, file and line
  *   DEMANGLE   name, whether to keep the parameters    name
  *   SLOTS      module, offset                          a cg_slots, then each cg_slot
  *   GLOBAL     module, offset, whether in full         a cg_global, with offsets for addresses
@@ -13,7 +13,7 @@
 #include "symbols/variables.h"
 
 enum {
-    CG_PROTOCOL_VERSION = 4,
+    CG_PROTOCOL_VERSION = 5,
     CG_MESSAGE_BYTES = 128 * 1024,
     CG_NAME_BYTES = 1024,            /* of a frame's name, with its NUL */
     CG_LINKER_NAME_BYTES = 16 * 1024 /* of a name to demangle, and of the answer */

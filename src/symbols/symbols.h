@@ -12,10 +12,6 @@ struct cg_frame {     /* NOLINT(clang-analyzer-optin.performance.Padding) */
     const char *module;
     uintptr_t offset; /* the address in the module's file, or the run-time address without one */
     bool is_inlined;  /* into the next frame */
-    /* In the innermost frame, if the function that it calls can end in just one tail call: what
-     * that calls, and how far its return address would lie from this one. */
-    const char *tail_target;
-    intptr_t tail_distance;
 };
 
 enum {

@@ -1,6 +1,5 @@
 #include "cli/debuginfo/frames.h"
 
-#include "cli/debuginfo/calls.h"
 #include "cli/debuginfo/names.h"
 #include "cli/debuginfo/places.h"
 #include "cli/debuginfo/scopes.h"
@@ -79,18 +78,6 @@ static void put_frame(struct cg_message *reply, struct lookup *lookup, size_t le
     cg_message_put_number(reply, place.line);
 }
 
-static void put_tail_call(struct cg_message *reply, struct lookup *lookup) {
-    char buffer[CG_NAME_BYTES];
-    struct cg_text target = cg_text_in(buffer, sizeof buffer);
-    struct cg_tail_call tail = {0};
-    Dwarf_Addr return_address = lookup->address + 1;
-    if (lookup->depth &&
-        cg_sole_tail_call_below(lookup->object, lookup->functions, return_address, &tail))
-        cg_name_of_function(&target, &tail.target);
-    cg_message_put_text(reply, buffer);
-    cg_message_put_number(reply, tail.end - return_address);
-}
-
 void cg_put_frames(struct cg_message *reply, const struct cg_object *object, uint64_t address) {
     struct lookup lookup = {.object = object, .address = address};
     find_functions(&lookup);
@@ -101,5 +88,4 @@ void cg_put_frames(struct cg_message *reply, const struct cg_object *object, uin
     for (size_t level = levels; level-- > 0;)
         if (level < kept_at_each_end || levels - level <= kept_at_each_end)
             put_frame(reply, &lookup, level);
-    put_tail_call(reply, &lookup);
 }

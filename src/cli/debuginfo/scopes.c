@@ -101,6 +101,40 @@ bool cg_scope_inlined_at(const struct cg_units *units, Dwarf_Die *scope, Dwarf_A
     return find_inlined(units, scope, address, call, 0);
 }
 
+/* DWARF 5 gave standard names to what had been GNU's extensions. */
+static Dwarf_Attribute *either(Dwarf_Die *entry, unsigned standard, unsigned extension,
+                               Dwarf_Attribute *attribute) {
+    return dwarf_attr(entry, dwarf_hasattr(entry, standard) ? standard : extension, attribute);
+}
+
+static bool find_call(Dwarf_Die *scope, Dwarf_Addr return_address, Dwarf_Die *call, int depth) {
+    Dwarf_Die child;
+    for (int end = dwarf_child(scope, &child); !end; end = dwarf_siblingof(&child, &child)) {
+        int tag = dwarf_tag(&child);
+        Dwarf_Attribute attribute;
+        Dwarf_Addr address;
+        if ((tag == DW_TAG_call_site || tag == DW_TAG_GNU_call_site) &&
+            dwarf_formaddr(either(&child, DW_AT_call_return_pc, DW_AT_low_pc, &attribute),
+                           &address) == 0 &&
+            address == return_address) {
+            *call = child;
+            return true;
+        }
+        if ((tag == DW_TAG_lexical_block || tag == DW_TAG_inlined_subroutine) &&
+            depth < MAX_NESTING && find_call(&child, return_address, call, depth + 1))
+            return true;
+    }
+    return false;
+}
+
+bool cg_scope_callee(Dwarf_Die *function, Dwarf_Addr return_address, Dwarf_Die *callee) {
+    Dwarf_Die call;
+    Dwarf_Attribute link;
+    return find_call(function, return_address, &call, 0) &&
+           dwarf_formref_die(either(&call, DW_AT_call_origin, DW_AT_abstract_origin, &link),
+                             callee);
+}
+
 static int compare_with_scope(const void *entry, const void *scope) {
     uintptr_t wanted = (uintptr_t)((const Dwarf_Die *)entry)->addr;
     uintptr_t found = (uintptr_t)((const struct scope *)scope)->entry.addr;

@@ -1,6 +1,5 @@
 #include "cli/debuginfo/slots.h"
 
-#include "cli/debuginfo/calls.h"
 #include "cli/debuginfo/compiler.h"
 #include "cli/debuginfo/names.h"
 #include "cli/debuginfo/places.h"
@@ -210,7 +209,7 @@ static void add_function(struct survey *survey, Dwarf_Die *function) {
 
     /* In optimised code the callee may leave no frame to ask. */
     Dwarf_Die callee;
-    if (cg_function_called(function, address + 1, &callee))
+    if (cg_scope_callee(function, address + 1, &callee))
         allow_signature(survey, &callee, true);
     else if (survey->compiler.is_optimised)
         survey->unplaced_bytes = UINT64_MAX;

@@ -39,22 +39,3 @@ const char *cg_symbol_at(const struct cg_object *object, uint64_t address) {
         name = search(object->debug_file.elf, SHT_SYMTAB, address);
     return name ? name : search(object->file.elf, SHT_DYNSYM, address);
 }
-
-uint64_t cg_function_named(const struct cg_object *object, const char *name) {
-    Elf *elf = object->debug_file.elf ? object->debug_file.elf : object->file.elf;
-    GElf_Shdr header;
-    Elf_Data *table = elf && name ? cg_elf_section_of_type(elf, SHT_SYMTAB, &header) : NULL;
-    uint64_t address = 0;
-    GElf_Sym symbol;
-    for (int i = 0; table && gelf_getsym(table, i, &symbol); i++) {
-        if (GELF_ST_TYPE(symbol.st_info) != STT_FUNC || symbol.st_shndx == SHN_UNDEF)
-            continue;
-        const char *candidate = elf_strptr(elf, header.sh_link, symbol.st_name);
-        if (!candidate || strcmp(candidate, name) != 0)
-            continue;
-        if (address)
-            return 0;
-        address = symbol.st_value;
-    }
-    return address;
-}

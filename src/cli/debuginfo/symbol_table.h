@@ -6,6 +6,3 @@
 /* The linker name of the function that holds the address, or NULL. A symbol that merely comes
  * before the address does not count: in a stripped file that would be the wrong function. */
 const char *cg_symbol_at(const struct cg_object *object, uint64_t address);
-
-/* The address of the only function of that linker name, or 0. `name` may be NULL. */
-uint64_t cg_function_named(const struct cg_object *object, const char *name);
