@@ -57,7 +57,7 @@ static CG_NOINLINE enum cg_bounds_verdict judge_own_stack(const struct cg_caller
         ;
     if (frame.sp != caller->sp || frame.pc != caller->pc)
         cg_unwind_from_caller(&frame, caller);
-    return cg_stack_judge(&frame, cg_this_thread, span, bounds);
+    return cg_stack_judge(&frame, span, bounds);
 }
 
 static bool fits_own_local(const struct cg_caller *caller, cg_site site,
@@ -90,9 +90,9 @@ enum cg_bounds_verdict cg_bounds_judge(const struct cg_caller *caller, cg_site s
 
     int saved = errno;
     uintptr_t top = thread->stack_high;
-    enum cg_bounds_verdict verdict = thread == cg_this_thread
-                                         ? judge_own_stack(caller, &span, bounds)
-                                         : cg_other_stack_judge(thread, &span, bounds);
+    /* Another thread's frames change while they are read, so only its stack's end is known. */
+    enum cg_bounds_verdict verdict =
+        thread == cg_this_thread ? judge_own_stack(caller, &span, bounds) : CG_BOUNDS_UNKNOWN;
     errno = saved;
     if (verdict == CG_BOUNDS_UNKNOWN && top && cg_span_passes(&span, top))
         return cg_bounds_past_room(bounds, &span, top, NULL);

@@ -42,8 +42,8 @@ void cg_bounds_remember_fit(const struct cg_caller *caller, cg_site site,
                             const struct cg_span *span, struct cg_cursor *frame, size_t depth,
                             uintptr_t end) {
     uintptr_t return_slot = cg_unwind_return_slot(frame);
-    if (caller->sp < cg_this_thread->stack_low || return_slot < caller->sp ||
-        return_slot >= cg_this_thread->stack_high || !reaches_frame(site, frame, depth))
+    if (!cg_is_on_own_stack(caller->sp) || return_slot < caller->sp ||
+        !cg_is_on_own_stack(return_slot) || !reaches_frame(site, frame, depth))
         return;
     struct fit *memo = cg_thread_storage(CG_SLOT_FITS, sizeof *memo << MEMO_BITS);
     if (memo)

@@ -62,10 +62,6 @@ static inline bool cg_stack_find_frame(struct cg_cursor *frame, uintptr_t addres
 /* These hand their caller's pointers to the driver, and never one to a local of their own. */
 bool cg_is_runtime_copy(const char *function);
 
-/* Judges a span in a thread's stack, given the program's innermost frame there. */
-enum cg_bounds_verdict cg_stack_judge(const struct cg_cursor *innermost,
-                                      const struct cg_thread *thread, const struct cg_span *span,
+/* Judges a span in the calling thread's stack, given the program's innermost frame. */
+enum cg_bounds_verdict cg_stack_judge(const struct cg_cursor *innermost, const struct cg_span *span,
                                       struct cg_bounds *bounds);
-/* The same for another thread, which is never disturbed. */
-enum cg_bounds_verdict cg_other_stack_judge(const struct cg_thread *thread,
-                                            const struct cg_span *span, struct cg_bounds *bounds);

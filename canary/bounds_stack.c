@@ -6,8 +6,7 @@
 #include <string.h>
 
 enum {
-    MAX_RUNTIME_FRAMES = 10,
-    RED_ZONE_BYTES = 128
+    MAX_RUNTIME_FRAMES = 10
 };
 
 bool cg_is_runtime_copy(const char *function) {
@@ -48,8 +47,8 @@ static bool is_in_libc(uintptr_t instruction) {
 
 /* A coroutine or a signal handler may run in a local array, with live frames below it. The frames
  * are the thread's own if they lead, unbroken, to where libc started it. */
-static bool is_on_own_stack(struct cg_cursor frame, const struct cg_thread *thread) {
-    if (frame.sp < thread->stack_low || frame.sp >= thread->stack_high)
+static bool has_unbroken_frames(struct cg_cursor frame) {
+    if (!cg_is_on_own_stack(frame.sp))
         return false;
     uintptr_t previous = 0;
     for (uintptr_t pc = frame.pc, sp = frame.sp; cg_unwind_step(&frame);
@@ -67,15 +66,13 @@ static enum cg_bounds_verdict returned(const struct cg_span *span, struct cg_bou
     return CG_BOUNDS_RETURNED;
 }
 
-enum cg_bounds_verdict cg_stack_judge(const struct cg_cursor *innermost,
-                                      const struct cg_thread *thread, const struct cg_span *span,
+enum cg_bounds_verdict cg_stack_judge(const struct cg_cursor *innermost, const struct cg_span *span,
                                       struct cg_bounds *bounds) {
-    bool is_own = thread == cg_this_thread;
     struct cg_cursor frame = *innermost, callee;
     bool has_callee = false;
     do {
         if (cg_frame_holds(&frame, span->start)) {
-            if (is_own && is_inside_runtime_copy(*innermost, span->start))
+            if (is_inside_runtime_copy(*innermost, span->start))
                 return returned(span, bounds);
             return cg_frame_judge(&frame, has_callee ? &callee : NULL, span, bounds);
         }
@@ -85,8 +82,7 @@ enum cg_bounds_verdict cg_stack_judge(const struct cg_cursor *innermost,
 
     if (span->start < innermost->sp && !cg_is_mapped(span->start))
         return CG_BOUNDS_ELSEWHERE;
-    if (span->start < innermost->sp - (is_own ? 0 : RED_ZONE_BYTES) &&
-        is_on_own_stack(*innermost, thread))
+    if (span->start < innermost->sp && has_unbroken_frames(*innermost))
         return returned(span, bounds);
     return CG_BOUNDS_UNKNOWN;
 }

@@ -47,11 +47,6 @@ static void set_busy(struct shadow *shadow, bool is_busy) {
     atomic_signal_fence(memory_order_seq_cst);
 }
 
-/* Frames on other stacks come and go in no order that a shadow could follow. */
-static bool is_on_own_stack(uintptr_t sp) {
-    return sp >= cg_this_thread->stack_low && sp < cg_this_thread->stack_high;
-}
-
 static struct saved_word saved_at(uintptr_t slot) {
     return (struct saved_word){(const uintptr_t *)slot, slot ? *(const uintptr_t *)slot : 0};
 }
@@ -65,7 +60,8 @@ static bool has_ended(const struct frame *old, const struct frame *fresh) {
 
 void cg_frame_enter(uintptr_t function, const struct cg_caller *caller) {
     struct shadow *shadow = cg_thread_storage(CG_SLOT_FRAMES, sizeof *shadow) ? own_shadow() : NULL;
-    if (!shadow || !is_on_own_stack(caller->sp))
+    /* Frames on other stacks come and go in no order that a shadow could follow. */
+    if (!shadow || !cg_is_on_own_stack(caller->sp))
         return;
     struct cg_cursor cursor;
     cg_unwind_from_caller(&cursor, caller);
@@ -154,7 +150,7 @@ static cg_site site_of(const struct shadow *shadow, const struct frame *frame,
 void cg_frame_exit(uintptr_t function, const struct cg_caller *caller,
                    void (*verify)(uintptr_t buffer, cg_site site)) {
     struct shadow *shadow = own_shadow();
-    if (!shadow || !is_on_own_stack(caller->sp))
+    if (!shadow || !cg_is_on_own_stack(caller->sp))
         return;
     set_busy(shadow, true);
     struct frame *frame = find_exiting(shadow, function, caller);

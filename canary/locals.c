@@ -38,10 +38,6 @@ static struct locals *own_locals(void) {
     return locals;
 }
 
-static bool is_on_own_stack(uintptr_t address) {
-    return address >= cg_this_thread->stack_low && address < cg_this_thread->stack_high;
-}
-
 static void remove_local(struct locals *locals, struct local *local) {
     memmove(local, local + 1, (size_t)(&locals->all[--locals->count] - local) * sizeof *local);
 }
@@ -55,7 +51,7 @@ static void drop_overtaken(struct locals *locals, const struct cg_block *newcome
     for (size_t i = locals->count; i--;) {
         struct local *local = &locals->all[i];
         bool is_below =
-            is_on_own_stack(sp) && is_on_own_stack(local->storage) && local->storage < sp;
+            cg_is_on_own_stack(sp) && cg_is_on_own_stack(local->storage) && local->storage < sp;
         if (overlaps(&local->block, newcomer) || (is_below && local->is_doubtful))
             remove_local(locals, local);
     }
@@ -83,7 +79,7 @@ void cg_local_enter(const struct cg_caller *caller, uintptr_t storage,
     struct local *local = &locals->all[locals->count++];
     /* The frame tells, not the storage, which ASan may keep off the stack. */
     *local = (struct local){*block, storage, frame.cfa, frame.function,
-                            !is_on_own_stack(caller->sp) || !frame.cfa};
+                            !cg_is_on_own_stack(caller->sp) || !frame.cfa};
     local->block.space = CG_SPACE_STACK;
     local->block.front_guard_bytes = local->block.back_guard_bytes = CANARY_BYTES;
     local->block.allocated = cg_site_of(caller, SITE_FRAMES);
@@ -96,7 +92,7 @@ static bool has_live_frame(const struct cg_caller *caller, const struct local *l
     do {
         if (frame.cfa == local->cfa)
             return frame.function == local->function &&
-                   (local->storage >= frame.sp || !is_on_own_stack(local->storage));
+                   (local->storage >= frame.sp || !cg_is_on_own_stack(local->storage));
     } while (cg_unwind_step(&frame));
     return false;
 }

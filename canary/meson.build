@@ -4,7 +4,6 @@ canary_sources = files(
   'bounds_frame.c',
   'bounds_memo.c',
   'bounds_stack.c',
-  'bounds_thread.c',
   'exhaustion.c',
   'frames.c',
   'locals.c',

@@ -64,7 +64,6 @@ struct cg_thread *cg_thread_attach(void) {
     struct cg_thread *self = take_record();
     if (self) {
         self->stack_low = self->stack_high = 0;
-        self->joining = NULL;
         self->id = cg_thread_id();
         self->number = atomic_fetch_add(&next_number, 1);
         cg_this_thread = self; /* first, since pthread_setspecific may call calloc */

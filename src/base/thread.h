@@ -36,14 +36,17 @@ struct cg_thread {
     /* Both 0 until cg_thread_learn_stack. The main thread's stack may not be mapped all the way
      * down. */
     uintptr_t stack_low, stack_high;
-    /* The caller of the pthread_join that it waits in, or NULL. */
-    const struct cg_caller *_Atomic joining;
     void *_Atomic storage[CG_SLOT_COUNT];
 };
 
 extern CG_HIDDEN CG_THREAD_LOCAL struct cg_thread *cg_this_thread;
 
 struct cg_thread *cg_thread_attach(void);
+
+/* For a thread that has a record. */
+static inline bool cg_is_on_own_stack(uintptr_t address) {
+    return address >= cg_this_thread->stack_low && address < cg_this_thread->stack_high;
+}
 
 /* The calling thread's record, valid until the thread's very end. NULL only if memory ran out.
  * malloc may call it. */

@@ -97,7 +97,7 @@ CG_INLINE void describe_frame(struct cg_cursor *cursor) {
         cfa += step->cfa_addend;
     }
     /* Only a function that has called nothing can do without stack. */
-    if (cfa > cursor->sp || (cfa == cursor->sp && cursor->is_leaf))
+    if (cfa > cursor->sp || (cfa == cursor->sp && cursor->is_interrupted))
         cursor->cfa = cfa;
 }
 
@@ -108,7 +108,7 @@ static bool enter_context(struct cg_cursor *cursor, uintptr_t context) {
         return false;
     cursor->pc = pc;
     cursor->sp = sp;
-    cursor->is_interrupted = cursor->is_leaf = true;
+    cursor->is_interrupted = true;
     cursor->known = cursor->in_memory = UINT32_MAX;
     for (unsigned number = 0; number < CG_REGISTER_COUNT; number++)
         cursor->registers[number] = cg_context_register_slot(context, number);
@@ -118,7 +118,7 @@ static bool enter_context(struct cg_cursor *cursor, uintptr_t context) {
 CG_INLINE void enter_caller(struct cg_cursor *cursor, uintptr_t return_address, uintptr_t sp) {
     cursor->pc = cg_code_address(return_address);
     cursor->sp = sp;
-    cursor->is_interrupted = cursor->is_leaf = false;
+    cursor->is_interrupted = false;
     cursor->known &= CG_CALLEE_SAVED;
 }
 
@@ -233,12 +233,6 @@ void cg_unwind_from_caller(struct cg_cursor *cursor, const struct cg_caller *cal
 void cg_unwind_from_signal(struct cg_cursor *cursor, const void *context) {
     start(cursor, 0, 0, 0);
     enter_context(cursor, (uintptr_t)context);
-    describe_frame(cursor);
-}
-
-void cg_unwind_from_pc(struct cg_cursor *cursor, uintptr_t pc, uintptr_t sp) {
-    start(cursor, pc, sp, 0);
-    cursor->is_leaf = true;
     describe_frame(cursor);
 }
 

@@ -23,7 +23,7 @@ struct cg_cursor {
     bool is_interrupted; /* by a signal: the instruction at pc has yet to run */
 
     /* The rest is private. */
-    bool is_leaf, has_probed;
+    bool has_probed;
     uint8_t signals_crossed;
     unsigned generation;
     uint32_t known, in_memory; /* a bit for each register; in memory, the value is its address */
@@ -49,9 +49,6 @@ CG_INLINE void cg_unwind_here(struct cg_cursor *cursor) {
 void cg_unwind_from_caller(struct cg_cursor *cursor, const struct cg_caller *caller);
 /* From a signal handler's third argument, with every register. */
 void cg_unwind_from_signal(struct cg_cursor *cursor, const void *context);
-/* For a thread that waits in a system call, with `pc` just past that instruction. Only sp is known.
- * The thread's stack must stay mapped meanwhile. */
-void cg_unwind_from_pc(struct cg_cursor *cursor, uintptr_t pc, uintptr_t sp);
 
 /* Moves to the caller. False, with the frame unchanged, at the outermost frame or where the way on
  * is unknown. The last frame of a smashed stack may have any pc. */

@@ -51,18 +51,3 @@ CG_EXPORT int pthread_create(pthread_t *thread, const pthread_attr_t *attributes
         free(start);
     return error;
 }
-
-/* Workers often copy into the locals of the thread that waits for them. The kernel tells only that
- * thread's pc and sp, which is too little where libc keeps frame pointers. */
-CG_EXPORT int pthread_join(pthread_t thread, void **result) {
-    static void *_Atomic next;
-    const struct cg_caller caller = CG_CALLER();
-    struct cg_thread *self = cg_this_thread;
-    if (self)
-        self->joining = &caller;
-    int error =
-        ((__typeof__(pthread_join) *)cg_next_definition(&next, "pthread_join"))(thread, result);
-    if (self)
-        self->joining = NULL;
-    return error;
-}

@@ -38,7 +38,6 @@ VARIABLES = {
     "variable_length": Variable("row", None, "run_variable_length", 20, 1),
     "callers_frame": Variable("totals", None, "run_callers_frame", 32, 8),
     "inlined": Variable("norms", "float[3]", "fetch_norms", 12, 4),
-    "other_thread": Variable("halo", "int[6]", "run_other_thread", 24, 4),
     "in_thread": Variable("edge", "int[6]", "own_edge", 24, 4),
     "address_of_pointer": Variable("values", "float*", "run_address_of_pointer", 8, 56),
     "global": Variable("global_grid", "double[12]", None, 96, 8),
@@ -143,7 +142,8 @@ def test_saved_registers_are_kept_without_debug_information(harness: Harness, mo
 
 
 @pytest.mark.parametrize(
-    ("name", "unknown"), [("array", 0), ("from_alloca", 1), ("on_coroutine_stack", 1)]
+    ("name", "unknown"),
+    [("array", 0), ("from_alloca", 1), ("on_coroutine_stack", 1), ("other_thread", 1)],
 )
 @pytest.mark.parametrize("mode", MODES, ids=str)
 def test_unknown_bounds_are_counted(harness: Harness, mode: Mode, name: str, unknown: int) -> None:

@@ -208,12 +208,6 @@ static CG_NOINLINE void inspect_own_frame(const char *callers_local) {
     cg_unwind_from_caller(&other, &caller);
     ck_assert_uint_eq(other.cfa, outer.cfa);
     ck_assert_uint_eq(other.function, outer.function);
-
-    /* The caller's frame needs its fp, which a pc and sp do not give. */
-    cg_unwind_from_pc(&other, caller.pc, caller.sp);
-    ck_assert_uint_eq(other.function, outer.function);
-    ck_assert_uint_eq(other.cfa, 0);
-    ck_assert(!cg_unwind_step(&other));
 }
 
 START_TEST(finds_frames_registers_and_their_slots) {
