@@ -7,20 +7,20 @@
 #include "base/standstill.h"
 #include <string.h>
 
-#define WEAK __attribute__((weak, visibility("default")))
-WEAK void __asan_poison_memory_region(const volatile void *start, size_t bytes);
-WEAK void __asan_unpoison_memory_region(const volatile void *start, size_t bytes);
-WEAK void *__asan_region_is_poisoned(void *start, size_t bytes);
-WEAK const char *__asan_locate_address(void *address, char *name, size_t name_bytes, void **start,
-                                       size_t *size);
-WEAK size_t __asan_get_alloc_stack(void *address, void **frames, size_t capacity, int *thread);
-WEAK size_t __asan_get_free_stack(void *address, void **frames, size_t capacity, int *thread);
-WEAK int __sanitizer_install_malloc_and_free_hooks(void (*allocated)(const volatile void *, size_t),
-                                                   void (*freeing)(const volatile void *));
-WEAK int __sanitizer_get_ownership(const volatile void *address);
-WEAK size_t __sanitizer_get_allocated_size(const volatile void *address);
-WEAK void __lsan_disable(void);
-WEAK void __lsan_enable(void);
+CG_WEAK void __asan_poison_memory_region(const volatile void *start, size_t bytes);
+CG_WEAK void __asan_unpoison_memory_region(const volatile void *start, size_t bytes);
+CG_WEAK void *__asan_region_is_poisoned(void *start, size_t bytes);
+CG_WEAK const char *__asan_locate_address(void *address, char *name, size_t name_bytes,
+                                          void **start, size_t *size);
+CG_WEAK size_t __asan_get_alloc_stack(void *address, void **frames, size_t capacity, int *thread);
+CG_WEAK size_t __asan_get_free_stack(void *address, void **frames, size_t capacity, int *thread);
+CG_WEAK int __sanitizer_install_malloc_and_free_hooks(void (*allocated)(const volatile void *,
+                                                                        size_t),
+                                                      void (*freeing)(const volatile void *));
+CG_WEAK int __sanitizer_get_ownership(const volatile void *address);
+CG_WEAK size_t __sanitizer_get_allocated_size(const volatile void *address);
+CG_WEAK void __lsan_disable(void);
+CG_WEAK void __lsan_enable(void);
 
 enum {
     ALLOCATION_FRAMES = 20

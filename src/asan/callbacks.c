@@ -5,15 +5,14 @@
 #include <stdatomic.h>
 #include <string.h>
 
-#define WEAK __attribute__((weak, visibility("default")))
-WEAK int __asan_report_present(void);
-WEAK void __asan_set_error_report_callback(void (*callback)(const char *text));
-WEAK const char *__asan_get_report_description(void);
-WEAK void *__asan_get_report_address(void);
-WEAK void *__asan_get_report_pc(void);
-WEAK int __asan_get_report_access_type(void);
-WEAK size_t __asan_get_report_access_size(void);
-WEAK void __sanitizer_set_death_callback(void (*callback)(void));
+CG_WEAK int __asan_report_present(void);
+CG_WEAK void __asan_set_error_report_callback(void (*callback)(const char *text));
+CG_WEAK const char *__asan_get_report_description(void);
+CG_WEAK void *__asan_get_report_address(void);
+CG_WEAK void *__asan_get_report_pc(void);
+CG_WEAK int __asan_get_report_access_type(void);
+CG_WEAK size_t __asan_get_report_access_size(void);
+CG_WEAK void __sanitizer_set_death_callback(void (*callback)(void));
 
 static struct slot {
     void *_Atomic *place; /* among ASan's variables */

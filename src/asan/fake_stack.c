@@ -5,7 +5,7 @@
 #include <pthread.h>
 
 /* NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
-__attribute__((weak, visibility("default"))) void *__asan_get_current_fake_stack(void);
+CG_WEAK void *__asan_get_current_fake_stack(void);
 
 enum {
     /* Compiled code writes these at the start of a frame, on entry and on return. */

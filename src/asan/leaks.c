@@ -36,8 +36,7 @@ void cg_asan_excuse_if_drivers(uintptr_t block, cg_site site) {
 CG_EXPORT const char *__lsan_default_suppressions(void);
 const char *__lsan_default_suppressions(void) {
     static const char ours[] = "leak:" DRIVER "\nleak:" DRIVER_PARTS "\n";
-    static void *_Atomic cache;
-    const char *(*next)(void) = cg_next_definition(&cache, __func__);
+    const char *(*next)(void) = CG_NEXT(__lsan_default_suppressions);
     const char *theirs = next ? next() : NULL;
     char *both = theirs ? cg_arena_alloc(sizeof ours + strlen(theirs)) : NULL;
     if (both)

@@ -19,8 +19,6 @@
 /* Holds LD_PRELOAD as it was, and marks the second start. */
 #define RESTARTED "CUGUARD_RESTARTED"
 #define NEEDED_OPTIONS "protect_shadow_gap=0:print_suppressions=0"
-#define LIBC(name)                                                                                 \
-    ((__typeof__(&name))cg_definition_in(cg_next_module_with("gnu_get_libc_version"), #name))
 /* More than the kernel lets an environment take. */
 #define ENVIRONMENT_BYTES (8 * CG_MIB)
 
@@ -34,12 +32,12 @@ static const char *value_of(const char *name) {
 }
 
 static bool lacks_options(void) {
-    return !LIBC(strstr)(value_of("ASAN_OPTIONS"), "protect_shadow_gap");
+    return !CG_LIBC(strstr)(value_of("ASAN_OPTIONS"), "protect_shadow_gap");
 }
 
 /* Builds the entry in `text`, and returns the room that follows it. */
 static char *prepend(char **entry, char *text, const char *name, const char *words) {
-    __typeof__(&stpcpy) put = LIBC(stpcpy);
+    __typeof__(&stpcpy) put = CG_LIBC(stpcpy);
     const char *old = value_of(name);
     char *value = put(put(text, name), "=");
     while (*entry && *entry + (value - text) != old)

@@ -8,6 +8,7 @@
 
 #define CG_EXPORT __attribute__((visibility("default")))
 #define CG_HIDDEN __attribute__((visibility("hidden")))
+#define CG_WEAK __attribute__((weak, visibility("default")))
 #define CG_COLD __attribute__((cold, noinline))
 #define CG_NOINLINE __attribute__((noinline))
 /* On the path of every CUDA call: kept together, and inlined into more readily. */

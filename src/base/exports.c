@@ -100,11 +100,14 @@ const struct link_map *cg_next_module_with(const char *name) {
     return NULL;
 }
 
-void *cg_next_definition(void *_Atomic *cache, const char *name) {
-    void *found = atomic_load_explicit(cache, memory_order_relaxed);
-    if (!found) {
-        found = cg_definition_in(cg_next_module_with(name), name);
-        atomic_store_explicit(cache, found, memory_order_relaxed);
-    }
-    return found;
+const struct link_map *cg_earlier_module_with(const char *name) {
+    for (const struct link_map *module = _r_debug.r_map; module && module->l_ld != _DYNAMIC;
+         module = module->l_next)
+        if (symbol_in(module, name))
+            return module;
+    return NULL;
+}
+
+const struct link_map *cg_libc(void) {
+    return cg_next_module_with("gnu_get_libc_version");
 }

@@ -19,5 +19,20 @@ void cg_redirect_definition(const struct link_map *module, const char *name, voi
  * comes first if only a library of the program needs cuguard. */
 const struct link_map *cg_next_module_with(const char *name);
 
-/* The definition that cuguard's own hides, remembered in `cache`. */
-void *cg_next_definition(void *_Atomic *cache, const char *name);
+/* The first module ahead of cuguard that defines the name, or NULL. */
+const struct link_map *cg_earlier_module_with(const char *name);
+const struct link_map *cg_libc(void);
+
+/* Looks a name up in a module once, however often the expression is evaluated. */
+#define CG_DEFINITION_IN(module, name)                                                             \
+    __extension__({                                                                                \
+        static void *_Atomic cache;                                                                \
+        void *definition = atomic_load_explicit(&cache, memory_order_relaxed);                     \
+        if (CG_UNLIKELY(!definition))                                                              \
+            CG_STORE(cache, definition = cg_definition_in(module, #name));                         \
+        (__typeof__(&name))definition;                                                             \
+    })
+
+/* The definition that cuguard's own hides, and libc's. Each has the type that the name has. */
+#define CG_NEXT(name) CG_DEFINITION_IN(cg_next_module_with(#name), name)
+#define CG_LIBC(name) CG_DEFINITION_IN(cg_libc(), name)

@@ -3,11 +3,6 @@
 
 #include "base/exports.h"
 
-typedef void *cg_dlsym_function(void *handle, const char *name);
-
-/* Calls nothing that a sanitizer intercepts: ASan looks symbols up before it has started. */
-cg_dlsym_function *cg_real_dlsym_address(void);
-
 /* Looks up as libcuguard, so RTLD_NEXT means the modules after it. */
 void *cg_real_dlsym(void *handle, const char *name);
 

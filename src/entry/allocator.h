@@ -1,10 +1,11 @@
 /* The malloc family and C++'s new and delete, as the program calls them. */
 #pragma once
 
+#include "base/exports.h"
 #include "base/site.h"
 
 /* NULL if the guarded allocator serves the program's malloc; else the file name of the module that
- * does. Not for use inside malloc. */
+ * does. */
 const char *cg_malloc_other_owner(void);
 
 /* Asked before a pointer that the guarded allocator does not own is passed to the next free or
@@ -23,13 +24,10 @@ void cg_malloc_redirect_glibc(void);
 
 enum cg_malloc_mode {
     CG_MALLOC_UNDECIDED,
-    CG_MALLOC_DECIDING, /* the guarded allocator serves the calls that deciding makes */
     CG_MALLOC_GUARDED,
     CG_MALLOC_FORWARDED /* to another allocator, which the program brought */
 };
 extern CG_HIDDEN _Atomic int cg_malloc_mode;
-/* Whether the program, or a library ahead of this one, defines malloc or free. */
-extern CG_HIDDEN _Atomic bool cg_malloc_is_replaced;
 
 /* Returns whether calls are forwarded. */
 bool cg_malloc_decide(void);
@@ -48,5 +46,4 @@ CG_INLINE bool cg_malloc_is_forwarded(void) {
 void *cg_malloc_fail(size_t size, const struct cg_caller *caller);
 void cg_malloc_free_foreign(void *pointer, const struct cg_caller *caller);
 
-/* Looks up the other allocator's new and delete. */
-void cg_new_find_next(void);
+void cg_new_choose_routes(const struct link_map *next_allocator, bool is_malloc_ours);

@@ -15,8 +15,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#define NEXT(name) ((__typeof__(name) *)cg_definition_in(cg_next_module_with(#name), #name))
-
 static bool (*before_exec)(void);
 static void (*after_failure)(void);
 
@@ -65,13 +63,13 @@ static int replace_process(char *const *environment, const void *argument) {
     const struct exec *exec = argument;
     bool has_left = before_exec && should_work(exec) && before_exec();
     if (exec->form == BY_PATH)
-        NEXT(execve)(exec->file, exec->arguments, environment);
+        CG_NEXT(execve)(exec->file, exec->arguments, environment);
     else if (exec->form == BY_SEARCH)
-        NEXT(execvpe)(exec->file, exec->arguments, environment);
+        CG_NEXT(execvpe)(exec->file, exec->arguments, environment);
     else if (exec->form == BY_FOLDER)
-        NEXT(execveat)(exec->descriptor, exec->file, exec->arguments, environment, exec->flags);
+        CG_NEXT(execveat)(exec->descriptor, exec->file, exec->arguments, environment, exec->flags);
     else
-        NEXT(fexecve)(exec->descriptor, exec->arguments, environment);
+        CG_NEXT(fexecve)(exec->descriptor, exec->arguments, environment);
     int error = errno;
     if (has_left)
         after_failure();
@@ -155,7 +153,7 @@ static int spawn_child(char *const *environment, const void *argument) {
     CG_EXPORT int name(pid_t *id, const char *file, const posix_spawn_file_actions_t *actions,     \
                        const posix_spawnattr_t *attributes, char *const arguments[],               \
                        char *const environment[]) {                                                \
-        const struct spawn spawn = {NEXT(name), id, file, actions, attributes, arguments};         \
+        const struct spawn spawn = {CG_NEXT(name), id, file, actions, attributes, arguments};      \
         return cg_inheritance_pass(file, environment, spawn_child, &spawn);                        \
     }
 DEFINE_SPAWN(posix_spawn)
@@ -163,10 +161,10 @@ DEFINE_SPAWN(posix_spawnp)
 
 CG_EXPORT int system(const char *command) {
     cg_inheritance_vet("the shell of system()");
-    return NEXT(system)(command);
+    return CG_NEXT(system)(command);
 }
 
 CG_EXPORT FILE *popen(const char *command, const char *mode) {
     cg_inheritance_vet("the shell of popen()");
-    return NEXT(popen)(command, mode);
+    return CG_NEXT(popen)(command, mode);
 }

@@ -1,6 +1,6 @@
 #include "entry/fortify.h"
 
-#include "base/loader.h"
+#include "base/exports.h"
 #include "base/text.h"
 #include "check/locate.h"
 #include "report/report.h"
@@ -24,10 +24,8 @@ static CG_THREAD_LOCAL struct write {
 #define FORTIFIED(type, name, parameters, arguments)                                               \
     CG_EXPORT type __##name##_chk parameters;                                                      \
     type __##name##_chk parameters {                                                               \
-        static void *_Atomic next;                                                                 \
-        void *real = CG_LIKELY(next) ? next : cg_next_definition(&next, __func__);                 \
         in_progress = (struct write){#name, to, room};                                             \
-        type result = ((type(*) parameters)real)arguments;                                         \
+        type result = CG_NEXT(__##name##_chk) arguments;                                           \
         in_progress.function = NULL;                                                               \
         return result;                                                                             \
     }
@@ -68,8 +66,7 @@ int __snprintf_chk(char *to, size_t bytes, int flag, size_t room, const char *fo
 }
 
 void cg_fortify_start(void) {
-    static void *_Atomic found;
-    last_words = cg_next_definition(&found, "__abort_msg");
+    last_words = cg_definition_in(cg_libc(), "__abort_msg");
 }
 
 static bool problem_for(const char *words, enum cg_problem *problem) {

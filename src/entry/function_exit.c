@@ -1,10 +1,11 @@
 /* What compilers call as functions begin and end, and the jumps that skip those ends. */
 #include "base/arch.h"
-#include "base/loader.h"
+#include "base/exports.h"
 #include "canary/frames.h"
 #include "canary/locals.h"
 #include "check/sweep.h"
 #include "report/report.h"
+#include <setjmp.h>
 #include <stdlib.h>
 
 typedef void instrumentation(void *function, void *call_site);
@@ -12,10 +13,9 @@ CG_EXPORT instrumentation __cyg_profile_func_enter, __cyg_profile_func_exit;
 
 /* Both pass the call on, since a profiler may want it too. */
 void __cyg_profile_func_enter(void *function, void *call_site) {
-    static void *_Atomic next;
     const struct cg_caller caller = CG_CALLER();
     cg_frame_enter((uintptr_t)function, &caller);
-    ((instrumentation *)cg_next_definition(&next, __func__))(function, call_site);
+    CG_NEXT(__cyg_profile_func_enter)(function, call_site);
 }
 
 static void verify_buffer(uintptr_t buffer, cg_site site) {
@@ -23,10 +23,9 @@ static void verify_buffer(uintptr_t buffer, cg_site site) {
 }
 
 void __cyg_profile_func_exit(void *function, void *call_site) {
-    static void *_Atomic next;
     const struct cg_caller caller = CG_CALLER();
     cg_frame_exit((uintptr_t)function, &caller, verify_buffer);
-    ((instrumentation *)cg_next_definition(&next, __func__))(function, call_site);
+    CG_NEXT(__cyg_profile_func_exit)(function, call_site);
 }
 
 /* The frame is smashed, so it is not unwound: our own return address is all that can be trusted. */
@@ -41,14 +40,15 @@ void __stack_chk_fail(void) {
     abort();
 }
 
+extern __typeof__(longjmp) __longjmp_chk;
+
 #define JUMP(name)                                                                                 \
     CG_HIDDEN void *cg_route_##name(void *buffer, const void *value);                              \
     void *cg_route_##name(void *buffer, const void *value) {                                       \
-        static void *_Atomic next;                                                                 \
         (void)buffer;                                                                              \
         (void)value;                                                                               \
         cg_locals_jump();                                                                          \
-        return cg_next_definition(&next, #name);                                                   \
+        return (void *)CG_NEXT(name);                                                              \
     }                                                                                              \
     CG_DEFINE_ROUTED_JUMP(name, cg_route_##name)
 

@@ -17,19 +17,17 @@ static void *look_up_entry(void *handle, const char *name) {
  * so all that is not ours must reach it by a jump, not a call. */
 CG_HIDDEN void *cg_route_dlsym(void *handle, const void *name);
 void *cg_route_dlsym(void *handle, const void *name) {
-    if (cg_malloc_mode ==
-        CG_MALLOC_UNDECIDED) /* a constructor may ask for free before any malloc */
-        cg_malloc_redirect_glibc();
+    if (cg_malloc_mode == CG_MALLOC_UNDECIDED)
+        cg_malloc_redirect_glibc(); /* a constructor may ask for free before any malloc */
     return handle != RTLD_NEXT && cg_lookup_is_hooked(name) ? (void *)look_up_entry
-                                                            : (void *)cg_real_dlsym_address();
+                                                            : (void *)CG_LIBC(dlsym);
 }
 
 CG_DEFINE_ROUTED_JUMP(dlsym, cg_route_dlsym);
 CG_DEFINE_ROUTED_JUMP(cuguard_dlsym, cg_route_dlsym);
 
 CG_EXPORT int dlclose(void *handle) {
-    static void *_Atomic next;
-    int result = ((int (*)(void *))cg_next_definition(&next, "dlclose"))(handle);
+    int result = CG_NEXT(dlclose)(handle);
     cg_modules_changed();
     return result;
 }

@@ -1,12 +1,13 @@
+/* Where another allocator owns malloc, calls are forwarded as tail calls, so that it sees the
+ * program as its caller. */
 #include "entry/allocator.h"
 
-#include "base/loader.h"
+#include "base/exports.h"
 #include "base/os.h"
 #include "base/text.h"
 #include "heap/alloc.h"
 #include "heap/heap.h"
 #include "heap/quick.h"
-#include <dlfcn.h>
 #include <errno.h>
 #include <gnu/libc-version.h>
 #include <link.h>
@@ -15,28 +16,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Calls are forwarded as tail calls, so that the other allocator sees the program as its caller. */
-#define FORWARDED_FUNCTIONS(X)                                                                     \
-    X(malloc)                                                                                      \
-    X(free)                                                                                        \
-    X(calloc)                                                                                      \
-    X(realloc)                                                                                     \
-    X(posix_memalign)                                                                              \
-    X(aligned_alloc)                                                                               \
-    X(memalign)                                                                                    \
-    X(valloc)                                                                                      \
-    X(pvalloc)                                                                                     \
-    X(malloc_usable_size)
-
-static struct {
-#define DECLARE(name) __typeof__(&name) name;
-    FORWARDED_FUNCTIONS(DECLARE)
-} next;
-static _Atomic bool is_next_found;
-static CG_THREAD_LOCAL volatile bool is_finding_next;
-
 _Atomic int cg_malloc_mode;
-_Atomic bool cg_malloc_is_replaced;
 static bool (*_Atomic may_free_foreign)(uintptr_t address, const struct cg_caller *caller);
 static void (*_Atomic on_exhaustion)(size_t bytes, cg_site site);
 
@@ -49,57 +29,20 @@ void cg_malloc_on_exhaustion(void (*exhausted)(size_t bytes, cg_site site)) {
     on_exhaustion = exhausted;
 }
 
-/* There is no next definition if libc comes before this library in the search order. */
-static void *next_definition(const char *name) {
-    void *function = cg_real_dlsym(RTLD_NEXT, name);
-    return function ? function : cg_real_dlsym(RTLD_DEFAULT, name);
-}
-
-static void find_next(void) {
-#define FIND(name) next.name = (__typeof__(next.name))next_definition(#name);
-    is_finding_next = true;
-    FORWARDED_FUNCTIONS(FIND)
-    is_finding_next = false;
-    is_next_found = true;
-}
-
-static bool is_in_glibc(void *function) {
-    Dl_info module, libc;
-    return dladdr(function, &module) && dladdr(next_definition("gnu_get_libc_version"), &libc) &&
-           module.dli_fbase == libc.dli_fbase;
-}
-
-/* A definition ahead of ours, or NULL. A program that is not position-independent gives a stub's
- * address to a function that it only imports. */
-static void *replacement_of(const char *name) {
-    void *function = cg_real_dlsym(RTLD_DEFAULT, name);
-    Dl_info module, own;
-    const ElfW(Sym) *symbol = NULL;
-    bool is_replaced = dladdr1(function, &module, (void **)&symbol, RTLD_DL_SYMENT) &&
-                       dladdr(&next, &own) && module.dli_fbase != own.dli_fbase &&
-                       !(symbol && symbol->st_shndx == SHN_UNDEF);
-    return is_replaced ? function : NULL;
-}
-
 /* A replaced malloc that calls ours is only a wrapper. Any other comes with a free that must never
  * meet our blocks, not even those of a function that it left to us, such as memalign. */
 static CG_COLD void decide(bool is_in_malloc) {
-    int saved = errno;
     cg_heap_start();
+    const struct link_map *next_allocator = cg_next_module_with("malloc");
+    bool is_wrapped = is_in_malloc && cg_earlier_module_with("malloc");
+    bool is_replaced = cg_earlier_module_with("malloc") || cg_earlier_module_with("free");
+    bool is_guarded = next_allocator == cg_libc() && (!is_replaced || is_wrapped);
+    if (is_guarded)
+        cg_malloc_redirect_glibc();
+    cg_new_choose_routes(next_allocator, is_guarded && !is_replaced);
     int undecided = CG_MALLOC_UNDECIDED;
-    if (atomic_compare_exchange_strong(&cg_malloc_mode, &undecided, CG_MALLOC_DECIDING)) {
-        find_next();
-        bool is_wrapped = is_in_malloc && replacement_of("malloc");
-        cg_malloc_is_replaced = replacement_of("malloc") || replacement_of("free");
-        bool is_guarded =
-            is_in_glibc((void *)next.malloc) && (!cg_malloc_is_replaced || is_wrapped);
-        if (is_guarded)
-            cg_malloc_redirect_glibc();
-        else
-            cg_new_find_next();
-        cg_malloc_mode = is_guarded ? CG_MALLOC_GUARDED : CG_MALLOC_FORWARDED;
-    }
-    errno = saved;
+    atomic_compare_exchange_strong(&cg_malloc_mode, &undecided,
+                                   is_guarded ? CG_MALLOC_GUARDED : CG_MALLOC_FORWARDED);
 }
 
 bool cg_malloc_decide(void) {
@@ -108,20 +51,13 @@ bool cg_malloc_decide(void) {
     return cg_malloc_mode == CG_MALLOC_FORWARDED;
 }
 
-/* For a pointer from elsewhere, which may arrive while another thread is still deciding. */
-static void need_next(void) {
-    if (!cg_malloc_decide() && !is_next_found)
-        find_next();
-}
-
 const char *cg_malloc_other_owner(void) {
     if (!cg_malloc_decide())
         return NULL;
-    void *owner = cg_malloc_is_replaced ? replacement_of("malloc") : (void *)next.malloc;
-    Dl_info module;
-    if (!dladdr(owner ? owner : replacement_of("free"), &module) || !*module.dli_fname)
-        return "the program";
-    return cg_base_name(module.dli_fname);
+    const struct link_map *owner = cg_earlier_module_with("malloc");
+    owner = owner ? owner : cg_earlier_module_with("free");
+    owner = owner ? owner : cg_next_module_with("malloc");
+    return cg_base_name(*owner->l_name ? owner->l_name : program_invocation_name);
 }
 
 CG_COLD void *cg_malloc_fail(size_t size, const struct cg_caller *caller) {
@@ -145,13 +81,8 @@ static bool is_vetted(void *pointer, const struct cg_caller *caller) {
 }
 
 CG_NOINLINE void cg_malloc_free_foreign(void *pointer, const struct cg_caller *caller) {
-    /* dlsym frees the last error's text. Leak it: there is no free to pass it to yet, and it may be
-     * the very pointer whose free began the search. */
-    if (is_finding_next)
-        return;
-    need_next();
     if (is_vetted(pointer, caller))
-        next.free(pointer);
+        CG_NEXT(free)(pointer);
 }
 
 /* Takes the caller apart, so that the entry point has no local to keep it from a tail call. */
@@ -160,11 +91,6 @@ static CG_NOINLINE bool is_vetted_from(void *pointer, uintptr_t pc, uintptr_t sp
 }
 #define IS_VETTED(pointer) is_vetted_from(pointer, CG_CALLER().pc, CG_CALLER().sp, CG_CALLER().fp)
 
-/* Even when calls are forwarded, a few blocks from the time of deciding may be ours. */
-CG_INLINE bool is_forwarded(const void *pointer) {
-    return cg_malloc_is_forwarded() && !cg_heap_owns((uintptr_t)pointer);
-}
-
 CG_EXPORT void *malloc(size_t size) {
     void *block = cg_malloc_is_guarded() ? cg_quick_alloc(size, CG_RETURN_ADDRESS) : NULL;
     if (CG_LIKELY(block))
@@ -172,7 +98,7 @@ CG_EXPORT void *malloc(size_t size) {
     if (CG_UNLIKELY(cg_malloc_mode == CG_MALLOC_UNDECIDED))
         decide(true);
     if (cg_malloc_is_forwarded())
-        return next.malloc(size);
+        return CG_NEXT(malloc)(size);
     struct cg_caller caller = CG_CALLER();
     return or_fail(cg_heap_alloc(size, &caller), size, &caller);
 }
@@ -180,9 +106,9 @@ CG_EXPORT void *malloc(size_t size) {
 CG_EXPORT void free(void *pointer) {
     if (!pointer || CG_LIKELY(cg_quick_free(pointer, CG_RETURN_ADDRESS)))
         return;
-    if (is_forwarded(pointer)) {
+    if (cg_malloc_is_forwarded()) {
         if (IS_VETTED(pointer))
-            next.free(pointer);
+            CG_NEXT(free)(pointer);
         return;
     }
     struct cg_caller caller = CG_CALLER();
@@ -214,7 +140,7 @@ static size_t product_of(size_t count, size_t size) {
 
 CG_EXPORT void *calloc(size_t count, size_t size) {
     if (cg_malloc_is_forwarded())
-        return next.calloc(count, size);
+        return CG_NEXT(calloc)(count, size);
     struct cg_caller caller = CG_CALLER();
     size_t bytes = product_of(count, size);
     return or_fail(cg_heap_alloc_zeroed(bytes, &caller), bytes, &caller);
@@ -223,10 +149,8 @@ CG_EXPORT void *calloc(size_t count, size_t size) {
 static void *reallocate(void *pointer, size_t size, const struct cg_caller *caller) {
     if (!pointer)
         return or_fail(cg_heap_alloc(size, caller), size, caller);
-    if (!cg_heap_owns((uintptr_t)pointer)) {
-        need_next();
-        return is_vetted(pointer, caller) ? next.realloc(pointer, size) : NULL;
-    }
+    if (!cg_heap_owns((uintptr_t)pointer))
+        return is_vetted(pointer, caller) ? CG_NEXT(realloc)(pointer, size) : NULL;
     if (!size) {
         cg_heap_free(pointer, caller);
         return NULL;
@@ -239,10 +163,9 @@ static void *reallocate(void *pointer, size_t size, const struct cg_caller *call
 }
 
 CG_EXPORT void *realloc(void *pointer, size_t size) {
-    if (is_forwarded(pointer))
-        return IS_VETTED(pointer) ? next.realloc(pointer, size) : NULL;
-    struct cg_caller caller = CG_CALLER();
-    return reallocate(pointer, size, &caller);
+    if (cg_malloc_is_forwarded())
+        return IS_VETTED(pointer) ? CG_NEXT(realloc)(pointer, size) : NULL;
+    return reallocate(pointer, size, &CG_CALLER());
 }
 
 /* RTLD_DEEPBIND, libc's handle and RTLD_NEXT all lead past this library to glibc's symbols, while
@@ -272,10 +195,10 @@ void cg_malloc_redirect_glibc(void) {
     static atomic_bool has_begun;
     if (atomic_exchange(&has_begun, true))
         return;
-    const struct link_map *libc = cg_next_module_with("gnu_get_libc_version");
-    glibc.free = (__typeof__(glibc.free))cg_definition_in(libc, "free");
-    glibc.realloc = (__typeof__(glibc.realloc))cg_definition_in(libc, "realloc");
-    glibc.usable_size = (__typeof__(glibc.usable_size))cg_definition_in(libc, "malloc_usable_size");
+    const struct link_map *libc = cg_libc();
+    glibc.free = CG_LIBC(free);
+    glibc.realloc = CG_LIBC(realloc);
+    glibc.usable_size = CG_LIBC(malloc_usable_size);
     cg_redirect_definition(libc, "free", (void *)free_for_glibc);
     cg_redirect_definition(libc, "cfree", (void *)free_for_glibc);
     cg_redirect_definition(libc, "__libc_free", (void *)free_for_glibc);
@@ -285,19 +208,16 @@ void cg_malloc_redirect_glibc(void) {
 }
 
 /* The loader may bind these two before any of our code has run. */
-CG_EXPORT void libc_free(void *pointer) __asm__("__libc_free");
-void libc_free(void *pointer) {
-    static void *_Atomic hidden;
+CG_EXPORT __typeof__(free) __libc_free;
+void __libc_free(void *pointer) {
     if (!cg_heap_free(pointer, &CG_CALLER()))
-        ((__typeof__(&free))cg_next_definition(&hidden, "__libc_free"))(pointer);
+        CG_NEXT(__libc_free)(pointer);
 }
 
-CG_EXPORT void *libc_realloc(void *pointer, size_t size) __asm__("__libc_realloc");
-void *libc_realloc(void *pointer, size_t size) {
-    static void *_Atomic hidden;
-    if (cg_heap_owns((uintptr_t)pointer))
-        return reallocate(pointer, size, &CG_CALLER());
-    return ((__typeof__(&realloc))cg_next_definition(&hidden, "__libc_realloc"))(pointer, size);
+CG_EXPORT __typeof__(realloc) __libc_realloc;
+void *__libc_realloc(void *pointer, size_t size) {
+    return cg_heap_owns((uintptr_t)pointer) ? reallocate(pointer, size, &CG_CALLER())
+                                            : CG_NEXT(__libc_realloc)(pointer, size);
 }
 
 CG_EXPORT void *reallocarray(void *pointer, size_t count, size_t size) {
@@ -324,29 +244,26 @@ static void *allocate_aligned(size_t alignment, size_t size, const struct cg_cal
 
 CG_EXPORT void *memalign(size_t alignment, size_t size) {
     if (cg_malloc_is_forwarded())
-        return next.memalign(alignment, size);
-    struct cg_caller caller = CG_CALLER();
-    return allocate_aligned(alignment, size, &caller);
+        return CG_NEXT(memalign)(alignment, size);
+    return allocate_aligned(alignment, size, &CG_CALLER());
 }
 
 CG_EXPORT void *aligned_alloc(size_t alignment, size_t size) {
     if (cg_malloc_is_forwarded())
-        return next.aligned_alloc(alignment, size);
+        return CG_NEXT(aligned_alloc)(alignment, size);
     if (!is_power_of_two(alignment) && strverscmp(gnu_get_libc_version(), "2.38") >= 0) {
         errno = EINVAL;
         return NULL;
     }
-    struct cg_caller caller = CG_CALLER();
-    return allocate_aligned(alignment, size, &caller);
+    return allocate_aligned(alignment, size, &CG_CALLER());
 }
 
 CG_EXPORT int posix_memalign(void **result, size_t alignment, size_t size) {
     if (cg_malloc_is_forwarded())
-        return next.posix_memalign(result, alignment, size);
+        return CG_NEXT(posix_memalign)(result, alignment, size);
     if (!is_power_of_two(alignment) || alignment < sizeof(void *))
         return EINVAL;
-    struct cg_caller caller = CG_CALLER();
-    void *block = allocate_aligned(alignment, size, &caller);
+    void *block = allocate_aligned(alignment, size, &CG_CALLER());
     if (!block)
         return ENOMEM;
     *result = block;
@@ -355,22 +272,20 @@ CG_EXPORT int posix_memalign(void **result, size_t alignment, size_t size) {
 
 CG_EXPORT void *valloc(size_t size) {
     if (cg_malloc_is_forwarded())
-        return next.valloc(size);
-    struct cg_caller caller = CG_CALLER();
-    return allocate_aligned(cg_page_size(), size, &caller);
+        return CG_NEXT(valloc)(size);
+    return allocate_aligned(cg_page_size(), size, &CG_CALLER());
 }
 
 CG_EXPORT void *pvalloc(size_t size) {
     if (cg_malloc_is_forwarded())
-        return next.pvalloc(size);
-    struct cg_caller caller = CG_CALLER();
+        return CG_NEXT(pvalloc)(size);
     size_t page = cg_page_size();
-    return allocate_aligned(page, size > SIZE_MAX - page ? size : cg_align_up(size, page), &caller);
+    return allocate_aligned(page, size > SIZE_MAX - page ? size : cg_align_up(size, page),
+                            &CG_CALLER());
 }
 
 CG_EXPORT size_t malloc_usable_size(void *pointer) {
     if (!pointer || cg_heap_owns((uintptr_t)pointer))
         return cg_heap_size_of(pointer);
-    need_next();
-    return next.malloc_usable_size(pointer);
+    return CG_NEXT(malloc_usable_size)(pointer);
 }

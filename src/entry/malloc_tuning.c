@@ -6,6 +6,8 @@
 #include "heap/heap.h"
 #include <malloc.h>
 
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations" /* mallinfo */
+
 static void add_size(const struct cg_block *block, void *total) {
     *(size_t *)total += block->size;
 }
@@ -18,8 +20,7 @@ static size_t live_bytes(void) {
 
 #define DEFINE_MALLINFO(name)                                                                      \
     CG_EXPORT struct name name(void) {                                                             \
-        static void *_Atomic next;                                                                 \
-        struct name info = ((struct name(*)(void))cg_next_definition(&next, #name))();             \
+        struct name info = CG_NEXT(name)();                                                        \
         size_t bytes = live_bytes();                                                               \
         info.arena += bytes;                                                                       \
         info.uordblks += bytes;                                                                    \
@@ -29,9 +30,8 @@ DEFINE_MALLINFO(mallinfo) // NOLINT(bugprone-narrowing-conversions): glibc's wra
 DEFINE_MALLINFO(mallinfo2)
 
 CG_EXPORT void malloc_stats(void) {
-    static void *_Atomic next;
     if (cg_malloc_is_forwarded()) {
-        ((__typeof__(&malloc_stats))cg_next_definition(&next, "malloc_stats"))();
+        CG_NEXT(malloc_stats)();
         return;
     }
     struct mallinfo2 info = mallinfo2();
@@ -40,26 +40,21 @@ CG_EXPORT void malloc_stats(void) {
 }
 
 CG_EXPORT int malloc_info(int options, FILE *stream) {
-    static void *_Atomic next;
     if (options || cg_malloc_is_forwarded())
-        return ((__typeof__(&malloc_info))cg_next_definition(&next, "malloc_info"))(options,
-                                                                                    stream);
+        return CG_NEXT(malloc_info)(options, stream);
     fprintf(stream, "<malloc version=\"1\">\n<system type=\"current\" size=\"%zu\"/>\n</malloc>\n",
             mallinfo2().arena);
     return 0;
 }
 
 CG_EXPORT int malloc_trim(size_t pad) {
-    static void *_Atomic next;
     cg_heap_trim();
-    return ((__typeof__(&malloc_trim))cg_next_definition(&next, "malloc_trim"))(pad) ||
-           cg_malloc_is_guarded();
+    return CG_NEXT(malloc_trim)(pad) || cg_malloc_is_guarded();
 }
 
 /* With both settings glibc never gives pages back. A registration cache without hooks counts on
  * that. The other settings only tune. */
 CG_EXPORT int mallopt(int setting, int value) {
-    static void *_Atomic next;
     static _Atomic bool never_maps, never_trims;
     if (setting == M_MMAP_MAX)
         never_maps = value == 0;
@@ -67,5 +62,5 @@ CG_EXPORT int mallopt(int setting, int value) {
         never_trims = value < 0;
     if (never_maps && never_trims)
         cg_heap_keep_pages();
-    return ((__typeof__(&mallopt))cg_next_definition(&next, "mallopt"))(setting, value);
+    return CG_NEXT(mallopt)(setting, value);
 }

@@ -2,7 +2,7 @@
  * heap what becomes of its pages. */
 #undef _FILE_OFFSET_BITS /* or the header renames mmap */
 
-#include "base/loader.h"
+#include "base/exports.h"
 #include "base/os.h"
 #include "check/leak_owner.h"
 #include "check/leak_roots.h"
@@ -11,8 +11,6 @@
 #include <errno.h>
 #include <stdarg.h>
 #include <sys/mman.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
 #define LARGEST_SCANNED_FILE (16 * CG_MIB)
 
@@ -29,20 +27,8 @@ static bool remove_root(const void *start, size_t bytes) {
     return was_root;
 }
 
-/* Looked up before main: another allocator may call mmap where dlsym is not safe. */
-static void *_Atomic next_mmap, *_Atomic next_munmap, *_Atomic next_mremap;
-
-__attribute__((constructor)) static void find_next(void) {
-    cg_next_definition(&next_mmap, "mmap");
-    cg_next_definition(&next_munmap, "munmap");
-    cg_next_definition(&next_mremap, "mremap");
-}
-
 CG_EXPORT void *mmap(void *wish, size_t bytes, int protection, int flags, int file, off_t offset) {
-    __typeof__(&mmap) next = (__typeof__(next))next_mmap;
-    void *start = next ? next(wish, bytes, protection, flags, file, offset)
-                       : (void *)syscall(SYS_mmap, wish, bytes, (long)protection, (long)flags,
-                                         (long)file, offset);
+    void *start = CG_NEXT(mmap)(wish, bytes, protection, flags, file, offset);
     if (start == MAP_FAILED)
         return start;
     if (flags & MAP_FIXED)
@@ -54,13 +40,12 @@ CG_EXPORT void *mmap(void *wish, size_t bytes, int protection, int flags, int fi
     return start;
 }
 
-CG_EXPORT void *mmap64(void *wish, size_t bytes, int protection, int flags, int file,
-                       off64_t offset) __attribute__((alias("mmap")));
+CG_EXPORT void *mmap64(void *wish, size_t bytes, int protection, int flags, int file, off_t offset)
+    __attribute__((alias("mmap")));
 
 CG_EXPORT int munmap(void *start, size_t bytes) {
-    __typeof__(&munmap) next = (__typeof__(next))next_munmap;
     bool was_root = remove_root(start, bytes);
-    int result = next ? next(start, bytes) : (int)syscall(SYS_munmap, start, bytes);
+    int result = CG_NEXT(munmap)(start, bytes);
     if (result && was_root)
         add_root(start, bytes);
     if (!result)
@@ -74,10 +59,8 @@ CG_EXPORT void *mremap(void *old, size_t old_bytes, size_t bytes, int flags, ...
     va_start(rest, flags);
     void *wish = flags & (MREMAP_FIXED | MREMAP_DONTUNMAP) ? va_arg(rest, void *) : NULL;
     va_end(rest);
-    __typeof__(&mremap) next = (__typeof__(next))next_mremap;
     bool was_root = remove_root(old, old_bytes);
-    void *start = next ? next(old, old_bytes, bytes, flags, wish)
-                       : (void *)syscall(SYS_mremap, old, old_bytes, bytes, (long)flags, wish);
+    void *start = CG_NEXT(mremap)(old, old_bytes, bytes, flags, wish);
     if (was_root && (start == MAP_FAILED || flags & MREMAP_DONTUNMAP))
         add_root(old, old_bytes);
     if (was_root && start != MAP_FAILED)
@@ -86,19 +69,17 @@ CG_EXPORT void *mremap(void *old, size_t old_bytes, size_t bytes, int flags, ...
 }
 
 CG_EXPORT int madvise(void *start, size_t bytes, int advice) {
-    static void *_Atomic next;
     if (advice == MADV_DONTNEED || advice == MADV_FREE)
         cg_heap_expect(CG_PAGES_DISCARDED, (uintptr_t)start, bytes);
     else if (advice == MADV_DONTFORK)
         cg_heap_expect(CG_PAGES_NOT_INHERITED, (uintptr_t)start, bytes);
     else if (advice == MADV_WIPEONFORK)
         cg_heap_expect(CG_PAGES_WIPED_IN_CHILD, (uintptr_t)start, bytes);
-    return ((__typeof__(&madvise))cg_next_definition(&next, "madvise"))(start, bytes, advice);
+    return CG_NEXT(madvise)(start, bytes, advice);
 }
 
 CG_EXPORT int mprotect(void *start, size_t bytes, int protection) {
-    static void *_Atomic next;
     if (!(protection & PROT_WRITE))
         cg_heap_expect(CG_PAGES_PROTECTED, (uintptr_t)start, bytes);
-    return ((__typeof__(&mprotect))cg_next_definition(&next, "mprotect"))(start, bytes, protection);
+    return CG_NEXT(mprotect)(start, bytes, protection);
 }

@@ -8,7 +8,6 @@
 #include "base/module.h"
 #include "base/os.h"
 #include "heap/alloc.h"
-#include "heap/heap.h"
 #include "heap/quick.h"
 #include <dlfcn.h>
 #include <stdlib.h>
@@ -20,7 +19,8 @@
 #define OLD_SIZE size_t size UNUSED
 #define NOTHROW const void *nothrow UNUSED
 
-/* Each row: name, mangled name, parameters, arguments, and the operator that it is defined by. */
+/* Each row: name, mangled name, parameters, arguments, and the base that it is defined by, which
+ * is an earlier row or a function of the malloc family. */
 #define NEW_OPERATORS(X, NOTHROW_X)                                                                \
     X(new_one, "_Znwm", (SIZE), (size), malloc)                                                    \
     X(new_array, "_Znam", (SIZE), (size), new_one)                                                 \
@@ -55,24 +55,25 @@
     X(delete_array_aligned_nothrow, "_ZdaPvSt11align_val_tRKSt9nothrow_t",                         \
       (POINTER, ALIGNMENT, NOTHROW), (pointer, alignment, nothrow), delete_array_aligned)
 
+/* Where our definition of an operator sends its calls. */
+enum route {
+    TO_BASE, /* the operator that it is defined by, which is another's or leads to another's */
+    TO_NEXT, /* the other allocator's */
+    TO_MALLOC,
+    TO_HEAP
+};
+
 /* `name` is whichever definition the program gets, `own_name` ours, `next_name` another
  * allocator's. */
 #define DECLARE(result, name, mangled, parameters)                                                 \
     static result own_##name parameters;                                                           \
-    static result(*next_##name) parameters;                                                        \
+    static result(*_Atomic next_##name) parameters;                                                \
+    static _Atomic enum route route_##name;                                                        \
     CG_EXPORT result name parameters __asm__(mangled) __attribute__((alias("own_" #name)));
 #define DECLARE_NEW(name, mangled, parameters, ...) DECLARE(void *, name, mangled, parameters)
 #define DECLARE_DELETE(name, mangled, parameters, ...) DECLARE(void, name, mangled, parameters)
 NEW_OPERATORS(DECLARE_NEW, DECLARE_NEW)
 DELETE_OPERATORS(DECLARE_DELETE)
-
-void cg_new_find_next(void) {
-#define FIND(name, mangled, ...)                                                                   \
-    next_##name = (__typeof__(next_##name))cg_real_dlsym(RTLD_NEXT, mangled);
-    NEW_OPERATORS(FIND, FIND)
-    DELETE_OPERATORS(FIND)
-    dlerror(); /* a C program has none of them */
-}
 
 /* Hides a name's address from the compiler, which takes an alias and its target to be equal. */
 #define BOUND(name)                                                                                \
@@ -82,24 +83,28 @@ void cg_new_find_next(void) {
         address;                                                                                   \
     })
 
-/* Whether a call by this name, and all that it would call, is ours. */
-#define IS_OURS_malloc (!cg_malloc_is_replaced)
-#define IS_OURS_aligned_alloc IS_OURS_malloc
-#define IS_OURS_free IS_OURS_malloc
-#define IS_OURS_new_one (BOUND(new_one) == own_new_one && IS_OURS_malloc)
-#define IS_OURS_new_array (BOUND(new_array) == own_new_array && IS_OURS_new_one)
-#define IS_OURS_new_aligned (BOUND(new_aligned) == own_new_aligned && IS_OURS_malloc)
-#define IS_OURS_new_array_aligned                                                                  \
-    (BOUND(new_array_aligned) == own_new_array_aligned && IS_OURS_new_aligned)
-#define IS_OURS_delete_one (BOUND(delete_one) == own_delete_one && IS_OURS_free)
-#define IS_OURS_delete_array (BOUND(delete_array) == own_delete_array && IS_OURS_delete_one)
-#define IS_OURS_delete_aligned (BOUND(delete_aligned) == own_delete_aligned && IS_OURS_free)
-#define IS_OURS_delete_array_aligned                                                               \
-    (BOUND(delete_array_aligned) == own_delete_array_aligned && IS_OURS_delete_aligned)
+/* `through_name` is the route of the operators that are defined by that one. */
+void cg_new_choose_routes(const struct link_map *next_allocator, bool is_malloc_ours) {
+    enum route through_malloc = is_malloc_ours ? TO_HEAP : TO_MALLOC;
+    enum route through_aligned_alloc = through_malloc, through_free = through_malloc;
+#define CHOOSE(name, mangled, parameters, arguments, base)                                         \
+    next_##name = (__typeof__(&name))cg_definition_in(next_allocator, mangled);                    \
+    route_##name = next_##name ? TO_NEXT : through_##base;                                         \
+    enum route through_##name UNUSED =                                                             \
+        BOUND(name) == own_##name && !next_##name ? through_##base : TO_BASE;
+    NEW_OPERATORS(CHOOSE, CHOOSE)
+    DELETE_OPERATORS(CHOOSE)
+}
 
-/* How to call it; for the first six, also how to allocate in its place. */
-#define CALL_malloc from_malloc(size, 0, CG_RETURN_ADDRESS)
-#define CALL_aligned_alloc from_malloc(size, alignment, CG_RETURN_ADDRESS)
+CG_INLINE enum route decided(const _Atomic enum route *route) {
+    if (CG_UNLIKELY(cg_malloc_mode == CG_MALLOC_UNDECIDED))
+        cg_malloc_decide();
+    return *route;
+}
+
+/* How to call each base, and the alignment that it asks for; 0 is the default one. */
+#define CALL_malloc try_malloc(size, 0)
+#define CALL_aligned_alloc try_malloc(size, alignment)
 #define CALL_new_one BOUND(new_one)(size)
 #define CALL_new_array BOUND(new_array)(size)
 #define CALL_new_aligned BOUND(new_aligned)(size, alignment)
@@ -121,8 +126,8 @@ typedef void (*new_handler)(void);
 /* Weak references make a program with a static C++ runtime export these. */
 #define GET_NEW_HANDLER "_ZSt15get_new_handlerv"
 #define THROW_BAD_ALLOC "_ZSt17__throw_bad_allocv"
-CG_EXPORT new_handler linked_get_new_handler(void) __asm__(GET_NEW_HANDLER) __attribute__((weak));
-CG_EXPORT void linked_throw_bad_alloc(void) __asm__(THROW_BAD_ALLOC) __attribute__((weak));
+CG_WEAK new_handler linked_get_new_handler(void) __asm__(GET_NEW_HANDLER);
+CG_WEAK void linked_throw_bad_alloc(void) __asm__(THROW_BAD_ALLOC);
 
 static void *symbol_in(const char *library, const char *name, const void *unwanted) {
     void *handle = dlopen(library, RTLD_LAZY | RTLD_NOLOAD);
@@ -172,7 +177,6 @@ static _Noreturn void throw_bad_alloc(uintptr_t pc) {
     abort();
 }
 
-/* An alignment of 0 is the default one. */
 static void *try_malloc(size_t size, size_t alignment) {
     size_t bytes = cg_max(size, 1);
     if (!alignment)
@@ -181,32 +185,25 @@ static void *try_malloc(size_t size, size_t alignment) {
     return rounded < bytes ? NULL : BOUND(aligned_alloc)(alignment, rounded);
 }
 
-static CG_NOINLINE void *from_malloc(size_t size, size_t alignment, uintptr_t pc) {
-    for (;;) {
-        void *block = try_malloc(size, alignment);
-        if (block)
-            return block;
-        new_handler handler = current_handler(pc);
-        if (!handler)
-            throw_bad_alloc(pc);
-        handler();
-    }
-}
-
-CG_INLINE void *from_heap(size_t size, size_t alignment, const struct cg_caller *caller) {
+CG_INLINE void *attempt(enum route route, size_t size, size_t alignment,
+                        const struct cg_caller *caller) {
+    if (CG_UNLIKELY(route == TO_MALLOC))
+        return try_malloc(size, alignment);
     if (!alignment)
         return cg_heap_alloc(size, caller);
     return alignment & (alignment - 1) ? NULL : cg_heap_alloc_aligned(size, alignment, caller);
 }
 
-static CG_COLD void *retry(size_t size, size_t alignment, const struct cg_caller *caller) {
-    cg_malloc_fail(size, caller);
+static CG_COLD void *retry(enum route route, size_t size, size_t alignment,
+                           const struct cg_caller *caller) {
+    if (route == TO_HEAP)
+        cg_malloc_fail(size, caller);
     for (;;) {
         new_handler handler = current_handler(caller->pc);
         if (!handler)
             throw_bad_alloc(caller->pc);
         handler();
-        void *block = from_heap(size, alignment, caller);
+        void *block = attempt(route, size, alignment, caller);
         if (block)
             return block;
     }
@@ -220,16 +217,15 @@ static CG_COLD void *retry(size_t size, size_t alignment, const struct cg_caller
 
 #define DEFINE_NEW(name, mangled, parameters, arguments, base)                                     \
     static CG_NOINLINE void *general_##name(LIST parameters, CALLER_PARAMETERS) {                  \
-        if (cg_malloc_is_forwarded())                                                              \
-            return next_##name ? next_##name arguments : CALL_##base;                              \
-        if (CG_UNLIKELY(!IS_OURS_##base))                                                          \
-            return CALL_##base;                                                                    \
+        enum route route = decided(&route_##name);                                                 \
+        if (CG_UNLIKELY(route == TO_NEXT || route == TO_BASE))                                     \
+            return route == TO_NEXT ? next_##name arguments : CALL_##base;                         \
         struct cg_caller caller = {pc, sp, fp};                                                    \
-        void *block = from_heap(size, ALIGNMENT_##base, &caller);                                  \
-        return CG_LIKELY(block) ? block : retry(size, ALIGNMENT_##base, &caller);                  \
+        void *block = attempt(route, size, ALIGNMENT_##base, &caller);                             \
+        return CG_LIKELY(block) ? block : retry(route, size, ALIGNMENT_##base, &caller);           \
     }                                                                                              \
     static void *own_##name parameters {                                                           \
-        bool may_be_quick = !ALIGNMENT_##base && cg_malloc_is_guarded() && IS_OURS_##base;         \
+        bool may_be_quick = !ALIGNMENT_##base && route_##name == TO_HEAP;                          \
         void *block = CG_LIKELY(may_be_quick) ? cg_quick_alloc(size, CG_RETURN_ADDRESS) : NULL;    \
         return CG_LIKELY(block) ? block : general_##name(LIST arguments, CALLER_ARGUMENTS);        \
     }
@@ -239,17 +235,16 @@ static CG_COLD void *retry(size_t size, size_t alignment, const struct cg_caller
 #define DEFINE_NOTHROW_NEW(name, mangled, parameters, arguments, base)                             \
     static void *own_##name parameters {                                                           \
         static __typeof__(&name) _Atomic lasting;                                                  \
-        bool is_forwarded = cg_malloc_is_forwarded();                                              \
-        if (is_forwarded && next_##name)                                                           \
+        enum route route = decided(&route_##name);                                                 \
+        if (route == TO_NEXT)                                                                      \
             return next_##name arguments;                                                          \
-        bool is_ours = !is_forwarded && IS_OURS_##base;                                            \
-        if (is_ours) {                                                                             \
+        if (route != TO_BASE) {                                                                    \
             struct cg_caller caller = CG_CALLER();                                                 \
-            void *block = from_heap(size, ALIGNMENT_##base, &caller);                              \
+            void *block = attempt(route, size, ALIGNMENT_##base, &caller);                         \
             if (CG_LIKELY(block))                                                                  \
                 return block;                                                                      \
             if (!current_handler(caller.pc))                                                       \
-                return cg_malloc_fail(size, &caller);                                              \
+                return route == TO_HEAP ? cg_malloc_fail(size, &caller) : NULL;                    \
         }                                                                                          \
         __typeof__(&name) catching = lasting;                                                      \
         if (!catching)                                                                             \
@@ -259,15 +254,14 @@ static CG_COLD void *retry(size_t size, size_t alignment, const struct cg_caller
             lasting = catching;                                                                    \
         if (catching)                                                                              \
             return catching arguments;                                                             \
-        return is_ours ? NULL : CALL_##base;                                                       \
+        return route == TO_BASE ? CALL_##base : NULL;                                              \
     }
 
 #define DEFINE_DELETE(name, mangled, parameters, arguments, base)                                  \
     static CG_NOINLINE void general_##name(LIST parameters, CALLER_PARAMETERS) {                   \
-        if (cg_malloc_is_forwarded() && !cg_heap_owns((uintptr_t)pointer)) {                       \
-            next_##name ? next_##name arguments : CALL_##base;                                     \
-        } else if (CG_UNLIKELY(!IS_OURS_##base)) {                                                 \
-            CALL_##base;                                                                           \
+        enum route route = decided(&route_##name);                                                 \
+        if (CG_UNLIKELY(route != TO_HEAP)) {                                                       \
+            route == TO_NEXT ? next_##name arguments : CALL_##base;                                \
         } else if (pointer) {                                                                      \
             struct cg_caller caller = {pc, sp, fp};                                                \
             if (CG_UNLIKELY(!cg_heap_free(pointer, &caller)))                                      \
@@ -275,7 +269,7 @@ static CG_COLD void *retry(size_t size, size_t alignment, const struct cg_caller
         }                                                                                          \
     }                                                                                              \
     static void own_##name parameters {                                                            \
-        if (CG_UNLIKELY(!IS_OURS_##base || !cg_quick_free(pointer, CG_RETURN_ADDRESS)))            \
+        if (CG_UNLIKELY(route_##name != TO_HEAP || !cg_quick_free(pointer, CG_RETURN_ADDRESS)))    \
             general_##name(LIST arguments, CALLER_ARGUMENTS);                                      \
     }
 

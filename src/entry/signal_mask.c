@@ -26,13 +26,11 @@ static int change_mask(__typeof__(sigprocmask) *next, int how, const sigset_t *s
 }
 
 CG_EXPORT int sigprocmask(int how, const sigset_t *set, sigset_t *old) {
-    static void *_Atomic next;
-    return change_mask(cg_next_definition(&next, __func__), how, set, old);
+    return change_mask(CG_NEXT(sigprocmask), how, set, old);
 }
 
 CG_EXPORT int pthread_sigmask(int how, const sigset_t *set, sigset_t *old) {
-    static void *_Atomic next;
-    return change_mask(cg_next_definition(&next, __func__), how, set, old);
+    return change_mask(CG_NEXT(pthread_sigmask), how, set, old);
 }
 
 void cg_signal_mask_prepare(void) {

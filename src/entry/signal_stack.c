@@ -12,16 +12,11 @@
 
 #define REPORT_BYTES (128 * CG_KIB)
 
-static int next_sigaltstack(const stack_t *stack, stack_t *old) {
-    static void *_Atomic next;
-    return ((__typeof__(sigaltstack) *)cg_next_definition(&next, "sigaltstack"))(stack, old);
-}
-
 CG_EXPORT int sigaltstack(const stack_t *stack, stack_t *old) {
     const stack_t *ours = cg_thread_storage_if_made(CG_SLOT_SIGNAL_STACK);
     bool has_ours = ours && ours->ss_sp;
     bool is_disabling = stack && stack->ss_flags == SS_DISABLE;
-    int result = next_sigaltstack(has_ours && is_disabling ? ours : stack, old);
+    int result = CG_NEXT(sigaltstack)(has_ours && is_disabling ? ours : stack, old);
     if (result == 0 && old && has_ours && old->ss_sp == ours->ss_sp)
         *old = (stack_t){.ss_flags = SS_DISABLE};
     return result;
@@ -49,7 +44,7 @@ static void enlarge(stack_t *stack, size_t bytes) {
 void cg_signal_stack_prepare(void) {
     stack_t current;
     /* ASan sets its own, and unmaps whichever it finds when a thread ends. */
-    if (cg_asan_is_present() || next_sigaltstack(NULL, &current) != 0 ||
+    if (cg_asan_is_present() || CG_NEXT(sigaltstack)(NULL, &current) != 0 ||
         !(current.ss_flags & SS_DISABLE))
         return;
     stack_t *ours = cg_thread_storage(CG_SLOT_SIGNAL_STACK, sizeof *ours);
@@ -61,5 +56,5 @@ void cg_signal_stack_prepare(void) {
     if (ours->ss_size < bytes)
         enlarge(ours, bytes);
     if (ours->ss_sp)
-        next_sigaltstack(ours, NULL);
+        CG_NEXT(sigaltstack)(ours, NULL);
 }

@@ -1,7 +1,7 @@
 #include "entry/signals.h"
 
 #include "asan/asan.h"
-#include "base/loader.h"
+#include "base/exports.h"
 #include "base/os.h"
 #include "canary/stack_top.h"
 #include "check/transfer.h"
@@ -102,11 +102,9 @@ static void on_signal(int number, siginfo_t *info, void *context) {
 }
 
 static int pass_on(int number, const struct sigaction *action, struct sigaction *old) {
-    static void *_Atomic cache;
-    __typeof__(sigaction) *next = cg_next_definition(&cache, "sigaction");
     struct sigaction given = action ? *action : (struct sigaction){0};
     cg_signal_mask_admit_traps(&given.sa_mask);
-    return next(number, action ? &given : NULL, old);
+    return CG_NEXT(sigaction)(number, action ? &given : NULL, old);
 }
 
 CG_EXPORT int sigaction(int number, const struct sigaction *action, struct sigaction *old) {
@@ -122,27 +120,23 @@ CG_EXPORT int sigaction(int number, const struct sigaction *action, struct sigac
     return result;
 }
 
-static sighandler_t set_handler(void *_Atomic *next, const char *name, int number,
-                                sighandler_t handler, unsigned flags) {
-    if (!disposition_of(number) || handler == SIG_ERR)
-        return ((__typeof__(signal) *)cg_next_definition(next, name))(number, handler);
+static sighandler_t set_handler(__typeof__(signal) *next, int number, sighandler_t handler,
+                                unsigned flags) {
     struct disposition *disposition = disposition_of(number);
+    if (!disposition || handler == SIG_ERR)
+        return next(number, handler);
     sighandler_t old = disposition->current->sa_handler;
-    return install(disposition, number,
-                   &(struct sigaction){.sa_handler = handler, .sa_flags = (int)flags}) == 0
-               ? old
-               : SIG_ERR;
+    const struct sigaction wanted = {.sa_handler = handler, .sa_flags = (int)flags};
+    return install(disposition, number, &wanted) == 0 ? old : SIG_ERR;
 }
 
 CG_EXPORT sighandler_t signal(int number, sighandler_t handler) {
-    static void *_Atomic next;
-    return set_handler(&next, "signal", number, handler, SA_RESTART);
+    return set_handler(CG_NEXT(signal), number, handler, SA_RESTART);
 }
 
 /* What signal() means in strict ISO C. */
 CG_EXPORT sighandler_t __sysv_signal(int number, sighandler_t handler) {
-    static void *_Atomic next;
-    return set_handler(&next, "__sysv_signal", number, handler, SA_RESETHAND | SA_NODEFER);
+    return set_handler(CG_NEXT(__sysv_signal), number, handler, SA_RESETHAND | SA_NODEFER);
 }
 
 void cg_signals_start(void) {

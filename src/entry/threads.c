@@ -1,7 +1,7 @@
 #include "entry/threads.h"
 
 #include "asan/asan.h"
-#include "base/loader.h"
+#include "base/exports.h"
 #include "base/thread.h"
 #include "canary/stack_top.h"
 #include "entry/signal_mask.h"
@@ -39,9 +39,7 @@ static void *run_thread(void *handed) {
 
 CG_EXPORT int pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
                              void *(*routine)(void *), void *argument) {
-    static void *_Atomic next;
-    __typeof__(pthread_create) *create =
-        (__typeof__(create))cg_next_definition(&next, "pthread_create");
+    __typeof__(pthread_create) *create = CG_NEXT(pthread_create);
     struct start *start = cg_asan_is_present() ? NULL : malloc(sizeof *start);
     if (!start)
         return create(thread, attributes, routine, argument);
