@@ -3,6 +3,7 @@
 #include "base/os.h"
 #include <errno.h>
 #include <linux/futex.h>
+#include <pthread.h>
 #include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
@@ -17,6 +18,7 @@ enum {
 static uint32_t first_token = TOKEN_STEP;
 static _Atomic uint32_t tokens_given;
 static CG_THREAD_LOCAL uint32_t token;
+static CG_THREAD_LOCAL pid_t forking_process; /* the parent, while this thread is in fork */
 
 static CG_COLD uint32_t next_token(void) {
     uint32_t available = (UINT32_MAX - first_token) / TOKEN_STEP + 1;
@@ -61,17 +63,23 @@ static uint32_t take_as_contended(struct cg_lock *lock) {
     return is_held(word) ? word | CONTENDED : 0;
 }
 
-static CG_NOINLINE void wait_for(struct cg_lock *lock) {
+static CG_NOINLINE bool wait_for(struct cg_lock *lock) {
+    if (forking_process && forking_process != getpid())
+        cg_locks_after_fork();
+    uint32_t found = lock->word;
+    bool is_abandoned = found && (!is_held(found) || is_own(found));
     for (int spin = 0; spin < SPINS; spin++)
         if (cg_lock_try(lock))
-            return;
+            return !is_abandoned;
     for (uint32_t word; (word = take_as_contended(lock)) && !is_own(word);)
         futex(lock, FUTEX_WAIT_PRIVATE, word, NULL);
+    return !is_abandoned;
 }
 
-void cg_lock(struct cg_lock *lock) {
-    if (CG_UNLIKELY(!cg_lock_try(lock)))
-        wait_for(lock);
+bool cg_lock(struct cg_lock *lock) {
+    uint32_t open = 0;
+    return CG_LIKELY(atomic_compare_exchange_strong(&lock->word, &open, own_token())) ||
+           wait_for(lock);
 }
 
 bool cg_lock_within(struct cg_lock *lock, unsigned milliseconds) {
@@ -100,4 +108,17 @@ void cg_locks_after_fork(void) {
     first_token = next_token();
     tokens_given = 0;
     token = 0;
+    forking_process = 0;
+}
+
+static void before_fork(void) {
+    forking_process = getpid();
+}
+
+static void in_parent(void) {
+    forking_process = 0;
+}
+
+void cg_locks_watch_forks(void) {
+    pthread_atfork(before_fork, in_parent, cg_locks_after_fork);
 }

@@ -13,8 +13,7 @@ int __clone(int (*function)(void *), void *stack, int flags, void *argument, ...
 
 enum {
     STACK_BYTES = 64 * 1024,
-    SPARE_DESCRIPTORS = 3,
-    PATIENCE_MS = 5000
+    SPARE_DESCRIPTORS = 3
 };
 
 struct errand {
@@ -36,12 +35,11 @@ static void repeat_in_child(struct errand *errand) {
     static _Alignas(64) char stack[STACK_BYTES];
     static struct cg_lock stack_lock;
     uint64_t blocked = cg_signals_block_all();
-    if (cg_lock_within(&stack_lock, PATIENCE_MS)) {
-        int child = __clone(run_in_child, stack + STACK_BYTES, CLONE_VM | CLONE_VFORK, errand);
-        if (child > 0)
-            syscall(SYS_wait4, child, NULL, __WCLONE, NULL);
-        cg_unlock(&stack_lock);
-    }
+    cg_lock(&stack_lock);
+    int child = __clone(run_in_child, stack + STACK_BYTES, CLONE_VM | CLONE_VFORK, errand);
+    if (child > 0)
+        syscall(SYS_wait4, child, NULL, __WCLONE, NULL);
+    cg_unlock(&stack_lock);
     cg_signals_restore(blocked);
 }
 

@@ -1,11 +1,11 @@
 #include "heap/alloc.h"
 
+#include "base/lock.h"
 #include "base/os.h"
 #include "base/standstill.h"
 #include "heap/cache.h"
 #include "heap/evidence.h"
 #include "heap/large.h"
-#include "heap/mutex.h"
 #include "heap/quick.h"
 #include "heap/sites.h"
 #include "heap/slots.h"
@@ -34,7 +34,7 @@ void cg_heap_start(void) {
     }
     cg_unlock(&lock);
     if (is_first) {
-        cg_mutexes_watch_forks();
+        cg_locks_watch_forks();
         pthread_atfork(NULL, NULL, cg_heap_after_fork);
     }
 }

@@ -1,7 +1,7 @@
 #include "heap/chunk.h"
 
+#include "base/lock.h"
 #include "base/os.h"
-#include "heap/mutex.h"
 #include "memory/guard.h"
 
 enum {
@@ -11,7 +11,7 @@ enum {
 };
 
 struct cg_bin {
-    _Alignas(64) struct cg_mutex mutex;
+    _Alignas(64) struct cg_lock lock;
     struct cg_chunk *open;  /* chunks with a slot to give */
     struct cg_chunk *spare; /* descriptors without memory */
     uint32_t era;           /* chunks of an earlier one were abandoned half changed */
@@ -19,8 +19,10 @@ struct cg_bin {
 
 static struct cg_bin bins[SHARDS][CG_CLASSES];
 
+/* The heap's locks are not held across fork, where they could deadlock with stdio's or with another
+ * library's handler. Instead the child gives up whatever a vanished holder left half changed. */
 static void enter(struct cg_bin *bin) {
-    if (cg_mutex_enter(&bin->mutex))
+    if (cg_lock(&bin->lock))
         return;
     bin->open = bin->spare = NULL;
     bin->era++;
@@ -146,7 +148,7 @@ size_t cg_chunks_take(unsigned shard, unsigned class_index, struct cg_slot *slot
         if (!is_open(chunk))
             unlink_locked(chunk);
     }
-    cg_mutex_leave(&bin->mutex);
+    cg_unlock(&bin->lock);
     return count;
 }
 
@@ -176,14 +178,14 @@ void cg_chunks_give(const struct cg_slot *slots, size_t count) {
             continue;
         if (!entered || chunk->bin != entered) {
             if (entered)
-                cg_mutex_leave(&entered->mutex);
+                cg_unlock(&entered->lock);
             entered = chunk->bin;
             enter(entered);
         }
         has_retired |= give_locked(chunk, slots[i].record - chunk->records);
     }
     if (entered)
-        cg_mutex_leave(&entered->mutex);
+        cg_unlock(&entered->lock);
     if (has_retired)
         cg_pool_trim(MOST_IDLE_PLOTS);
 }

@@ -1,9 +1,9 @@
 #include "heap/large.h"
 
+#include "base/lock.h"
 #include "base/os.h"
 #include "heap/classes.h"
 #include "heap/evidence.h"
-#include "heap/mutex.h"
 #include "heap/pool.h"
 #include "heap/region.h"
 #include "memory/guard.h"
@@ -26,7 +26,7 @@ static const size_t largest_size = (size_t)1 << 56;
 struct cg_large {
     struct cg_span span;
     /* Held to read or write the guards, so that a sweep never meets an unmapped page. */
-    struct cg_mutex mutex;
+    struct cg_lock lock;
     _Atomic unsigned version; /* odd while the block changes */
     _Atomic uintptr_t start;  /* 0 without a block */
     _Atomic size_t size;
@@ -45,7 +45,7 @@ struct queue {
     size_t bytes, count;
 };
 
-static struct cg_mutex shelves_mutex;
+static struct cg_lock shelves_lock;
 static struct shelves {
     struct queue resident; /* the newest are in quarantine, the others ready for use */
     struct queue hollow;   /* only their addresses are kept */
@@ -54,7 +54,7 @@ static struct shelves {
 } shelves;
 
 static void enter_shelves(void) {
-    if (!cg_mutex_enter(&shelves_mutex))
+    if (!cg_lock(&shelves_lock))
         shelves = (struct shelves){0};
 }
 
@@ -78,13 +78,13 @@ static struct cg_large *remove_after(struct queue *queue, struct cg_large *previ
 }
 
 static void begin_change(struct cg_large *large) {
-    cg_mutex_enter(&large->mutex);
+    cg_lock(&large->lock);
     large->version |= 1;
 }
 
 static void end_change(struct cg_large *large) {
     large->version++;
-    cg_mutex_leave(&large->mutex);
+    cg_unlock(&large->lock);
 }
 
 bool cg_large_block(struct cg_large *large, struct cg_block *block) {
@@ -141,19 +141,20 @@ static bool check_locked(struct cg_large *large, struct cg_heap_damage *found) {
 }
 
 bool cg_large_check(struct cg_large *large, struct cg_heap_damage *found) {
-    /* Whoever holds the lock is verifying or renewing the guards. */
-    if (!large->start || !cg_lock_try(&large->mutex.lock))
+    /* Whoever holds the lock is verifying or renewing the guards, or this signal handler has
+     * interrupted it. */
+    if (!large->start || !cg_lock_try(&large->lock))
         return false;
     bool is_damaged = check_locked(large, found);
-    cg_unlock(&large->mutex.lock);
+    cg_unlock(&large->lock);
     return is_damaged;
 }
 
 static void verify(struct cg_large *large, cg_site site) {
     struct cg_heap_damage found;
-    cg_mutex_enter(&large->mutex);
+    cg_lock(&large->lock);
     bool is_damaged = check_locked(large, &found);
-    cg_mutex_leave(&large->mutex);
+    cg_unlock(&large->lock);
     if (is_damaged)
         cg_tell_damage(&found, site);
 }
@@ -163,9 +164,9 @@ void cg_large_expect(struct cg_large *large, enum cg_page_change change, uintptr
     if (change == CG_PAGES_NOT_INHERITED || change == CG_PAGES_WIPED_IN_CHILD) {
         large->is_kept_from_children = true;
     } else if (!large->is_freed && (start < large->start || end > large->start + large->size)) {
-        cg_mutex_enter(&large->mutex); /* waits for a sweep that is reading the guards */
+        cg_lock(&large->lock); /* waits for a sweep that is reading the guards */
         *(change == CG_PAGES_PROTECTED ? &large->is_protected : &large->has_lost_guards) = true;
-        cg_mutex_leave(&large->mutex);
+        cg_unlock(&large->lock);
     }
 }
 
@@ -185,7 +186,7 @@ static void shelve_descriptor(struct cg_large *large) {
     enter_shelves();
     large->next = shelves.spare;
     shelves.spare = large;
-    cg_mutex_leave(&shelves_mutex);
+    cg_unlock(&shelves_lock);
 }
 
 static void destroy(struct cg_large *large, cg_site site) {
@@ -205,7 +206,7 @@ static bool trim(struct queue *queue, size_t bytes, size_t spared_count, cg_site
         enter_shelves();
         struct cg_large *oldest =
             queue->bytes > bytes && queue->count > spared_count ? remove_after(queue, NULL) : NULL;
-        cg_mutex_leave(&shelves_mutex);
+        cg_unlock(&shelves_lock);
         if (!oldest)
             return has_trimmed;
         destroy(oldest, site);
@@ -239,7 +240,7 @@ static struct cg_large *take_resident(size_t bytes, size_t alignment) {
         }
         from_here -= region->bytes;
     }
-    cg_mutex_leave(&shelves_mutex);
+    cg_unlock(&shelves_lock);
     return taken;
 }
 
@@ -250,7 +251,7 @@ static struct cg_large *map_span(size_t bytes, size_t alignment, cg_site site) {
     struct cg_large *large = shelves.spare;
     if (large)
         shelves.spare = large->next;
-    cg_mutex_leave(&shelves_mutex);
+    cg_unlock(&shelves_lock);
     if (!large)
         large = (struct cg_large *)cg_span_make(CG_SPAN_LARGE, sizeof *large);
     if (!large)
@@ -346,7 +347,7 @@ void cg_large_free(struct cg_large *large, size_t quarantine_bytes, cg_site site
     enter_shelves();
     shelves.quarantine_bytes = quarantine_bytes;
     append(hollow_bytes ? &shelves.hollow : &shelves.resident, large);
-    cg_mutex_leave(&shelves_mutex);
+    cg_unlock(&shelves_lock);
     if (hollow_bytes)
         trim(&shelves.hollow, quarantine_bytes ? hollow_bytes : 0, 0, site);
     else /* a loop over one buffer needs two spans: one waits while the other serves */
@@ -363,7 +364,7 @@ void *cg_large_resize(struct cg_large *large, size_t size, cg_site site) {
     size_t offset = large->start - region->base;
     size_t roomy_bytes = span_bytes_for(offset, size + size / 4);
     begin_change(large);
-    cg_mutex_leave(&large->mutex); /* the odd version keeps sweeps away while pages go */
+    cg_unlock(&large->lock); /* the odd version keeps sweeps away while pages go */
     bool may_move = !cg_regions_keep_pages;
     if (may_move && size < large->size && roomy_bytes < region->bytes - region->bytes / 4)
         cg_region_truncate(region, roomy_bytes);

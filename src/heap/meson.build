@@ -6,7 +6,6 @@ heap_sources = files(
   'evidence.c',
   'heap.c',
   'large.c',
-  'mutex.c',
   'pool.c',
   'region.c',
   'sites.c',

@@ -1,7 +1,7 @@
 #include "heap/pool.h"
 
 #include "base/arena.h"
-#include "heap/mutex.h"
+#include "base/lock.h"
 #include "heap/region.h"
 
 enum {
@@ -11,7 +11,7 @@ enum {
 
 static struct cg_span vacant = {.kind = CG_SPAN_VACANT};
 static struct cg_plot *_Atomic newest;
-static struct cg_mutex mutex;
+static struct cg_lock lock;
 static struct pool {
     struct cg_plot *resident, *discarded;
     size_t resident_count;
@@ -20,7 +20,7 @@ static struct pool {
 } pool;
 
 static void enter(void) {
-    if (!cg_mutex_enter(&mutex))
+    if (!cg_lock(&lock))
         pool = (struct pool){0};
 }
 
@@ -74,7 +74,7 @@ struct cg_plot *cg_plots(void) {
 struct cg_plot *cg_pool_take(void) {
     enter();
     struct cg_plot *plot = take_locked();
-    cg_mutex_leave(&mutex);
+    cg_unlock(&lock);
     return plot;
 }
 
@@ -83,7 +83,7 @@ void cg_pool_give(struct cg_plot *plot) {
     enter();
     push(&pool.resident, plot);
     pool.resident_count++;
-    cg_mutex_leave(&mutex);
+    cg_unlock(&lock);
 }
 
 void cg_pool_trim(size_t kept_plots) {
@@ -92,10 +92,10 @@ void cg_pool_trim(size_t kept_plots) {
     enter();
     while (pool.resident_count > kept_plots) {
         struct cg_plot *plot = take_locked();
-        cg_mutex_leave(&mutex);
+        cg_unlock(&lock);
         cg_region_discard(plot->base, CG_CHUNK_BYTES);
         enter();
         push(&pool.discarded, plot);
     }
-    cg_mutex_leave(&mutex);
+    cg_unlock(&lock);
 }

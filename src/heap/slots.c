@@ -8,8 +8,7 @@
 enum {
     LEAD = -1,         /* stands for the guard before a chunk's first slot */
     CONFIRMATIONS = 8, /* a record's turn wraps round, so one look may deceive */
-    EDGE_BYTES = 4,    /* a written byte may equal the pattern by chance */
-    PATIENCE_MS = 200
+    EDGE_BYTES = 4     /* a written byte may equal the pattern by chance */
 };
 
 /* A slot at one moment. */
@@ -258,16 +257,14 @@ static void blame_and_repair(struct view *view, struct cg_heap_damage *found) {
         found->damage.neighbour = 0;
 }
 
-/* The lock keeps two threads from reporting the same damage. Its holder may be the code that this
- * signal handler interrupted. */
+/* The lock keeps two threads from reporting the same damage. */
 static CG_COLD bool investigate(struct view *view, struct cg_heap_damage *found) {
     static struct cg_lock lock;
-    bool is_locked = cg_lock_within(&lock, PATIENCE_MS);
+    cg_lock(&lock);
     bool is_still_damaged = is_damaged(view->chunk, view->index, view);
     if (is_still_damaged)
         blame_and_repair(view, found);
-    if (is_locked)
-        cg_unlock(&lock);
+    cg_unlock(&lock);
     return is_still_damaged;
 }
 

@@ -53,10 +53,10 @@ static void *find_it_held(void *unused) {
 }
 
 START_TEST(a_thread_never_waits_for_itself) {
-    cg_lock(&lock);
+    ck_assert(cg_lock(&lock));
     run_threads(1, find_it_held);
     ck_assert(!cg_lock_try(&lock) && !cg_lock_within(&lock, UINT32_MAX));
-    cg_lock(&lock);
+    ck_assert(!cg_lock(&lock));
     cg_unlock(&lock);
     ck_assert(cg_lock_try(&lock));
 }
@@ -74,6 +74,10 @@ START_TEST(a_fork_opens_the_locks) {
         ck_assert(cg_lock_try(&lock));
         run_threads(1, find_it_held);
     }
+    cg_locks_after_fork();
+    ck_assert(!cg_lock(&lock));
+    cg_unlock(&lock);
+    ck_assert(cg_lock(&lock));
 }
 
 static struct cg_map map;
