@@ -19,7 +19,7 @@ static void put_escaped(const char *text) {
 static bool put_options(void) {
     static char buffer[HELP_BYTES];
     struct cg_text help = cg_text_in(buffer, sizeof buffer);
-    cg_options_help_as_flags(&help);
+    cg_options_help(&help, true);
     char *rest = buffer;
     for (char *line; (line = strsep(&rest, "\n")) && *line;) {
         fputs(cg_starts_with(line, "  --") ? ".TP\n.B " : "\\&", stdout);

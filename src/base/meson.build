@@ -36,6 +36,7 @@ base_sources = files(
   'options.c',
   'module.c',
   'os.c',
+  'search_path.c',
   'site.c',
   'site_depot.c',
   'spare_descriptors.c',

@@ -1,17 +1,15 @@
 #include "base/option_value.h"
 
-#include <limits.h>
+#include <stdlib.h>
 #include <string.h>
 
 enum {
     COMPARED_LETTERS = 48,
-    QUOTED_LETTERS = 60,
-    BITS_PER_SUFFIX = 10
+    QUOTED_LETTERS = 60
 };
 
 /* Odd positions mean true. */
 static const char flag_words[] = "0|1|false|true|no|yes";
-static const char size_suffixes[] = "KMG";
 
 static int folded(char letter) {
     return letter >= 'a' && letter <= 'z' ? letter - 'a' + 'A' : letter;
@@ -33,49 +31,21 @@ size_t cg_spelling_distance(const char *typed, const char *word, size_t word_len
     return row[columns];
 }
 
-struct word {
-    const char *letters;
-    int length;
-    int position;
-};
-
-static bool next_word(const char **words, struct word *word) {
-    if (!**words)
-        return false;
-    size_t length = strcspn(*words, "|");
-    *word = (struct word){*words, (int)length, word->letters ? word->position + 1 : 0};
-    *words += length + ((*words)[length] == '|');
-    return true;
+/* Of a list separated by |. Past the last word, an empty text. */
+static const char *word_at(const char *words, int position) {
+    for (; position > 0 && *words; words++)
+        position -= *words == '|';
+    return words;
 }
 
-/* Returns whether the nearest word is the very one. */
-static bool nearest_word(const char *words, const char *value, struct word *nearest) {
-    size_t least = SIZE_MAX;
-    for (struct word word = {0}; next_word(&words, &word);) {
-        size_t distance = cg_spelling_distance(value, word.letters, (size_t)word.length);
-        if (distance < least) {
-            least = distance;
-            *nearest = word;
-        }
-    }
-    return least == 0;
-}
-
-/* Saturates, so that a huge number is out of range and never wraps into it. */
-static const char *read_digits(const char *text, uint64_t *number) {
-    for (*number = 0; *text >= '0' && *text <= '9'; text++)
-        if (__builtin_mul_overflow(*number, 10, number) ||
-            __builtin_add_overflow(*number, (uint64_t)(*text - '0'), number))
-            *number = UINT64_MAX;
-    return text;
+static size_t distance_to(const char *value, const char *word) {
+    return cg_spelling_distance(value, word, strcspn(word, "|"));
 }
 
 static bool refuse(const struct cg_option *option, const char *value, struct cg_text *error) {
     cg_text_format(error, "bad value '%.*s' for option '%s': expected ", QUOTED_LETTERS, value,
                    option->key);
-    if (option->type == CG_OPTION_SIZE)
-        cg_text_put(error, "a number of bytes, with K, M or G if wanted");
-    else if (option->type == CG_OPTION_PATH)
+    if (option->type == CG_OPTION_PATH)
         cg_text_format(error, "a path of under %d bytes", CG_OPTION_PATH_BYTES);
     else
         cg_option_put_form(error, option);
@@ -85,31 +55,32 @@ static bool refuse(const struct cg_option *option, const char *value, struct cg_
 static bool read_word(const struct cg_option *option, const char *value, void *field,
                       struct cg_text *error) {
     bool is_flag = option->type == CG_OPTION_FLAG;
-    struct word word = {0};
-    if (!nearest_word(is_flag ? flag_words : option->words, value, &word)) {
+    const char *words = is_flag ? flag_words : option->words;
+    int nearest = 0;
+    for (int i = 1; *word_at(words, i); i++)
+        if (distance_to(value, word_at(words, i)) < distance_to(value, word_at(words, nearest)))
+            nearest = i;
+    const char *word = word_at(words, nearest);
+    size_t distance = distance_to(value, word), length = strcspn(word, "|");
+    if (distance) {
         refuse(option, value, error);
-        /* A word that shares no letter with the value would be a guess, and for a flag a bad one.
-         */
-        size_t length = (size_t)word.length;
-        if (cg_spelling_distance(value, word.letters, length) < length)
-            cg_text_format(error, "; did you mean '%.*s'?", word.length, word.letters);
+        if (distance < length) /* a word that shares no letter with the value would be a guess */
+            cg_text_format(error, "; did you mean '%.*s'?", (int)length, word);
         return false;
     }
     if (is_flag)
-        *(bool *)field = word.position % 2;
+        *(bool *)field = nearest % 2;
     else
-        *(int *)field = word.position;
+        *(int *)field = nearest;
     return true;
 }
 
 static bool read_number(const struct cg_option *option, const char *value, int *field,
                         struct cg_text *error) {
-    bool is_negative = *value == '-';
-    const char *digits = value + is_negative;
-    uint64_t magnitude;
-    if (*read_digits(digits, &magnitude) || !*digits)
+    char *end;
+    long number = strtol(value, &end, 10); /* saturates, and so never wraps into the range */
+    if (*end || end == value)
         return refuse(option, value, error);
-    long number = (long)cg_min(magnitude, LONG_MAX) * (is_negative ? -1 : 1);
     if (number < option->least || number > option->most) {
         refuse(option, value, error);
         cg_text_format(error, "; the nearest is %d",
@@ -120,26 +91,10 @@ static bool read_number(const struct cg_option *option, const char *value, int *
     return true;
 }
 
-static bool read_size(const struct cg_option *option, const char *value, size_t *field,
-                      struct cg_text *error) {
-    uint64_t count;
-    const char *rest = read_digits(value, &count);
-    if (rest == value)
-        return refuse(option, value, error);
-    const char *suffix = *rest ? strchr(size_suffixes, folded(*rest)) : NULL;
-    unsigned shift = suffix ? (unsigned)(suffix - size_suffixes + 1) * BITS_PER_SUFFIX : 0;
-    if (rest[suffix != NULL] || count > (uint64_t)PTRDIFF_MAX >> shift)
-        return refuse(option, value, error);
-    *field = count << shift;
-    return true;
-}
-
 bool cg_option_read(const struct cg_option *option, const char *value, void *field,
                     struct cg_text *error) {
     if (option->type == CG_OPTION_NUMBER)
         return read_number(option, value, field, error);
-    if (option->type == CG_OPTION_SIZE)
-        return read_size(option, value, field, error);
     if (option->type != CG_OPTION_PATH)
         return read_word(option, value, field, error);
     size_t length = strlen(value);
@@ -150,45 +105,21 @@ bool cg_option_read(const struct cg_option *option, const char *value, void *fie
 }
 
 void cg_option_put_form(struct cg_text *text, const struct cg_option *option) {
-    static const char *const forms[] = {
-        [CG_OPTION_FLAG] = "0|1", [CG_OPTION_SIZE] = "SIZE", [CG_OPTION_PATH] = "PATH"};
+    static const char *const forms[] = {[CG_OPTION_FLAG] = "0|1", [CG_OPTION_PATH] = "PATH"};
     if (option->type == CG_OPTION_NUMBER)
         cg_text_format(text, "%d..%d", option->least, option->most);
     else
         cg_text_put(text, option->type == CG_OPTION_CHOICE ? option->words : forms[option->type]);
 }
 
-static void put_size(struct cg_text *text, size_t bytes) {
-    size_t steps = 0;
-    for (; bytes && bytes % CG_KIB == 0 && size_suffixes[steps]; steps++)
-        bytes /= CG_KIB;
-    cg_text_format(text, "%zu", bytes);
-    if (steps)
-        cg_text_append(text, &size_suffixes[steps - 1], 1);
-}
-
-static void put_choice(struct cg_text *text, const char *words, int position) {
-    for (struct word word = {0}; next_word(&words, &word);)
-        if (word.position == position)
-            cg_text_append(text, word.letters, (size_t)word.length);
-}
-
 void cg_option_put_value(struct cg_text *text, const struct cg_option *option, const void *field) {
-    switch (option->type) {
-    case CG_OPTION_FLAG:
-        cg_text_put(text, *(const bool *)field ? "1" : "0");
-        break;
-    case CG_OPTION_NUMBER:
-        cg_text_format(text, "%d", *(const int *)field);
-        break;
-    case CG_OPTION_SIZE:
-        put_size(text, *(const size_t *)field);
-        break;
-    case CG_OPTION_PATH:
+    if (option->type == CG_OPTION_CHOICE) {
+        const char *word = word_at(option->words, *(const int *)field);
+        cg_text_append(text, word, strcspn(word, "|"));
+    } else if (option->type == CG_OPTION_PATH) {
         cg_text_put(text, *(const char *)field ? field : "none");
-        break;
-    case CG_OPTION_CHOICE:
-        put_choice(text, option->words, *(const int *)field);
-        break;
+    } else {
+        cg_text_format(text, "%d",
+                       option->type == CG_OPTION_FLAG ? *(const bool *)field : *(const int *)field);
     }
 }

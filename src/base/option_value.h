@@ -11,7 +11,6 @@ typedef char cg_option_path[CG_OPTION_PATH_BYTES];
 enum cg_option_type {
     CG_OPTION_FLAG,
     CG_OPTION_NUMBER,
-    CG_OPTION_SIZE,
     CG_OPTION_PATH,
     CG_OPTION_CHOICE,
 };

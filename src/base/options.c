@@ -14,7 +14,6 @@ static const struct cg_options defaults = {CG_OPTIONS(DEFAULT)};
 
 #define TYPE_FLAG .type = CG_OPTION_FLAG
 #define TYPE_NUMBER(low, high) .type = CG_OPTION_NUMBER, .least = (low), .most = (high)
-#define TYPE_SIZE .type = CG_OPTION_SIZE
 #define TYPE_PATH .type = CG_OPTION_PATH
 #define TYPE_CHOICE(list, ...) .type = CG_OPTION_CHOICE, .words = (list)
 #define ROW(type, name, initial, text)                                                             \
@@ -48,12 +47,6 @@ const struct cg_option *cg_option_named(const char *key, struct cg_text *error) 
     cg_text_format(error, "unknown option '%.*s'; did you mean '%s'?", KEY_BYTES, key,
                    nearest->key);
     return NULL;
-}
-
-bool cg_options_set(struct cg_options *options, const char *key, const char *value,
-                    struct cg_text *error) {
-    const struct cg_option *option = cg_option_named(key, error);
-    return option && cg_option_read(option, value, (char *)options + option->offset, error);
 }
 
 /* Each reader returns the rest of the text. */
@@ -119,7 +112,7 @@ void cg_options_put_pair(struct cg_text *text, const char *key, const char *valu
     cg_text_put(text, quote);
 }
 
-static void put_help(struct cg_text *text, bool as_flags) {
+void cg_options_help(struct cg_text *text, bool as_flags) {
     for (const struct cg_option *option = table; option < table + CG_COUNT(table); option++) {
         bool may_stand_alone = as_flags && option->type == CG_OPTION_FLAG;
         cg_text_put(text, as_flags ? "  --" : "  ");
@@ -130,12 +123,4 @@ static void put_help(struct cg_text *text, bool as_flags) {
         cg_option_put_value(text, option, (const char *)&defaults + option->offset);
         cg_text_put(text, ")\n");
     }
-}
-
-void cg_options_help(struct cg_text *text) {
-    put_help(text, false);
-}
-
-void cg_options_help_as_flags(struct cg_text *text) {
-    put_help(text, true);
 }

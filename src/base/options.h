@@ -10,7 +10,6 @@
 /* X(type, name, default, help). The types, and the field that each gives:
  *   FLAG                              bool
  *   NUMBER(least, most)               int
- *   SIZE                              size_t, written with an optional K, M or G
  *   PATH                              char[], "" when unset
  *   CHOICE("a|b", CG_X_A, CG_X_B)     int, one of the constants, which the row also declares */
 /* clang-format off */
@@ -38,7 +37,6 @@
 
 #define CG_CONSTANTS_FLAG
 #define CG_CONSTANTS_NUMBER(least, most)
-#define CG_CONSTANTS_SIZE
 #define CG_CONSTANTS_PATH
 #define CG_CONSTANTS_CHOICE(words, ...)                                                            \
     enum {                                                                                         \
@@ -49,7 +47,6 @@ CG_OPTIONS(CG_OPTION_CONSTANTS)
 
 #define CG_FIELD_FLAG bool
 #define CG_FIELD_NUMBER(least, most) int
-#define CG_FIELD_SIZE size_t
 #define CG_FIELD_PATH cg_option_path
 #define CG_FIELD_CHOICE(...) int
 #define CG_OPTION_FIELD(type, name, initial, help) CG_FIELD_##type name;
@@ -64,16 +61,12 @@ extern CG_HIDDEN struct cg_options cg_options;
  * be quoted with ' or ", and a doubled quote inside stands for one. NULL is an empty text.
  * On failure the pairs before the bad one are set, and `error` gets one line with no newline. */
 bool cg_options_parse(struct cg_options *options, const char *text, struct cg_text *error);
-/* Dashes in the key count as underscores. On failure the option keeps its value. */
-bool cg_options_set(struct cg_options *options, const char *key, const char *value,
-                    struct cg_text *error);
 
 /* Appends key=value, quoted where the parser needs it. */
 void cg_options_put_pair(struct cg_text *text, const char *key, const char *value);
 
 /* Two lines for each option: as key=value, or as the command's flags. */
-void cg_options_help(struct cg_text *text);
-void cg_options_help_as_flags(struct cg_text *text);
+void cg_options_help(struct cg_text *text, bool as_flags);
 
-/* The named option; else NULL, and `error` names the nearest. */
+/* The named option, where dashes count as underscores; else NULL, and `error` names the nearest. */
 const struct cg_option *cg_option_named(const char *key, struct cg_text *error);

@@ -35,7 +35,7 @@ static bool is_from_own_user(const struct msghdr *datagram) {
     return sender.uid == getuid() || sender.uid == 0;
 }
 
-static void show(int news, const struct cg_text *text) {
+static void show(unsigned news, const struct cg_text *text) {
     if (!cg_write_all(STDERR_FILENO, text->bytes, text->length) && news == CG_NEWS_REPORT)
         cg_spare_log_append(text);
 }
@@ -72,13 +72,9 @@ static bool read_one(struct cg_channel *channel) {
                               .msg_controllen = sizeof control};
     ssize_t bytes = recvmsg(channel->descriptor, &datagram, 0);
     if (bytes < (ssize_t)sizeof message || !is_from_own_user(&datagram) ||
-        memcmp(message.key, channel->key, sizeof message.key) != 0)
+        memcmp(message.key, channel->key, sizeof message.key) != 0 || message.news >= CG_NEWS_KINDS)
         return bytes >= 0;
-    channel->findings += message.news == CG_NEWS_FINDING;
-    channel->has_checked |= message.news == CG_NEWS_CHECKED;
-    channel->requires_check |= message.news == CG_NEWS_CHECK_REQUIRED;
-    channel->has_started |= message.news == CG_NEWS_STARTED;
-    channel->was_refused |= message.news == CG_NEWS_REFUSED;
+    channel->heard[message.news]++;
     const struct cg_text rest = {.bytes = text, .length = (size_t)bytes - sizeof message};
     if (message.news == CG_NEWS_STARTED || message.news == CG_NEWS_UNCHECKED)
         add_loose_end(channel, message.news == CG_NEWS_STARTED ? message.process_id : 0, &rest);

@@ -13,12 +13,8 @@ struct cg_loose_end {
 struct cg_channel {
     int descriptor; /* -1 if the system gave no socket */
     char key[CG_LAUNCHER_KEY_LENGTH + 1];
-    unsigned long findings;
+    unsigned long heard[CG_NEWS_KINDS];
     struct cg_loose_end *loose_ends;
-    bool has_started;
-    bool has_checked;
-    bool was_refused;
-    bool requires_check;
 };
 
 struct cg_channel cg_channel_open(void);

@@ -2,12 +2,8 @@
  * kept. Each function ends the process with a message if it cannot do its part. */
 #pragma once
 
-/* Checks CUGUARD_OPTIONS, appends `options` unless that is NULL, and puts both in cg_options. */
-void cg_environment_add_options(const char *options);
-/* Names this process as the program that the command started. */
-void cg_environment_mark_launched(void);
-/* Has the program and its descendants report to the channel with this key too. */
-void cg_environment_add_launcher(const char *key);
+/* Adds to the end of a list that colons separate. */
+void cg_environment_append(const char *variable, const char *entry);
 /* Has the loader bring in the library, also beside AddressSanitizer. */
 void cg_environment_preload(void);
 /* Has the loader find the stand-in driver and runtime before any other. */

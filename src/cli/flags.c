@@ -1,9 +1,11 @@
 #include "cli/flags.h"
 
 #include "base/options.h"
-#include "cli/sanitizer.h"
+#include "cli/environment.h"
 #include "cli/support.h"
+#include "report/path_pattern.h"
 #include <errno.h>
+#include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -12,6 +14,22 @@ enum {
     ERROR_BYTES = 512,
     LIKELY_TYPING_ERRORS = 2
 };
+
+/* compute-sanitizer's flags. A row with no value takes any; one with no key needs no option. */
+static const struct translation {
+    const char *flag, *value, *key, *setting;
+} translations[] = {
+    {"tool", "memcheck", "sanitizer_lines", "1"}, {"leak-check", "full", "leaks", "full"},
+    {"leak-check", "no", "leaks", "off"},         {"error-exitcode", NULL, "exitcode", NULL},
+    {"target-processes", "all", NULL, NULL},
+};
+
+static char message[ERROR_BYTES];
+
+/* Known by name, since CTest passes nothing else once a project gives options of its own. */
+static bool is_ctest_log(const char *path) {
+    return fnmatch("*/Testing/Temporary/MemoryChecker.*.log", path, 0) == 0;
+}
 
 static char *with_percent_doubled(const char *path) {
     char *pattern = cg_zeroed(2 * strlen(path) + 1);
@@ -42,44 +60,32 @@ static char *value_for(struct cg_flags *flags, const struct cg_option *option, c
     if (option->type != CG_OPTION_PATH)
         return cg_formatted("%s", given);
     bool is_text_log = strcmp(option->key, "log_file") == 0;
-    if (is_text_log && cg_sanitizer_is_ctest_log(given)) {
+    if (is_text_log && is_ctest_log(given)) {
         flags->ctest_log = given;
         return with_percent_doubled(given);
     }
     return absolute(given, is_text_log || strcmp(option->key, "log_json") == 0);
 }
 
-static void add_option(struct cg_flags *flags, const struct cg_option *option, const char *given) {
+/* Leaves the reason in `message`. */
+static bool is_value_of(const struct cg_option *option, const char *value) {
     static struct cg_options trial;
-    char message[ERROR_BYTES];
     struct cg_text error = cg_text_in(message, sizeof message);
-    char *value = value_for(flags, option, given);
-    if (!cg_options_set(&trial, option->key, value, &error))
-        cg_fail(CG_STATUS_USAGE, "%s", message);
+    return cg_option_read(option, value, (char *)&trial + option->offset, &error);
+}
 
+static void add_option(struct cg_flags *flags, const struct cg_option *option, const char *given) {
+    char *value = value_for(flags, option, given);
+    if (!is_value_of(option, value))
+        cg_fail(CG_STATUS_USAGE, "%s", message);
     char buffer[2 * CG_OPTION_PATH_BYTES + ERROR_BYTES];
     struct cg_text pair = cg_text_in(buffer, sizeof buffer);
     cg_options_put_pair(&pair, option->key, value);
-    char *before = flags->options;
-    flags->options = cg_formatted("%s%s%s", before ? before : "", before ? ":" : "", buffer);
-    free(before);
+    cg_environment_append(CG_OPTIONS_VARIABLE, buffer);
     free(value);
 }
 
-/* In `--exact true`, true is the program; in `--exact true ./app` it is the value. */
-static bool starts_with_value(const struct cg_option *option, char **rest) {
-    if (!rest[0] || cg_starts_with(rest[0], "--"))
-        return false;
-    if (option->type != CG_OPTION_FLAG)
-        return true;
-    bool ignored_value;
-    char ignored_message[1];
-    struct cg_text error = cg_text_in(ignored_message, sizeof ignored_message);
-    return rest[1] && cg_option_read(option, rest[0], &ignored_value, &error);
-}
-
 static const struct cg_option *option_for(const char *key) {
-    char message[ERROR_BYTES];
     struct cg_text error = cg_text_in(message, sizeof message);
     const struct cg_option *option = cg_option_named(key, &error);
     if (option)
@@ -96,37 +102,50 @@ static const struct cg_option *option_for(const char *key) {
     cg_fail(CG_STATUS_USAGE, "%s", message);
 }
 
-/* Each reader returns the arguments that remain. `value` is what follows an equals sign, or NULL.
- */
-static char **read_sanitizer_flag(struct cg_flags *flags, const char *key, const char *value,
-                                  char **rest) {
-    if (!value && (!rest[0] || cg_starts_with(rest[0], "--")))
-        cg_fail(CG_STATUS_USAGE, "--%s needs a value", key);
-    struct cg_setting setting = cg_sanitizer_translate(key, value ? value : *rest++);
-    if (setting.key)
-        add_option(flags, option_for(setting.key), setting.value);
-    return rest;
+static bool is_sanitizer_flag(const char *flag) {
+    for (size_t i = 0; i < CG_COUNT(translations); i++)
+        if (strcmp(flag, translations[i].flag) == 0)
+            return true;
+    return false;
 }
 
-static char **read_option(struct cg_flags *flags, const char *key, const char *value, char **rest) {
-    const struct cg_option *option = option_for(key);
-    if (value)
-        add_option(flags, option, value);
-    else if (starts_with_value(option, rest))
-        add_option(flags, option, *rest++);
-    else if (option->type == CG_OPTION_FLAG)
-        add_option(flags, option, "1");
-    else
-        cg_fail(CG_STATUS_USAGE, "--%s needs a value", key);
-    return rest;
+static void translate(struct cg_flags *flags, const char *flag, const char *value) {
+    char buffer[ERROR_BYTES];
+    struct cg_text choices = cg_text_in(buffer, sizeof buffer);
+    for (size_t i = 0; i < CG_COUNT(translations); i++) {
+        const struct translation *row = &translations[i];
+        if (strcmp(flag, row->flag) != 0)
+            continue;
+        if (!row->value || strcmp(value, row->value) == 0) {
+            if (row->key)
+                add_option(flags, option_for(row->key), row->value ? row->setting : value);
+            return;
+        }
+        cg_text_format(&choices, "%s%s", choices.length ? " or " : "", row->value);
+    }
+    cg_fail(CG_STATUS_USAGE, "--%s takes only %s, not '%s'%s", flag, buffer, value,
+            strcmp(flag, "tool") == 0 ? ". Run other tools with compute-sanitizer itself." : "");
 }
 
+/* Returns the arguments that remain. */
 static char **read_flag(struct cg_flags *flags, const char *flag, char **rest) {
     size_t key_length = strcspn(flag, "=");
     char *key = cg_formatted("%.*s", (int)key_length, flag);
-    const char *value = flag[key_length] ? flag + key_length + 1 : NULL;
-    rest = cg_sanitizer_has_flag(key) ? read_sanitizer_flag(flags, key, value, rest)
-                                      : read_option(flags, key, value, rest);
+    const struct cg_option *option = is_sanitizer_flag(key) ? NULL : option_for(key);
+    const char *value;
+    if (flag[key_length])
+        value = flag + key_length + 1;
+    else if (option && option->type == CG_OPTION_FLAG)
+        /* In `--exact true`, true is the program; in `--exact true ./app` it is the value. */
+        value = rest[0] && rest[1] && is_value_of(option, rest[0]) ? *rest++ : "1";
+    else if (rest[0] && !cg_starts_with(rest[0], "--"))
+        value = *rest++;
+    else
+        cg_fail(CG_STATUS_USAGE, "--%s needs a value", key);
+    if (option)
+        add_option(flags, option, value);
+    else
+        translate(flags, key, value);
     free(key);
     return rest;
 }
@@ -152,4 +171,22 @@ struct cg_flags cg_flags_read(char **arguments) {
         add_option(&flags, option_for("sanitizer_lines"), "1");
     flags.command = arguments;
     return flags;
+}
+
+static bool can_be_log(const char *key, const char *pattern) {
+    struct cg_text error = cg_text_in(message, sizeof message);
+    cg_text_format(&error, "%s=%.*s: ", key, ERROR_BYTES / 2, pattern);
+    bool is_json = pattern == cg_options.log_json;
+    bool is_emptied = !is_json && is_ctest_log(pattern);
+    return cg_pattern_check(pattern, &error) &&
+           (is_emptied || cg_pattern_check_target(pattern, is_json, &error));
+}
+
+const char *cg_flags_load_options(void) {
+    struct cg_text error = cg_text_in(message, sizeof message);
+    cg_text_put(&error, CG_OPTIONS_VARIABLE ": ");
+    bool is_good = cg_options_parse(&cg_options, getenv(CG_OPTIONS_VARIABLE), &error) &&
+                   can_be_log("log_json", cg_options.log_json) &&
+                   can_be_log("log_file", cg_options.log_file);
+    return is_good ? NULL : message;
 }

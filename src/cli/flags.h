@@ -1,4 +1,4 @@
-/* Reads the flags that come before the program. */
+/* Reads the flags that come before the program, compute-sanitizer's among them. */
 #pragma once
 
 #include "base/compiler.h"
@@ -8,9 +8,11 @@ struct cg_flags {
     bool wants_version;
     bool simulate;
     const char *ctest_log; /* the log's path, if CTest chose it */
-    char *options;  /* the library's, as CUGUARD_OPTIONS spells them; NULL if there are none */
-    char **command; /* the program and its arguments; may be empty */
+    char **command;        /* the program and its arguments; may be empty */
 };
 
-/* A bad flag ends the process with a usage error. */
+/* Adds the library's options to CUGUARD_OPTIONS. A bad flag ends the process with a usage error. */
 struct cg_flags cg_flags_read(char **arguments);
+
+/* Puts that variable in cg_options. Returns why no program would start with it, or NULL. */
+const char *cg_flags_load_options(void);

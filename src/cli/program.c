@@ -1,36 +1,14 @@
 #include "cli/program.h"
 
-#include "base/text.h"
+#include "base/search_path.h"
 #include "cli/elf_file.h"
-#include "cli/support.h"
-#include <stdlib.h>
+#include <limits.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
 #include <sys/xattr.h>
 #include <unistd.h>
-
-static bool is_runnable(const char *path) {
-    struct stat status;
-    return stat(path, &status) == 0 && S_ISREG(status.st_mode) && access(path, X_OK) == 0;
-}
-
-char *cg_program_find(const char *name) {
-    if (strchr(name, '/'))
-        return is_runnable(name) ? cg_formatted("%s", name) : NULL;
-    const char *folders = getenv("PATH");
-    for (folders = folders ? folders : "/bin:/usr/bin";; folders++) {
-        int length = (int)strcspn(folders, ":");
-        char *path = cg_formatted("%.*s%s%s", length, folders, length ? "/" : "", name);
-        if (is_runnable(path))
-            return path;
-        free(path);
-        folders += length;
-        if (!*folders)
-            return NULL;
-    }
-}
 
 static bool is_privileged(const char *path) {
     struct stat status;
@@ -80,8 +58,8 @@ static bool has_static_runtime(Elf *elf) {
 
 struct cg_program cg_program_inspect(const char *name) {
     struct cg_program program = {0};
-    char *path = cg_program_find(name);
-    if (!path)
+    char path[PATH_MAX];
+    if (!cg_find_program(name, path, sizeof path))
         return program;
     struct cg_elf_file file;
     bool is_elf = cg_elf_open(&file, path);
@@ -94,6 +72,5 @@ struct cg_program cg_program_inspect(const char *name) {
         program.has_static_runtime = has_static_runtime(file.elf);
     }
     cg_elf_close(&file);
-    free(path);
     return program;
 }

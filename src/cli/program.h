@@ -10,8 +10,5 @@ struct cg_program {
     bool has_static_runtime;
 };
 
-/* Looks for a name without a slash in PATH. NULL if there is no such executable file; else the
- * caller frees the path. */
-char *cg_program_find(const char *name);
-
+/* Looks for a name without a slash in PATH. */
 struct cg_program cg_program_inspect(const char *name);

@@ -4,14 +4,13 @@
 #include "cli/environment.h"
 #include "cli/flags.h"
 #include "cli/program.h"
-#include "cli/sanitizer.h"
 #include "cli/supervise.h"
 #include "cli/support.h"
-#include "cli/unchecked.h"
+#include "cli/verdict.h"
+#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/wait.h>
 
 enum {
     HELP_BYTES = 16 * 1024,
@@ -25,7 +24,7 @@ static int finish_output(void) {
 static int print_help(void) {
     char buffer[HELP_BYTES];
     struct cg_text options = cg_text_in(buffer, sizeof buffer);
-    cg_options_help_as_flags(&options);
+    cg_options_help(&options, true);
     printf("Usage: cuguard [OPTION]... [--] PROGRAM [ARGUMENT]...\n"
            "   or: cuguard report [--format text|sarif|junit|html] LOG...\n"
            "   or: cuguard doctor [PROGRAM]\n"
@@ -76,30 +75,12 @@ static bool is_under_debugger(void) {
     return is_traced;
 }
 
-static int conclude(const struct cg_channel *channel, int wait_status) {
-    if (cg_options.sanitizer_lines)
-        cg_sanitizer_write_summary(&cg_options, channel->findings);
-    if (WIFSIGNALED(wait_status))
-        cg_die_by(WTERMSIG(wait_status));
-    int status = WEXITSTATUS(wait_status);
-    int failure = cg_options.exitcode ? cg_options.exitcode : status;
-    if (channel->findings) {
-        if (status != failure)
-            cg_inform("the program exited with %d, but its processes had %lu finding%s.", status,
-                      channel->findings, channel->findings == 1 ? "" : "s");
-        return failure;
-    }
-    if (channel->was_refused)
-        return CG_STATUS_USAGE;
-    bool has_run = status != CG_STATUS_CANNOT_RUN && status != CG_STATUS_NOT_FOUND;
-    if (!has_run || (channel->has_checked && !channel->loose_ends) ||
-        !(cg_options.require_checked || channel->requires_check))
-        return status;
-    if (channel->has_checked)
-        cg_inform("ERROR: a process was not checked to its end, and require_checked is set.");
-    else
-        cg_inform(CG_NOTHING_CHECKED);
-    return failure;
+/* CTest reads the whole file, and leaves that of its last run in place. */
+static void empty_log(const char *path) {
+    FILE *log = fopen(path, "w");
+    if (!log)
+        cg_fail(CG_STATUS_USAGE, "cannot write the log %s: %s", path, strerror(errno));
+    fclose(log);
 }
 
 int cg_run_command(char **arguments) {
@@ -114,9 +95,11 @@ int cg_run_command(char **arguments) {
     if (!name)
         cg_fail(CG_STATUS_USAGE, "no program to run. Try: cuguard -- ./app, or cuguard --help");
 
-    cg_environment_add_options(flags.options);
+    const char *mistake = cg_flags_load_options();
+    if (mistake)
+        cg_fail(CG_STATUS_USAGE, "%s", mistake);
     if (flags.ctest_log)
-        cg_sanitizer_empty_log(flags.ctest_log);
+        empty_log(flags.ctest_log);
     check_program(name, flags.simulate);
     cg_environment_preload();
     if (flags.simulate)
@@ -128,8 +111,6 @@ int cg_run_command(char **arguments) {
         cg_warn("cannot open a socket, so the exit status is the program's alone.");
         cg_become(flags.command);
     }
-    cg_environment_add_launcher(channel.key);
-    int wait_status = cg_supervise(flags.command, &channel);
-    cg_unchecked_tell(&channel, name);
-    return conclude(&channel, wait_status);
+    cg_environment_append(CG_LAUNCHERS_VARIABLE, channel.key);
+    return cg_verdict(&channel, name, cg_supervise(flags.command, &channel));
 }

@@ -1,10 +1,11 @@
 #include "cli/supervise.h"
 
-#include "cli/environment.h"
-#include "cli/program.h"
+#include "base/options.h"
+#include "base/search_path.h"
 #include "cli/support.h"
 #include "cli/witness.h"
 #include <errno.h>
+#include <limits.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -27,11 +28,14 @@ struct child {
 /* Not by execvp, which hands a shell any file that the kernel refuses. */
 _Noreturn void cg_become(char **command) {
     const char *name = command[0];
-    const char *path = strchr(name, '/') ? name : cg_program_find(name);
-    if (!path)
+    char path[PATH_MAX];
+    bool is_path = strchr(name, '/');
+    if (!is_path && !cg_find_program(name, path, sizeof path))
         cg_fail(CG_STATUS_NOT_FOUND, "cannot run %s: command not found", name);
-    cg_environment_mark_launched();
-    execv(path, command);
+    char *own_id = cg_formatted("%d", getpid());
+    setenv(CG_LAUNCHED_VARIABLE, own_id, true);
+    free(own_id);
+    execv(is_path ? name : path, command);
     int error = errno;
     cg_fail(error == ENOENT ? CG_STATUS_NOT_FOUND : CG_STATUS_CANNOT_RUN, "cannot run %s: %s%s",
             name, strerror(error), error == ENOEXEC ? ". A script needs a #! line." : "");

@@ -5,33 +5,14 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-static void say(const char *severity, const char *format, va_list arguments) {
-    char message[BUFSIZ];
-    vsnprintf(message, sizeof message, format, arguments);
-    /* One write, so that the lines of several ranks do not mix. */
-    fprintf(stderr, "cuguard: %s%s\n", severity, message);
-}
-
 void cg_inform(const char *format, ...) {
+    char message[BUFSIZ];
     va_list arguments;
     va_start(arguments, format);
-    say("", format, arguments);
+    vsnprintf(message, sizeof message, format, arguments);
     va_end(arguments);
-}
-
-void cg_warn(const char *format, ...) {
-    va_list arguments;
-    va_start(arguments, format);
-    say("warning: ", format, arguments);
-    va_end(arguments);
-}
-
-_Noreturn void cg_fail(int status, const char *format, ...) {
-    va_list arguments;
-    va_start(arguments, format);
-    say("", format, arguments);
-    va_end(arguments);
-    exit(status);
+    /* One write, so that the lines of several ranks do not mix. */
+    fprintf(stderr, "cuguard: %s\n", message);
 }
 
 static void *required(void *memory) {

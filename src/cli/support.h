@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/compiler.h"
+#include <stdlib.h>
 
 enum {
     CG_STATUS_USAGE = 2,
@@ -10,9 +11,9 @@ enum {
 };
 
 /* Each writes one line to standard error, after the program's name. */
-void cg_warn(const char *format, ...) CG_PRINTF(1);
 void cg_inform(const char *format, ...) CG_PRINTF(1);
-_Noreturn void cg_fail(int status, const char *format, ...) CG_PRINTF(2);
+#define cg_warn(...) cg_inform("warning: " __VA_ARGS__)
+#define cg_fail(status, ...) (cg_inform(__VA_ARGS__), exit(status))
 
 /* These end the program when memory runs out. The caller frees the result. */
 void *cg_zeroed(size_t bytes);

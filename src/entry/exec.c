@@ -3,7 +3,7 @@
 
 #include "base/exports.h"
 #include "base/os.h"
-#include "base/text.h"
+#include "base/search_path.h"
 #include "entry/inheritance.h"
 #include <alloca.h>
 #include <errno.h>
@@ -35,50 +35,38 @@ struct exec {
     int descriptor, flags;
 };
 
+/* The buffer is no larger than it must be, since a child of clone may have little stack. */
 static bool is_in_search_path(const char *file) {
     const char *folders = cg_environment("PATH");
-    for (folders = folders ? folders : "/bin:/usr/bin";; folders++) {
-        int length = (int)strcspn(folders, ":");
-        size_t bytes = cg_min((size_t)length + strlen(file) + sizeof "/", PATH_MAX);
-        struct cg_text path = cg_text_in(alloca(bytes), bytes);
-        cg_text_format(&path, "%.*s%s%s", length, folders, length ? "/" : "", file);
-        if (access(path.bytes, X_OK) == 0)
-            return true;
-        folders += length;
-        if (!*folders)
-            return false;
-    }
+    size_t bytes =
+        cg_min(strlen(folders ? folders : "") + strlen(file) + sizeof "/usr/bin/", PATH_MAX);
+    return cg_find_program(file, alloca(bytes), bytes);
 }
 
 /* Programs try one path after another, and each miss must not close the log. */
 static bool should_work(const struct exec *exec) {
-    if (exec->form == BY_DESCRIPTOR || exec->flags & AT_EMPTY_PATH)
-        return true;
-    if (exec->form == BY_SEARCH && !strchr(exec->file, '/'))
+    if (exec->form == BY_SEARCH)
         return is_in_search_path(exec->file);
-    return faccessat(exec->descriptor, exec->file, X_OK, 0) == 0;
+    return exec->form == BY_DESCRIPTOR || exec->flags & AT_EMPTY_PATH ||
+           cg_is_runnable(exec->descriptor, exec->file);
 }
 
-static int replace_process(char *const *environment, const void *argument) {
-    const struct exec *exec = argument;
-    bool has_left = before_exec && should_work(exec) && before_exec();
-    if (exec->form == BY_PATH)
-        CG_NEXT(execve)(exec->file, exec->arguments, environment);
-    else if (exec->form == BY_SEARCH)
-        CG_NEXT(execvpe)(exec->file, exec->arguments, environment);
-    else if (exec->form == BY_FOLDER)
-        CG_NEXT(execveat)(exec->descriptor, exec->file, exec->arguments, environment, exec->flags);
+static int run(struct exec exec, char *const *given) {
+    bool has_left = before_exec && should_work(&exec) && before_exec();
+    char *const *environment = cg_inheritance_complete(exec.file, given);
+    if (exec.form == BY_PATH)
+        CG_NEXT(execve)(exec.file, exec.arguments, environment);
+    else if (exec.form == BY_SEARCH)
+        CG_NEXT(execvpe)(exec.file, exec.arguments, environment);
+    else if (exec.form == BY_FOLDER)
+        CG_NEXT(execveat)(exec.descriptor, exec.file, exec.arguments, environment, exec.flags);
     else
-        CG_NEXT(fexecve)(exec->descriptor, exec->arguments, environment);
+        CG_NEXT(fexecve)(exec.descriptor, exec.arguments, environment);
     int error = errno;
     if (has_left)
         after_failure();
     errno = error;
     return -1;
-}
-
-static int run(struct exec exec, char *const *environment) {
-    return cg_inheritance_pass(exec.file, environment, replace_process, &exec);
 }
 
 CG_EXPORT int execve(const char *path, char *const arguments[], char *const environment[]) {
@@ -134,27 +122,12 @@ DEFINE_LIST_FORM(execl, BY_PATH, false)
 DEFINE_LIST_FORM(execle, BY_PATH, true)
 DEFINE_LIST_FORM(execlp, BY_SEARCH, false)
 
-struct spawn {
-    __typeof__(posix_spawn) *real;
-    pid_t *id;
-    const char *file;
-    const posix_spawn_file_actions_t *actions;
-    const posix_spawnattr_t *attributes;
-    char *const *arguments;
-};
-
-static int spawn_child(char *const *environment, const void *argument) {
-    const struct spawn *spawn = argument;
-    return spawn->real(spawn->id, spawn->file, spawn->actions, spawn->attributes, spawn->arguments,
-                       environment);
-}
-
 #define DEFINE_SPAWN(name)                                                                         \
     CG_EXPORT int name(pid_t *id, const char *file, const posix_spawn_file_actions_t *actions,     \
                        const posix_spawnattr_t *attributes, char *const arguments[],               \
                        char *const environment[]) {                                                \
-        const struct spawn spawn = {CG_NEXT(name), id, file, actions, attributes, arguments};      \
-        return cg_inheritance_pass(file, environment, spawn_child, &spawn);                        \
+        return CG_NEXT(name)(id, file, actions, attributes, arguments,                             \
+                             cg_inheritance_complete(file, environment));                          \
     }
 DEFINE_SPAWN(posix_spawn)
 DEFINE_SPAWN(posix_spawnp)

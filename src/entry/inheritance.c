@@ -3,10 +3,10 @@
 #include "base/intern.h"
 #include "base/options.h"
 #include "base/os.h"
+#include "base/search_path.h"
 #include "base/thread.h"
 #include "report/family.h"
 #include "report/launcher.h"
-#include <alloca.h>
 #include <limits.h>
 #include <string.h>
 #include <unistd.h>
@@ -86,83 +86,75 @@ static size_t find(char *const *environment, const char *variable, const char **
     return at;
 }
 
-static bool has_every_part(const char *own, const char *parts) {
-    while (*parts) {
-        size_t length = strcspn(parts, ":");
-        if (!memmem(own, strlen(own), parts, length))
-            return false;
-        parts += length + (parts[length] != '\0');
-    }
-    return true;
-}
-
-static bool lacks(char *const *environment, const struct setting *setting) {
+/* The size of the entry that the environment needs for the setting; 0 if it needs none. */
+static size_t missing_bytes(char *const *environment, const struct setting *setting) {
     const char *own = NULL;
-    find(environment, setting->variable, &own);
-    return setting->value &&
-           (!own || (setting->place != IF_UNSET && !has_every_part(own, setting->value)));
+    if (environment)
+        find(environment, setting->variable, &own);
+    if (!setting->value ||
+        (own && (setting->place == IF_UNSET || cg_list_holds(own, setting->value))))
+        return 0;
+    return strlen(setting->variable) + strlen(setting->value) + (own ? strlen(own) : 0) +
+           sizeof "=:";
 }
 
-static void put_entry(struct cg_text *entry, const struct setting *setting, const char *own) {
+static void add(char **environment, const struct setting *setting, struct cg_text entry) {
+    const char *own = NULL;
+    size_t at = find(environment, setting->variable, &own);
+    own = own ? own : "";
     bool is_first = setting->place == IN_FRONT;
-    cg_text_format(entry, "%s=%s%s%s", setting->variable, is_first ? setting->value : own,
+    cg_text_format(&entry, "%s=%s%s%s", setting->variable, is_first ? setting->value : own,
                    *own ? ":" : "", is_first ? own : setting->value);
+    environment[at] = entry.bytes;
 }
 
-/* With room for the settings. The stack may be too small, and a child of vfork cannot free
- * anything, so each thread keeps one mapping. */
-static char **copy_of(char *const *environment) {
+/* Zeroed. The stack may be too small, and a child of vfork cannot free anything, so each thread
+ * keeps one mapping. */
+static char **room_for(size_t bytes) {
     struct {
-        char **entries;
+        char **pages;
         size_t bytes;
     } *room = cg_thread_storage(CG_SLOT_ENVIRONMENT, sizeof *room);
-    size_t count = 1;
-    while (environment[count - 1])
-        count++;
-    size_t bytes = (count + CG_COUNT(settings)) * sizeof *environment;
-    if (room && room->bytes < bytes) {
-        if (room->entries)
-            cg_pages_unmap(room->entries, room->bytes);
-        room->entries = cg_pages_map(bytes);
-        room->bytes = room->entries ? bytes : 0;
-    }
-    return room && room->entries ? memcpy(room->entries, environment, count * sizeof *environment)
-                                 : NULL;
+    if (!room)
+        return NULL;
+    if (room->pages)
+        cg_pages_unmap(room->pages, room->bytes);
+    room->bytes = bytes;
+    return room->pages = cg_pages_map(bytes);
 }
 
-int cg_inheritance_pass(const char *program, char *const *environment,
-                        int (*start)(char *const *environment, const void *argument),
-                        const void *argument) {
-    char *const *given = environment ? environment : (char *const[]){NULL};
+char *const *cg_inheritance_complete(const char *program, char *const *environment) {
     cg_family->has_run_program = true;
     const char *library = settings[PRELOAD].value;
     /* After a change of root or of user, the loader would only complain. */
-    if (lacks(given, &settings[PRELOAD]) && strchr(library, '/') && access(library, R_OK) != 0) {
+    if (missing_bytes(environment, &settings[PRELOAD]) && strchr(library, '/') &&
+        access(library, R_OK) != 0) {
         cg_launchers_name(CG_NEWS_UNCHECKED, program);
-        return start(environment, argument);
+        return environment;
     }
-    char **completed = NULL;
-    for (const struct setting *each = settings; each < settings + CG_COUNT(settings); each++) {
-        if (!lacks(given, each))
-            continue;
-        if (!completed && !(completed = copy_of(given)))
-            break;
-        const char *own = NULL;
-        size_t at = find(completed, each->variable, &own);
-        if (!own) {
-            completed[at + 1] = NULL;
-            own = "";
-        }
-        size_t bytes = strlen(each->variable) + strlen(each->value) + strlen(own) + sizeof "=:";
-        completed[at] = alloca(bytes);
-        struct cg_text entry = cg_text_in(completed[at], bytes);
-        put_entry(&entry, each, own);
+    size_t count = 0, text_bytes = 0;
+    while (environment && environment[count])
+        count++;
+    for (size_t i = 0; i < CG_COUNT(settings); i++)
+        text_bytes += missing_bytes(environment, &settings[i]);
+    size_t slots = count + CG_COUNT(settings) + 1;
+    char **completed = text_bytes ? room_for(slots * sizeof *completed + text_bytes) : NULL;
+    if (!completed)
+        return environment;
+    for (size_t i = 0; i < count; i++)
+        completed[i] = environment[i];
+    char *text = (char *)(completed + slots);
+    for (size_t i = 0; i < CG_COUNT(settings); i++) {
+        size_t bytes = missing_bytes(completed, &settings[i]);
+        if (bytes)
+            add(completed, &settings[i], cg_text_in(text, bytes));
+        text += bytes;
     }
-    return start(completed ? completed : environment, argument);
+    return completed;
 }
 
 void cg_inheritance_vet(const char *program) {
     cg_family->has_run_program = true;
-    if (lacks(environ ? environ : (char *const[]){NULL}, &settings[PRELOAD]))
+    if (missing_bytes(environ, &settings[PRELOAD]))
         cg_launchers_name(CG_NEWS_UNCHECKED, program);
 }

@@ -9,11 +9,9 @@ void cg_inheritance_start(void);
 /* Whether no command and no other program speaks for this one's run. */
 bool cg_inheritance_heads_run(void);
 
-/* Calls `start` with the environment, to which is added what it lacks of those variables. Writes
- * only to the stack, so a child of vfork may call it. */
-int cg_inheritance_pass(const char *program, char *const *environment,
-                        int (*start)(char *const *environment, const void *argument),
-                        const void *argument);
+/* The environment, with what it lacks of those variables. Valid until this thread's next call. A
+ * child of vfork may call it. */
+char *const *cg_inheritance_complete(const char *program, char *const *environment);
 
 /* For a child that must take the environment as it is: names it if that leaves it unchecked. */
 void cg_inheritance_vet(const char *program);

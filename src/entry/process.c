@@ -60,7 +60,7 @@ static void read_options(void) {
         cg_exit(CG_USAGE_ERROR);
     }
     if (cg_options.help) {
-        cg_options_help(&text);
+        cg_options_help(&text, false);
         cg_output_text(&text);
     }
 }

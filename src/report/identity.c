@@ -1,6 +1,7 @@
 #include "report/identity.h"
 
 #include "base/os.h"
+#include <stdlib.h>
 #include <string.h>
 #include <sys/auxv.h>
 #include <sys/utsname.h>
@@ -27,10 +28,7 @@ static int rank_in(const char *value) {
     size_t digits = value ? strspn(value, "0123456789") : 0;
     if (!digits || digits > MAX_RANK_DIGITS || value[digits])
         return CG_NO_RANK;
-    int number = 0;
-    for (; *value; value++)
-        number = 10 * number + (*value - '0');
-    return number;
+    return (int)strtol(value, NULL, 10);
 }
 
 static void learn(void) {

@@ -25,20 +25,21 @@ enum {
 };
 
 enum cg_news {
-    CG_NEWS_FINDING = 'F',
-    CG_NEWS_CHECKED = 'C',        /* a checked CUDA call has worked */
-    CG_NEWS_CHECK_REQUIRED = 'R', /* a process has require_checked set */
-    CG_NEWS_STARTED = 'S',        /* the named program owes a summary */
-    CG_NEWS_ENDED = 'E',          /* it has written that */
-    CG_NEWS_UNCHECKED = 'U',      /* the named program is started without cuguard */
-    CG_NEWS_REFUSED = 'X',        /* the simulator cannot run a process */
-    CG_NEWS_TEXT = 'T',           /* the rest of the datagram is for the command's standard error */
-    CG_NEWS_REPORT = 'P'          /* the same, or else for its spare log */
+    CG_NEWS_FINDING,
+    CG_NEWS_CHECKED,        /* a checked CUDA call has worked */
+    CG_NEWS_CHECK_REQUIRED, /* a process has require_checked set */
+    CG_NEWS_STARTED,        /* the named program owes a summary */
+    CG_NEWS_ENDED,          /* it has written that */
+    CG_NEWS_UNCHECKED,      /* the named program is started without cuguard */
+    CG_NEWS_REFUSED,        /* the simulator cannot run a process */
+    CG_NEWS_TEXT,           /* the rest of the datagram is for the command's standard error */
+    CG_NEWS_REPORT,         /* the same, or else for its spare log */
+    CG_NEWS_KINDS
 };
 
 struct cg_launcher_message {
     char key[CG_LAUNCHER_KEY_LENGTH];
-    int news;
+    unsigned news;
     int process_id;
 };
 

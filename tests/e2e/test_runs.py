@@ -59,7 +59,7 @@ def test_exec_loses_no_status(harness: Harness, mode: Mode) -> None:
 
 @in_plain_modes
 @pytest.mark.parametrize(
-    ("step", "summaries"), [("leave_in_vfork_child", 1), ("miss_program", 1), ("exec_folder", 2)]
+    ("step", "summaries"), [("leave_in_vfork_child", 1), ("miss_program", 1), ("exec_folder", 1)]
 )
 def test_run_goes_on_after_exec(harness: Harness, mode: Mode, step: str, summaries: int) -> None:
     outcome = run(harness, mode, f"bug use_cuda {step} store")

@@ -62,20 +62,6 @@ START_TEST(a_path_must_fit) {
     expect_refusal(text, "too long");
 }
 
-START_TEST(sizes_take_suffixes_and_never_wrap) {
-    const struct cg_option option = {.key = "room", .type = CG_OPTION_SIZE};
-    struct cg_text text = cg_text_in(message, sizeof message);
-    size_t bytes = 0;
-    ck_assert(cg_option_read(&option, "12", &bytes, &text) && bytes == 12);
-    ck_assert(cg_option_read(&option, "3G", &bytes, &text) && bytes == (size_t)3 << 30);
-    ck_assert(cg_option_read(&option, "2048k", &bytes, &text) && bytes == 2 * CG_MIB);
-    cg_option_put_value(&text, &option, &bytes);
-    ck_assert_str_eq(message, "2M");
-    const char *bad[] = {"", "K", "-1", "1KK", "1T", "17179869184G", "99999999999999999999"};
-    for (size_t i = 0; i < CG_COUNT(bad); i++)
-        ck_assert(!cg_option_read(&option, bad[i], &bytes, &text) && bytes == 2 * CG_MIB);
-}
-
 START_TEST(any_path_survives_quoting) {
     static const char letters[] = "ab/ :,='\"\n";
     uint64_t seed = 1;
@@ -108,18 +94,17 @@ START_TEST(random_text_is_accepted_or_explained) {
 START_TEST(help_gives_forms_and_defaults) {
     static char buffer[16 * 1024];
     struct cg_text help = cg_text_in(buffer, sizeof buffer);
-    cg_options_help(&help);
+    cg_options_help(&help, false);
     ck_assert(strstr(buffer, "exitcode=0..255") && strstr(buffer, "(default: 86)"));
     ck_assert(strstr(buffer, "color=auto|always|never") && strstr(buffer, "(default: auto)"));
     help = cg_text_in(buffer, sizeof buffer);
-    cg_options_help_as_flags(&help);
+    cg_options_help(&help, true);
     ck_assert(strstr(buffer, "--halt-on-error[=0|1]") && !help.truncated);
 }
 
 Suite *test_suite(void) {
-    return SUITE_OF("options", empty_text_keeps_the_defaults,
-                    pairs_take_any_separator_and_the_later_wins,
-                    mistakes_are_refused_with_the_nearest, a_path_must_fit,
-                    sizes_take_suffixes_and_never_wrap, any_path_survives_quoting,
-                    random_text_is_accepted_or_explained, help_gives_forms_and_defaults);
+    return SUITE_OF(
+        "options", empty_text_keeps_the_defaults, pairs_take_any_separator_and_the_later_wins,
+        mistakes_are_refused_with_the_nearest, a_path_must_fit, any_path_survives_quoting,
+        random_text_is_accepted_or_explained, help_gives_forms_and_defaults);
 }

@@ -1,12 +1,13 @@
 /* The program that the doctor was asked about, and the libraries that it loads at its start. */
 #include "base/module.h"
-#include "base/text.h"
+#include "base/search_path.h"
 #include "cli/doctor/binary.h"
 #include "cli/doctor/checks.h"
 #include "cli/doctor/errand.h"
 #include "cli/doctor/remark.h"
 #include "cli/program.h"
 #include "cli/support.h"
+#include <limits.h>
 #include <link.h>
 #include <stdlib.h>
 #include <string.h>
@@ -25,10 +26,9 @@ static bool is_file(const char *path) {
 }
 
 char *cg_doctor_find_program(const char *name) {
-    char *found = strchr(name, '/') ? NULL : cg_program_find(name);
-    if (found && found[0] == '/')
-        return found;
-    free(found);
+    char found[PATH_MAX];
+    if (!strchr(name, '/') && cg_find_program(name, found, sizeof found) && found[0] == '/')
+        return cg_formatted("%s", found);
     char *path = is_file(name) ? realpath(name, NULL) : NULL;
     if (!path)
         cg_fail(CG_STATUS_NOT_FOUND, "cannot examine %s: there is no such program", name);
