@@ -15,6 +15,7 @@ static const struct {
 } places[] = {
     [CG_FILE_LIBRARY] = {"libcuguard.so.0", "src/entry/libcuguard.so.0"},
     [CG_FILE_HELPER] = {"cuguard/cuguard-debuginfo", "src/cli/cuguard-debuginfo"},
+    [CG_FILE_PROBE] = {"cuguard/cuguard-probe", "src/cli/doctor/cuguard-probe"},
     [CG_FILE_SIMULATOR] = {"cuguard/sim", "src/sim"},
 };
 

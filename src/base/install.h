@@ -6,6 +6,7 @@
 enum cg_installed_file {
     CG_FILE_LIBRARY,   /* libcuguard.so.0 */
     CG_FILE_HELPER,    /* cuguard-debuginfo */
+    CG_FILE_PROBE,     /* cuguard-probe */
     CG_FILE_SIMULATOR, /* the folder of the stand-in driver and runtime */
 };
 

@@ -1,13 +1,15 @@
 #include "cli/doctor/command.h"
 
-#include "base/text.h"
+#include "base/search_path.h"
 #include "cli/doctor/checks.h"
 #include "cli/doctor/errand.h"
 #include "cli/doctor/remark.h"
 #include "cli/support.h"
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #define TIMEOUT_FLAG "--timeout="
 
@@ -33,6 +35,17 @@ static int read_seconds(const char *text) {
     return (int)seconds;
 }
 
+static const char *find_program(const char *name) {
+    static char path[PATH_MAX];
+    struct stat status;
+    bool is_in_path =
+        !strchr(name, '/') && cg_find_program(name, path, sizeof path) && *path == '/';
+    if (!is_in_path &&
+        !(realpath(name, path) && stat(path, &status) == 0 && S_ISREG(status.st_mode)))
+        cg_fail(CG_STATUS_NOT_FOUND, "cannot examine %s: there is no such program", name);
+    return path;
+}
+
 static int conclude(bool is_simulated) {
     unsigned problems = cg_remark_count(CG_PROBLEM);
     if (problems)
@@ -56,34 +69,27 @@ int cg_doctor_command(char **arguments) {
             cg_fail(CG_STATUS_USAGE, "unknown option '%s'. Try: cuguard doctor --help", *arguments);
         cg_errand_limit_seconds = read_seconds(*arguments + strlen(TIMEOUT_FLAG));
     }
-    char *program = *arguments ? cg_doctor_find_program(*arguments) : NULL;
+    const char *program = *arguments ? find_program(*arguments) : NULL;
 
     cg_remark_heading("Installation");
-    char *probe = cg_doctor_installation();
-    if (!probe) {
-        free(program);
+    if (!cg_doctor_installation())
         return conclude(false);
-    }
     cg_remark_heading("GPU");
-    struct cg_doctor_driver driver = cg_doctor_driver(probe);
+    bool has_gpu = cg_doctor_driver();
     if (!program)
-        cg_doctor_runtime(probe, NULL, &driver);
-    cg_doctor_holders(probe);
+        cg_doctor_runtime(NULL);
+    cg_doctor_holders();
 
     cg_remark_heading("Environment");
-    cg_doctor_options();
-    cg_doctor_attached_tools();
-    cg_doctor_limits();
+    cg_doctor_settings();
     if (program) {
         cg_remark_heading(program);
-        cg_doctor_program(probe, program, &driver);
+        cg_doctor_program(program, has_gpu);
     } else {
-        cg_doctor_any_program(probe);
+        cg_doctor_any_program();
     }
 
-    cg_remark_heading(driver.has_gpu ? "Self-test, on the GPU" : "Self-test, on the simulator");
-    cg_doctor_self_test(probe, !driver.has_gpu);
-    free(probe);
-    free(program);
-    return conclude(!driver.has_gpu);
+    cg_remark_heading(has_gpu ? "Self-test, on the GPU" : "Self-test, on the simulator");
+    cg_doctor_self_test(!has_gpu);
+    return conclude(!has_gpu);
 }

@@ -21,16 +21,11 @@ enum {
 
 int cg_errand_limit_seconds = 30;
 
-static _Noreturn void become(const char *const *command, int output) {
-    setpgid(0, 0);
-    prctl(PR_SET_PDEATHSIG, SIGKILL); /* Ctrl-C does not reach its group */
-    setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
-    dup2(output, STDOUT_FILENO);
-    dup2(output, STDERR_FILENO);
+static void become(const void *argument) {
+    char *const *command = argument;
     unsetenv(CG_OPTIONS_VARIABLE);
-    execv(command[0], (char *const *)command);
-    dprintf(STDERR_FILENO, "cannot run %s: %s\n", command[0], strerror(errno));
-    _exit(CG_STATUS_CANNOT_RUN);
+    execv(command[0], command);
+    cg_fail(CG_STATUS_CANNOT_RUN, "cannot run %s: %s", command[0], strerror(errno));
 }
 
 static bool ends_within(pid_t process, int seconds, int *status) {
@@ -46,7 +41,7 @@ static void await(struct cg_errand *errand, pid_t process) {
     int status = 0;
     errand->status = CG_ERRAND_UNFINISHED;
     if (!ends_within(process, cg_errand_limit_seconds, &status)) {
-        kill(-process, SIGKILL);
+        kill(process, SIGKILL);
         ends_within(process, 1, &status); /* one that is stuck in the kernel may never end */
         snprintf(errand->ending, sizeof errand->ending, "did not answer in %d s",
                  cg_errand_limit_seconds);
@@ -59,33 +54,41 @@ static void await(struct cg_errand *errand, pid_t process) {
     }
 }
 
-void cg_errand_run(struct cg_errand *errand, const char *const *command) {
+static void run(struct cg_errand *errand, void (*task)(const void *), const void *argument) {
     signal(SIGCHLD, SIG_DFL);
+    fflush(stdout);
     int output = memfd_create("cuguard-doctor", MFD_CLOEXEC);
     pid_t process = output < 0 || fcntl(output, F_SETFL, O_APPEND) != 0 ? -1 : fork();
     if (process < 0)
-        cg_fail(CG_STATUS_CANNOT_RUN, "cannot start %s: %s", command[0], strerror(errno));
-    if (process == 0)
-        become(command, output);
+        cg_fail(CG_STATUS_CANNOT_RUN, "cannot start a process: %s", strerror(errno));
+    if (process == 0) {
+        prctl(PR_SET_PDEATHSIG, SIGKILL);
+        setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
+        dup2(output, STDOUT_FILENO);
+        dup2(output, STDERR_FILENO);
+        task(argument);
+        _exit(EXIT_SUCCESS);
+    }
     await(errand, process);
     ssize_t bytes = pread(output, errand->output, sizeof errand->output - 1, 0);
     errand->output[bytes > 0 ? bytes : 0] = '\0';
     close(output);
 }
 
-const char *cg_line_after(const char *text, const char *key) {
-    while (*text && !cg_starts_with(text, key)) {
-        text += cg_line_length(text);
-        text += *text == '\n';
-    }
-    return *text ? text + strlen(key) : NULL;
+void cg_errand_run(struct cg_errand *errand, const char *const *command) {
+    run(errand, become, (const void *)command);
 }
 
-int cg_line_length(const char *text) {
-    return (int)strcspn(text, "\n");
+bool cg_errand_ask(struct cg_errand *errand, void (*question)(const void *argument),
+                   const void *argument) {
+    run(errand, question, argument);
+    fputs(errand->output, stdout);
+    return errand->status == EXIT_SUCCESS;
 }
 
-int cg_number_after(const char *text, const char *key) {
-    const char *value = cg_line_after(text, key);
-    return value ? (int)strtol(value, NULL, 10) : -1;
+void *cg_errand_shared(size_t bytes) {
+    void *memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (memory == MAP_FAILED)
+        cg_fail(CG_STATUS_CANNOT_RUN, "out of memory");
+    return memory;
 }

@@ -18,10 +18,9 @@ extern int cg_errand_limit_seconds;
 
 /* The command starts with a path and ends with NULL. It gets no CUGUARD_OPTIONS. */
 void cg_errand_run(struct cg_errand *errand, const char *const *command);
+/* Calls the function in a child, and shows its remarks. False if it did not return. */
+bool cg_errand_ask(struct cg_errand *errand, void (*question)(const void *argument),
+                   const void *argument);
 
-/* Finds the next line, from `text` on, that starts with `key`. Returns what follows it, or NULL. */
-const char *cg_line_after(const char *text, const char *key);
-/* For "%.*s". */
-int cg_line_length(const char *text);
-/* The number after `key`, or -1. */
-int cg_number_after(const char *text, const char *key);
+/* Zeroed memory in which such a child can leave an answer. */
+void *cg_errand_shared(size_t bytes);

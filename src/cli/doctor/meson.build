@@ -3,6 +3,7 @@ doctor_command_sources = files(
   'command.c',
   'errand.c',
   'gpu.c',
+  'holders.c',
   'remark.c',
   'self_test.c',
   'settings.c',
@@ -12,9 +13,6 @@ doctor_command_sources = files(
 # The self-test looks for a line of this program, whatever the build type.
 doctor_probe = executable('cuguard-probe',
   'probe/copy.c',
-  'probe/holders.c',
-  'probe/main.c',
-  'probe/versions.c',
   c_args: '-g',
   include_directories: internal_includes,
   install: true,

@@ -1,5 +1,6 @@
 #include "cli/doctor/remark.h"
 
+#include "cli/doctor/errand.h"
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
@@ -10,12 +11,12 @@ enum {
     MOST_QUOTED_LINES = 20
 };
 
-static unsigned counts[CG_SEVERITIES];
+static unsigned *counts; /* errands make remarks too */
 
 void cg_remark_heading(const char *title) {
-    static bool has_begun;
-    printf("%s%s\n", has_begun ? "\n" : "", title);
-    has_begun = true;
+    printf("%s%s\n", counts ? "\n" : "", title);
+    if (!counts)
+        counts = cg_errand_shared(CG_SEVERITIES * sizeof *counts);
     fflush(stdout);
 }
 

@@ -11,6 +11,7 @@ enum cg_severity {
     CG_SEVERITIES
 };
 
+/* Comes before the first remark. */
 void cg_remark_heading(const char *title);
 void cg_remark(enum cg_severity severity, const char *format, ...) CG_PRINTF(2);
 /* Another program's output, indented under the last remark. */

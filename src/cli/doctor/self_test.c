@@ -1,6 +1,6 @@
 /* Finds cuguard's files, and runs a correct and a faulty program as a user would. */
 #include "base/install.h"
-#include "base/text.h"
+#include "base/module.h"
 #include "cli/doctor/checks.h"
 #include "cli/doctor/errand.h"
 #include "cli/doctor/probe/answers.h"
@@ -10,9 +10,10 @@
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #define PROBE "cuguard-probe"
+
+static char probe[PATH_MAX];
 
 static bool is_installed(enum cg_installed_file file, char path[PATH_MAX]) {
     path[0] = '\0';
@@ -22,40 +23,27 @@ static bool is_installed(enum cg_installed_file file, char path[PATH_MAX]) {
     return false;
 }
 
-char *cg_doctor_installation(void) {
-    /* Beside the helper once installed; below it in a build tree. */
-    static const char *const places[] = {PROBE, "doctor/" PROBE};
+bool cg_doctor_installation(void) {
     char library[PATH_MAX], helper[PATH_MAX];
-    if (!is_installed(CG_FILE_LIBRARY, library) || !is_installed(CG_FILE_HELPER, helper))
-        return NULL;
-    int folder_length = (int)(cg_base_name(helper) - helper);
-    for (size_t i = 0; i < CG_COUNT(places); i++) {
-        char *probe = cg_formatted("%.*s%s", folder_length, helper, places[i]);
-        if (access(probe, X_OK) == 0) {
-            cg_remark(CG_FINE, "cuguard " CG_VERSION ", with %s.", library);
-            return probe;
-        }
-        free(probe);
-    }
-    cg_remark(CG_PROBLEM, "%.*s" PROBE " is missing. Install cuguard again.", folder_length,
-              helper);
-    return NULL;
+    if (!is_installed(CG_FILE_LIBRARY, library) || !is_installed(CG_FILE_HELPER, helper) ||
+        !is_installed(CG_FILE_PROBE, probe))
+        return false;
+    cg_remark(CG_FINE, "cuguard " CG_VERSION ", with %s.", library);
+    return true;
 }
 
-static void run_copy(struct cg_errand *errand, const char *probe, bool simulate, const char *copy) {
-    char self[PATH_MAX] = "";
-    if (readlink("/proc/self/exe", self, sizeof self - 1) < 0)
-        cg_fail(CG_STATUS_CANNOT_RUN, "cannot find the cuguard command: is /proc mounted?");
-    cg_errand_run(errand,
-                  (const char *[]){self, simulate ? "--simulate" : "--", probe, copy, NULL});
+static void run_copy(struct cg_errand *errand, bool simulate, const char *copy) {
+    cg_errand_run(errand, (const char *[]){cg_executable_path(), simulate ? "--simulate" : "--",
+                                           probe, copy, NULL});
 }
 
 static void describe_stop(const char *report) {
-    char *place = cg_formatted("copy.c:%d", cg_number_after(report, CG_ANSWER_LINE));
+    const char *line = strstr(report, CG_ANSWER_LINE), *offset = strstr(report, PROBE "+0x");
+    char *place =
+        cg_formatted("copy.c:%ld", line ? strtol(line + strlen(CG_ANSWER_LINE), NULL, 10) : -1);
     if (strstr(report, place)) {
         cg_remark(CG_FINE, "A copy that is too long was stopped, at its line (%s).", place);
-    } else if (strstr(report, PROBE "+0x")) {
-        const char *offset = strstr(report, PROBE "+0x");
+    } else if (offset) {
         cg_remark(CG_FINE, "A copy that is too long was stopped, at its offset (%.*s).",
                   (int)strcspn(offset, " )\n"), offset);
         cg_remark(CG_NOTE, "No line was given: " PROBE " is stripped, or cuguard-debuginfo cannot "
@@ -67,9 +55,9 @@ static void describe_stop(const char *report) {
     free(place);
 }
 
-void cg_doctor_self_test(const char *probe, bool simulate) {
+void cg_doctor_self_test(bool simulate) {
     struct cg_errand errand;
-    run_copy(&errand, probe, simulate, "correct-copy");
+    run_copy(&errand, simulate, "correct-copy");
     if (errand.status != 0) {
         cg_remark(CG_PROBLEM, "A correct copy did not pass: the test %s.", errand.ending);
         cg_remark_quote(errand.output);
@@ -77,9 +65,9 @@ void cg_doctor_self_test(const char *probe, bool simulate) {
     }
     cg_remark(CG_FINE, "A correct copy passed, and its bytes arrived.");
 
-    run_copy(&errand, probe, simulate, "long-copy");
+    run_copy(&errand, simulate, "long-copy");
     if (errand.status == CUGUARD_EXIT_FINDING && strstr(errand.output, "transfer-overrun") &&
-        !cg_line_after(errand.output, CG_ANSWER_RETURNED)) {
+        !strstr(errand.output, CG_ANSWER_RETURNED)) {
         describe_stop(errand.output);
     } else {
         cg_remark(CG_PROBLEM, "A copy that is too long was not stopped: the test %s.",

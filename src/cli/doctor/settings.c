@@ -2,6 +2,7 @@
 #include "base/options.h"
 #include "cli/doctor/checks.h"
 #include "cli/doctor/remark.h"
+#include "cli/flags.h"
 #include "cli/support.h"
 #include <stdlib.h>
 #include <string.h>
@@ -12,8 +13,7 @@
 
 enum {
     KIB = 1024,
-    USUAL_STACK_KIB = 8 * KIB,
-    ERROR_BYTES = 512
+    USUAL_STACK_KIB = 8 * KIB
 };
 
 static const char *value_if_set(const char *variable) {
@@ -31,27 +31,23 @@ static void check_log(const char *key, const char *path) {
     free(folder);
 }
 
-void cg_doctor_options(void) {
-    static struct cg_options options;
-    const char *given = value_if_set(CG_OPTIONS_VARIABLE);
-    char message[ERROR_BYTES];
-    struct cg_text error = cg_text_in(message, sizeof message);
-    options = cg_options;
-    if (!cg_options_parse(&options, given, &error)) {
-        cg_remark(CG_PROBLEM, "No program will start with this " CG_OPTIONS_VARIABLE ": %s",
-                  message);
+static void check_options(void) {
+    const char *given = value_if_set(CG_OPTIONS_VARIABLE), *mistake = cg_flags_load_options();
+    if (mistake) {
+        cg_remark(CG_PROBLEM, "No program will start with this setting. %s", mistake);
         return;
     }
     cg_remark(CG_FINE, CG_OPTIONS_VARIABLE " is %s.", given ? given : "not set");
-    check_log("log_json", options.log_json);
-    check_log("log_file", options.log_file);
-    if (*options.suppressions && access(options.suppressions, R_OK) != 0)
-        cg_remark(CG_PROBLEM, "suppressions names %s, which cannot be read.", options.suppressions);
-    if (options.exitcode == 0)
+    check_log("log_json", cg_options.log_json);
+    check_log("log_file", cg_options.log_file);
+    if (*cg_options.suppressions && access(cg_options.suppressions, R_OK) != 0)
+        cg_remark(CG_PROBLEM, "suppressions names %s, which cannot be read.",
+                  cg_options.suppressions);
+    if (cg_options.exitcode == 0)
         cg_remark(CG_WARNING, "With exitcode=0, a run with a finding looks like a success.");
 }
 
-void cg_doctor_attached_tools(void) {
+static void check_attached_tools(void) {
     static const struct {
         const char *variable, *meaning;
     } hooks[] = {
@@ -91,7 +87,7 @@ static bool limit_in_kib(int resource, unsigned long *kib) {
     return true;
 }
 
-void cg_doctor_limits(void) {
+static void check_limits(void) {
     unsigned long kib;
     if (limit_in_kib(RLIMIT_MEMLOCK, &kib))
         cg_remark(CG_NOTE,
@@ -117,6 +113,12 @@ void cg_doctor_limits(void) {
                   "Address space is limited to %lu KiB. CUDA and AddressSanitizer reserve far more "
                   "than they use: use `ulimit -v unlimited`.",
                   kib);
+}
+
+void cg_doctor_settings(void) {
+    check_options();
+    check_attached_tools();
+    check_limits();
 }
 
 static bool protects_shadow_gap(void) {

@@ -1,6 +1,6 @@
 /* The program that the doctor was asked about, and the libraries that it loads at its start. */
 #include "base/module.h"
-#include "base/search_path.h"
+#include "base/text.h"
 #include "cli/doctor/binary.h"
 #include "cli/doctor/checks.h"
 #include "cli/doctor/errand.h"
@@ -9,46 +9,30 @@
 #include "cli/support.h"
 #include <limits.h>
 #include <link.h>
-#include <stdlib.h>
+#include <stdio.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 struct modules {
-    char *runtime;      /* the path of libcudart, or NULL */
-    char *malloc_owner; /* NULL if that is libc, from which cuguard takes over */
+    char runtime[PATH_MAX];          /* the path of libcudart, or empty */
+    char malloc_owner[NAME_MAX + 1]; /* empty if that is libc, from which cuguard takes over */
     bool has_asan, has_cuguard, has_driver;
 };
-
-static bool is_file(const char *path) {
-    struct stat status;
-    return stat(path, &status) == 0 && S_ISREG(status.st_mode);
-}
-
-char *cg_doctor_find_program(const char *name) {
-    char found[PATH_MAX];
-    if (!strchr(name, '/') && cg_find_program(name, found, sizeof found) && found[0] == '/')
-        return cg_formatted("%s", found);
-    char *path = is_file(name) ? realpath(name, NULL) : NULL;
-    if (!path)
-        cg_fail(CG_STATUS_NOT_FOUND, "cannot examine %s: there is no such program", name);
-    return path;
-}
 
 static void add_module(struct modules *modules, const char *path) {
     const char *name = cg_base_name(path);
     bool is_cuguard = cg_starts_with(name, "libcuguard.so");
     modules->has_cuguard |= is_cuguard;
     modules->has_driver |= cg_starts_with(name, "libcuda.so");
-    if (!modules->runtime && cg_starts_with(name, "libcudart"))
-        modules->runtime = cg_formatted("%s", path);
+    if (!*modules->runtime && cg_starts_with(name, "libcudart"))
+        snprintf(modules->runtime, sizeof modules->runtime, "%s", path);
 
     struct cg_elf_file file;
     if (is_cuguard || cg_starts_with(name, "libc.so") || !cg_elf_open(&file, path))
         return;
     modules->has_asan |= cg_binary_defines(file.elf, "__asan_init");
-    if (!modules->malloc_owner && cg_binary_defines(file.elf, "malloc"))
-        modules->malloc_owner = cg_formatted("%s", name);
+    if (!*modules->malloc_owner && cg_binary_defines(file.elf, "malloc"))
+        snprintf(modules->malloc_owner, sizeof modules->malloc_owner, "%s", name);
     cg_elf_close(&file);
 }
 
@@ -94,16 +78,11 @@ static struct modules modules_of(const char *path) {
     return modules;
 }
 
-static void release(struct modules *modules) {
-    free(modules->runtime);
-    free(modules->malloc_owner);
-}
-
 static void describe_heap(const struct modules *modules) {
     if (modules->has_asan)
         cg_remark(CG_FINE, "AddressSanitizer owns malloc. It checks loads and stores in the code "
                            "built with it, and cuguard checks copies against its bounds.");
-    else if (modules->malloc_owner)
+    else if (*modules->malloc_owner)
         cg_remark(
             CG_WARNING,
             "malloc belongs to %s, so the heap will not be checked; pinned, managed and "
@@ -114,23 +93,21 @@ static void describe_heap(const struct modules *modules) {
     cg_doctor_asan_options(modules->has_asan);
 }
 
-void cg_doctor_any_program(const char *probe) {
-    struct modules modules = modules_of(probe);
+void cg_doctor_any_program(void) {
+    struct modules modules = modules_of(cg_executable_path());
     describe_heap(&modules);
-    release(&modules);
 }
 
-static void describe_static_runtime(Elf *elf, const struct cg_doctor_driver *driver) {
-    if (driver->has_gpu)
+static void describe_static_runtime(Elf *elf, bool has_gpu) {
+    if (has_gpu)
         cg_remark(CG_FINE, "It holds the static CUDA runtime, whose calls will be checked.");
     else
         cg_remark(CG_PROBLEM, "It holds the static CUDA runtime, which needs a real GPU. To run "
                               "it on the simulator, link it with -cudart shared.");
     int version = cg_binary_toolkit_version(elf);
     if (version) {
-        cg_remark(CG_FINE, "Its kernels were compiled by CUDA %d.%d.", version / 1000,
-                  version % 1000 / 10);
-        cg_doctor_compare_versions(version, driver);
+        cg_remark(CG_FINE, "Its kernels were compiled by CUDA %d.%d.", CG_DOTTED(version));
+        cg_doctor_compare_versions(version);
     }
 }
 
@@ -144,9 +121,8 @@ static void describe_debug_information(Elf *elf, const char *path) {
                               "frame. Build with -g, and do not strip.");
 }
 
-static void describe_dynamic(const char *probe, const char *path, Elf *elf,
-                             const struct cg_program *program,
-                             const struct cg_doctor_driver *driver) {
+static void describe_dynamic(const char *path, Elf *elf, const struct cg_program *program,
+                             bool has_gpu) {
     struct modules modules = modules_of(path);
     if (modules.has_cuguard)
         cg_remark(CG_FINE, "It loads libcuguard, so it is checked however it is started.");
@@ -157,9 +133,9 @@ static void describe_dynamic(const char *probe, const char *path, Elf *elf,
         cg_remark(CG_NOTE, "It does not link libcuguard. Start it with `cuguard --`.");
 
     if (program->has_static_runtime)
-        describe_static_runtime(elf, driver);
-    else if (modules.runtime)
-        cg_doctor_runtime(probe, modules.runtime, driver);
+        describe_static_runtime(elf, has_gpu);
+    else if (*modules.runtime)
+        cg_doctor_runtime(modules.runtime);
     else if (modules.has_driver)
         cg_remark(CG_FINE, "It calls the driver directly, and those calls will be checked.");
     else
@@ -170,10 +146,9 @@ static void describe_dynamic(const char *probe, const char *path, Elf *elf,
     if (!modules.has_asan)
         cg_remark(CG_NOTE, "Without AddressSanitizer, a stray store is found later, by its guard, "
                            "and a stray load is not found. Add -Xcompiler -fsanitize=address.");
-    release(&modules);
 }
 
-void cg_doctor_program(const char *probe, const char *path, const struct cg_doctor_driver *driver) {
+void cg_doctor_program(const char *path, bool has_gpu) {
     struct cg_program program = cg_program_inspect(path);
     struct cg_elf_file file;
     if (access(path, X_OK) != 0)
@@ -182,11 +157,11 @@ void cg_doctor_program(const char *probe, const char *path, const struct cg_doct
         cg_remark(CG_PROBLEM, "It is statically linked, so cuguard cannot be loaded into it and "
                               "nothing will be checked. Link it dynamically.");
     else if (cg_elf_open(&file, path)) {
-        describe_dynamic(probe, path, file.elf, &program, driver);
+        describe_dynamic(path, file.elf, &program, has_gpu);
         cg_elf_close(&file);
     } else {
         cg_remark(CG_NOTE, "It is a script, or cannot be read. `cuguard --` checks the programs "
                            "that it starts; name one of them to learn more.");
-        cg_doctor_any_program(probe);
+        cg_doctor_any_program();
     }
 }

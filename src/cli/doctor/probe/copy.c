@@ -1,8 +1,11 @@
-/* The self-test's program: a round trip through the device. */
-#include "cli/doctor/probe/probe.h"
+/* cuguard-probe, the self-test's program: a round trip through the device. It declares what it
+ * needs of the driver, so that it builds without one. */
+#include "cli/doctor/probe/answers.h"
 #include <dlfcn.h>
+#include <err.h>
+#include <stdbool.h>
+#include <stdint.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 /* The long copy stays inside the page that was pinned, so it does no harm if nothing stops it. */
@@ -25,16 +28,26 @@ static void *entry(const char *name, const char *suffix) {
         return function;
     char symbol[64];
     snprintf(symbol, sizeof symbol, "%s%s", name, suffix);
-    return cg_probe_symbol(driver, symbol);
+    function = dlsym(driver, symbol);
+    if (!function)
+        errx(1, "%s", dlerror());
+    return function;
+}
+
+static void require(const char *call, int result) {
+    if (result != 0)
+        errx(1, "CUDA error %d from %s", result, call);
 }
 
 #define CALL(name, suffix, parameters, ...)                                                        \
-    cg_probe_require(driver, #name, ((int(*) parameters)entry(#name, suffix))(__VA_ARGS__))
+    require(#name, ((int(*) parameters)entry(#name, suffix))(__VA_ARGS__))
 
 static void enter_context(void) {
     int device = 0;
     void *context = NULL;
-    driver = cg_probe_open_driver();
+    driver = dlopen("libcuda.so.1", RTLD_NOW);
+    if (!driver)
+        errx(1, "%s", dlerror());
     CALL(cuInit, "", (unsigned), 0);
     CALL(cuDeviceGet, "", (int *, int), &device, 0);
     CALL(cuDevicePrimaryCtxRetain, "", (void **, int), &context, device);
@@ -42,10 +55,12 @@ static void enter_context(void) {
 }
 
 /* Pinned memory is checked whoever owns malloc. */
-int cg_probe_copy(bool is_too_long) {
+int main(int count, char **arguments) {
     static unsigned char sent[DEVICE_BYTES];
     void *host = NULL;
     uint64_t device = 0;
+    bool is_too_long = count > 1 && strcmp(arguments[1], "long-copy") == 0;
+    setvbuf(stdout, NULL, _IOLBF, 0); /* answers given before a crash still count */
     enter_context();
     CALL(cuMemHostAlloc, "", (void **, size_t, unsigned), &host, HOST_BYTES, 0);
     CALL(cuMemAlloc, "_v2", (uint64_t *, size_t), &device, DEVICE_BYTES);
@@ -56,12 +71,11 @@ int cg_probe_copy(bool is_too_long) {
     printf(CG_ANSWER_LINE "%d\n", __LINE__ + 1);
     int result = download(host, device, is_too_long ? DEVICE_BYTES : HOST_BYTES);
     printf(CG_ANSWER_RETURNED "%d\n", result);
-    cg_probe_require(driver, "cuMemcpyDtoH", result);
+    require("cuMemcpyDtoH", result);
 
-    bool has_arrived = memcmp(host, sent, HOST_BYTES) == 0;
-    if (!has_arrived)
-        puts("the bytes that came back are not those that were sent");
+    if (memcmp(host, sent, HOST_BYTES) != 0)
+        errx(1, "the bytes that came back are not those that were sent");
     CALL(cuMemFree, "_v2", (uint64_t), device);
     CALL(cuMemFreeHost, "", (void *), host);
-    return has_arrived ? EXIT_SUCCESS : EXIT_FAILURE;
+    return 0;
 }
