@@ -49,11 +49,12 @@ static bool mentions(Elf *elf, const char *section, const char *text) {
 }
 
 /* The runtime is known by what survives stripping: it calls dlopen, and holds the names of its
- * errors and of the driver's entries. */
+ * errors and of the driver's entries. So does this command, which alone holds the last text. */
 static bool has_static_runtime(Elf *elf) {
     return !names_library(elf, DT_NEEDED, "libcudart.so") && mentions(elf, ".dynstr", "dlopen") &&
            mentions(elf, ".rodata", "cudaErrorInsufficientDriver") &&
-           mentions(elf, ".rodata", "cuDevicePrimaryCtxRetain");
+           mentions(elf, ".rodata", "cuDevicePrimaryCtxRetain") &&
+           !mentions(elf, ".rodata", "This is the cuguard command.");
 }
 
 struct cg_program cg_program_inspect(const char *name) {
