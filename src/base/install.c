@@ -32,47 +32,33 @@ static void go_up(struct cg_text *path) {
     cut(path, slash ? (size_t)(slash - path->bytes) : 0);
 }
 
-/* The folder holds no symbolic link, so a leading ".." can be taken literally. */
-static void follow(struct cg_text *folder, const char *relative) {
-    for (; cg_starts_with(relative, "../"); relative += strlen("../"))
-        go_up(folder);
-    cg_text_format(folder, "/%s", relative);
-}
-
-static bool exists(const struct cg_text *path) {
-    int saved = errno;
-    bool found = !path->truncated && syscall(SYS_faccessat, AT_FDCWD, path->bytes, F_OK) == 0;
-    errno = saved;
-    return found;
-}
-
-static bool put_own_folder(struct cg_text *path, const struct cg_module *self) {
-    if (!cg_mapped_path((uintptr_t)&cg_installed_path, path)) {
-        if (self->path[0] != '/')
-            return false;
-        cut(path, 0);
-        cg_text_put(path, self->path);
-    }
-    go_up(path);
-    return true;
-}
-
 bool cg_installed_path(enum cg_installed_file file, char *path, size_t capacity) {
     struct cg_module self;
-    if (!capacity || !cg_module_of((uintptr_t)&cg_installed_path, &self))
-        return false;
     struct cg_text text = cg_text_in(path, capacity);
-    if (!put_own_folder(&text, &self))
+    if (!cg_module_of((uintptr_t)&cg_installed_path, &self))
         return false;
+    if (!cg_mapped_path((uintptr_t)&cg_installed_path, &text)) {
+        cut(&text, 0);
+        if (self.path[0] != '/')
+            return false;
+        cg_text_put(&text, self.path);
+    }
+    go_up(&text);
 
+    const char *way = self.is_executable ? CG_LIBDIR_FROM_BINDIR : "",
+               *name = places[file].in_libdir;
     for (size_t i = 0; i < CG_COUNT(build_folders); i++) {
         if (cg_ends_with(path, build_folders[i])) {
-            cut(&text, text.length - strlen(build_folders[i]));
-            follow(&text, places[file].in_build_tree);
-            return exists(&text);
+            way = "../../";
+            name = places[file].in_build_tree;
         }
     }
-    follow(&text, self.is_executable ? CG_LIBDIR_FROM_BINDIR : "");
-    cg_text_put(&text, places[file].in_libdir);
-    return exists(&text);
+    /* The folder holds no symbolic link, so ".." can be taken literally. */
+    for (; cg_starts_with(way, "../"); way += strlen("../"))
+        go_up(&text);
+    cg_text_format(&text, "/%s%s", way, name);
+    int saved = errno;
+    bool exists = !text.truncated && syscall(SYS_faccessat, AT_FDCWD, path, F_OK) == 0;
+    errno = saved;
+    return exists;
 }

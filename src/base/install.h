@@ -10,6 +10,6 @@ enum cg_installed_file {
     CG_FILE_SIMULATOR, /* the folder of the stand-in driver and runtime */
 };
 
-/* Writes an absolute path; false if the file is not there. Works in the build tree too.
+/* Writes an absolute path, or none; false if the file is not there. Works in the build tree too.
  * Signal-safe. */
 bool cg_installed_path(enum cg_installed_file file, char *path, size_t capacity);

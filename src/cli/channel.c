@@ -41,9 +41,10 @@ static void show(unsigned news, const struct cg_text *text) {
 }
 
 static void add_loose_end(struct cg_channel *channel, int process_id, const struct cg_text *name) {
-    struct cg_loose_end *end = cg_zeroed(sizeof *end);
-    *end = (struct cg_loose_end){channel->loose_ends, process_id,
-                                 cg_formatted("%.*s", (int)name->length, name->bytes)};
+    struct cg_loose_end *end = cg_zeroed(sizeof *end + name->length + 1);
+    end->next = channel->loose_ends;
+    end->process_id = process_id;
+    memcpy(end->program, name->bytes, name->length);
     channel->loose_ends = end;
 }
 
@@ -52,10 +53,8 @@ static void remove_loose_end(struct cg_channel *channel, int process_id) {
     while (*link && (*link)->process_id != process_id)
         link = &(*link)->next;
     struct cg_loose_end *end = *link;
-    if (!end)
-        return;
-    *link = end->next;
-    free(end->program);
+    if (end)
+        *link = end->next;
     free(end);
 }
 

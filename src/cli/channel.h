@@ -7,7 +7,7 @@
 struct cg_loose_end {
     struct cg_loose_end *next;
     int process_id;
-    char *program;
+    char program[];
 };
 
 struct cg_channel {

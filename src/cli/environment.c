@@ -31,7 +31,6 @@ static void append_once(const char *variable, const char *entry) {
 }
 
 static void find_installed(enum cg_installed_file file, const char *what, char path[PATH_MAX]) {
-    path[0] = '\0';
     if (!cg_installed_path(file, path, PATH_MAX))
         cg_fail(CG_STATUS_CANNOT_RUN, "the installation is incomplete: %s is missing%s%s", what,
                 *path ? " from " : "", path);

@@ -107,6 +107,13 @@ def test_failing_driver(
     assert advice.says("release is 470.1", "41 holds 300 MiB of GPU 0", "42 holds GPU 0")
 
 
+def test_driver_that_cannot_copy(harness: Harness, failing_driver: Path) -> None:
+    advice = consult(harness, LD_LIBRARY_PATH=failing_driver, FAILURE=0)
+    assert advice.status == 1
+    assert advice.says("GPU 0 is Model 0, with 512 MiB", "Self-test, on the GPU")
+    assert advice.says("A correct copy did not pass", "cuDevicePrimaryCtxRetain")
+
+
 def test_runtime_newer_than_driver(harness: Harness, failing_driver: Path) -> None:
     path = f"{failing_driver}:{harness.prefix}/lib/cuguard/sim"
     advice = consult(harness, LD_LIBRARY_PATH=path, FAILURE=100)
@@ -119,6 +126,7 @@ def test_runtime_newer_than_driver(harness: Harness, failing_driver: Path) -> No
         ("CUGUARD_OPTIONS", "halt_on_eror=0", 1, "did you mean 'halt_on_error'"),
         ("CUGUARD_OPTIONS", "exitcode=0", 0, "looks like a success"),
         ("CUGUARD_OPTIONS", "log_json=/no/such/log", 0, "cannot be written"),
+        ("CUGUARD_OPTIONS", "log_json=%z", 1, "'%z' is none of"),
         ("CUGUARD_OPTIONS", "suppressions=/no/such/file", 1, "cannot be read"),
         ("CUDA_INJECTION64_PATH", "/no/tool.so", 0, "CUDA_INJECTION64_PATH is /no/tool.so"),
         ("CUDA_LAUNCH_BLOCKING", "1", 0, "can hide a missing wait"),

@@ -116,6 +116,12 @@ def test_child_keeps_its_own_settings(harness: Harness) -> None:
     assert len({line.partition("=")[0] for line in seen}) == len(seen)
 
 
+def test_child_gets_the_library_beside_one_of_a_like_name(harness: Harness) -> None:
+    library = f"{harness.prefix}/lib/libcuguard.so.0"
+    outcome = harness.execute("env", f"LD_PRELOAD={library}.old", "env", mode=PRELOAD)
+    assert f"LD_PRELOAD={library}.old:{library}" in outcome.stdout.splitlines()
+
+
 @pytest.mark.parametrize(("options", "status"), [((), 0), (REQUIRED, FINDING_STATUS)])
 def test_what_escapes_is_named(harness: Harness, options: tuple[str, ...], status: int) -> None:
     gone = run(harness, PRELOAD, "bug store exit_like_go", options)

@@ -16,7 +16,6 @@
 static char probe[PATH_MAX];
 
 static bool is_installed(enum cg_installed_file file, char path[PATH_MAX]) {
-    path[0] = '\0';
     if (cg_installed_path(file, path, PATH_MAX))
         return true;
     cg_remark(CG_PROBLEM, "%s is missing. Install cuguard again.", *path ? path : "A file");

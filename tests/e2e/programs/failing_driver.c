@@ -51,3 +51,23 @@ int nvmlDeviceGetComputeRunningProcesses_v2(void *device, unsigned *count, struc
     *count = 2;
     return 0;
 }
+
+int cuDeviceGetCount(int *count) {
+    *count = 1;
+    return 0;
+}
+
+int cuDeviceGet(int *device, int ordinal) {
+    *device = ordinal;
+    return 0;
+}
+
+int cuDeviceGetName(char *name, int capacity, int device) {
+    snprintf(name, (size_t)capacity, "Model %d", device);
+    return 0;
+}
+
+int cuDeviceTotalMem_v2(size_t *bytes, int device) {
+    *bytes = 512 << 20;
+    return device;
+}
