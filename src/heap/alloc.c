@@ -175,7 +175,7 @@ static bool verify_and_ask(const struct target *target, const struct cg_caller *
 
 static void release(const struct target *target, cg_site site) {
     if (target->large) {
-        cg_large_free(target->large, cg_large_quarantine_bytes(), site);
+        cg_large_free(target->large, site);
         return;
     }
     struct cg_slot slot = target->slot;

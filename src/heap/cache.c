@@ -1,12 +1,13 @@
 #include "heap/cache.h"
 
+#include "heap/quarantine.h"
 #include "heap/slots.h"
 #include "memory/guard.h"
 
 enum {
     DEFAULT_QUARANTINE = 8 * CG_MIB, /* the heap's half of quarantine_mb */
     LARGEST_QUARANTINE = 64 * CG_MIB,
-    CREDIT_STEP = 64 * CG_KIB,
+    FEWEST_SHARES = 4,
     HOT_FREES = 300,
     SHORT_QUEUE_BYTES = 128 * CG_KIB,
     PREFETCHED_BYTES = 256,
@@ -18,24 +19,19 @@ enum {
 
 CG_THREAD_LOCAL struct cg_cache *cg_this_cache;
 _Atomic uint32_t cg_ring_wait = RING_WAIT;
-static _Atomic size_t quarantine_bytes = DEFAULT_QUARANTINE;
-static _Atomic size_t credited_bytes;
+_Atomic size_t cg_quarantine_bytes = DEFAULT_QUARANTINE;
 static _Atomic unsigned cache_count;
 
 void cg_heap_set_quarantine(size_t bytes) {
-    quarantine_bytes = cg_min(bytes, LARGEST_QUARANTINE);
+    cg_quarantine_bytes = cg_min(bytes, LARGEST_QUARANTINE);
     cg_ring_wait = !bytes ? 0 : bytes > DEFAULT_QUARANTINE ? 2 * RING_WAIT : RING_WAIT;
-}
-
-size_t cg_large_quarantine_bytes(void) {
-    return quarantine_bytes / 2;
 }
 
 CG_INLINE struct cg_cache *own_cache(void) {
     struct cg_cache *cache = cg_thread_storage(CG_SLOT_HEAP, sizeof *cache);
     if (cache && !cache->shard)
         cache->shard = ++cache_count;
-    cg_this_cache = cache;
+    cg_this_cache = cg_fills_with_nan() ? NULL : cache;
     return cache;
 }
 
@@ -150,25 +146,6 @@ static void release_oldest(struct cg_cache *cache, struct cg_queue *queue, cg_si
     make_ready(cache, class_index, slot);
 }
 
-/* Threads draw their halves of the quarantine from one total, in steps, up to a fair share. Once
- * that is reached nothing shared is written. */
-static void settle_credit(struct cg_cache *cache) {
-    size_t total = quarantine_bytes / 2;
-    size_t share = total / cg_max(cache_count, 4);
-    if (cache->credit_bytes > share) {
-        credited_bytes -= cache->credit_bytes - share;
-        cache->credit_bytes = share;
-    }
-    while (cache->credit_bytes < cg_min(cache->long_queue.bytes, share)) {
-        size_t step = cg_min(CREDIT_STEP, share - cache->credit_bytes);
-        size_t credited = credited_bytes;
-        if (credited + step > total)
-            return;
-        if (atomic_compare_exchange_weak(&credited_bytes, &credited, credited + step))
-            cache->credit_bytes += step;
-    }
-}
-
 /* Counts this free. Whoever asks for more than the default quarantine, or none, gets just that. */
 static bool is_hot(struct cg_cache *cache, cg_site site) {
     struct cg_free_count *count = &cache->free_counts[cg_hash_bits(site, CG_FREE_COUNT_BITS)];
@@ -178,7 +155,7 @@ static bool is_hot(struct cg_cache *cache, cg_site site) {
         count->frees++;
         return false;
     }
-    size_t bytes = quarantine_bytes;
+    size_t bytes = cg_quarantine_bytes;
     return site && bytes && bytes <= DEFAULT_QUARANTINE;
 }
 
@@ -203,11 +180,10 @@ static void put_in_queue(struct cg_cache *cache, unsigned class_index, struct cg
     queue->bytes += cg_classes[class_index].stride;
     cg_cache_publish();
     queue->tail++;
-    if (!is_short)
-        settle_credit(cache);
-    size_t most_bytes = is_short ? SHORT_QUEUE_BYTES : cache->credit_bytes;
-    uint32_t spared = quarantine_bytes ? 1 : 0;
-    while (queue->bytes > most_bytes && queue->tail - queue->head > spared)
+    size_t share_bytes =
+        is_short ? SHORT_QUEUE_BYTES : cg_quarantine_bytes / 2 / cg_max(cache_count, FEWEST_SHARES);
+    while (queue->head != queue->tail &&
+           cg_quarantine_is_over(queue->tail - queue->head, queue->bytes, share_bytes))
         release_oldest(cache, queue, site);
 }
 

@@ -38,7 +38,6 @@ struct cg_cache {
     /* The other classes share two queues, and each has a stack of ready slots. What a hot stack
      * frees waits in the short queue, so that a loop's buffers stay in the processor's cache and
      * leave the long queue to others. */
-    size_t credit_bytes; /* this thread's part of the quarantine */
     size_t ready_bytes;
     uint32_t queued_count;
     uint8_t ready_counts[CG_CLASSES];
@@ -49,7 +48,8 @@ struct cg_cache {
 
 extern CG_HIDDEN _Atomic uint32_t cg_ring_wait; /* in frees of the same class */
 
-/* This thread's, or NULL if it has none yet. */
+/* This thread's, for the quick paths. NULL if it has none yet, and with fill=nan, since they write
+ * no NaN. */
 extern CG_HIDDEN CG_THREAD_LOCAL struct cg_cache *cg_this_cache;
 
 /* Stands between writing a slot and counting it. A signal handler may call exit at any instruction,
@@ -76,6 +76,3 @@ CG_INLINE void cg_ring_push(struct cg_cache *cache, unsigned class_index, struct
 bool cg_cache_take(unsigned class_index, struct cg_slot *slot, cg_site site);
 /* Takes a slot whose block was just freed. */
 void cg_cache_put(unsigned class_index, struct cg_slot slot, cg_site site);
-
-/* The part of the quarantine that threads leave to large blocks. */
-size_t cg_large_quarantine_bytes(void);

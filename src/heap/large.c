@@ -5,6 +5,7 @@
 #include "heap/classes.h"
 #include "heap/evidence.h"
 #include "heap/pool.h"
+#include "heap/quarantine.h"
 #include "heap/region.h"
 #include "memory/guard.h"
 #include <string.h>
@@ -50,7 +51,6 @@ static struct shelves {
     struct queue resident; /* the newest are in quarantine, the others ready for use */
     struct queue hollow;   /* only their addresses are kept */
     struct cg_large *spare;
-    size_t quarantine_bytes;
 } shelves;
 
 static void enter_shelves(void) {
@@ -222,15 +222,14 @@ static uintptr_t start_in(const struct cg_region *region, size_t alignment) {
     return cg_align_up(region->base + GUARD_BYTES, alignment);
 }
 
-/* The latest span to be freed is in quarantine whatever its size, unless there is no quarantine. */
 static struct cg_large *take_resident(size_t bytes, size_t alignment) {
     struct cg_large *taken = NULL;
     enter_shelves();
     struct queue *queue = &shelves.resident;
-    size_t from_here = queue->bytes;
+    size_t count_from_here = queue->count, bytes_from_here = queue->bytes;
     for (struct cg_large *large = queue->first, *previous = NULL;
-         large && from_here > shelves.quarantine_bytes &&
-         (large->next || !shelves.quarantine_bytes);
+         large &&
+         cg_quarantine_is_over(count_from_here--, bytes_from_here, cg_quarantine_bytes / 2);
          previous = large, large = large->next) {
         const struct cg_region *region = &large->region;
         if (region->bytes >= bytes && region->bytes <= bytes + bytes / 4 && !is_spoiled(large) &&
@@ -238,7 +237,7 @@ static struct cg_large *take_resident(size_t bytes, size_t alignment) {
             taken = remove_after(queue, previous);
             break;
         }
-        from_here -= region->bytes;
+        bytes_from_here -= region->bytes;
     }
     cg_unlock(&shelves_lock);
     return taken;
@@ -319,7 +318,7 @@ static void hollow_out(struct cg_large *large, size_t most_bytes) {
         cg_region_discard(large->region.base + kept, large->region.bytes - kept);
 }
 
-void cg_large_free(struct cg_large *large, size_t quarantine_bytes, cg_site site) {
+void cg_large_free(struct cg_large *large, cg_site site) {
     if (large->is_paged || large->is_protected || !large->is_reused)
         unprotect(large);
     verify(large, site);
@@ -345,11 +344,10 @@ void cg_large_free(struct cg_large *large, size_t quarantine_bytes, cg_site site
     if (hollow_bytes)
         hollow_out(large, hollow_bytes);
     enter_shelves();
-    shelves.quarantine_bytes = quarantine_bytes;
     append(hollow_bytes ? &shelves.hollow : &shelves.resident, large);
     cg_unlock(&shelves_lock);
     if (hollow_bytes)
-        trim(&shelves.hollow, quarantine_bytes ? hollow_bytes : 0, 0, site);
+        trim(&shelves.hollow, cg_quarantine_bytes ? hollow_bytes : 0, 0, site);
     else /* a loop over one buffer needs two spans: one waits while the other serves */
         trim(&shelves.resident, MOST_RESIDENT, 2, site);
 }

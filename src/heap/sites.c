@@ -1,7 +1,5 @@
 #include "heap/sites.h"
 
-#include "memory/guard.h"
-
 enum {
     DEPTH = 16,
     ALWAYS_UNWOUND_BYTES = 256,
@@ -17,17 +15,6 @@ _Alignas(64) _Atomic uint64_t cg_hot_sites[1 << CG_HOT_SET_BITS][CG_HOT_WAYS];
 static _Atomic uint16_t calls[1 << CG_SITE_BITS];
 static _Atomic unsigned caller_count;
 
-/* The allocator's fast paths need a hot site and write no NaN, so with fill=nan no site is hot. */
-static CG_COLD void cool_sites_once(void) {
-    static _Atomic bool are_cooled;
-    if (are_cooled)
-        return;
-    for (size_t set = 0; set < CG_COUNT(cg_hot_sites); set++)
-        for (size_t way = 0; way < CG_HOT_WAYS; way++)
-            cg_hot_sites[set][way] = 0;
-    are_cooled = true;
-}
-
 static void make_hot(uintptr_t pc, cg_site site) {
     struct cg_hot_key key = cg_hot_key_of(pc);
     uint64_t newest = atomic_load_explicit(&key.set[0], memory_order_relaxed);
@@ -36,8 +23,6 @@ static void make_hot(uintptr_t pc, cg_site site) {
 }
 
 cg_site cg_site_for_block(const struct cg_caller *caller, size_t size) {
-    if (cg_fills_with_nan())
-        cool_sites_once();
     if (size >= ALWAYS_UNWOUND_BYTES)
         return cg_site_of(caller, DEPTH);
     cg_site site = cg_site_if_hot(caller->pc);
@@ -51,7 +36,7 @@ cg_site cg_site_for_block(const struct cg_caller *caller, size_t size) {
         atomic_store_explicit(&calls[site], count + 1, memory_order_relaxed);
         return cg_site_of(caller, DEPTH);
     }
-    if (site && !cg_fills_with_nan())
+    if (site)
         make_hot(caller->pc, site);
     return site;
 }
