@@ -26,25 +26,26 @@ static _Atomic long reserve;
 
 /* Returns the result, or minus the error. */
 static long call(long number, long a, long b, long c, long d, long e, long f) {
-    int saved = errno;
+    CG_KEEP_ERRNO;
     long result = syscall(number, a, b, c, d, e, f);
-    if (result == -1)
-        result = -errno;
-    errno = saved;
-    return result;
+    return result == -1 ? -errno : result;
 }
 
 size_t cg_page_size(void) {
     return (size_t)getpagesize();
 }
 
-void *cg_pages_map(size_t bytes) {
+void *cg_pages_map_as(size_t bytes, int protection, int flags) {
     long pages =
-        call(SYS_mmap, 0, (long)bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (pages >= 0)
-        return (void *)pages;
-    has_run_out = true;
-    return NULL;
+        call(SYS_mmap, 0, (long)bytes, protection, MAP_PRIVATE | MAP_ANONYMOUS | flags, -1, 0);
+    return pages >= 0 ? (void *)pages : NULL;
+}
+
+void *cg_pages_map(size_t bytes) {
+    void *pages = cg_pages_map_as(bytes, PROT_READ | PROT_WRITE, 0);
+    if (!pages)
+        has_run_out = true;
+    return pages;
 }
 
 bool cg_pages_ran_out(void) {

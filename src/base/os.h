@@ -3,12 +3,22 @@
 #pragma once
 
 #include "base/compiler.h"
+#include <errno.h>
+
+/* Puts errno back as it is now, when the enclosing block ends. */
+#define CG_KEEP_ERRNO                                                                              \
+    __attribute__((cleanup(cg_restore_errno), unused)) const int kept_errno = errno
+static inline void cg_restore_errno(const int *kept) {
+    errno = *kept;
+}
 
 size_t cg_page_size(void);
 
 /* Zeroed, readable and writable pages; NULL on failure. */
 void *cg_pages_map(size_t bytes);
-/* Whether that has ever failed, so that some record is missing. */
+/* The same, private and anonymous, with mmap's PROT_ flags and further MAP_ ones. */
+void *cg_pages_map_as(size_t bytes, int protection, int flags);
+/* Whether cg_pages_map has ever failed, so that some record is missing. */
 bool cg_pages_ran_out(void);
 /* Sets addresses and a mapping aside, to be given back when a report needs them. */
 void cg_pages_hold_reserve(void);

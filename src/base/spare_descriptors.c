@@ -44,10 +44,9 @@ static void repeat_in_child(struct errand *errand) {
 }
 
 int cg_with_spare_descriptors(int (*job)(void *argument), void *argument) {
-    int saved_errno = errno;
+    CG_KEEP_ERRNO;
     struct errand errand = {job, argument, job(argument)};
     if (errand.error == EMFILE)
         repeat_in_child(&errand);
-    errno = saved_errno;
     return errand.error;
 }

@@ -60,7 +60,7 @@ static struct cg_thread *take_record(void) {
 }
 
 struct cg_thread *cg_thread_attach(void) {
-    int saved = errno;
+    CG_KEEP_ERRNO;
     struct cg_thread *self = take_record();
     if (self) {
         self->stack_low = self->stack_high = 0;
@@ -71,7 +71,6 @@ struct cg_thread *cg_thread_attach(void) {
         if (has_exit_key)
             pthread_setspecific(exit_key, self);
     }
-    errno = saved;
     return self;
 }
 
@@ -108,7 +107,7 @@ void cg_thread_learn_stack(void) {
     struct cg_thread *self = cg_thread_self();
     if (!self || self->stack_high)
         return;
-    int saved = errno;
+    CG_KEEP_ERRNO;
     pthread_attr_t attributes;
     if (!(self->id == getpid() && learn_initial_stack(self)) &&
         pthread_getattr_np(pthread_self(), &attributes) == 0) {
@@ -119,7 +118,6 @@ void cg_thread_learn_stack(void) {
         self->stack_low = (uintptr_t)low;
         self->stack_high = (uintptr_t)low + size;
     }
-    errno = saved;
 }
 
 struct cg_thread *cg_threads(void) {

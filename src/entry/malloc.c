@@ -74,10 +74,8 @@ CG_INLINE void *or_fail(void *block, size_t size, const struct cg_caller *caller
 
 static bool is_vetted(void *pointer, const struct cg_caller *caller) {
     bool (*may_free)(uintptr_t, const struct cg_caller *) = may_free_foreign;
-    int saved = errno;
-    bool may = !may_free || may_free((uintptr_t)pointer, caller);
-    errno = saved;
-    return may;
+    CG_KEEP_ERRNO;
+    return !may_free || may_free((uintptr_t)pointer, caller);
 }
 
 CG_NOINLINE void cg_malloc_free_foreign(void *pointer, const struct cg_caller *caller) {

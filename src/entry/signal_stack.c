@@ -7,7 +7,6 @@
 #include <signal.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #define REPORT_BYTES (128 * CG_KIB)
@@ -31,14 +30,13 @@ static size_t ordinary_stack_bytes(const struct cg_thread *self) {
 /* Only what is used costs memory. The lowest page is a fence, and MAP_GROWSDOWN keeps it all out of
  * the limit on data. */
 static void enlarge(stack_t *stack, size_t bytes) {
-    long pages = syscall(
-        SYS_mmap, NULL, bytes, (long)(PROT_READ | PROT_WRITE),
-        (long)(MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK | MAP_GROWSDOWN), -1L, 0L);
     if (stack->ss_sp)
         cg_pages_unmap(stack->ss_sp, stack->ss_size);
-    *stack = pages == -1 ? (stack_t){0} : (stack_t){.ss_sp = (void *)pages, .ss_size = bytes};
-    if (stack->ss_sp)
-        cg_pages_protect(stack->ss_sp, cg_page_size(), PROT_NONE);
+    void *pages =
+        cg_pages_map_as(bytes, PROT_READ | PROT_WRITE, MAP_NORESERVE | MAP_STACK | MAP_GROWSDOWN);
+    *stack = (stack_t){.ss_sp = pages, .ss_size = pages ? bytes : 0};
+    if (pages)
+        cg_pages_protect(pages, cg_page_size(), PROT_NONE);
 }
 
 void cg_signal_stack_prepare(void) {

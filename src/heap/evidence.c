@@ -70,24 +70,20 @@ void cg_tell_unchecked(void) {
 
 void cg_tell_damage(const struct cg_heap_damage *found, cg_site site) {
     const struct cg_heap_observer *observer = current_observer;
-    int saved = errno;
+    CG_KEEP_ERRNO;
     if (observer && observer->damaged)
         observer->damaged(&found->block, &found->damage, site);
-    errno = saved;
 }
 
 void cg_tell_bad_free(uintptr_t address, const struct cg_block *block, cg_site site) {
     const struct cg_heap_observer *observer = current_observer;
-    int saved = errno;
+    CG_KEEP_ERRNO;
     if (observer && observer->bad_free)
         observer->bad_free(address, block, site);
-    errno = saved;
 }
 
 bool cg_may_release_marked(const struct cg_block *block, cg_site site) {
     const struct cg_heap_observer *observer = current_observer;
-    int saved = errno;
-    bool may = !observer || !observer->releasing_marked || observer->releasing_marked(block, site);
-    errno = saved;
-    return may;
+    CG_KEEP_ERRNO;
+    return !observer || !observer->releasing_marked || observer->releasing_marked(block, site);
 }

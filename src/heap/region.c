@@ -23,22 +23,13 @@ static void unmap_between(uintptr_t low, uintptr_t high) {
 /* Registration caches, such as UCX's and Open MPI's, learn that pages are gone by hooking libc's
  * functions. So pages that have held blocks never leave by a direct system call. */
 static void give_back_between(uintptr_t low, uintptr_t high) {
-    int saved = errno;
+    CG_KEEP_ERRNO;
     munmap((void *)low, high - low);
-    errno = saved;
 }
 
 void cg_region_discard(uintptr_t start, size_t bytes) {
-    int saved = errno;
+    CG_KEEP_ERRNO;
     madvise((void *)start, bytes, MADV_DONTNEED);
-    errno = saved;
-}
-
-static uintptr_t map_anywhere(size_t bytes, int protection) {
-    int saved = errno;
-    long pages = syscall(SYS_mmap, 0L, bytes, protection, MAP_PRIVATE | MAP_ANONYMOUS, -1L, 0L);
-    errno = saved;
-    return pages == -1 ? 0 : (uintptr_t)pages;
 }
 
 /* Returns the base. An exact fit comes first: it is usually aligned, and leaves no hole that would
@@ -46,13 +37,13 @@ static uintptr_t map_anywhere(size_t bytes, int protection) {
 static uintptr_t reserve(size_t bytes, size_t alignment, int protection) {
     const size_t aligned_at = FENCE_BYTES + CG_GRANULE_BYTES;
     size_t total = bytes + 2 * FENCE_BYTES;
-    uintptr_t low = map_anywhere(total, protection);
+    uintptr_t low = (uintptr_t)cg_pages_map_as(total, protection, 0);
     if (!low)
         return 0;
     if ((low + aligned_at) % alignment == 0)
         return low + FENCE_BYTES;
     unmap_between(low, low + total);
-    low = map_anywhere(total + alignment, protection);
+    low = (uintptr_t)cg_pages_map_as(total + alignment, protection, 0);
     if (!low)
         return 0;
     uintptr_t kept = cg_align_down(low + alignment + aligned_at, alignment) - aligned_at;
@@ -97,20 +88,15 @@ void cg_region_truncate(struct cg_region *region, size_t bytes) {
  * in place fail. Another error than ENOMEM means that the program has split the mapping, with
  * madvise perhaps, and that it cannot be moved whole. */
 static bool announce_move(const struct cg_region *region, size_t bytes) {
-    int saved = errno;
-    bool is_whole =
-        mremap((void *)region->base, region->bytes, bytes, 0) == MAP_FAILED && errno == ENOMEM;
-    errno = saved;
-    return is_whole;
+    CG_KEEP_ERRNO;
+    return mremap((void *)region->base, region->bytes, bytes, 0) == MAP_FAILED && errno == ENOMEM;
 }
 
 /* Not through libc: some versions of UCX's hook lose mremap's fifth argument. */
 static bool move(const struct cg_region *from, const struct cg_region *to) {
-    int saved = errno;
-    long moved = syscall(SYS_mremap, from->base, from->bytes, to->bytes,
-                         (long)(MREMAP_MAYMOVE | MREMAP_FIXED), to->base);
-    errno = saved;
-    return moved != -1;
+    CG_KEEP_ERRNO;
+    return syscall(SYS_mremap, from->base, from->bytes, to->bytes,
+                   (long)(MREMAP_MAYMOVE | MREMAP_FIXED), to->base) != -1;
 }
 
 bool cg_region_grow(struct cg_region *region, size_t bytes) {
