@@ -1,6 +1,5 @@
 #include "symbols/helper.h"
 
-#include "base/arena.h"
 #include "base/install.h"
 #include "base/lock.h"
 #include "base/os.h"
@@ -12,7 +11,6 @@
 #include <limits.h>
 #include <poll.h>
 #include <signal.h>
-#include <string.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
@@ -174,17 +172,17 @@ static enum outcome exchange(void) {
     return length > 0 && cg_message_open(&reply, (size_t)length) == request_type ? ANSWERED : DIED;
 }
 
-struct cg_message *cg_helper_ask(void) {
+static bool obtain_reply(void) {
     while (!is_lost && !request.is_broken) {
         if (!is_our_socket() || !is_our_helper())
             disconnect();
         if (!connection.is_open && !start())
-            return NULL;
+            return false;
         enum outcome outcome = exchange();
         if (outcome == ANSWERED) {
             failure = NULL;
             deaths = 0;
-            return &reply;
+            return true;
         }
         if (outcome == HUNG) {
             /* Its end of the socket is still open, so the id is still its own. */
@@ -195,7 +193,16 @@ struct cg_message *cg_helper_ask(void) {
         }
         disconnect();
     }
-    return NULL;
+    return false;
+}
+
+struct cg_message *cg_helper_ask(void) {
+    int saved = errno;
+    bool is_answered = obtain_reply();
+    errno = saved;
+    if (!is_answered)
+        cg_helper_end();
+    return is_answered ? &reply : NULL;
 }
 
 struct cg_message *cg_helper_begin(enum cg_request_type type) {
@@ -215,20 +222,6 @@ struct cg_message *cg_helper_begin(enum cg_request_type type) {
 void cg_helper_end(void) {
     holder_id = 0;
     cg_unlock(&lock);
-}
-
-const char *cg_helper_keep_text(struct cg_message *message) {
-    const char *text = cg_message_text(message);
-    return *text ? cg_arena_copy_text(text, strlen(text)) : NULL;
-}
-
-struct cg_variable_names cg_helper_keep_names(struct cg_message *message) {
-    struct cg_variable_names names;
-    names.name = cg_helper_keep_text(message);
-    names.type = cg_helper_keep_text(message);
-    names.function = cg_helper_keep_text(message);
-    names.is_pointer = cg_message_number(message);
-    return names;
 }
 
 const char *cg_symbols_failure(void) {

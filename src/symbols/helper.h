@@ -1,5 +1,5 @@
 /* The connection to the debug-information helper, which starts at the first request. Signal-safe,
- * but errno is the caller's to keep. */
+ * and leaves errno as it was. */
 #pragma once
 
 #include "symbols/protocol.h"
@@ -10,13 +10,9 @@ extern CG_HIDDEN unsigned cg_helper_patience_ms;
 /* Takes the connection, and returns a request to fill in. NULL if the helper is lost for good, or
  * if this thread was interrupted while it had the connection. */
 struct cg_message *cg_helper_begin(enum cg_request_type type);
-/* Sends the request. The reply, NULL on failure, is valid until cg_helper_end. */
+/* Sends the request. The reply is valid until cg_helper_end; after NULL, the connection is free. */
 struct cg_message *cg_helper_ask(void);
 void cg_helper_end(void);
 
 /* For cg_symbols_first_gap. The text must last. */
 void cg_helper_note_gap(const char *reason);
-
-/* These read from a reply into lasting memory. An empty text becomes NULL. */
-const char *cg_helper_keep_text(struct cg_message *message);
-struct cg_variable_names cg_helper_keep_names(struct cg_message *message);

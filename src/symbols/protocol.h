@@ -5,7 +5,7 @@
  *   FRAMES     module, offset                          count, each name, file and line
  *   DEMANGLE   name, whether to keep the parameters    name
  *   SLOTS      module, offset                          a cg_slots, then each cg_slot
- *   GLOBAL     module, offset, whether in full         a cg_global, with offsets for addresses
+ *   GLOBAL     module, offset                          a cg_global, with offsets for addresses
  *
  * An empty text stands for "unknown". Nothing here calls malloc. */
 #pragma once
@@ -24,6 +24,7 @@ enum cg_request_type {
     CG_REQUEST_DEMANGLE,
     CG_REQUEST_SLOTS,
     CG_REQUEST_GLOBAL,
+    CG_REQUEST_GLOBAL_IN_FULL,
 };
 
 /* Writing or reading past the end sets `is_broken`, which stays set; reads then give 0 or "". So

@@ -1,5 +1,5 @@
 /* Any packet, read as a request or as a reply, is whole or rejected, and is never read past. */
-#include "replies.h"
+#include "symbols/replies.h"
 #include "target.h"
 #include <string.h>
 
@@ -18,6 +18,25 @@ static void check_request(struct cg_message *request) {
     HOLDS(copy.length == request->read_position);
     HOLDS(!memcmp(copy.bytes + start, request->bytes + start,
                   copy.length - start - sizeof(uint64_t)));
+}
+
+static void check_frames_reply(struct cg_message *reply) {
+    const struct cg_frame *frames = cg_read_frames(reply, NULL, 0);
+    for (size_t i = 0; frames && frames[i].is_inlined; i++)
+        HOLDS(i + 1 < CG_MAX_INLINED_FRAMES);
+    HOLDS(!frames || !reply->is_broken);
+}
+
+static bool is_whole(struct cg_formula formula) {
+    return formula.terms && formula.count && formula.count <= CG_MAX_TERMS;
+}
+
+static void check_slots_reply(struct cg_message *reply) {
+    struct cg_slots table = {0};
+    cg_read_slots(reply, &table);
+    HOLDS(!reply->is_broken || !table.count);
+    for (size_t i = 0; i < table.count; i++)
+        HOLDS(is_whole(table.slots[i].address) && is_whole(table.slots[i].size));
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t count) {

@@ -3,7 +3,7 @@ fuzz_targets = {
   'location': [files('../../src/cli/debuginfo/formula.c'), ['cg_is_readable']],
   'log': [[report_command_sources, files('../../src/cli/support.c')], ['cg_fail', 'cg_warn']],
   'options': [[], []],
-  'protocol': [files('reply_frames.c', 'reply_slots.c'), []],
+  'protocol': [[], []],
   'suppressions': [[], []],
 }
 

@@ -27,7 +27,7 @@ static void answer_about_address(enum cg_request_type type, int process_id) {
     else if (type == CG_REQUEST_SLOTS)
         cg_put_slots(&reply, object, address);
     else
-        cg_put_global(&reply, object, address, cg_message_number(&request));
+        cg_put_global(&reply, object, address, type == CG_REQUEST_GLOBAL_IN_FULL);
 }
 
 static void answer_demangle(void) {
@@ -44,10 +44,10 @@ static void answer_demangle(void) {
 static bool answer(size_t request_bytes, int process_id) {
     enum cg_request_type type = cg_message_open(&request, request_bytes);
     cg_message_start(&reply, type);
-    if (type == CG_REQUEST_FRAMES || type == CG_REQUEST_SLOTS || type == CG_REQUEST_GLOBAL)
-        answer_about_address(type, process_id);
-    else if (type == CG_REQUEST_DEMANGLE)
+    if (type == CG_REQUEST_DEMANGLE)
         answer_demangle();
+    else if (type >= CG_REQUEST_FRAMES && type <= CG_REQUEST_GLOBAL_IN_FULL)
+        answer_about_address(type, process_id);
     else
         return false;
     return !request.is_broken && send(STDIN_FILENO, reply.bytes, reply.length, MSG_NOSIGNAL) > 0;

@@ -102,7 +102,7 @@ void cg_name_of_symbol(struct cg_text *name, const char *symbol) {
 
 void cg_name_with_parameters(struct cg_text *name, const char *symbol) {
     char *readable = demangled(symbol, DMGL_ANSI | DMGL_PARAMS | DMGL_RET_DROP);
-    cg_text_put(name, readable ? readable : "");
+    cg_text_put(name, readable ? readable : symbol);
     free(readable);
 }
 

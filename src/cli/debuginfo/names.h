@@ -12,5 +12,5 @@ void cg_name_of_type(struct cg_text *name, Dwarf_Die *type);
 /* Of a linker name, mangled or not. */
 void cg_name_of_symbol(struct cg_text *name, const char *symbol);
 
-/* The whole declaration, with nothing left out. Appends nothing unless the name is mangled. */
+/* The whole declaration, with nothing left out. A name that is not mangled stays as it is. */
 void cg_name_with_parameters(struct cg_text *name, const char *symbol);
