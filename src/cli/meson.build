@@ -2,7 +2,7 @@ libelf = dependency('libelf')
 libdw = dependency('libdw')
 libiberty = cc.find_library('iberty', has_headers: 'libiberty/demangle.h')
 
-cli_shared_sources = files('debug_paths.c', 'elf_file.c', 'support.c')
+cli_shared_sources = files('debug_search.c', 'elf_file.c', 'support.c')
 
 subdir('doctor')
 subdir('report')
@@ -29,7 +29,7 @@ cuguard_command = executable('cuguard',
   'witness.c',
   include_directories: internal_includes,
   link_with: base_part,
-  dependencies: [libelf, report_command_dependencies],
+  dependencies: [libdw, libelf, report_command_dependencies],
   install: true)
 
 debuginfo_helper = executable('cuguard-debuginfo',

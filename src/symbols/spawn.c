@@ -64,6 +64,7 @@ static int run_child(void *unused) {
     (void)unused;
     lift_soft_limit(RLIMIT_AS);
     lift_soft_limit(RLIMIT_DATA);
+    lift_soft_limit(RLIMIT_NOFILE);
     for (int output = STDOUT_FILENO; output <= STDERR_FILENO; output++)
         syscall(SYS_openat, AT_FDCWD, "/dev/null", O_WRONLY);
     syscall(SYS_execve, launch.arguments[0], launch.arguments, launch.environment);

@@ -130,6 +130,29 @@ def test_separate_debug_file_must_match(bench: Bench, build_id: str) -> None:
     assert bench.frames("here") == [Frame("")]
 
 
+def test_debug_file_is_not_guessed(bench: Bench) -> None:
+    bench.build("host", "-s", "-Wl,--build-id=none", HOST)
+    bench.build("host.debug", "-g", "-Wl,--build-id=none", HOST, PLUGIN)
+    assert bench.frames("here") == [Frame("")]
+
+
+def test_debug_file_may_hold_only_symbols(bench: Bench) -> None:
+    host, debug_file = bench.build("host", HOST), bench.folder / "host.debug"
+    call("objcopy", "--only-keep-debug", host, debug_file)
+    call("objcopy", "--strip-all", f"--add-gnu-debuglink={debug_file}", host)
+    assert bench.frames("here") == [Frame("main")]
+
+
+@pytest.mark.parametrize("debug", ["-g", "-g0"])
+def test_libraries_outnumber_the_descriptors(bench: Bench, debug: str) -> None:
+    """Each load is a new module, and there are more of them than the helper keeps."""
+    bench.build("host", "-g", HOST)
+    bench.build("plugin", "-shared", debug, "-Wl,--build-id=none", PLUGIN)
+    loads = ("load", "./plugin", "run", "unload") * 600
+    assert bench.names("limit", "32", *loads, "here") == ["first"] * 600 + ["main"]
+    assert not bench.failure
+
+
 def test_replaced_executable_is_still_read(bench: Bench) -> None:
     bench.build("host", "-g", HOST)
     bench.build("other", PLUGIN, HOST)

@@ -1,9 +1,8 @@
-#include "cli/debuginfo/frames.h"
+#include "cli/debuginfo/answers.h"
 
 #include "cli/debuginfo/names.h"
 #include "cli/debuginfo/places.h"
 #include "cli/debuginfo/scopes.h"
-#include "cli/debuginfo/symbol_table.h"
 #include "symbols/symbols.h"
 #include <assert.h>
 #include <dwarf.h>
@@ -57,10 +56,8 @@ static void put_name(struct cg_message *reply, struct lookup *lookup, size_t lev
     struct cg_text name = cg_text_in(buffer, sizeof buffer);
     if (level < lookup->depth)
         cg_name_of_function(&name, &lookup->functions[level]);
-    if (level == 0 && !name.length) {
-        const char *symbol = cg_symbol_at(lookup->object, lookup->address);
-        cg_name_of_symbol(&name, symbol ? symbol : "");
-    }
+    if (level == 0 && !name.length)
+        cg_name_of_code(&name, &lookup->object->symbols, lookup->address);
     cg_message_put_text(reply, buffer);
 }
 

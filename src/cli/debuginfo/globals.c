@@ -1,7 +1,6 @@
-#include "cli/debuginfo/globals.h"
+#include "cli/debuginfo/answers.h"
 
 #include "cli/debuginfo/names.h"
-#include "cli/debuginfo/statics.h"
 #include "cli/debuginfo/types.h"
 #include <string.h>
 
@@ -66,29 +65,29 @@ static bool consider(struct search *search, uint64_t start, uint64_t size) {
     return false;
 }
 
-static void search_symbols(struct search *search, Elf *elf, GElf_Word table_type) {
-    GElf_Shdr header;
-    Elf_Data *table = elf ? cg_elf_section_of_type(elf, table_type, &header) : NULL;
+static void search_symbols(struct search *search, const struct cg_symbol_table *table) {
     GElf_Sym symbol;
-    for (int i = 0; table && gelf_getsym(table, i, &symbol); i++)
+    for (int i = 0; gelf_getsym(table->symbols, i, &symbol); i++)
         if (GELF_ST_TYPE(symbol.st_info) == STT_OBJECT && symbol.st_shndx != SHN_UNDEF &&
             symbol.st_shndx != SHN_ABS && consider(search, symbol.st_value, symbol.st_size))
-            search->symbol = elf_strptr(elf, header.sh_link, symbol.st_name);
+            search->symbol = cg_symbol_name(table, &symbol);
 
-    for (int i = 0; table && search->found.is_object && gelf_getsym(table, i, &symbol); i++) {
-        const char *label = elf_strptr(elf, header.sh_link, symbol.st_name);
-        search->is_sanitized |= label && strcmp(label, "__asan_init") == 0;
+    for (int i = 0; search->found.is_object && gelf_getsym(table->symbols, i, &symbol); i++) {
+        const char *label = cg_symbol_name(table, &symbol);
+        search->is_sanitized |= strcmp(label, "__asan_init") == 0;
         if (GELF_ST_TYPE(symbol.st_info) != STT_NOTYPE || symbol.st_value != search->found.start)
             continue;
         /* The end of one region may be where an unrelated object starts. */
-        search->found.starts_region |= label && *label && *label != '$' &&
-                                       !cg_ends_with(label, "_end") && !strstr(label, "edata");
+        search->found.starts_region |=
+            *label && *label != '$' && !cg_ends_with(label, "_end") && !strstr(label, "edata");
     }
 }
 
-static void search_statics(struct search *search, const struct cg_object *object) {
-    const struct cg_static *statics;
-    size_t count = cg_statics_of(object, &statics, &search->is_cut_short);
+static void search_statics(struct search *search, struct cg_object *object) {
+    cg_statics_fill(&object->statics, object->units);
+    const struct cg_static *statics = object->statics.all;
+    size_t count = object->statics.count;
+    search->is_cut_short = object->statics.is_cut_short;
     for (size_t i = 0; i < count; i++)
         consider(search, statics[i].start, statics[i].size);
     for (size_t i = 0; i < count && search->found.is_object; i++)
@@ -126,18 +125,16 @@ static bool is_open_ended(const struct search *search) {
            cg_type_of(&type, &type) && cg_type_is_open_ended(type);
 }
 
-void cg_put_global(struct cg_message *reply, const struct cg_object *object, uint64_t address,
+void cg_put_global(struct cg_message *reply, struct cg_object *object, uint64_t address,
                    bool in_full) {
     struct search search = {address, .found = {address, address + 1, .is_constant = true}};
     struct cg_global *found = &search.found;
-    if (!object->file.elf) {
+    if (!object->elf) {
         found->start = cg_align_down(address, SMALLEST_PAGE);
         found->end = found->start + SMALLEST_PAGE;
     }
-    if (holds_separate_objects(enter_section(&search, object->file.elf))) {
-        search_symbols(&search, object->file.elf, SHT_SYMTAB);
-        search_symbols(&search, object->debug_file.elf, SHT_SYMTAB);
-        search_symbols(&search, object->file.elf, SHT_DYNSYM);
+    if (holds_separate_objects(enter_section(&search, object->elf))) {
+        search_symbols(&search, &object->symbols);
         if (in_full || (!found->is_object && !found->is_constant))
             search_statics(&search, object);
         drop_red_zone(&search);

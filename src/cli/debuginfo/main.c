@@ -1,18 +1,19 @@
 /* cuguard-debuginfo PID: answers the library in process PID, over the socket on standard input.
  * It reads local files only, and ends with that process. */
-#include "cli/debuginfo/frames.h"
-#include "cli/debuginfo/globals.h"
+#include "cli/debuginfo/answers.h"
 #include "cli/debuginfo/names.h"
-#include "cli/debuginfo/slots.h"
 #include "cli/support.h"
 #include <errno.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
-#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <unistd.h>
+
+enum {
+    MOST_OBJECTS = 512
+};
 
 static struct cg_message request, reply;
 
@@ -21,7 +22,7 @@ static void answer_about_address(enum cg_request_type type, int process_id) {
     uint64_t address = cg_message_number(&request);
     if (request.is_broken)
         return;
-    const struct cg_object *object = cg_object_of(&module, process_id);
+    struct cg_object *object = cg_object_of(&module, process_id);
     if (type == CG_REQUEST_FRAMES)
         cg_put_frames(&reply, object, address);
     else if (type == CG_REQUEST_SLOTS)
@@ -54,7 +55,7 @@ static bool answer(size_t request_bytes, int process_id) {
 }
 
 /* The socket alone would not tell of the program's end while a child of it holds a copy. */
-static int serve(int process_id) {
+static int serve(int process_id, char **arguments) {
     struct pollfd watched[] = {
         {.fd = STDIN_FILENO, .events = POLLIN},
         {.fd = (int)syscall(SYS_pidfd_open, process_id, 0), .events = POLLIN},
@@ -72,18 +73,17 @@ static int serve(int process_id) {
             return EXIT_SUCCESS;
         if (bytes < 0 || !answer((size_t)bytes, process_id))
             return EXIT_FAILURE;
+        closefrom(watched[1].fd > STDERR_FILENO ? watched[1].fd + 1 : STDERR_FILENO + 1);
+        /* A program may load libraries without end. Starting afresh frees all that was read. */
+        if (cg_object_count() >= MOST_OBJECTS)
+            execv(arguments[0], arguments);
     }
 }
 
-/* Sheds what was inherited from the program: its folder, signal mask and limit on open files. */
+/* Sheds what was inherited from the program: its folder and signal mask. */
 static void settle(void) {
     if (chdir("/") != 0)
         cg_warn("cannot leave the program's folder");
-    struct rlimit files;
-    if (getrlimit(RLIMIT_NOFILE, &files) == 0) {
-        files.rlim_cur = files.rlim_max;
-        setrlimit(RLIMIT_NOFILE, &files);
-    }
     sigset_t none;
     sigemptyset(&none);
     sigprocmask(SIG_SETMASK, &none, NULL);
@@ -94,5 +94,5 @@ int main(int count, char **arguments) {
     if (process_id <= 0)
         cg_fail(CG_STATUS_USAGE, "cuguard-debuginfo is started by libcuguard, not by hand");
     settle();
-    return serve(process_id);
+    return serve(process_id, arguments);
 }

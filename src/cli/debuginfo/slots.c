@@ -1,10 +1,9 @@
-#include "cli/debuginfo/slots.h"
+#include "cli/debuginfo/answers.h"
 
 #include "cli/debuginfo/compiler.h"
 #include "cli/debuginfo/names.h"
 #include "cli/debuginfo/places.h"
 #include "cli/debuginfo/scopes.h"
-#include "cli/debuginfo/symbol_table.h"
 #include "cli/debuginfo/types.h"
 #include <dwarf.h>
 #include <string.h>
@@ -223,12 +222,10 @@ void cg_put_slots(struct cg_message *reply, const struct cg_object *object, uint
 
     char buffer[CG_NAME_BYTES];
     struct cg_text name = cg_text_in(buffer, sizeof buffer);
-    if (is_described) {
+    if (is_described)
         cg_name_of_function(&name, function);
-    } else {
-        const char *symbol = cg_symbol_at(object, address);
-        cg_name_of_symbol(&name, symbol ? symbol : "");
-    }
+    else
+        cg_name_of_code(&name, &object->symbols, address);
     cg_message_put_text(reply, buffer);
 
     /* Room for what is known only after the slots. */

@@ -12,16 +12,6 @@ enum {
 /* Well within the library's patience. */
 static const uint64_t INDEXING_NS = 3000000000;
 
-struct index {
-    struct index *next;
-    const struct cg_object *object;
-    struct cg_static *statics;
-    size_t count;
-    bool is_cut_short;
-};
-
-static struct index *indexes;
-
 static bool find_address(Dwarf_Die *variable, Dwarf_Addr *address) {
     Dwarf_Attribute location, entry;
     Dwarf_Op *op;
@@ -36,7 +26,7 @@ static bool find_address(Dwarf_Die *variable, Dwarf_Addr *address) {
     return op->atom == DW_OP_addr;
 }
 
-static void add_variable(struct index *index, Dwarf_Die *variable, Dwarf_Die *function) {
+static void add_variable(struct cg_statics *statics, Dwarf_Die *variable, Dwarf_Die *function) {
     Dwarf_Addr address;
     Dwarf_Die type;
     /* What the linker dropped is left at address 0. */
@@ -46,53 +36,41 @@ static void add_variable(struct index *index, Dwarf_Die *variable, Dwarf_Die *fu
     cg_draft_size(&size, NULL, type);
     if (!cg_draft_is_constant(&size))
         return;
-    index->statics = cg_grown(index->statics, index->count, sizeof *index->statics);
-    index->statics[index->count++] = (struct cg_static){address, size.terms[0].operand, *variable,
+    statics->all = cg_grown(statics->all, statics->count, sizeof *statics->all);
+    statics->all[statics->count++] = (struct cg_static){address, size.terms[0].operand, *variable,
                                                         function ? *function : *variable, function};
 }
 
 /* The members of a COMMON block are left out: a program may treat the block as one array. */
-static void add_children(struct index *index, Dwarf_Die *parent, Dwarf_Die *function, int depth) {
+static void add_children(struct cg_statics *statics, Dwarf_Die *parent, Dwarf_Die *function,
+                         int depth) {
     Dwarf_Die child;
     if (depth == MAX_NESTING)
         return;
     for (int end = dwarf_child(parent, &child); !end; end = dwarf_siblingof(&child, &child)) {
         int tag = dwarf_tag(&child);
         if (tag == DW_TAG_variable)
-            add_variable(index, &child, function);
+            add_variable(statics, &child, function);
         else if (tag == DW_TAG_subprogram)
-            add_children(index, &child, &child, depth + 1);
+            add_children(statics, &child, &child, depth + 1);
         else if (tag == DW_TAG_lexical_block || tag == DW_TAG_namespace || tag == DW_TAG_module)
-            add_children(index, &child, function, depth + 1);
+            add_children(statics, &child, function, depth + 1);
     }
 }
 
-static void fill(struct index *index, Dwarf *dwarf) {
+void cg_statics_fill(struct cg_statics *statics, const struct cg_units *units) {
+    if (statics->is_filled || !units)
+        return;
+    statics->is_filled = true;
+    Dwarf *dwarf = cg_units_dwarf(units);
     uint64_t deadline = cg_now_ns() + INDEXING_NS;
     Dwarf_Die unit, split;
     uint8_t type;
     for (Dwarf_CU *at = NULL; dwarf_get_units(dwarf, at, &at, NULL, &type, &unit, &split) == 0;) {
-        index->is_cut_short = cg_now_ns() >= deadline;
-        if (index->is_cut_short)
+        statics->is_cut_short = cg_now_ns() >= deadline;
+        if (statics->is_cut_short)
             return;
         if (unit.addr)
-            add_children(index, type == DW_UT_skeleton && split.addr ? &split : &unit, NULL, 0);
+            add_children(statics, type == DW_UT_skeleton && split.addr ? &split : &unit, NULL, 0);
     }
-}
-
-size_t cg_statics_of(const struct cg_object *object, const struct cg_static **statics,
-                     bool *is_cut_short) {
-    struct index *index = indexes;
-    while (index && index->object != object)
-        index = index->next;
-    if (!index) {
-        index = cg_zeroed(sizeof *index);
-        *index = (struct index){.next = indexes, .object = object};
-        indexes = index;
-        if (object->units)
-            fill(index, cg_units_dwarf(object->units));
-    }
-    *statics = index->statics;
-    *is_cut_short = index->is_cut_short;
-    return index->count;
 }

@@ -1,7 +1,7 @@
 /* The variables with a fixed address in a module's debug information. */
 #pragma once
 
-#include "cli/debuginfo/object.h"
+#include "cli/debuginfo/units.h"
 
 struct cg_static {
     uint64_t start, size;
@@ -10,6 +10,11 @@ struct cg_static {
     bool has_function;
 };
 
-/* Indexes the module at the first call. Of a huge one, only what can be read in time. */
-size_t cg_statics_of(const struct cg_object *object, const struct cg_static **statics,
-                     bool *is_cut_short);
+struct cg_statics {
+    struct cg_static *all;
+    size_t count;
+    bool is_filled, is_cut_short;
+};
+
+/* Does nothing the second time. Of a huge module, it lists only what can be read in time. */
+void cg_statics_fill(struct cg_statics *statics, const struct cg_units *units);

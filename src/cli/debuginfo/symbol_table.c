@@ -1,6 +1,28 @@
 #include "cli/debuginfo/symbol_table.h"
 
+#include "cli/debuginfo/names.h"
+#include "cli/elf_file.h"
 #include <string.h>
+
+static bool find_table(struct cg_symbol_table *table, Elf *elf, GElf_Word type) {
+    GElf_Shdr header;
+    Elf_Data *symbols = cg_elf_section_of_type(elf, type, &header);
+    if (symbols)
+        *table = (struct cg_symbol_table){elf, symbols, header.sh_link};
+    return symbols;
+}
+
+struct cg_symbol_table cg_symbol_table_of(Elf *own, Elf *debug_file) {
+    struct cg_symbol_table table = {0};
+    if (!find_table(&table, debug_file, SHT_SYMTAB) && !find_table(&table, own, SHT_SYMTAB))
+        find_table(&table, own, SHT_DYNSYM);
+    return table;
+}
+
+const char *cg_symbol_name(const struct cg_symbol_table *table, const GElf_Sym *symbol) {
+    const char *name = elf_strptr(table->elf, table->names, symbol->st_name);
+    return name ? name : "";
+}
 
 static bool holds(const GElf_Sym *symbol, uint64_t address) {
     int type = GELF_ST_TYPE(symbol->st_info);
@@ -15,27 +37,16 @@ static size_t obscurity(const GElf_Sym *symbol, const char *name) {
 }
 
 /* A pass takes milliseconds on the largest tables: less than sorting them for a few questions. */
-static const char *search(Elf *elf, GElf_Word table_type, uint64_t address) {
-    GElf_Shdr header;
-    Elf_Data *table = elf ? cg_elf_section_of_type(elf, table_type, &header) : NULL;
-    const char *best = NULL;
+void cg_name_of_code(struct cg_text *name, const struct cg_symbol_table *table, uint64_t address) {
+    const char *best = "";
     size_t least_obscurity = SIZE_MAX;
     GElf_Sym symbol;
-    for (int i = 0; table && gelf_getsym(table, i, &symbol); i++) {
-        if (!holds(&symbol, address))
-            continue;
-        const char *name = elf_strptr(elf, header.sh_link, symbol.st_name);
-        if (name && *name && obscurity(&symbol, name) < least_obscurity) {
-            best = name;
-            least_obscurity = obscurity(&symbol, name);
+    for (int i = 0; gelf_getsym(table->symbols, i, &symbol); i++) {
+        const char *candidate = holds(&symbol, address) ? cg_symbol_name(table, &symbol) : "";
+        if (*candidate && obscurity(&symbol, candidate) < least_obscurity) {
+            best = candidate;
+            least_obscurity = obscurity(&symbol, candidate);
         }
     }
-    return best;
-}
-
-const char *cg_symbol_at(const struct cg_object *object, uint64_t address) {
-    const char *name = search(object->file.elf, SHT_SYMTAB, address);
-    if (!name)
-        name = search(object->debug_file.elf, SHT_SYMTAB, address);
-    return name ? name : search(object->file.elf, SHT_DYNSYM, address);
+    cg_name_of_symbol(name, best);
 }

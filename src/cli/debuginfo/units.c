@@ -64,22 +64,17 @@ bool cg_ranges_find(const struct cg_ranges *ranges, Dwarf_Addr address, Dwarf_Di
     return low;
 }
 
-struct cg_units *cg_units_read(Elf *elf) {
-    Dwarf *dwarf = elf ? dwarf_begin_elf(elf, DWARF_C_READ, NULL) : NULL;
+struct cg_units *cg_units_read(Dwarf *dwarf) {
     if (!dwarf)
         return NULL;
     struct cg_units *units = cg_zeroed(sizeof *units);
-    *units = (struct cg_units){.dwarf = dwarf, .code_start = start_of_code(elf)};
+    *units = (struct cg_units){.dwarf = dwarf, .code_start = start_of_code(dwarf_getelf(dwarf))};
     Dwarf_Die unit;
     for (Dwarf_CU *at = NULL; dwarf_get_units(dwarf, at, &at, NULL, NULL, &unit, NULL) == 0;)
         if (unit.addr)
             cg_ranges_add(&units->ranges, units, &unit);
     cg_ranges_sort(&units->ranges);
-    if (units->ranges.count)
-        return units;
-    dwarf_end(dwarf);
-    free(units);
-    return NULL;
+    return units;
 }
 
 Dwarf *cg_units_dwarf(const struct cg_units *units) {

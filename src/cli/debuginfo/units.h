@@ -17,8 +17,8 @@ void cg_ranges_add(struct cg_ranges *ranges, const struct cg_units *units, Dwarf
 void cg_ranges_sort(struct cg_ranges *ranges);
 bool cg_ranges_find(const struct cg_ranges *ranges, Dwarf_Addr address, Dwarf_Die *entry);
 
-/* NULL if `elf` is NULL, or describes no code. */
-struct cg_units *cg_units_read(Elf *elf);
+/* NULL for NULL. */
+struct cg_units *cg_units_read(Dwarf *dwarf);
 
 Dwarf *cg_units_dwarf(const struct cg_units *units);
 

@@ -1,6 +1,6 @@
 #include "cli/doctor/binary.h"
 
-#include "cli/debug_paths.h"
+#include "cli/debug_search.h"
 #include <stdlib.h>
 #include <string.h>
 
@@ -18,42 +18,12 @@ bool cg_binary_defines(Elf *elf, const char *symbol) {
     return false;
 }
 
-static bool holds_dwarf(Elf *elf) {
-    return cg_elf_section_named(elf, ".debug_info") || cg_elf_section_named(elf, ".zdebug_info");
-}
-
-/* Frees the path. */
-static bool file_holds_dwarf(char *path) {
-    struct cg_elf_file file;
-    bool holds = cg_elf_open(&file, path) && holds_dwarf(file.elf);
-    cg_elf_close(&file);
-    free(path);
-    return holds;
-}
-
-static bool is_found_by_build_id(Elf *elf) {
-    Elf_Data *note = cg_elf_section_named(elf, ".note.gnu.build-id");
-    GElf_Nhdr header;
-    size_t name_offset, id_offset;
-    if (!note || !gelf_getnote(note, 0, &header, &name_offset, &id_offset))
-        return false;
-    const uint8_t *id = (const uint8_t *)note->d_buf + id_offset;
-    return file_holds_dwarf(cg_debug_path_by_build_id(id, header.n_descsz));
-}
-
-static bool is_found_by_link(Elf *elf, const char *path) {
-    Elf_Data *link = cg_elf_section_named(elf, ".gnu_debuglink");
-    if (!link || !link->d_buf || !memchr(link->d_buf, '\0', link->d_size))
-        return false;
-    char *candidate;
-    for (size_t i = 0; (candidate = cg_debug_path_by_link(path, link->d_buf, i)); i++)
-        if (file_holds_dwarf(candidate))
-            return true;
-    return false;
-}
-
-bool cg_binary_has_debug_information(Elf *elf, const char *path) {
-    return holds_dwarf(elf) || is_found_by_build_id(elf) || is_found_by_link(elf, path);
+bool cg_binary_has_debug_information(const char *path) {
+    Dwfl *search = cg_debug_search_begin();
+    Dwfl_Module *file = search ? dwfl_report_elf(search, path, path, -1, 0, true) : NULL;
+    bool has_dwarf = dwfl_module_getdwarf(file, &(Dwarf_Addr){0});
+    dwfl_end(search);
+    return has_dwarf;
 }
 
 int cg_binary_toolkit_version(Elf *elf) {

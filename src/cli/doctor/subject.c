@@ -111,8 +111,8 @@ static void describe_static_runtime(Elf *elf, bool has_gpu) {
     }
 }
 
-static void describe_debug_information(Elf *elf, const char *path) {
-    if (cg_binary_has_debug_information(elf, path))
+static void describe_debug_information(const char *path) {
+    if (cg_binary_has_debug_information(path))
         cg_remark(CG_FINE, "It has debug information: reports will give lines, and copies will be "
                            "checked against the bounds of variables.");
     else
@@ -141,7 +141,7 @@ static void describe_dynamic(const char *path, Elf *elf, const struct cg_program
     else
         cg_remark(CG_NOTE, "It shows no CUDA runtime. One that its libraries hold or load later, "
                            "as under Python, is checked too.");
-    describe_debug_information(elf, path);
+    describe_debug_information(path);
     describe_heap(&modules);
     if (!modules.has_asan)
         cg_remark(CG_NOTE, "Without AddressSanitizer, a stray store is found later, by its guard, "

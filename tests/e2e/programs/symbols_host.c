@@ -1,8 +1,11 @@
-/* Does what its arguments say, in order: here, load FILE, run, unload, move FROM TO, cd FOLDER. */
+/* Does what its arguments say, in order: here, load FILE, run, unload, move FROM TO, cd FOLDER,
+ * limit DESCRIPTORS. */
 #include <dlfcn.h>
 #include <stdbool.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 void print_caller(void);
@@ -27,6 +30,9 @@ int main(int count, char **words) {
         } else if (strcmp(words[at], "move") == 0) {
             failed = rename(words[at + 1], words[at + 2]);
             at += 2;
+        } else if (strcmp(words[at], "limit") == 0) {
+            rlim_t most = strtoul(words[++at], NULL, 10);
+            failed = setrlimit(RLIMIT_NOFILE, &(struct rlimit){most, most});
         } else {
             failed = strcmp(words[at], "cd") != 0 || chdir(words[++at]);
         }
