@@ -1,41 +1,11 @@
 #include "base/cfi.h"
 
 #include "base/cfi_expression.h"
-
-/* DWARF's call-frame instructions. The last three carry an operand in their low six bits. */
-enum {
-    CFA_NOP = 0x00,
-    CFA_ADVANCE_LOC1 = 0x02,
-    CFA_ADVANCE_LOC2 = 0x03,
-    CFA_ADVANCE_LOC4 = 0x04,
-    CFA_OFFSET_EXTENDED = 0x05,
-    CFA_RESTORE_EXTENDED = 0x06,
-    CFA_UNDEFINED = 0x07,
-    CFA_SAME_VALUE = 0x08,
-    CFA_REGISTER = 0x09,
-    CFA_REMEMBER_STATE = 0x0a,
-    CFA_RESTORE_STATE = 0x0b,
-    CFA_DEF_CFA = 0x0c,
-    CFA_DEF_CFA_REGISTER = 0x0d,
-    CFA_DEF_CFA_OFFSET = 0x0e,
-    CFA_DEF_CFA_EXPRESSION = 0x0f,
-    CFA_EXPRESSION = 0x10,
-    CFA_OFFSET_EXTENDED_SF = 0x11,
-    CFA_DEF_CFA_SF = 0x12,
-    CFA_DEF_CFA_OFFSET_SF = 0x13,
-    CFA_VAL_OFFSET = 0x14,
-    CFA_VAL_OFFSET_SF = 0x15,
-    CFA_VAL_EXPRESSION = 0x16,
-    CFA_NEGATE_RA_STATE = 0x2d,
-    CFA_GNU_ARGS_SIZE = 0x2e,
-    CFA_ADVANCE_LOC = 0x40,
-    CFA_OFFSET = 0x80,
-    CFA_RESTORE = 0xc0,
-    CFA_OPERAND_MASK = 0x3f
-};
+#include <dwarf.h>
 
 enum {
-    MAX_REMEMBERED = 4 /* compilers nest one deep */
+    OPERAND_MASK = 0x3f, /* three instructions carry an operand in their low bits */
+    MAX_REMEMBERED = 4   /* compilers nest one deep */
 };
 
 struct row {
@@ -87,36 +57,36 @@ static struct cg_cfi_formula read_expression(struct machine *machine) {
 /* Runs an instruction whose first operand is the register that it describes. */
 static void describe_register(struct machine *machine, unsigned operation) {
     uint64_t number = cg_bytes_uleb(&machine->program);
-    set_rule(machine, number, operation == CFA_SAME_VALUE ? CG_RULE_UNCHANGED : CG_RULE_LOST, 0);
+    set_rule(machine, number, operation == DW_CFA_same_value ? CG_RULE_UNCHANGED : CG_RULE_LOST, 0);
     switch (operation) {
-    case CFA_SAME_VALUE:
-    case CFA_UNDEFINED:
+    case DW_CFA_same_value:
+    case DW_CFA_undefined:
         break;
-    case CFA_OFFSET_EXTENDED:
-    case CFA_OFFSET_EXTENDED_SF:
+    case DW_CFA_offset_extended:
+    case DW_CFA_offset_extended_sf:
         set_stored(machine, number, CG_RULE_AT_CFA,
-                   read_factored(machine, operation == CFA_OFFSET_EXTENDED_SF));
+                   read_factored(machine, operation == DW_CFA_offset_extended_sf));
         break;
-    case CFA_RESTORE_EXTENDED:
+    case DW_CFA_restore_extended:
         restore_rule(machine, number);
         break;
-    case CFA_REGISTER: {
+    case DW_CFA_register: {
         uint64_t holder = cg_bytes_uleb(&machine->program);
         if (holder < CG_REGISTER_COUNT)
             set_rule(machine, number, CG_RULE_IN_REGISTER, holder);
         break;
     }
-    case CFA_EXPRESSION: {
+    case DW_CFA_expression: {
         struct cg_cfi_formula address = read_expression(machine);
         if (address.kind == CG_FORMULA_DIRECT && address.number == CG_REGISTER_FP)
             set_stored(machine, number, CG_RULE_AT_FP, address.offset);
         break;
     }
-    case CFA_VAL_OFFSET:
-    case CFA_VAL_OFFSET_SF:
-        read_factored(machine, operation == CFA_VAL_OFFSET_SF);
+    case DW_CFA_val_offset:
+    case DW_CFA_val_offset_sf:
+        read_factored(machine, operation == DW_CFA_val_offset_sf);
         break;
-    case CFA_VAL_EXPRESSION:
+    case DW_CFA_val_expression:
         read_expression(machine);
         break;
     default:
@@ -131,56 +101,57 @@ static void advance(struct machine *machine, uint64_t units) {
 static void execute(struct machine *machine, unsigned operation) {
     struct cg_bytes *program = &machine->program;
     struct cg_cfi_formula *cfa = &machine->row.cfa;
-    unsigned operand = operation & CFA_OPERAND_MASK;
+    unsigned operand = operation & OPERAND_MASK;
     switch (operation == operand ? operation : operation - operand) {
-    case CFA_NOP:
-    case CFA_NEGATE_RA_STATE: /* authentication bits are stripped from every return address */
+    case DW_CFA_nop:
+    case DW_CFA_AARCH64_negate_ra_state: /* authentication bits are stripped from every return
+                                            address */
         break;
-    case CFA_GNU_ARGS_SIZE:
+    case DW_CFA_GNU_args_size:
         cg_bytes_uleb(program);
         break;
-    case CFA_ADVANCE_LOC:
+    case DW_CFA_advance_loc:
         advance(machine, operand);
         break;
-    case CFA_ADVANCE_LOC1:
-    case CFA_ADVANCE_LOC2:
-    case CFA_ADVANCE_LOC4:
-        advance(machine, cg_bytes_fixed(program, (size_t)1 << (operation - CFA_ADVANCE_LOC1)));
+    case DW_CFA_advance_loc1:
+    case DW_CFA_advance_loc2:
+    case DW_CFA_advance_loc4:
+        advance(machine, cg_bytes_fixed(program, (size_t)1 << (operation - DW_CFA_advance_loc1)));
         break;
-    case CFA_OFFSET:
+    case DW_CFA_offset:
         set_stored(machine, operand, CG_RULE_AT_CFA, read_factored(machine, false));
         break;
-    case CFA_RESTORE:
+    case DW_CFA_restore:
         restore_rule(machine, operand);
         break;
-    case CFA_REMEMBER_STATE:
+    case DW_CFA_remember_state:
         if (machine->remembered_count < MAX_REMEMBERED)
             machine->remembered[machine->remembered_count++] = machine->row;
         else
             cg_bytes_fail(program);
         break;
-    case CFA_RESTORE_STATE:
+    case DW_CFA_restore_state:
         if (machine->remembered_count)
             machine->row = machine->remembered[--machine->remembered_count];
         else
             cg_bytes_fail(program);
         break;
-    case CFA_DEF_CFA:
-    case CFA_DEF_CFA_SF:
-    case CFA_DEF_CFA_REGISTER:
+    case DW_CFA_def_cfa:
+    case DW_CFA_def_cfa_sf:
+    case DW_CFA_def_cfa_register:
         cfa->kind = CG_FORMULA_DIRECT;
         cfa->number = cg_bytes_uleb(program);
-        if (operation != CFA_DEF_CFA_REGISTER)
+        if (operation != DW_CFA_def_cfa_register)
             cfa->offset =
-                operation == CFA_DEF_CFA ? cg_bytes_uleb(program) : read_factored(machine, true);
+                operation == DW_CFA_def_cfa ? cg_bytes_uleb(program) : read_factored(machine, true);
         break;
-    case CFA_DEF_CFA_OFFSET:
+    case DW_CFA_def_cfa_offset:
         cfa->offset = cg_bytes_uleb(program);
         break;
-    case CFA_DEF_CFA_OFFSET_SF:
+    case DW_CFA_def_cfa_offset_sf:
         cfa->offset = read_factored(machine, true);
         break;
-    case CFA_DEF_CFA_EXPRESSION:
+    case DW_CFA_def_cfa_expression:
         *cfa = read_expression(machine);
         break;
     default:

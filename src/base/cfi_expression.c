@@ -1,20 +1,10 @@
 #include "base/cfi_expression.h"
 
 #include "base/arch.h"
+#include <dwarf.h>
 
 enum {
-    OP_DEREF = 0x06,
-    OP_AND = 0x1a,
-    OP_PLUS = 0x22,
-    OP_PLUS_UCONST = 0x23,
-    OP_SHL = 0x24,
-    OP_GE = 0x2a,
-    OP_LIT0 = 0x30,
-    OP_BREG0 = 0x70,
-    OP_FAMILY_SIZE = 32
-};
-
-enum {
+    FAMILY_SIZE = 32,
     MAX_DEPTH = 4
 };
 
@@ -40,15 +30,15 @@ static struct cg_cfi_formula combine(unsigned operation, struct cg_cfi_formula l
                                      struct cg_cfi_formula right) {
     if (right.kind != CG_FORMULA_CONSTANT)
         return unsupported;
-    if (operation == OP_PLUS)
+    if (operation == DW_OP_plus)
         return plus(left, right.offset);
     if (left.kind != CG_FORMULA_CONSTANT)
         return unsupported;
-    if (operation == OP_AND)
+    if (operation == DW_OP_and)
         return constant(left.offset & right.offset);
-    if (operation == OP_GE)
+    if (operation == DW_OP_ge)
         return constant((int64_t)left.offset >= (int64_t)right.offset);
-    if (operation == OP_SHL && right.offset < 64)
+    if (operation == DW_OP_shl && right.offset < 64)
         return constant(left.offset << right.offset);
     return unsupported;
 }
@@ -58,14 +48,15 @@ struct cg_cfi_formula cg_cfi_simplify(struct cg_bytes expression, uintptr_t inst
     size_t depth = 0;
     while (expression.at < expression.end) {
         unsigned operation = cg_bytes_fixed(&expression, 1);
-        if (operation - OP_LIT0 < OP_FAMILY_SIZE && depth < MAX_DEPTH) {
-            stack[depth++] = constant(operation - OP_LIT0);
-        } else if (operation - OP_BREG0 < OP_FAMILY_SIZE && depth < MAX_DEPTH) {
+        if (operation - DW_OP_lit0 < FAMILY_SIZE && depth < MAX_DEPTH) {
+            stack[depth++] = constant(operation - DW_OP_lit0);
+        } else if (operation - DW_OP_breg0 < FAMILY_SIZE && depth < MAX_DEPTH) {
             stack[depth++] =
-                from_register(operation - OP_BREG0, cg_bytes_sleb(&expression), instruction);
-        } else if (operation == OP_DEREF && depth && stack[depth - 1].kind == CG_FORMULA_DIRECT) {
+                from_register(operation - DW_OP_breg0, cg_bytes_sleb(&expression), instruction);
+        } else if (operation == DW_OP_deref && depth &&
+                   stack[depth - 1].kind == CG_FORMULA_DIRECT) {
             stack[depth - 1].kind = CG_FORMULA_INDIRECT;
-        } else if (operation == OP_PLUS_UCONST && depth) {
+        } else if (operation == DW_OP_plus_uconst && depth) {
             stack[depth - 1] = plus(stack[depth - 1], cg_bytes_uleb(&expression));
         } else if (depth >= 2) {
             depth--;

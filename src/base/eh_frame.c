@@ -1,24 +1,10 @@
 #include "base/eh_frame.h"
 
 #include <dlfcn.h>
-
-/* Pointer encodings: a format in the low half, and what it is relative to in the high half. */
-enum {
-    FORMAT_MASK = 0x0f,
-    FORMAT_WORD = 0x00,
-    FORMAT_ULEB = 0x01,
-    FORMAT_U16 = 0x02,
-    FORMAT_U32 = 0x03,
-    FORMAT_U64 = 0x04,
-    FORMAT_SLEB = 0x09,
-    FORMAT_S16 = 0x0a,
-    FORMAT_S32 = 0x0b,
-    FORMAT_S64 = 0x0c,
-    FROM_ITSELF = 0x10,
-    FROM_HEADER = 0x30
-};
+#include <dwarf.h>
 
 enum {
+    FORMAT_MASK = 0x0f, /* the rest of a pointer's encoding is what it is relative to */
     HEADER_VERSION = 1,
     HEADER_MAX_BYTES = 4 + 2 * sizeof(uint64_t)
 };
@@ -78,21 +64,21 @@ int64_t cg_bytes_sleb(struct cg_bytes *bytes) {
 
 static uint64_t read_number(struct cg_bytes *bytes, unsigned encoding) {
     switch (encoding & FORMAT_MASK) {
-    case FORMAT_WORD:
-    case FORMAT_U64:
-    case FORMAT_S64:
+    case DW_EH_PE_absptr:
+    case DW_EH_PE_udata8:
+    case DW_EH_PE_sdata8:
         return cg_bytes_fixed(bytes, 8);
-    case FORMAT_U32:
+    case DW_EH_PE_udata4:
         return cg_bytes_fixed(bytes, 4);
-    case FORMAT_S32:
+    case DW_EH_PE_sdata4:
         return (int32_t)cg_bytes_fixed(bytes, 4);
-    case FORMAT_U16:
+    case DW_EH_PE_udata2:
         return cg_bytes_fixed(bytes, 2);
-    case FORMAT_S16:
+    case DW_EH_PE_sdata2:
         return (int16_t)cg_bytes_fixed(bytes, 2);
-    case FORMAT_ULEB:
+    case DW_EH_PE_uleb128:
         return cg_bytes_uleb(bytes);
-    case FORMAT_SLEB:
+    case DW_EH_PE_sleb128:
         return cg_bytes_sleb(bytes);
     default:
         cg_bytes_fail(bytes);
@@ -102,7 +88,7 @@ static uint64_t read_number(struct cg_bytes *bytes, unsigned encoding) {
 
 static uintptr_t read_address(struct cg_bytes *bytes, unsigned encoding) {
     unsigned origin = encoding & ~FORMAT_MASK;
-    if (origin && origin != FROM_ITSELF)
+    if (origin && origin != DW_EH_PE_pcrel)
         cg_bytes_fail(bytes);
     uintptr_t base = origin ? (uintptr_t)bytes->at : 0;
     return base + read_number(bytes, encoding);
@@ -110,7 +96,7 @@ static uintptr_t read_address(struct cg_bytes *bytes, unsigned encoding) {
 
 /* The entry of the last function that starts at or before the instruction. */
 static const uint8_t *search_index(const uint8_t *header, uintptr_t instruction) {
-    if (header[0] != HEADER_VERSION || header[3] != (FROM_HEADER | FORMAT_S32))
+    if (header[0] != HEADER_VERSION || header[3] != (DW_EH_PE_datarel | DW_EH_PE_sdata4))
         return NULL;
     struct cg_bytes fields = {header + 4, header + HEADER_MAX_BYTES, false};
     read_number(&fields, header[1]);
