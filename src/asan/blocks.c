@@ -15,7 +15,7 @@ struct slot {
     _Atomic uint64_t size_and_site;
 };
 
-static struct slot *_Atomic tables[TABLES];
+static void *_Atomic tables[TABLES];
 static atomic_bool has_overflowed;
 
 static unsigned bits_of(unsigned level) {
@@ -26,19 +26,14 @@ static size_t slots_in(unsigned level) {
     return ((size_t)1 << bits_of(level)) + PROBES;
 }
 
-static bool make_table(unsigned level) {
-    size_t bytes = slots_in(level) * sizeof(struct slot);
-    struct slot *none = NULL;
-    struct slot *fresh = cg_pages_map(bytes);
-    if (fresh && !atomic_compare_exchange_strong(&tables[level], &none, fresh))
-        cg_pages_unmap(fresh, bytes);
-    return tables[level];
+static struct slot *table_at(unsigned level) {
+    return cg_pages_map_once(&tables[level], slots_in(level) * sizeof(struct slot));
 }
 
 void cg_asan_blocks_add(uintptr_t start, size_t size, cg_site site) {
     uint64_t value = (uint64_t)size << CG_SITE_BITS | site;
-    for (unsigned level = 0; level < TABLES && (tables[level] || make_table(level)); level++) {
-        struct slot *home = tables[level] + cg_hash_bits(start, bits_of(level));
+    for (unsigned level = 0; level < TABLES && table_at(level); level++) {
+        struct slot *home = table_at(level) + cg_hash_bits(start, bits_of(level));
         for (struct slot *slot = home; slot < home + PROBES; slot++) {
             uintptr_t vacant = 0;
             if (!slot->start && atomic_compare_exchange_strong(&slot->start, &vacant, start)) {
@@ -52,7 +47,7 @@ void cg_asan_blocks_add(uintptr_t start, size_t size, cg_site site) {
 
 void cg_asan_blocks_remove(uintptr_t start) {
     for (unsigned level = 0; start && level < TABLES && tables[level]; level++) {
-        struct slot *home = tables[level] + cg_hash_bits(start, bits_of(level));
+        struct slot *home = table_at(level) + cg_hash_bits(start, bits_of(level));
         for (struct slot *slot = home; slot < home + PROBES; slot++) {
             if (slot->start == start) {
                 slot->size_and_site = 0;

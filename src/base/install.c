@@ -1,7 +1,7 @@
 #include "base/install.h"
 
 #include "base/layout.h"
-#include "base/mapped_path.h"
+#include "base/mapping.h"
 #include "base/module.h"
 #include <errno.h>
 #include <fcntl.h>

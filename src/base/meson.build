@@ -29,7 +29,6 @@ base_sources = files(
   'install.c',
   'intern.c',
   'lock.c',
-  'mapped_path.c',
   'map.c',
   'mapping.c',
   'option_value.c',

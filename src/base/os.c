@@ -48,6 +48,14 @@ void *cg_pages_map(size_t bytes) {
     return pages;
 }
 
+void *cg_pages_map_once(void *_Atomic *place, size_t bytes) {
+    void *none = NULL;
+    void *fresh = *place ? NULL : cg_pages_map(bytes);
+    if (fresh && !atomic_compare_exchange_strong(place, &none, fresh))
+        cg_pages_unmap(fresh, bytes);
+    return *place;
+}
+
 bool cg_pages_ran_out(void) {
     return has_run_out;
 }

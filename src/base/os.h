@@ -18,6 +18,8 @@ size_t cg_page_size(void);
 void *cg_pages_map(size_t bytes);
 /* The same, private and anonymous, with mmap's PROT_ flags and further MAP_ ones. */
 void *cg_pages_map_as(size_t bytes, int protection, int flags);
+/* Maps pages for `*place` unless it has some, whichever thread comes first, and returns them. */
+void *cg_pages_map_once(void *_Atomic *place, size_t bytes);
 /* Whether cg_pages_map has ever failed, so that some record is missing. */
 bool cg_pages_ran_out(void);
 /* Sets addresses and a mapping aside, to be given back when a report needs them. */

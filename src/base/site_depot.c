@@ -26,7 +26,7 @@ struct shelf {
 };
 
 static struct stack *_Atomic buckets[1 << BUCKET_BITS];
-static struct shelf *_Atomic shelves[SITE_LIMIT / SHELF_SITES];
+static void *_Atomic shelves[SITE_LIMIT / SHELF_SITES];
 static _Atomic cg_site last_site;
 static _Atomic size_t stored_frames;
 
@@ -57,15 +57,7 @@ static bool has_room(cg_site site, size_t count) {
 }
 
 static struct shelf *make_shelf(cg_site site) {
-    struct shelf *_Atomic *place = &shelves[site / SHELF_SITES];
-    struct shelf *shelf = atomic_load(place);
-    if (shelf)
-        return shelf;
-    struct shelf *fresh = cg_pages_map(sizeof *fresh);
-    if (!fresh || atomic_compare_exchange_strong(place, &shelf, fresh))
-        return fresh;
-    cg_pages_unmap(fresh, sizeof *fresh);
-    return shelf;
+    return cg_pages_map_once(&shelves[site / SHELF_SITES], sizeof(struct shelf));
 }
 
 static struct stack *store(const uintptr_t *frames, size_t count) {

@@ -7,22 +7,14 @@ enum {
     LEAF_SHIFT = CG_GRANULE_BITS + CG_LEAF_BITS
 };
 
-struct cg_span_leaf *_Atomic cg_span_root[1 << CG_ROOT_BITS];
+void *_Atomic cg_span_root[1 << CG_ROOT_BITS];
 static struct cg_span *_Atomic newest;
 
 bool cg_span_prepare(uintptr_t base, size_t bytes) {
-    for (size_t root = base >> LEAF_SHIFT; root <= (base + bytes - 1) >> LEAF_SHIFT; root++) {
-        if (root >= CG_COUNT(cg_span_root))
+    for (size_t root = base >> LEAF_SHIFT; root <= (base + bytes - 1) >> LEAF_SHIFT; root++)
+        if (root >= CG_COUNT(cg_span_root) ||
+            !cg_pages_map_once(&cg_span_root[root], sizeof(struct cg_span_leaf)))
             return false;
-        if (cg_span_root[root])
-            continue;
-        struct cg_span_leaf *none = NULL;
-        struct cg_span_leaf *leaf = cg_pages_map(sizeof *leaf);
-        if (!leaf)
-            return false;
-        if (!atomic_compare_exchange_strong(&cg_span_root[root], &none, leaf))
-            cg_pages_unmap(leaf, sizeof *leaf);
-    }
     return true;
 }
 

@@ -27,7 +27,7 @@ struct cg_span {
 struct cg_span_leaf {
     struct cg_span *_Atomic spans[1 << CG_LEAF_BITS];
 };
-extern CG_HIDDEN struct cg_span_leaf *_Atomic cg_span_root[1 << CG_ROOT_BITS];
+extern CG_HIDDEN void *_Atomic cg_span_root[1 << CG_ROOT_BITS]; /* each a leaf, or NULL */
 
 CG_INLINE struct cg_span *cg_span_at(uintptr_t address) {
     size_t root = address >> (CG_GRANULE_BITS + CG_LEAF_BITS);

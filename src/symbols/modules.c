@@ -1,7 +1,7 @@
 #include "symbols/modules.h"
 
 #include "base/arena.h"
-#include "base/mapped_path.h"
+#include "base/mapping.h"
 #include "base/module.h"
 #include "base/os.h"
 #include "symbols/answer_cache.h"

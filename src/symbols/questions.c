@@ -2,7 +2,7 @@
  * under its module. Those that copies need are also found by the address alone, until a library is
  * unloaded. */
 #include "base/arena.h"
-#include "base/mapped_path.h"
+#include "base/mapping.h"
 #include "base/module.h"
 #include "symbols/answer_cache.h"
 #include "symbols/helper.h"

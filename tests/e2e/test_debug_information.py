@@ -17,7 +17,7 @@ BASE_FILES = (
     "arena",
     "install",
     "lock",
-    "mapped_path",
+    "mapping",
     "spare_descriptors",
     "module",
     "os",

@@ -1,6 +1,6 @@
 #include "cli/debuginfo/object.h"
 
-#include "base/mapped_path.h"
+#include "base/mapping.h"
 #include "cli/debug_search.h"
 #include "cli/support.h"
 #include <fcntl.h>
