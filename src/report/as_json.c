@@ -7,8 +7,7 @@
 #include "report/wording.h"
 
 enum {
-    SENTENCES_BYTES = 4096,
-    SOURCE_BYTES = 240
+    SENTENCES_BYTES = 4096
 };
 
 void cg_record_stack(struct cg_text *text, const char *key, const struct cg_stack *stack,
@@ -29,12 +28,13 @@ void cg_record_stack(struct cg_text *text, const char *key, const struct cg_stac
     cg_json_close(text, ']');
 }
 
+/* Empties the lines, for the next field. */
 static void put_lines(struct cg_text *text, const char *key, struct cg_text *lines) {
-    if (!lines->length)
-        return;
-    if (lines->bytes[lines->length - 1] == '\n')
+    if (cg_ends_with(lines->bytes, "\n"))
         lines->bytes[lines->length - 1] = '\0';
-    cg_json_string(text, key, lines->bytes);
+    if (lines->length)
+        cg_json_string(text, key, lines->bytes);
+    *lines = cg_text_in(lines->bytes, lines->capacity);
 }
 
 static void put_words(struct cg_text *text, const struct cg_finding *finding,
@@ -43,24 +43,20 @@ static void put_words(struct cg_text *text, const struct cg_finding *finding,
     struct cg_text words = cg_text_in(buffer, sizeof buffer);
     cg_word_message(&words, finding, stack->call);
     put_lines(text, "message", &words);
-    words = cg_text_in(buffer, sizeof buffer);
     cg_word_advice(&words, finding);
     cg_word_kernel_command(&words, finding);
     put_lines(text, "advice", &words);
-    words = cg_text_in(buffer, sizeof buffer);
     cg_suppression_for(&words, finding);
     put_lines(text, "suppression", &words);
-    words = cg_text_in(buffer, SOURCE_BYTES);
-    if (stack->count && cg_source_line(&words, stack->frames[0]->file, stack->frames[0]->line))
-        put_lines(text, "source", &words);
+    cg_text_put(&words, cg_source_line(stack->frames[0]));
+    put_lines(text, "source", &words);
 }
 
 void cg_record_site(struct cg_text *text, const char *key, cg_site site, enum cg_space space,
                     size_t max_frames) {
     if (!site)
         return;
-    struct cg_stack stack;
-    cg_stack_resolve(&stack, site, space >= CG_SPACE_PINNED ? "cu" : NULL);
+    const struct cg_stack stack = cg_stack_of(site, space >= CG_SPACE_PINNED ? "cu" : NULL);
     cg_record_stack(text, key, &stack, max_frames);
 }
 
@@ -112,8 +108,7 @@ static void put_damage(struct cg_text *text, const struct cg_finding *finding) {
 
 static void put_call(struct cg_text *text, const char *entry, cg_site site, const char *kernel,
                      size_t max_frames) {
-    struct cg_stack stack;
-    cg_stack_resolve(&stack, site, entry);
+    const struct cg_stack stack = cg_stack_of(site, entry);
     cg_json_string(text, "call", stack.call[0] ? stack.call : NULL);
     if (kernel) {
         cg_json_string(text, "name", cg_symbols_demangle(kernel, true));
@@ -128,10 +123,8 @@ static void put_related(struct cg_text *text, const struct cg_finding *finding, 
          related < finding->related + finding->related_count; related++) {
         cg_json_open(text, NULL, '{');
         cg_json_string(text, "role", cg_role_key(related->role));
-        if (related->count)
-            cg_json_number(text, "count", related->count);
-        if (related->bytes)
-            cg_json_number(text, "bytes", related->bytes);
+        cg_json_if_any(text, "count", related->count);
+        cg_json_if_any(text, "bytes", related->bytes);
         put_call(text, related->entry, related->site, related->kernel, cg_min(max_frames, 8));
         cg_json_close(text, '}');
     }
@@ -153,34 +146,25 @@ static void put_recent_calls(struct cg_text *text) {
     cg_json_close(text, ']');
 }
 
-/* For a kernel's fault, that is the call which returned the error. */
-static void put_call_name(struct cg_text *text, const struct cg_finding *finding,
-                          struct cg_stack stack) {
-    if (finding->related_count && finding->related[0].role == CG_ROLE_ERROR_SEEN)
-        cg_stack_resolve(&stack, finding->related[0].site, finding->related[0].entry);
-    cg_json_string(text, "call", stack.call[0] ? stack.call : NULL);
-}
-
 static void put_finding(struct cg_text *text, const struct cg_finding *finding, size_t max_frames) {
-    struct cg_stack stack;
-    cg_stack_resolve(&stack, finding->at, finding->entry);
+    const struct cg_stack stack = cg_stack_of(finding->at, finding->entry);
     cg_record_begin(text, cg_is_note(finding) ? "note" : "finding");
     cg_json_string(text, "origin", cg_origin_name(finding->origin));
     cg_json_string(text, "kind", cg_kind_name(finding->problem));
     cg_json_string(text, "evidence", cg_strength_name(finding->strength));
     cg_json_bool(text, "guess", finding->is_guess);
-    put_call_name(text, finding, stack);
+    const struct cg_related *seen = cg_finding_related(finding, CG_ROLE_ERROR_SEEN);
+    const struct cg_stack named = seen ? cg_stack_of(seen->site, seen->entry) : stack;
+    cg_json_string(text, "call", named.call[0] ? named.call : NULL);
     cg_json_bool(text, "stopped", finding->stopped);
-    if (finding->excess_bytes)
-        cg_json_number(text, "excess_bytes", finding->excess_bytes);
+    cg_json_if_any(text, "excess_bytes", finding->excess_bytes);
     if (finding->error) {
         cg_json_signed(text, "error", finding->error);
         cg_json_string(text, "error_name", finding->error_name);
     }
     if (finding->host_buffers_intact)
         cg_json_bool(text, "host_buffers_intact", true);
-    if (finding->crash.signal)
-        cg_json_signed(text, "signal", finding->crash.signal);
+    cg_json_if_any(text, "signal", (uint64_t)finding->crash.signal);
     if (finding->stack.limit_bytes) {
         cg_json_number(text, "stack_limit_bytes", finding->stack.limit_bytes);
         cg_json_number(text, "frame_bytes", finding->stack.blamed_bytes);
@@ -189,8 +173,7 @@ static void put_finding(struct cg_text *text, const struct cg_finding *finding, 
         cg_json_number(text, "leaked_blocks", finding->leak.blocks);
         cg_json_number(text, "leaked_bytes", finding->leak.bytes);
     }
-    if (finding->waited_seconds)
-        cg_json_number(text, "waited_seconds", finding->waited_seconds);
+    cg_json_if_any(text, "waited_seconds", finding->waited_seconds);
     put_words(text, finding, &stack);
     cg_record_stack(text, "at", &stack, max_frames);
     put_buffer(text, &finding->buffer, max_frames);

@@ -11,142 +11,83 @@
 #include <unistd.h>
 
 enum {
-    CALLER_FRAMES = 8,
-    RELATED_FRAMES = 3,
     BAR_WIDTH = 30,
     BAR_EXCESS_WIDTH = 12,
     RECENT_CALLS = 6,
-    DAMAGE_BYTES_SHOWN = 16,
-    SOURCE_BYTES = 160
+    DAMAGE_BYTES_SHOWN = 16
 };
 
-struct page {
-    struct cg_text *text;
-    const char *alarm, *strong, *plain; /* terminal escapes, or empty */
-};
+static bool in_colour;
 
-static void put_place(const struct page *page, const struct cg_frame *frame) {
-    cg_text_put(page->text, page->strong);
-    if (frame->file)
-        cg_text_format(page->text, "%s:%u", cg_base_name(frame->file), frame->line);
-    else if (frame->module)
-        cg_text_format(page->text, "%s+0x%lx", cg_base_name(frame->module), frame->offset);
-    else
-        cg_text_format(page->text, "0x%lx", frame->offset);
-    cg_text_put(page->text, page->plain);
-    if (frame->name)
-        cg_text_format(page->text, " in %s", frame->name);
+static struct cg_frame shortened(struct cg_frame frame) {
+    frame.file = frame.file ? cg_base_name(frame.file) : NULL;
+    return frame;
 }
 
-static void put_source(const struct page *page, const struct cg_frame *frame) {
-    char buffer[SOURCE_BYTES];
-    struct cg_text source = cg_text_in(buffer, sizeof buffer);
-    if (cg_source_line(&source, frame->file, frame->line))
-        cg_text_format(page->text, "  %5u | %s\n", frame->line, buffer);
+static void put_stack(struct cg_text *text, const struct cg_stack *stack, bool is_main) {
+    struct cg_frame frames[CG_MAIN_FRAMES] = {shortened(*stack->frames[0])};
+    size_t count = 1;
+    for (size_t i = 1; i < stack->count && count < (is_main ? CG_MAIN_FRAMES : CG_OTHER_FRAMES);
+         i++)
+        if (!cg_frame_is_system(stack->frames[i]) || cg_frame_is_system(stack->frames[0]))
+            frames[count++] = shortened(*stack->frames[i]);
+    cg_phrase_stack(text, frames, count, is_main ? cg_source_line(stack->frames[0]) : "", is_main,
+                    in_colour);
 }
 
-static void put_callers(const struct page *page, const struct cg_stack *stack, size_t limit,
-                        const char *indent) {
-    for (size_t i = 1; i < stack->count && limit; i++) {
-        if (cg_frame_is_system(stack->frames[i]) && !cg_frame_is_system(stack->frames[0]))
-            continue;
-        cg_text_format(page->text, "%scalled from ", indent);
-        put_place(page, stack->frames[i]);
-        cg_text_put(page->text, "\n");
-        limit--;
-    }
-}
-
-/* Ends a line that the caller began with the stack's first frame, and adds a few callers. */
-static void put_short_stack(const struct page *page, const struct cg_stack *stack) {
-    if (stack->count)
-        put_place(page, stack->frames[0]);
-    else
-        cg_text_put(page->text, "an unknown place");
-    cg_text_put(page->text, "\n");
-    put_callers(page, stack, RELATED_FRAMES - 1, "      ");
-}
-
-static void put_site(const struct page *page, const char *heading, cg_site site,
-                     enum cg_space space) {
+static void put_site(struct cg_text *text, const char *heading, cg_site site, enum cg_space space) {
     if (!site)
         return;
-    struct cg_stack stack;
-    cg_stack_resolve(&stack, site, space >= CG_SPACE_PINNED ? "cu" : NULL);
-    cg_text_format(page->text, "  %s at ", heading);
-    put_short_stack(page, &stack);
+    const struct cg_stack stack = cg_stack_of(site, space >= CG_SPACE_PINNED ? "cu" : NULL);
+    cg_text_format(text, "  %s ", heading);
+    put_stack(text, &stack, false);
 }
 
-static void put_heading(const struct page *page, const struct cg_finding *finding) {
-    static const char *const verdicts[] = {"UNKNOWN origin", "HOST bug", "DEVICE bug",
-                                           "ENVIRONMENT problem"};
-    cg_text_format(page->text, "==%d== cuguard: %s%s%s: %s%s", getpid(),
-                   cg_is_note(finding) ? page->strong : page->alarm,
-                   finding->is_guess ? "probable " : "",
-                   cg_is_note(finding) ? "note" : verdicts[finding->origin],
-                   cg_kind_name(finding->problem), page->plain);
-    cg_identity_put_rank(page->text);
-    cg_text_put(page->text, "\n");
+static void put_heading(struct cg_text *text, const struct cg_finding *finding) {
+    const char *colour = cg_is_note(finding) ? CG_BOLD : CG_ALARM;
+    cg_text_format(text, CG_LINE_PREFIX "%s", getpid(), in_colour ? colour : "");
+    cg_phrase_title(text, cg_is_note(finding) ? "note" : NULL, cg_origin_name(finding->origin),
+                    cg_kind_name(finding->problem), finding->is_guess);
+    cg_text_put(text, in_colour ? CG_PLAIN : "");
+    cg_identity_put_rank(text);
+    cg_text_put(text, "\n");
 }
 
 /* One blank line, even if the part before it was empty. */
-static void put_gap(const struct page *page) {
-    if (!cg_ends_with(page->text->bytes, "\n\n"))
-        cg_text_put(page->text, "\n");
-}
-
-/* The suspect at whose launch a device finding is placed, if any. */
-static const struct cg_related *culprit_of(const struct cg_finding *finding) {
-    if (finding->origin != CG_ORIGIN_DEVICE || !finding->at)
-        return NULL;
-    for (const struct cg_related *related = finding->related;
-         related < finding->related + finding->related_count; related++)
-        if (related->role == CG_ROLE_SUSPECT && related->site == finding->at &&
-            related->entry == finding->entry)
-            return related;
-    return NULL;
-}
-
-static bool is_sole_suspect(const struct cg_finding *finding, const struct cg_related *suspect) {
-    for (const struct cg_related *related = finding->related;
-         related < finding->related + finding->related_count; related++)
-        if (related->role == CG_ROLE_SUSPECT && related != suspect)
-            return false;
-    return !finding->related_omitted && suspect == culprit_of(finding);
+static void put_gap(struct cg_text *text) {
+    if (!cg_ends_with(text->bytes, "\n\n"))
+        cg_text_put(text, "\n");
 }
 
 /* Says what the main place is, unless it is simply the code at fault. */
-static void put_lead(const struct page *page, const struct cg_finding *finding, const char *call) {
+static void put_lead(struct cg_text *text, const struct cg_finding *finding, const char *call) {
     enum cg_problem problem = finding->problem;
-    const struct cg_related *culprit = culprit_of(finding);
+    const struct cg_related *culprit = cg_finding_culprit(finding);
     const char *comma = call[0] ? ", " : "";
     if (culprit)
-        cg_text_format(page->text, "%s launched at ",
+        cg_text_format(text, "%s launched at ",
                        culprit->kernel ? cg_symbols_demangle(culprit->kernel, true) : call);
     else if (problem == CG_KERNEL_GIVEN_FREED || problem == CG_KERNEL_GIVEN_PAGEABLE)
-        cg_text_put(page->text, "launched at ");
+        cg_text_put(text, "launched at ");
     else if (problem == CG_SOURCE_CHANGED || finding->origin == CG_ORIGIN_DEVICE)
-        cg_text_format(page->text, "noticed at %s%s", call, comma);
+        cg_text_format(text, "noticed at %s%s", call, comma);
     else if (finding->damage.first)
-        cg_text_format(page->text, "found broken at %s%s", call, comma);
+        cg_text_format(text, "%s %s%s", cg_role_heading(CG_ROLE_FOUND_BROKEN), call, comma);
     else if (problem == CG_FRAME_SMASHED || problem == CG_RETURNED_TO_GARBAGE)
-        cg_text_put(page->text, "noticed at ");
+        cg_text_put(text, "noticed at ");
 }
 
-static void put_main_stack(const struct page *page, const struct cg_finding *finding,
+static void put_main_stack(struct cg_text *text, const struct cg_finding *finding,
                            const struct cg_stack *stack) {
-    put_gap(page);
+    put_gap(text);
     if (!stack->count) {
         if (finding->damage.first && finding->problem != CG_KERNEL_DAMAGED_GUARD)
-            cg_text_put(page->text, "  found broken at exit\n");
+            cg_text_format(text, "  %s exit\n", cg_role_heading(CG_ROLE_FOUND_BROKEN));
         return;
     }
-    cg_text_put(page->text, "  ");
-    put_lead(page, finding, stack->call);
-    put_place(page, stack->frames[0]);
-    cg_text_put(page->text, "\n");
-    put_source(page, stack->frames[0]);
-    put_callers(page, stack, CALLER_FRAMES, "  ");
+    cg_text_put(text, "  ");
+    put_lead(text, finding, stack->call);
+    put_stack(text, stack, true);
 }
 
 static size_t bar_cells(size_t bytes, size_t block_bytes, size_t limit) {
@@ -154,91 +95,78 @@ static size_t bar_cells(size_t bytes, size_t block_bytes, size_t limit) {
     return cells >= (double)limit ? limit : (size_t)cells;
 }
 
-static void put_bars(const struct page *page, const struct cg_finding *finding) {
+static void put_bars(struct cg_text *text, const struct cg_finding *finding) {
     const struct cg_block *buffer = &finding->buffer;
     size_t skipped = bar_cells(finding->access.start - buffer->start, buffer->size, BAR_WIDTH);
     size_t excess = cg_min(bar_cells(finding->excess_bytes, buffer->size, BAR_EXCESS_WIDTH) + 2,
                            BAR_EXCESS_WIDTH);
-    cg_text_put(page->text, "  block  [");
-    cg_text_repeat(page->text, '=', BAR_WIDTH);
-    cg_text_put(page->text, "]");
-    cg_text_repeat(page->text, ' ', excess);
-    cg_text_format(page->text, "  %zu bytes\n  %-7s", buffer->size, cg_phrase_transfer(finding));
-    cg_text_repeat(page->text, ' ', skipped);
-    cg_text_put(page->text, "[");
-    cg_text_repeat(page->text, '=', BAR_WIDTH - skipped);
-    cg_text_put(page->text, page->alarm);
-    cg_text_repeat(page->text, '!', excess);
-    cg_text_format(page->text, "%s]  %zu bytes\n", page->plain, finding->access.bytes);
+    cg_text_put(text, "  block  [");
+    cg_text_repeat(text, '=', BAR_WIDTH);
+    cg_text_put(text, "]");
+    cg_text_repeat(text, ' ', excess);
+    cg_text_format(text, "  %zu bytes\n  %-7s", buffer->size, cg_phrase_transfer(finding));
+    cg_text_repeat(text, ' ', skipped);
+    cg_text_put(text, "[");
+    cg_text_repeat(text, '=', BAR_WIDTH - skipped);
+    cg_text_put(text, in_colour ? CG_ALARM : "");
+    cg_text_repeat(text, '!', excess);
+    cg_text_format(text, "%s]  %zu bytes\n", in_colour ? CG_PLAIN : "", finding->access.bytes);
 }
 
-static void put_buffer(const struct page *page, const struct cg_finding *finding) {
+static void put_buffer(struct cg_text *text, const struct cg_finding *finding) {
     const struct cg_block *buffer = &finding->buffer;
     if (finding->problem == CG_COPY_PAST_END && buffer->size)
-        put_bars(page, finding);
+        put_bars(text, finding);
     if (finding->damage.sample_bytes) {
-        cg_text_put(page->text, "  bytes written there:");
+        cg_text_put(text, "  " CG_BYTES_WRITTEN);
         size_t shown = cg_min(finding->damage.sample_bytes, DAMAGE_BYTES_SHOWN);
         for (size_t i = 0; i < shown; i++)
-            cg_text_format(page->text, " %02x", finding->damage.sample[i]);
+            cg_text_format(text, " %02x", finding->damage.sample[i]);
         bool is_cut = finding->damage.last - finding->damage.first >= shown;
-        cg_text_put(page->text, is_cut ? " ...\n" : "\n");
+        cg_text_put(text, is_cut ? " ...\n" : "\n");
     }
-    put_site(page, buffer->space == CG_SPACE_STACK ? "declared" : "allocated", buffer->allocated,
+    put_site(text, cg_phrase_allocated(cg_space_name(buffer->space)), buffer->allocated,
              buffer->space);
-    put_site(page, "freed", buffer->freed, buffer->space);
+    put_site(text, CG_FREED_AT, buffer->freed, buffer->space);
 }
 
-static void put_related(const struct page *page, const struct cg_finding *finding) {
-    for (const struct cg_related *related = finding->related;
-         related < finding->related + finding->related_count; related++) {
-        if (is_sole_suspect(finding, related))
+static void put_related(struct cg_text *text, const struct cg_finding *finding) {
+    bool has_one_suspect =
+        cg_finding_count_related(finding, CG_ROLE_SUSPECT) == 1 && !finding->related_omitted;
+    for (size_t i = 0; i < finding->related_count; i++) {
+        const struct cg_related *related = &finding->related[i];
+        if (has_one_suspect && related == cg_finding_culprit(finding))
             continue;
-        struct cg_stack stack;
-        cg_stack_resolve(&stack, related->site, related->entry);
-        cg_text_format(page->text, "  %s %s", cg_role_heading(related->role),
-                       related->kernel ? cg_symbols_demangle(related->kernel, true) : stack.call);
-        if (related->bytes) {
-            cg_text_put(page->text, related->count ? ", " : " of ");
-            cg_phrase_bytes(page->text, related->bytes);
-        }
-        if (related->bytes && related->count)
-            cg_text_format(page->text, " in %lu block%s", related->count,
-                           cg_plural(related->count));
-        else if (related->count > 1)
-            cg_text_format(page->text, " (%lu times)", related->count);
-        cg_text_put(page->text,
-                    related->kernel || related->role == CG_ROLE_SUSPECT ? ", launched at " : ", ");
-        put_short_stack(page, &stack);
+        const struct cg_stack stack = cg_stack_of(related->site, related->entry);
+        const char *kernel = related->kernel ? cg_symbols_demangle(related->kernel, true) : NULL;
+        cg_text_put(text, "  ");
+        cg_phrase_call(text, (struct cg_call_facts){cg_role_key(related->role), stack.call, kernel,
+                                                    related->bytes, related->count, 0});
+        cg_text_put(text, kernel || related->role == CG_ROLE_SUSPECT ? ", launched at " : ", ");
+        put_stack(text, &stack, false);
     }
     if (finding->related_omitted)
-        cg_text_format(page->text, "  and %zu more\n", finding->related_omitted);
+        cg_text_format(text, "  and %zu more\n", finding->related_omitted);
 }
 
-static void put_recent_calls(const struct page *page) {
+static void put_recent_calls(struct cg_text *text) {
     struct cg_past_call calls[RECENT_CALLS];
     size_t count = cg_history_latest(calls, RECENT_CALLS);
     if (!count)
         return;
-    put_gap(page);
-    cg_text_put(page->text, "  last CUDA calls:\n");
+    put_gap(text);
+    cg_text_put(text, "  last CUDA calls:\n");
     for (const struct cg_past_call *call = calls; call < calls + count; call++) {
-        struct cg_stack stack;
-        cg_stack_resolve(&stack, call->site, call->entry);
-        cg_text_format(page->text, "    %s", stack.call);
-        if (call->kernel)
-            cg_text_format(page->text, " %s", cg_symbols_demangle(call->kernel, false));
-        if (call->bytes) {
-            cg_text_put(page->text, " of ");
-            cg_phrase_bytes(page->text, call->bytes);
-        }
-        if (call->result)
-            cg_text_format(page->text, " (returned %d)", call->result);
+        const struct cg_stack stack = cg_stack_of(call->site, call->entry);
+        const char *kernel = call->kernel ? cg_symbols_demangle(call->kernel, false) : NULL;
+        cg_text_put(text, "    ");
+        cg_phrase_call(
+            text, (struct cg_call_facts){NULL, stack.call, kernel, call->bytes, 0, call->result});
         if (stack.count) {
-            cg_text_put(page->text, ", ");
-            put_place(page, stack.frames[0]);
+            cg_text_put(text, ", ");
+            cg_phrase_frame(text, shortened(*stack.frames[0]), in_colour);
         }
-        cg_text_put(page->text, "\n");
+        cg_text_put(text, "\n");
     }
 }
 
@@ -250,52 +178,49 @@ static bool module_has_lines(const struct cg_stack *stack, const char *module) {
     return false;
 }
 
-static void put_line_advice(const struct page *page, const struct cg_stack *stack) {
+static void put_line_advice(struct cg_text *text, const struct cg_stack *stack) {
     if (!stack->count || stack->frames[0]->file)
         return;
     const char *module = stack->frames[0]->module;
     if (cg_symbols_failure())
-        cg_text_format(page->text, "No source lines: %s.\n", cg_symbols_failure());
+        cg_text_format(text, "No source lines: %s.\n", cg_symbols_failure());
     else if (module && !cg_frame_is_system(stack->frames[0]) && !module_has_lines(stack, module))
         cg_text_format(
-            page->text,
-            "No source lines in %s: if it is yours, build it with -g and do not strip it.\n",
+            text, "No source lines in %s: if it is yours, build it with -g and do not strip it.\n",
             cg_base_name(module));
 }
 
-static void put_advice(const struct page *page, const struct cg_finding *finding,
+static void put_advice(struct cg_text *text, const struct cg_finding *finding,
                        const struct cg_stack *stack) {
-    put_gap(page);
-    put_line_advice(page, stack);
-    cg_word_advice(page->text, finding);
+    put_gap(text);
+    put_line_advice(text, stack);
+    cg_word_advice(text, finding);
     if (!cg_is_note(finding)) {
-        cg_text_put(page->text, "To suppress this finding: ");
-        cg_suppression_for(page->text, finding);
-        cg_text_put(page->text, "\n");
+        cg_text_put(text, CG_TO_SUPPRESS ": ");
+        cg_suppression_for(text, finding);
+        cg_text_put(text, "\n");
     }
-    cg_word_kernel_command(page->text, finding);
+    cg_word_kernel_command(text, finding);
 }
 
-void cg_finding_as_text(struct cg_text *text, const struct cg_finding *finding, bool in_colour) {
-    const struct page page = in_colour ? (struct page){text, "\033[1;31m", "\033[1m", "\033[0m"}
-                                       : (struct page){text, "", "", ""};
-    struct cg_stack stack;
-    cg_stack_resolve(&stack, finding->at, finding->entry);
-    put_heading(&page, finding);
+void cg_finding_as_text(struct cg_text *text, const struct cg_finding *finding, bool has_colour) {
+    in_colour = has_colour;
+    const struct cg_stack stack = cg_stack_of(finding->at, finding->entry);
+    put_heading(text, finding);
     cg_word_message(text, finding, stack.call);
     if (cg_is_note(finding) && finding->problem != CG_CRASH) {
         if (stack.count) {
             cg_text_put(text, "  ");
-            put_short_stack(&page, &stack);
+            put_stack(text, &stack, false);
         }
-        put_related(&page, finding);
+        put_related(text, finding);
         return;
     }
-    put_main_stack(&page, finding, &stack);
-    put_gap(&page);
-    put_buffer(&page, finding);
-    put_related(&page, finding);
+    put_main_stack(text, finding, &stack);
+    put_gap(text);
+    put_buffer(text, finding);
+    put_related(text, finding);
     if (!finding->stopped && !finding->leak.blocks)
-        put_recent_calls(&page);
-    put_advice(&page, finding, &stack);
+        put_recent_calls(text);
+    put_advice(text, finding, &stack);
 }

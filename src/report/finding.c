@@ -2,6 +2,30 @@
 
 #include "base/options.h"
 
+const struct cg_related *cg_finding_related(const struct cg_finding *finding, enum cg_role role) {
+    for (size_t i = 0; i < finding->related_count; i++)
+        if (finding->related[i].role == role)
+            return &finding->related[i];
+    return NULL;
+}
+
+size_t cg_finding_count_related(const struct cg_finding *finding, enum cg_role role) {
+    size_t count = 0;
+    for (size_t i = 0; i < finding->related_count; i++)
+        count += finding->related[i].role == role;
+    return count;
+}
+
+const struct cg_related *cg_finding_culprit(const struct cg_finding *finding) {
+    for (size_t i = 0; finding->origin == CG_ORIGIN_DEVICE && i < finding->related_count; i++) {
+        const struct cg_related *launch = &finding->related[i];
+        if (launch->role == CG_ROLE_SUSPECT && launch->site == finding->at &&
+            launch->entry == finding->entry)
+            return launch;
+    }
+    return NULL;
+}
+
 bool cg_is_note(const struct cg_finding *finding) {
     return finding->strength < (cg_options.strict ? CG_SUSPECTED : CG_PROVEN);
 }

@@ -174,6 +174,12 @@ static inline void cg_finding_relate(struct cg_finding *finding, struct cg_relat
         finding->related_omitted++;
 }
 
+/* The first related call in that role, or NULL; and how many there are. */
+const struct cg_related *cg_finding_related(const struct cg_finding *finding, enum cg_role role);
+size_t cg_finding_count_related(const struct cg_finding *finding, enum cg_role role);
+/* The suspect at whose launch a device finding is placed, or NULL. */
+const struct cg_related *cg_finding_culprit(const struct cg_finding *finding);
+
 /* The one place that decides whether evidence makes a finding, or only a note. */
 bool cg_is_note(const struct cg_finding *finding);
 

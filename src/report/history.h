@@ -42,6 +42,12 @@ enum cg_count {
     CG_COUNT_KINDS
 };
 
+extern CG_HIDDEN const struct cg_count_row {
+    const char *key, *blind_spot;
+    bool is_sampled;
+    enum cg_count total;
+} cg_count_rows[CG_COUNT_KINDS];
+
 struct cg_past_call {
     const char *entry;
     const char *kernel;

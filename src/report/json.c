@@ -21,11 +21,12 @@ void cg_json_close(struct cg_text *text, char bracket) {
     cg_text_append(text, &bracket, 1);
 }
 
-/* The length of the well-formed multi-byte character here, or 0. */
-static size_t utf8_length(const unsigned char *bytes) {
+size_t cg_utf8_decode(const char *string, uint32_t *decoded) {
     static const uint32_t smallest[] = {0, 0, 0x80, 0x800, 0x10000};
+    const unsigned char *bytes = (const unsigned char *)string;
+    *decoded = bytes[0];
     if (bytes[0] < 0xc0 || bytes[0] >= 0xf8)
-        return 0;
+        return bytes[0] < 0x80;
     size_t length = 2 + (bytes[0] >= 0xe0) + (bytes[0] >= 0xf0);
     uint32_t code = bytes[0] & (0x7fU >> length);
     for (size_t i = 1; i < length; i++) {
@@ -33,6 +34,7 @@ static size_t utf8_length(const unsigned char *bytes) {
             return 0;
         code = code << 6 | (bytes[i] & 0x3f);
     }
+    *decoded = code;
     bool is_surrogate = code >= 0xd800 && code <= 0xdfff;
     return code >= smallest[length] && code <= 0x10ffff && !is_surrogate ? length : 0;
 }
@@ -45,16 +47,14 @@ void cg_json_string(struct cg_text *text, const char *key, const char *value) {
     }
     cg_text_put(text, "\"");
     for (size_t at = 0, length; value[at] && at < MAX_STRING_BYTES; at += cg_max(length, 1)) {
-        unsigned char byte = (unsigned char)value[at];
-        length = byte < 0x80 ? 1 : utf8_length((const unsigned char *)value + at);
-        if (byte == '"' || byte == '\\')
-            cg_text_format(text, "\\%c", byte);
-        else if (byte == '\n')
-            cg_text_put(text, "\\n");
-        else if (byte < ' ')
-            cg_text_format(text, "\\u%04x", byte);
-        else if (!length)
+        uint32_t code;
+        length = cg_utf8_decode(value + at, &code);
+        if (!length)
             cg_text_put(text, "\\ufffd");
+        else if (code == '"' || code == '\\' || code == '\n')
+            cg_text_format(text, "\\%c", code == '\n' ? 'n' : value[at]);
+        else if (code < ' ')
+            cg_text_format(text, "\\u%04x", code);
         else
             cg_text_append(text, value + at, length);
     }
@@ -68,6 +68,11 @@ void cg_json_signed(struct cg_text *text, const char *key, int64_t value) {
 
 void cg_json_number(struct cg_text *text, const char *key, uint64_t value) {
     cg_json_signed(text, key, (int64_t)cg_min(value, INT64_MAX));
+}
+
+void cg_json_if_any(struct cg_text *text, const char *key, uint64_t value) {
+    if (value)
+        cg_json_number(text, key, value);
 }
 
 void cg_json_address(struct cg_text *text, const char *key, uintptr_t value) {

@@ -9,6 +9,11 @@ void cg_json_close(struct cg_text *text, char bracket);
 void cg_json_string(struct cg_text *text, const char *key, const char *value);
 /* Values past INT64_MAX are written as that, since many readers refuse them. */
 void cg_json_number(struct cg_text *text, const char *key, uint64_t value);
+/* The same, but nothing for 0. */
+void cg_json_if_any(struct cg_text *text, const char *key, uint64_t value);
 void cg_json_signed(struct cg_text *text, const char *key, int64_t value);
 void cg_json_address(struct cg_text *text, const char *key, uintptr_t value);
 void cg_json_bool(struct cg_text *text, const char *key, bool value);
+
+/* The length of the well-formed UTF-8 character here, or 0. */
+size_t cg_utf8_decode(const char *string, uint32_t *code);

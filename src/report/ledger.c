@@ -14,10 +14,8 @@ static struct cuguard_finding kept[KEPT_FINDINGS];
 static _Atomic size_t count;
 
 static struct cuguard_finding public_form(const struct cg_finding *finding) {
-    static const struct cg_frame unknown;
-    struct cg_stack stack;
-    cg_stack_resolve(&stack, finding->at, finding->entry);
-    const struct cg_frame *frame = stack.count ? stack.frames[0] : &unknown;
+    const struct cg_stack stack = cg_stack_of(finding->at, finding->entry);
+    const struct cg_frame *frame = stack.frames[0];
     char buffer[MESSAGE_BYTES];
     struct cg_text message = cg_text_in(buffer, sizeof buffer);
     cg_word_message(&message, finding, stack.call);

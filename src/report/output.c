@@ -6,6 +6,7 @@
 #include "base/os.h"
 #include "report/launcher.h"
 #include "report/path_pattern.h"
+#include "report/phrases.h"
 #include "report/shared_file.h"
 #include "report/spare_log.h"
 #include "report/standard_error.h"
@@ -20,8 +21,7 @@ enum {
     BUFFER_BYTES = 256 * 1024,
     STACK_BYTES = 256 * 1024,
     LINE_BYTES = 2048,
-    ERROR_BYTES = 256,
-    NAMING_PATIENCE_MS = 100
+    ERROR_BYTES = 256
 };
 
 static struct cg_lock lock;
@@ -35,12 +35,11 @@ struct log {
         NAMED,
         UNNAMEABLE
     } state;
-    atomic_bool has_complained;
+    bool has_complained;
     char path[PATH_MAX];
 };
 
 static struct log json_log, text_log;
-static struct cg_lock naming_lock;
 static char start_folder[PATH_MAX];
 
 /* Faults stay deliverable: a blocked one would kill the process without a word. */
@@ -109,11 +108,8 @@ static void name_locked(struct log *log) {
 
 /* Named at first use, so that a worker may set its own variables. */
 static bool has_path(struct log *log) {
-    if (!log->pattern || !cg_lock_within(&naming_lock, NAMING_PATIENCE_MS))
-        return false;
-    if (log->state == UNNAMED)
+    if (log->pattern && log->state == UNNAMED)
         name_locked(log);
-    cg_unlock(&naming_lock);
     return log->state == NAMED;
 }
 
@@ -121,9 +117,10 @@ static bool append(struct log *log, const struct cg_text *lines) {
     if (!has_path(log))
         return false;
     const char *failure = cg_shared_file_append(log->path, lines);
-    if (failure && !atomic_exchange(&log->has_complained, true))
+    if (failure && !log->has_complained)
         cg_output_alert("WARNING: cannot write the log %s: %s. Findings still appear here.",
                         log->path, failure);
+    log->has_complained |= failure != NULL;
     return !failure;
 }
 
@@ -132,9 +129,16 @@ static void show(const struct cg_text *text) {
         cg_launcher_show(CG_NEWS_TEXT, text);
 }
 
-void cg_output_text(const struct cg_text *text) {
+static void write_text_locked(const void *text) {
     if (!append(&text_log, text))
         show(text);
+}
+
+void cg_output_text(const struct cg_text *text) {
+    if (!text_log.pattern)
+        show(text);
+    else if (!cg_output_run(write_text_locked, text))
+        write_text_locked(text);
 }
 
 const char *cg_output_report(const struct cg_text *report) {
@@ -149,31 +153,17 @@ void cg_output_records(const struct cg_text *records) {
     append(&json_log, records);
 }
 
-static struct cg_text line_in(char buffer[LINE_BYTES], const char *format, va_list arguments) {
-    struct cg_text line = cg_text_in(buffer, LINE_BYTES - 1);
-    cg_text_format(&line, "==%d== cuguard: ", getpid());
+void cg_output_say(bool is_alert, const char *format, ...) {
+    char buffer[LINE_BYTES];
+    struct cg_text line = cg_text_in(buffer, sizeof buffer - 1);
+    cg_text_format(&line, CG_LINE_PREFIX, getpid());
+    va_list arguments;
+    va_start(arguments, format);
     cg_text_vformat(&line, format, arguments);
-    line.capacity++;
+    va_end(arguments);
+    line.capacity++; /* even a line that was cut has its end */
     cg_text_put(&line, "\n");
-    return line;
-}
-
-void cg_output_line(const char *format, ...) {
-    char buffer[LINE_BYTES];
-    va_list arguments;
-    va_start(arguments, format);
-    const struct cg_text line = line_in(buffer, format, arguments);
-    va_end(arguments);
-    cg_output_text(&line);
-}
-
-void cg_output_alert(const char *format, ...) {
-    char buffer[LINE_BYTES];
-    va_list arguments;
-    va_start(arguments, format);
-    const struct cg_text line = line_in(buffer, format, arguments);
-    va_end(arguments);
-    show(&line);
+    (is_alert ? show : cg_output_text)(&line);
 }
 
 static void start_log(struct log *log, const char *option, const char *pattern) {
@@ -188,7 +178,6 @@ static void start_log(struct log *log, const char *option, const char *pattern) 
     }
     log->option = option;
     log->pattern = pattern[0] ? pattern : NULL;
-    log->state = UNNAMED;
 }
 
 void cg_output_start(void) {
@@ -200,12 +189,8 @@ void cg_output_start(void) {
         start_folder[0] = '\0';
 }
 
-static bool is_unnameable(struct log *log) {
-    return !has_path(log) && log->state == UNNAMEABLE;
-}
-
 void cg_output_require_paths(void) {
-    if (is_unnameable(&json_log) || is_unnameable(&text_log))
+    if ((json_log.pattern && !has_path(&json_log)) || (text_log.pattern && !has_path(&text_log)))
         cg_exit(CG_USAGE_ERROR);
 }
 

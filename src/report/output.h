@@ -25,10 +25,11 @@ const char *cg_output_report(const struct cg_text *report);
 /* Appends whole records to the log, in one write. Says once if that fails. */
 void cg_output_records(const struct cg_text *records);
 
-/* One line of text, with cuguard's prefix. May be called at any time. */
-void cg_output_line(const char *format, ...) CG_PRINTF(1);
-/* The same, but never to a log. */
-void cg_output_alert(const char *format, ...) CG_PRINTF(1);
+/* One line of text, with cuguard's prefix; an alert never goes to a log. May be called at any time.
+ */
+#define cg_output_line(...) cg_output_say(false, __VA_ARGS__)
+#define cg_output_alert(...) cg_output_say(true, __VA_ARGS__)
+void cg_output_say(bool is_alert, const char *format, ...) CG_PRINTF(2);
 
 /* Fixes the logs' folder against later changes of directory. Ends the process if a pattern is bad.
  */

@@ -11,62 +11,55 @@ enum {
     NAME_BYTES = 128
 };
 
-/* Takes what follows %q, and returns the rest of the pattern or NULL. `path` may be NULL. */
-static const char *read_variable(struct cg_text *path, const char *rest, struct cg_text *error) {
+/* Takes what follows %q, and returns the rest of the pattern or NULL. */
+static const char *read_variable(struct cg_text *path, const char *rest, bool must_be_set,
+                                 struct cg_text *error) {
     size_t length = *rest == '{' ? strcspn(rest + 1, "}") : 0;
     if (!length || length >= NAME_BYTES || !rest[1 + length]) {
         cg_text_put(error, "%q needs a variable's name in braces, as in %q{SLURM_JOB_ID}");
         return NULL;
     }
-    char buffer[NAME_BYTES];
-    struct cg_text name = cg_text_in(buffer, sizeof buffer);
-    cg_text_append(&name, rest + 1, length);
-    if (path) {
-        const char *value = cg_environment(name.bytes);
-        if (!value) {
-            cg_text_format(error, "the variable %s is not set", name.bytes);
-            return NULL;
-        }
-        cg_text_put(path, value);
+    char name[NAME_BYTES] = "";
+    const char *value = cg_environment(memcpy(name, rest + 1, length));
+    if (!value && must_be_set) {
+        cg_text_format(error, "the variable %s is not set", name);
+        return NULL;
     }
+    cg_text_put(path, value ? value : "");
     return rest + length + 2;
 }
 
-static void put_field(struct cg_text *path, char letter) {
-    struct utsname machine;
-    if (letter == 'p')
-        cg_text_format(path, "%d", getpid());
-    else if (letter == '%')
-        cg_text_put(path, "%");
-    else if (uname(&machine) == 0)
-        cg_text_put(path, machine.nodename);
-}
-
-static bool read_pattern(struct cg_text *path, const char *rest, struct cg_text *error) {
-    while (rest) {
-        size_t plain = strcspn(rest, "%");
-        if (path)
-            cg_text_append(path, rest, plain);
-        if (!rest[plain])
-            return true;
-        const char *letter = rest + plain + 1;
-        if (!*letter || !strchr("phq%", *letter)) {
+static bool read_pattern(struct cg_text *path, const char *rest, bool needs_variables,
+                         struct cg_text *error) {
+    struct utsname machine = {0};
+    uname(&machine);
+    while (rest && *rest) {
+        const char *letter = *rest == '%' ? rest + 1 : NULL;
+        rest += letter ? 2 : 1;
+        if (!letter || *letter == '%') {
+            cg_text_append(path, rest - 1, 1);
+        } else if (*letter == 'p') {
+            cg_text_format(path, "%d", getpid());
+        } else if (*letter == 'h') {
+            cg_text_put(path, machine.nodename);
+        } else if (*letter == 'q') {
+            rest = read_variable(path, rest, needs_variables, error);
+        } else {
             cg_text_format(error, "'%%%.*s' is none of %%p, %%h, %%q{NAME} and %%%%", 1, letter);
             return false;
         }
-        if (path && *letter != 'q')
-            put_field(path, *letter);
-        rest = *letter == 'q' ? read_variable(path, letter + 1, error) : letter + 1;
     }
-    return false;
+    return rest;
 }
 
 bool cg_pattern_check(const char *pattern, struct cg_text *error) {
-    return read_pattern(NULL, pattern, error);
+    char ignored[1];
+    struct cg_text path = cg_text_in(ignored, sizeof ignored);
+    return read_pattern(&path, pattern, false, error);
 }
 
 bool cg_pattern_expand(struct cg_text *path, const char *pattern, struct cg_text *error) {
-    if (!read_pattern(path, pattern, error))
+    if (!read_pattern(path, pattern, true, error))
         return false;
     if (path->truncated)
         cg_text_put(error, "the path is too long");

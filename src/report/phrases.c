@@ -1,18 +1,138 @@
 #include "report/phrases.h"
 
-#include "report/stack.h"
+#include "report/history.h"
 #include <string.h>
 
+#define X(name, its_key, ...) {.key = its_key, .blind_spot = __VA_ARGS__},
+const struct cg_count_row cg_count_rows[CG_COUNT_KINDS] = {CG_COUNTS(X)};
+#undef X
+
+/* A log may hold keys that this release does not know. */
+static const char *words_for(const char *key, const char *const table[][2], size_t rows,
+                             const char *otherwise) {
+    for (size_t i = 0; i < rows; i++)
+        if (table[i][1] && strcmp(table[i][0], key) == 0)
+            return table[i][1];
+    return otherwise;
+}
+
+void cg_phrase_title(struct cg_text *text, const char *label, const char *origin, const char *kind,
+                     bool is_guess) {
+    static const char *const verdicts[][2] = {
+        {"host", "HOST bug"}, {"device", "DEVICE bug"}, {"environment", "ENVIRONMENT problem"}};
+    cg_text_format(
+        text, "%s%s: %s", is_guess ? "probable " : "",
+        label ? label : words_for(origin, verdicts, CG_COUNT(verdicts), "UNKNOWN origin"), kind);
+}
+
+void cg_phrase_frame(struct cg_text *text, struct cg_frame frame, bool in_colour) {
+    cg_text_put(text, in_colour ? CG_BOLD : "");
+    if (frame.file)
+        cg_text_format(text, "%s:%u", frame.file, frame.line);
+    else if (frame.module)
+        cg_text_format(text, "%s+0x%lx", cg_base_name(frame.module), frame.offset);
+    else
+        cg_text_format(text, frame.offset ? "0x%lx" : "an unknown place", frame.offset);
+    cg_text_put(text, in_colour ? CG_PLAIN : "");
+    if (frame.name)
+        cg_text_format(text, " in %s", frame.name);
+}
+
+void cg_phrase_stack(struct cg_text *text, const struct cg_frame *frames, size_t count,
+                     const char *source, bool is_main, bool in_colour) {
+    cg_phrase_frame(text, frames[0], in_colour);
+    if (*source)
+        cg_text_format(text, "\n  %5u | %s", frames[0].line, source);
+    for (size_t i = 1; i < count; i++) {
+        cg_text_format(text, "\n  %s" CG_CALLED_FROM " ", is_main ? "" : "    ");
+        cg_phrase_frame(text, frames[i], in_colour);
+    }
+    cg_text_put(text, "\n");
+}
+
+void cg_phrase_call(struct cg_text *text, struct cg_call_facts facts) {
+#define X(name, key, heading) {key, heading},
+    static const char *const roles[][2] = {CG_ROLES(X)};
+#undef X
+    if (facts.role)
+        cg_text_format(text, "%s %s", words_for(facts.role, roles, CG_COUNT(roles), facts.role),
+                       facts.kernel ? facts.kernel : facts.call);
+    else
+        cg_text_format(text, facts.kernel ? "%s %s" : "%s", facts.call, facts.kernel);
+    if (facts.bytes) {
+        cg_text_put(text, facts.count ? ", " : " of ");
+        cg_phrase_bytes(text, facts.bytes);
+    }
+    if (facts.bytes && facts.count)
+        cg_phrase_count(text, " in ", facts.count, "block", "blocks");
+    else if (facts.count > 1)
+        cg_text_format(text, " (%lu times)", facts.count);
+    if (facts.result)
+        cg_text_format(text, " (returned %d)", facts.result);
+}
+
+const char *cg_phrase_allocated(const char *space) {
+    return strcmp(space, cg_space_name(CG_SPACE_STACK)) == 0 ? "declared at" : "allocated at";
+}
+
+void cg_phrase_blind_spot(struct cg_text *text, const char *what, const char *detail,
+                          uint64_t skipped, uint64_t total) {
+    cg_text_format(text, detail ? "%s (%s)" : "%s", what, detail);
+    if (total)
+        cg_text_format(text, " (tried %lu of %lu)", total - cg_min(skipped, total), total);
+    else if (skipped)
+        cg_text_format(text, " (%lu)", skipped);
+}
+
+const char *cg_phrase_count_named(const char *key) {
+    for (size_t i = 0; i < CG_COUNT_KINDS; i++)
+        if (cg_count_rows[i].blind_spot && strcmp(cg_count_rows[i].key, key) == 0)
+            return cg_count_rows[i].blind_spot;
+    return key;
+}
+
+void cg_phrase_calls_checked(struct cg_text *text, const char *before, uint64_t calls) {
+    cg_phrase_count(text, before, calls, "CUDA call checked", "CUDA calls checked");
+}
+
+void cg_phrase_asides(struct cg_text *text, uint64_t suspicions, uint64_t notes,
+                      uint64_t suppressed, uint64_t suppressions_used) {
+    cg_phrase_if_any(text, suspicions, "suspicion.", "suspicions.");
+    cg_phrase_if_any(text, notes, "note.", "notes.");
+    cg_phrase_if_any(text, suppressed, "finding suppressed", "findings suppressed");
+    if (suppressions_used)
+        cg_phrase_count(text, " (", suppressions_used, "suppression used)", "suppressions used)");
+    cg_text_put(text, suppressed ? "." : "");
+}
+
+void cg_phrase_count(struct cg_text *text, const char *before, uint64_t count, const char *one,
+                     const char *many) {
+    cg_text_format(text, "%s%lu %s", before, count, count == 1 ? one : many);
+}
+
+void cg_phrase_if_any(struct cg_text *text, uint64_t count, const char *one, const char *many) {
+    if (count)
+        cg_phrase_count(text, " ", count, one, many);
+}
+
+void cg_phrase_size(struct cg_text *text, uint64_t bytes) {
+    const char *prefix = "KMGTPE";
+    for (; bytes / 1024 >= 1024; prefix++)
+        bytes /= 1024;
+    uint64_t tenths = (bytes * 10 + 512) / 1024;
+    if (bytes < 1024)
+        cg_text_format(text, "%lu B", bytes);
+    else
+        cg_text_format(text, "%lu.%lu %ciB", tenths / 10, tenths % 10, *prefix);
+}
+
 void cg_phrase_bytes(struct cg_text *text, uint64_t bytes) {
-    cg_text_format(text, "%lu byte%s", bytes, cg_plural(bytes));
-    if (bytes < 1024 * CG_KIB || bytes > PTRDIFF_MAX)
+    cg_phrase_count(text, "", bytes, "byte", "bytes");
+    if (bytes < CG_MIB || bytes > PTRDIFF_MAX)
         return;
-    const char *prefix = "MGTPE";
-    uint64_t in_previous_unit = bytes / 1024;
-    for (; in_previous_unit / 1024 >= 1024; prefix++)
-        in_previous_unit /= 1024;
-    uint64_t tenths = (in_previous_unit * 10 + 512) / 1024;
-    cg_text_format(text, " (%lu.%lu %ciB)", tenths / 10, tenths % 10, *prefix);
+    cg_text_put(text, " (");
+    cg_phrase_size(text, bytes);
+    cg_text_put(text, ")");
 }
 
 void cg_phrase_null(struct cg_text *text, uintptr_t address) {
@@ -22,10 +142,8 @@ void cg_phrase_null(struct cg_text *text, uintptr_t address) {
 }
 
 const char *cg_phrase_transfer(const struct cg_finding *finding) {
-    const char *entry = finding->entry;
-    for (size_t i = 0; i < finding->related_count; i++)
-        if (finding->related[i].role == CG_ROLE_RECORDED)
-            entry = finding->related[i].entry;
+    const struct cg_related *node = cg_finding_related(finding, CG_ROLE_RECORDED);
+    const char *entry = node ? node->entry : finding->entry;
     return entry && strstr(entry, "Memset") ? "memset" : "copy";
 }
 
@@ -67,10 +185,4 @@ void cg_phrase_position(struct cg_text *text, const struct cg_block *buffer, uin
     else
         cg_text_format(text, "at offset %zu of ", address - buffer->start);
     cg_phrase_buffer(text, buffer);
-}
-
-const char *cg_phrase_function(const struct cg_finding *finding) {
-    struct cg_stack stack;
-    cg_stack_resolve(&stack, finding->at, finding->entry);
-    return stack.count && stack.frames[0]->name ? stack.frames[0]->name : "a function";
 }

@@ -38,11 +38,9 @@ static struct repeats {
 static uint64_t forks; /* so that a child does not know its parent's notes */
 
 static uint64_t place_of(cg_site site, const char *entry) {
-    struct cg_stack stack;
-    cg_stack_resolve(&stack, site, entry);
-    if (!stack.count)
+    const struct cg_frame *frame = cg_stack_of(site, entry).frames[0];
+    if (!frame->offset)
         return 0;
-    const struct cg_frame *frame = stack.frames[0];
     return frame->file ? cg_hash_text(frame->line, frame->file)
                        : cg_hash_text(frame->offset, frame->module);
 }
@@ -107,10 +105,9 @@ bool cg_repeats_is_known_note(const struct cg_finding *note) {
 
 static void write_repeat(const struct repeat *repeat) {
     const char *kind = cg_kind_name(repeat->key.problem);
-    struct cg_stack stack;
-    cg_stack_resolve(&stack, repeat->site, repeat->entry);
-    const struct cg_frame *frame = stack.count ? stack.frames[0] : NULL;
-    if (frame && frame->file)
+    const struct cg_stack stack = cg_stack_of(repeat->site, repeat->entry);
+    const struct cg_frame *frame = stack.frames[0];
+    if (frame->file)
         cg_output_line("the %s at %s:%u happened %lu times.", kind, cg_base_name(frame->file),
                        frame->line, repeat->count);
     else

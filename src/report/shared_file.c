@@ -4,7 +4,6 @@
 #include "base/spare_descriptors.h"
 #include <errno.h>
 #include <fcntl.h>
-#include <pthread.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -32,18 +31,16 @@ static void try_to_lock(int file) {
         cg_sleep_us(LOCK_RETRY_US);
 }
 
-/* As a process leaves it that was killed while writing. */
-static bool ends_within_line(int file, const char *path) {
+/* Returns how many bytes it read: none, unless that is a regular file. */
+static size_t peek(const char *path, off_t offset, int whence, char *bytes, size_t count) {
     struct stat status;
-    if (fstat(file, &status) != 0 || !S_ISREG(status.st_mode) || !status.st_size)
-        return false;
-    int reader = open(path, O_RDONLY | OPEN_FLAGS);
-    if (reader < 0)
-        return false;
-    char last;
-    bool is_cut_off = pread(reader, &last, 1, status.st_size - 1) == 1 && last != '\n';
-    close(reader);
-    return is_cut_off;
+    bool is_regular = stat(path, &status) == 0 && S_ISREG(status.st_mode);
+    int file = is_regular ? open(path, O_RDONLY | OPEN_FLAGS) : -1;
+    if (file < 0)
+        return 0;
+    ssize_t got = lseek(file, offset, whence) < 0 ? 0 : read(file, bytes, count);
+    close(file);
+    return got > 0 ? (size_t)got : 0;
 }
 
 static bool is_open_as(int descriptor, const struct stat *file) {
@@ -54,20 +51,14 @@ static bool is_open_as(int descriptor, const struct stat *file) {
 
 bool cg_shared_file_is_foreign(const char *path, bool is_json) {
     struct stat status;
-    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode) || !status.st_size ||
-        is_open_as(STDOUT_FILENO, &status) || is_open_as(STDERR_FILENO, &status))
-        return false;
-    int reader = open(path, O_RDONLY | OPEN_FLAGS);
-    if (reader < 0)
-        return false;
     char head[HEAD_BYTES] = "";
-    ssize_t got = read(reader, head, sizeof head - 1);
-    close(reader);
-    if (got <= 0)
+    size_t got = peek(path, 0, SEEK_SET, head, sizeof head - 1);
+    if (!got || stat(path, &status) != 0 || is_open_as(STDOUT_FILENO, &status) ||
+        is_open_as(STDERR_FILENO, &status))
         return false;
     const char *opening = is_json ? "{\"type\":" : "==";
     bool is_cut_off = got < SHORTEST_LINE_BYTES && !strchr(head, '}');
-    return memcmp(head, opening, cg_min((size_t)got, strlen(opening))) != 0 ||
+    return memcmp(head, opening, cg_min(got, strlen(opening))) != 0 ||
            !(is_cut_off || strstr(head, is_json ? "\"version\":" : "== "));
 }
 
@@ -87,7 +78,9 @@ static int append(void *argument) {
     if (file < 0)
         return errno;
     try_to_lock(file);
-    bool is_written = (!ends_within_line(file, path) || cg_write_all(file, "\n", 1)) &&
+    char last = '\n'; /* a process that was killed while writing leaves another */
+    peek(path, -1, SEEK_END, &last, 1);
+    bool is_written = (last == '\n' || cg_write_all(file, "\n", 1)) &&
                       cg_write_all(file, lines->bytes, lines->length);
     set_lock(file, F_UNLCK); /* closing is not enough if another thread has forked */
     close(file);
@@ -95,10 +88,7 @@ static int append(void *argument) {
 }
 
 const char *cg_shared_file_append(const char *path, const struct cg_text *lines) {
-    int cancel_state = 0;
-    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
     int error = cg_with_spare_descriptors(append, &(struct addition){path, lines});
-    pthread_setcancelstate(cancel_state, NULL);
     if (error == NOT_A_LOG)
         return "it holds something else";
     if (error == WRITE_FAILED)

@@ -1,5 +1,6 @@
 #include "report/source.h"
 
+#include "base/text.h"
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -17,14 +18,15 @@ static void copy_line(struct cg_text *text, int file, unsigned wanted) {
     }
 }
 
-bool cg_source_line(struct cg_text *text, const char *path, unsigned line) {
-    int file = path && line ? open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY) : -1;
+const char *cg_source_line(const struct cg_frame *frame) {
+    static char line[240];
+    struct cg_text text = cg_text_in(line, sizeof line);
+    int file = frame->file ? open(frame->file, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY) : -1;
     if (file < 0)
-        return false;
-    size_t length_before = text->length;
+        return "";
     struct stat status;
     if (fstat(file, &status) == 0 && S_ISREG(status.st_mode))
-        copy_line(text, file, line);
+        copy_line(&text, file, frame->line);
     close(file);
-    return text->length > length_before;
+    return line;
 }

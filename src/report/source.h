@@ -1,6 +1,7 @@
 #pragma once
 
-#include "base/text.h"
+#include "symbols/symbols.h"
 
-/* Appends one line of a source file, without its ending; false if it cannot be read. */
-bool cg_source_line(struct cg_text *text, const char *path, unsigned line);
+/* The start of the frame's line of source, or "". It lasts until the next call. Only for a writer.
+ */
+const char *cg_source_line(const struct cg_frame *frame);

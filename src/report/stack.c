@@ -149,6 +149,8 @@ void cg_stack_select(struct cg_stack *stack, const struct cg_frame *const *frame
 
     if (first == count || matches_any(frames[first]->name, outermost_functions, cg_starts_with))
         first = runtime_frames < count ? runtime_frames : 0; /* none is the user's */
+    static const struct cg_frame nowhere;
+    stack->frames[0] = &nowhere;
     stack->count = 0;
     for (size_t i = first; i < count && stack->count < CG_STACK_FRAMES; i++) {
         if (stack->count && matches_any(frames[i]->name, outermost_functions, cg_starts_with))

@@ -115,33 +115,22 @@ bool cg_suppression_was_used(void) {
 }
 
 /* Damage is found by whichever call comes next, so its block's origin identifies it better. */
-static void resolve_cause(struct cg_stack *stack, const struct cg_finding *finding) {
-    const struct cg_related *copy =
-        finding->related_count && finding->related[0].role == CG_ROLE_COPY ? finding->related
-                                                                           : NULL;
+static struct cg_stack stack_of_cause(const struct cg_finding *finding) {
+    const struct cg_related *copy = cg_finding_related(finding, CG_ROLE_COPY);
     if (copy)
-        cg_stack_resolve(stack, copy->site, copy->entry);
-    else if (finding->damage.first && finding->buffer.allocated)
-        cg_stack_resolve(stack, finding->buffer.allocated, "cu");
-    else
-        cg_stack_resolve(stack, finding->at, finding->entry);
+        return cg_stack_of(copy->site, copy->entry);
+    if (finding->damage.first && finding->buffer.allocated)
+        return cg_stack_of(finding->buffer.allocated, "cu");
+    return cg_stack_of(finding->at, finding->entry);
 }
 
 void cg_suppression_for(struct cg_text *text, const struct cg_finding *finding) {
     cg_text_format(text, "%s:", cg_kind_name(finding->problem));
-    for (const struct cg_related *related = finding->related;
-         related < finding->related + finding->related_count; related++) {
-        if (finding->origin == CG_ORIGIN_DEVICE && related->role == CG_ROLE_SUSPECT &&
-            related->kernel && related->site == finding->at) {
-            cg_text_format(text, "^%.*s", 512, related->kernel);
-            return;
-        }
-    }
-    struct cg_stack stack;
-    resolve_cause(&stack, finding);
-    const struct cg_frame *frame = stack.count ? stack.frames[0] : &(struct cg_frame){0};
-    /* main is in nearly every stack. */
-    if (frame->name && (strcmp(frame->name, "main") != 0 || !frame->file))
+    const struct cg_related *culprit = cg_finding_culprit(finding);
+    const struct cg_frame *frame = stack_of_cause(finding).frames[0];
+    if (culprit && culprit->kernel)
+        cg_text_format(text, "^%.*s", 512, culprit->kernel);
+    else if (frame->name && (strcmp(frame->name, "main") != 0 || !frame->file)) /* in every stack */
         cg_text_format(text, "^%s$", frame->name);
     else if (frame->file)
         cg_text_format(text, "^%s:%u$", cg_base_name(frame->file), frame->line);

@@ -68,7 +68,7 @@ static const char *advice_for(const struct cg_finding *finding, const struct cg_
     case CG_KERNEL_GIVEN_PAGEABLE:
         return "Give the kernel memory from cudaMalloc, cudaMallocManaged or cudaMallocHost.";
     case CG_COPY_PAST_ROOM:
-        if (stack->count && (stack->frames[0]->file || cg_frame_is_system(stack->frames[0])))
+        if (stack->frames[0]->file || cg_frame_is_system(stack->frames[0]))
             return NULL;
         return "With debug information (-g), cuguard names the variable and knows its exact size.";
     case CG_COPY_IN_WRONG_SPACE:
@@ -88,8 +88,7 @@ void cg_word_advice(struct cg_text *text, const struct cg_finding *finding) {
     if (finding->is_address_of_pointer)
         cg_text_format(text, "'%s' is a pointer: did you pass &%s where %s was meant?\n", name,
                        name, name);
-    struct cg_stack stack;
-    cg_stack_resolve(&stack, finding->at, finding->entry);
+    const struct cg_stack stack = cg_stack_of(finding->at, finding->entry);
     if (finding->problem == CG_FAILED_RESULT_USED)
         cg_text_format(text, "Check what %s returns before using its pointer.\n", stack.call);
     if (family_of(finding) == cg_word_race)

@@ -42,25 +42,17 @@ void cg_word_failure(struct cg_text *text, const struct cg_finding *finding, con
 void cg_word_kernel_fault(struct cg_text *text, const struct cg_finding *finding,
                           const char *call) {
     (void)call;
-    size_t suspects = finding->related_omitted;
-    const char *kernel = NULL;
-    struct cg_stack seen = {0};
-    for (const struct cg_related *related = finding->related;
-         related < finding->related + finding->related_count; related++) {
-        if (related->role == CG_ROLE_ERROR_SEEN)
-            cg_stack_resolve(&seen, related->site, related->entry);
-        if (related->role != CG_ROLE_SUSPECT)
-            continue;
-        kernel = related->kernel;
-        suspects++;
-    }
-    if (suspects == 1 && kernel)
-        cg_text_format(text, "The kernel %s", cg_symbols_demangle(kernel, true));
+    size_t suspects = cg_finding_count_related(finding, CG_ROLE_SUSPECT) + finding->related_omitted;
+    const struct cg_related *suspect = cg_finding_related(finding, CG_ROLE_SUSPECT);
+    const struct cg_related *seen = cg_finding_related(finding, CG_ROLE_ERROR_SEEN);
+    if (suspects == 1 && suspect && suspect->kernel)
+        cg_text_format(text, "The kernel %s", cg_symbols_demangle(suspect->kernel, true));
     else
         cg_text_put(text, "A kernel");
     cg_text_format(text, " faulted with %s (%d).\n", finding->error_name, finding->error);
-    if (seen.call[0])
-        cg_text_format(text, "%s only returned the error and is innocent%s.\n", seen.call,
+    if (seen && seen->entry)
+        cg_text_format(text, "%s only returned the error and is innocent%s.\n",
+                       cg_stack_of(seen->site, seen->entry).call,
                        finding->host_buffers_intact ? "; its host buffers are intact" : "");
     if (suspects > 1)
         cg_text_format(text, "Launches from %zu sites were not known to be complete.\n", suspects);
@@ -143,15 +135,12 @@ static bool is_first_of_its_kernel(const struct cg_finding *finding,
 }
 
 void cg_phrase_device_advice(struct cg_text *text, const struct cg_finding *finding) {
-    size_t suspects = 0;
-    for (size_t i = 0; i < finding->related_count; i++)
-        suspects += finding->related[i].role == CG_ROLE_SUSPECT;
     if (finding->error == ERROR_LAUNCH_TIMEOUT)
         cg_text_put(
             text,
             "The kernel ran longer than the watchdog allows. Split its work into shorter launches, "
             "or use a GPU that drives no display.\n");
-    if (suspects > 1 && !cg_options.exact)
+    if (cg_finding_count_related(finding, CG_ROLE_SUSPECT) > 1 && !cg_options.exact)
         cg_text_put(text, "To narrow the suspects to one, " CG_WITH_EXACT ".\n");
 }
 

@@ -1,13 +1,19 @@
 /* The sentences for smashed frames and for crashes. */
 #include "report/phrases.h"
 
+#include "report/stack.h"
 #include <string.h>
+
+static const char *function_at(const struct cg_finding *finding) {
+    const char *name = cg_stack_of(finding->at, finding->entry).frames[0]->name;
+    return name ? name : "a function";
+}
 
 /* The detail is what changed. */
 void cg_word_smashed_frame(struct cg_text *text, const struct cg_finding *finding,
                            const char *call) {
     (void)call;
-    const char *function = cg_phrase_function(finding);
+    const char *function = function_at(finding);
     if (finding->problem == CG_FRAME_SMASHED)
         cg_text_format(text, "Host code overran the frame of %s: its %s was overwritten.\n",
                        function, finding->detail);
@@ -22,12 +28,12 @@ void cg_word_smashed_frame(struct cg_text *text, const struct cg_finding *findin
 /* The detail is glibc's own message. */
 void cg_word_libc_abort(struct cg_text *text, const struct cg_finding *finding, const char *call) {
     if (!finding->access.start) {
-        cg_text_format(text, "The C library aborted %s with \"%s\".\n", cg_phrase_function(finding),
+        cg_text_format(text, "The C library aborted %s with \"%s\".\n", function_at(finding),
                        finding->detail);
         return;
     }
     cg_text_format(text, "%s in %s would write more than the %zu bytes that are left in ", call,
-                   cg_phrase_function(finding), finding->access.bytes);
+                   function_at(finding), finding->access.bytes);
     cg_phrase_buffer(text, &finding->buffer);
     cg_text_put(text, ". _FORTIFY_SOURCE stopped it.\n");
 }
@@ -36,7 +42,7 @@ void cg_word_exhaustion(struct cg_text *text, const struct cg_finding *finding, 
     (void)call;
     cg_text_put(text, "The stack's limit of ");
     cg_phrase_bytes(text, finding->stack.limit_bytes);
-    cg_text_format(text, " is exhausted. %s takes ", cg_phrase_function(finding));
+    cg_text_format(text, " is exhausted. %s takes ", function_at(finding));
     cg_phrase_bytes(text, finding->stack.blamed_bytes);
     cg_text_format(text, " of it, in %zu frame%s.\n", finding->stack.blamed_frames,
                    cg_plural(finding->stack.blamed_frames));

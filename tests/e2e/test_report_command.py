@@ -404,7 +404,7 @@ def test_html_in_a_browser(report: Report, tmp_path: Path) -> None:
         assert attributes.get("href", "#").startswith("#")
     assert len(page.of_class("buffer")) == len(page.of_class("bad")) == 3
     assert "ends 96 past the buffer" in page.text
-    assert "Bytes written there: 00 00 c0 3f" in page.text
+    assert "bytes written there: 00 00 c0 3f" in page.text
     assert "cudaMemset of 1048576 bytes" in page.text
     assert "solver.c:21 in advance pinned" in page.text
     assert any("L" in line["d"] for line in page.of_class("line"))

@@ -1,13 +1,12 @@
 /* A log is refused, or gives reports in which none of its text acts as markup or as a control. */
 #include "cli/report/formats.h"
+#include "cli/report/paths.h"
 #include "cli/report/reader.h"
 #include "cli/support.h"
 #include "target.h"
 #include <setjmp.h>
 #include <stdlib.h>
 #include <string.h>
-
-typedef void writer(const struct cg_page *page, const struct cg_merge *merge);
 
 static jmp_buf refusal;
 
@@ -25,12 +24,12 @@ void __wrap_cg_warn(const char *format, ...) {
     HOLDS(strstr(format, "cut off"));
 }
 
-static char *written(writer *write, bool is_markup, const struct cg_merge *merge) {
+static char *written(cg_report_writer *write, bool is_markup, const struct cg_merge *merge) {
     char *text;
     size_t length;
     FILE *file = open_memstream(&text, &length);
     HOLDS(file);
-    write(&(struct cg_page){file, "/home/user/solver/", is_markup}, merge);
+    write(file, merge);
     HOLDS(fclose(file) == 0 && length && strlen(text) == length);
     HOLDS(!strchr(text, '\x1b'));
     HOLDS(!is_markup || !strstr(text, "<script"));
@@ -53,13 +52,14 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t count) {
     FILE *usual_input = stdin;
     stdin = fmemopen((void *)bytes, count, "r");
     HOLDS(stdin);
-    cg_merge_init(&merge);
+    cg_root_choose("/home/user/solver");
     if (!setjmp(refusal)) {
         cg_log_read(&merge, "-");
         cg_merge_finish(&merge);
         check_reports(&merge);
     }
     cg_merge_free(&merge);
+    cg_scratch_release();
     fclose(stdin);
     stdin = usual_input;
     return 0;

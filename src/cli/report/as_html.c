@@ -1,8 +1,6 @@
 #include "cli/report/formats.h"
 
-#include "cli/report/blind_spots.h"
-#include "cli/report/drawings.h"
-#include "cli/report/phrases.h"
+#include "report/phrases.h"
 #include <string.h>
 
 enum {
@@ -48,159 +46,99 @@ static const char head[] =
     ".c5{color:#c79a00}.c6{color:#8465d6}\n"
     "</style></head><body>\n";
 
-static void put_paragraph(const struct cg_page *page, const char *text) {
-    if (!*text)
-        return;
-    cg_mark(page, "<p>");
-    cg_put(page, "%s", text);
-    cg_mark(page, "</p>\n");
+static void put_if_any(FILE *file, const char *markup, const char *text) {
+    if (*text)
+        cg_mark(file, markup, text);
 }
 
-static void put_frames(const struct cg_page *page, const json_t *stack, const char *source) {
-    cg_mark(page, "<dd><code>");
-    cg_put_frame(page, json_array_get(stack, 0));
-    cg_mark(page, "</code>");
-    if (*source) {
-        cg_mark(page, "<pre>");
-        cg_put(page, "%s", source + strspn(source, " "));
-        cg_mark(page, "</pre>");
-    }
-    for (size_t i = 1; i < json_array_size(stack); i++) {
-        cg_mark(page, "<div class=\"callers\"><code>called from ");
-        cg_put_frame(page, json_array_get(stack, i));
-        cg_mark(page, "</code></div>");
-    }
-    cg_mark(page, "</dd>\n");
+static void put_place(FILE *file, const struct cg_place *place) {
+    cg_mark(file, "<dt>%s</dt><dd><code>%s</code>", place->heading,
+            cg_say_frame(json_array_get(place->stack, 0)));
+    put_if_any(file, "<pre>%s</pre>", place->source + strspn(place->source, " "));
+    for (size_t i = 1; i < json_array_size(place->stack); i++)
+        cg_mark(file, "<div class=\"callers\"><code>" CG_CALLED_FROM " %s</code></div>",
+                cg_say_frame(json_array_get(place->stack, i)));
+    fputs("</dd>\n", file);
 }
 
-static void put_stack(const struct cg_page *page, const char *heading, const json_t *stack,
-                      const char *source) {
-    if (!json_array_size(stack))
-        return;
-    cg_mark(page, "<dt>%s</dt>", heading);
-    put_frames(page, stack, source);
-}
-
-static void put_places(const struct cg_page *page, const json_t *record) {
-    const json_t *buffer = json_object_get(record, "buffer"), *related;
-    size_t index;
-    cg_mark(page, "<dl>");
-    put_stack(page, cg_heading_of_at(record), json_object_get(record, "at"),
-              cg_field_text(record, "source"));
-    put_stack(page, cg_heading_of_allocation(buffer), json_object_get(buffer, "allocated"), "");
-    put_stack(page, "freed at", json_object_get(buffer, "freed"), "");
-    json_array_foreach(json_object_get(record, "related"), index, related) {
-        cg_mark(page, "<dt>");
-        cg_put_role(page, related);
-        cg_mark(page, "</dt>");
-        put_frames(page, json_object_get(related, "at"), "");
-    }
-    cg_mark(page, "</dl>\n");
-}
-
-static void put_recent_calls(const struct cg_page *page, const json_t *calls, bool is_open) {
+static void put_recent_calls(FILE *file, const json_t *calls, bool is_open) {
     if (!json_array_size(calls))
         return;
-    cg_mark(page,
+    cg_mark(file,
             "<details%s><summary>CUDA calls before it, oldest first</summary>"
             "<table><tr><th>Call</th><th>Place</th><th>Thread</th></tr>\n",
             is_open ? " open" : "");
-    size_t index;
-    const json_t *call;
-    json_array_foreach(calls, index, call) {
-        cg_mark(page, "<tr%s><td>", cg_field_number(call, "result") ? " class=\"failed\"" : "");
-        cg_put_call(page, call);
-        cg_mark(page, "</td><td><code>");
-        cg_put_frame(page, cg_field_frame(call, "at"));
-        cg_mark(page, "</code></td><td>%ld</td></tr>\n", cg_field_number(call, "thread"));
+    for (size_t i = 0; i < json_array_size(calls); i++) {
+        const json_t *call = json_array_get(calls, i);
+        cg_mark(file, "<tr class=\"%s\"><td>%s</td><td><code>%s</code></td><td>%s</td></tr>\n",
+                cg_field_number(call, "result") ? "failed" : "", cg_say_call(call),
+                cg_say_frame(cg_field_frame(call, "at")),
+                cg_scratch("%ld", cg_field_number(call, "thread")));
     }
-    cg_mark(page, "</table></details>\n");
+    fputs("</table></details>\n", file);
 }
 
-static void put_entries(const struct cg_page *page, const struct cg_entries *entries,
-                        const char *heading, const char *style) {
-    if (entries->count)
-        cg_mark(page, "<h2>%s</h2>\n", heading);
-    for (size_t i = 0; i < entries->count; i++) {
-        const json_t *record = entries->items[i].record;
-        cg_mark(page, "<article class=\"%s\" id=\"%s-%zu\"><h3>%zu. ", style, style, i + 1, i + 1);
-        cg_put_title(page, record);
-        cg_mark(page, "</h3>\n");
-        put_paragraph(page, cg_field_text(record, "message"));
-        cg_mark(page, "<p class=\"hits\">");
-        cg_put_hits(page, &entries->items[i]);
-        cg_mark(page, "</p>\n");
-        cg_draw_buffer(page, record);
-        put_places(page, record);
-        put_paragraph(page, cg_field_text(record, "advice"));
-        put_recent_calls(page, json_object_get(record, "recent_calls"), i == 0);
-        if (*cg_field_text(record, "suppression")) {
-            cg_mark(page, "<details><summary>To suppress it</summary><pre>");
-            cg_put(page, "%s", cg_field_text(record, "suppression"));
-            cg_mark(page, "</pre></details>");
-        }
-        cg_mark(page, "</article>\n");
+static void put_finding(FILE *file, const struct cg_entry *entry) {
+    static const char *const styles[] = {"bug", "suspicion", "note"};
+    const char *style = styles[entry->group], *number = cg_scratch("%zu", entry->number);
+    const json_t *record = entry->record;
+    cg_mark(file, "<article class=\"%s\" id=\"%s-%s\"><h3>%s. %s</h3>\n", style, style, number,
+            number, cg_say_title(entry));
+    put_if_any(file, "<p>%s</p>\n", cg_field_text(record, "message"));
+    cg_mark(file, "<p class=\"hits\">%s</p>\n", cg_say_hits(entry));
+    cg_draw_buffer(file, record);
+    fputs("<dl>", file);
+    for (const struct cg_place *place = cg_places_of(record); place->heading; place++)
+        put_place(file, place);
+    fputs("</dl>\n", file);
+    put_if_any(file, "<p>%s</p>\n", cg_field_text(record, "advice"));
+    put_recent_calls(file, json_object_get(record, "recent_calls"), entry->number == 1);
+    put_if_any(file, "<details><summary>" CG_TO_SUPPRESS "</summary><pre>%s</pre></details>",
+               cg_field_text(record, "suppression"));
+    fputs("</article>\n", file);
+}
+
+static void put_group(FILE *file, const struct cg_merge *merge, enum cg_group group,
+                      const char *heading) {
+    if (merge->counts[group])
+        cg_mark(file, "<h2>%s</h2>\n", heading);
+    for (const struct cg_entry *entry = merge->entries; entry < cg_merge_end(merge); entry++) {
+        if (entry->group == group && group == CG_GAPS)
+            cg_mark(
+                file,
+                "<article "
+                "class=\"gap\"><details%s><summary>%s</summary><pre>%s</pre></details></article>\n",
+                entry->number <= OPEN_GAPS ? " open" : "", cg_say_title(entry),
+                cg_say_entry(entry));
+        else if (entry->group == group)
+            put_finding(file, entry);
     }
 }
 
-static void put_header(const struct cg_page *page, const struct cg_merge *merge) {
+static void put_header(FILE *file, const struct cg_merge *merge) {
     const char *style = cg_merge_is_complete(merge) ? "clean" : "gap";
-    cg_mark(page, "<header class=\"%s\"><h1>cuguard report</h1><p class=\"verdict\">",
-            cg_merge_has_findings(merge) ? "bug" : style);
-    cg_put_verdict(page, merge);
-    cg_mark(page, "</p><ol>\n");
-    for (size_t i = 0; i < merge->bugs.count; i++) {
-        const json_t *record = merge->bugs.items[i].record;
-        cg_mark(page, "<li><a href=\"#bug-%zu\">", i + 1);
-        cg_put_title(page, record);
-        cg_mark(page, "</a> <code>");
-        cg_put_frame(page, json_array_get(cg_finding_stack(record), 0));
-        cg_mark(page, "</code></li>\n");
-    }
-    cg_mark(page, "</ol>\n");
-    const char *key;
-    const json_t *spot;
-    json_object_foreach(merge->blind_spots, key, spot) {
-        cg_mark(page, "<p>");
-        cg_put_blind_spot(page, spot);
-        cg_mark(page, "</p>\n");
-    }
-    cg_mark(page, "</header>\n");
-}
-
-static void put_gaps(const struct cg_page *page, const struct cg_merge *merge) {
-    for (size_t i = 0, shown = 0; i < merge->process_count; i++) {
-        if (!cg_process_is_gap(merge->processes[i]))
-            continue;
-        if (shown == 0)
-            cg_mark(page, "<h2>Incomplete processes</h2><article class=\"gap\">\n");
-        cg_mark(page, "<details%s><summary>", shown++ < OPEN_GAPS ? " open" : "");
-        cg_put_process(page, merge->processes[i]);
-        cg_mark(page, "</summary><pre>");
-        cg_write_gap_text(page, merge->processes[i]);
-        cg_mark(page, "</pre></details>\n");
-    }
-    if (merge->unfinished || merge->missed)
-        cg_mark(page, "</article>\n");
-}
-
-static double peak_bytes(const struct cg_process *process) {
-    double peak = 0;
-    for (size_t i = 0; i < process->sample_count; i++)
-        if (process->samples[i].bytes > peak)
-            peak = process->samples[i].bytes;
-    return peak;
+    cg_mark(file, "<header class=\"%s\"><h1>cuguard report</h1><p class=\"verdict\">%s</p><ol>\n",
+            cg_merge_has_findings(merge) ? "bug" : style, cg_say_verdict(merge));
+    for (size_t i = 0; i < merge->counts[CG_BUGS]; i++)
+        cg_mark(file, "<li><a href=\"#bug-%s\">%s</a> <code>%s</code></li>\n",
+                cg_scratch("%zu", i + 1), cg_say_title(&merge->entries[i]),
+                cg_say_cause(&merge->entries[i]));
+    fputs("</ol>\n", file);
+    for (const struct cg_entry *entry = merge->entries; entry < cg_merge_end(merge); entry++)
+        if (entry->group == CG_BLIND_SPOTS)
+            cg_mark(file, "<p>%s</p>\n", cg_say_entry(entry));
+    fputs("</header>\n", file);
 }
 
 static bool matters_more(const struct cg_process *a, const struct cg_process *b) {
     if (a->has_finished != b->has_finished)
         return !a->has_finished;
-    if (a->has_finding != b->has_finding)
-        return a->has_finding;
-    return peak_bytes(a) > peak_bytes(b);
+    if (!a->findings_read != !b->findings_read)
+        return a->findings_read;
+    return a->peak_bytes > b->peak_bytes;
 }
 
-static void put_charts(const struct cg_page *page, const struct cg_merge *merge) {
+static void put_charts(FILE *file, const struct cg_merge *merge) {
     const struct cg_process *chosen[MAX_CHARTS + 1];
     size_t counted = 0;
     for (size_t i = 0; i < merge->process_count; i++) {
@@ -212,28 +150,26 @@ static void put_charts(const struct cg_page *page, const struct cg_merge *merge)
         chosen[at] = merge->processes[i];
     }
     if (counted)
-        cg_mark(page, "<h2>Memory by site over time</h2>\n");
+        fprintf(file, "<h2>Memory by site over time</h2>\n");
     if (counted > MAX_CHARTS)
-        cg_mark(page,
+        fprintf(file,
                 "<p>%d of %zu processes: first the unfinished, then those with a bug, then the "
                 "largest.</p>\n",
                 MAX_CHARTS, counted);
     for (size_t i = 0; i < cg_min(counted, MAX_CHARTS); i++) {
-        cg_mark(page, "<article><h3>");
-        cg_put_process(page, chosen[i]);
-        cg_mark(page, "</h3>");
-        cg_draw_memory(page, merge, chosen[i]);
-        cg_mark(page, "</article>\n");
+        cg_mark(file, "<article><h3>%s</h3>", cg_say_process(chosen[i]));
+        cg_draw_memory(file, chosen[i]);
+        fputs("</article>\n", file);
     }
 }
 
-void cg_write_html(const struct cg_page *page, const struct cg_merge *merge) {
-    cg_mark(page, "%s", head);
-    put_header(page, merge);
-    put_entries(page, &merge->bugs, "Bugs, the earliest first", "bug");
-    put_entries(page, &merge->suspicions, "Suspicions", "suspicion");
-    put_gaps(page, merge);
-    put_charts(page, merge);
-    put_entries(page, &merge->notes, "Notes", "note");
-    cg_mark(page, "</body></html>\n");
+void cg_write_html(FILE *file, const struct cg_merge *merge) {
+    fputs(head, file);
+    put_header(file, merge);
+    put_group(file, merge, CG_BUGS, "Bugs, the earliest first");
+    put_group(file, merge, CG_SUSPICIONS, "Suspicions");
+    put_group(file, merge, CG_GAPS, "Incomplete processes");
+    put_charts(file, merge);
+    put_group(file, merge, CG_NOTES, "Notes");
+    fputs("</body></html>\n", file);
 }

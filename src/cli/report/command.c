@@ -1,6 +1,5 @@
 #include "cli/report/command.h"
 
-#include "base/text.h"
 #include "cli/report/formats.h"
 #include "cli/report/paths.h"
 #include "cli/report/reader.h"
@@ -18,35 +17,36 @@ enum {
     END_BYTES = 512
 };
 
+#define NAME_OF(name, glob) " " #name
 static const char usage[] =
     "Usage: cuguard report [OPTION]... LOG...\n"
     "Merges the logs that log_json wrote into one report. A LOG of - is standard input.\n\n"
-    "  --format FORMAT  text (default), sarif, junit or html\n"
-    "  --output FILE    write there instead of standard output\n"
-    "  --root DIR       show paths relative to DIR (default: the enclosing git work tree)\n\n"
-    "Exit status: 86 for a finding, else 3 if the logs are incomplete, else 0; 2 for bad input.\n";
+    "  --format FORMAT  one of:" CG_FORMATS(
+        NAME_OF) " (default: text)\n"
+                 "  --output FILE    write there instead of standard output\n"
+                 "  --root DIR       show paths relative to DIR (default: the enclosing git work "
+                 "tree)\n\n"
+                 "Exit status: 86 for a finding, else 3 if the logs are incomplete, else 0; 2 for "
+                 "bad input.\n";
 
+#define X(name, glob) {#name, glob, cg_write_##name},
 static const struct format {
-    const char *name;
-    void (*write)(const struct cg_page *page, const struct cg_merge *merge);
-    bool is_markup;
-} formats[] = {{"text", cg_write_text, false},
-               {"sarif", cg_write_sarif, false},
-               {"junit", cg_write_junit, true},
-               {"html", cg_write_html, true}};
+    const char *name, *glob;
+    cg_report_writer *write;
+} formats[] = {CG_FORMATS(X)};
+#undef X
 
 struct request {
     const struct format *format;
     const char *output, *root;
     char **logs;
-    bool wants_help;
 };
 
 static const struct format *format_named(const char *name) {
     for (size_t i = 0; i < CG_COUNT(formats); i++)
         if (strcmp(formats[i].name, name) == 0)
             return &formats[i];
-    cg_fail(CG_STATUS_USAGE, "unknown format '%s'. Use text, sarif, junit or html.", name);
+    cg_fail(CG_STATUS_USAGE, "unknown format '%s'. Use one of:" CG_FORMATS(NAME_OF) ".", name);
 }
 
 /* The words begin with the command's name, as getopt expects. */
@@ -65,12 +65,12 @@ static struct request parse(int count, char **words) {
         else if (option == 'r')
             request.root = optarg;
         else if (option == 'h')
-            request.wants_help = true;
+            exit(fputs(usage, stdout) < 0);
         else
             cg_fail(CG_STATUS_USAGE, "see `cuguard report --help`.");
     }
     request.logs = words + optind;
-    if (!*request.logs && !request.wants_help)
+    if (!*request.logs)
         cg_fail(CG_STATUS_USAGE, "report needs a log. See `cuguard report --help`.");
     return request;
 }
@@ -81,10 +81,9 @@ static bool is_new_file(json_t *seen, const char *path) {
     if (stat(strcmp(path, "-") == 0 ? "/dev/stdin" : path, &status) != 0 ||
         !S_ISREG(status.st_mode))
         return true;
-    char *key = cg_formatted("%lu %lu", status.st_dev, status.st_ino);
+    const char *key = cg_scratch("%lu %lu", status.st_dev, status.st_ino);
     bool is_new = !json_object_get(seen, key);
     json_object_set_new(seen, key, json_true());
-    free(key);
     return is_new;
 }
 
@@ -99,12 +98,7 @@ static void read_logs(const struct request *request, struct cg_merge *merge) {
     cg_merge_finish(merge);
 }
 
-/* Markup names cuguard near its start, and text on its last line. */
 static bool is_report(FILE *file) {
-    static const char *const marks[] = {
-        "<?xml *<testsuite name=\"cuguard\"*", "<!DOCTYPE html>*<title>cuguard report</title>*",
-        "{*sarif*\"name\": \"cuguard\"*", "*\ncuguard: * in [0-9]* process*",
-        "*\ncuguard: INCOMPLETE: *"};
     char head[END_BYTES + 1] = "", tail[END_BYTES + 2] = "\n";
     if (!fread(head, 1, END_BYTES, file) || cg_starts_with(head, "==") ||
         cg_starts_with(head, "{\"type\""))
@@ -112,8 +106,8 @@ static bool is_report(FILE *file) {
     if (fseek(file, -END_BYTES, SEEK_END) != 0 && fseek(file, 0, SEEK_SET) != 0)
         return false;
     tail[1 + fread(tail + 1, 1, END_BYTES, file)] = '\0';
-    for (size_t i = 0; i < CG_COUNT(marks); i++)
-        if (fnmatch(marks[i], marks[i][0] == '*' ? tail : head, 0) == 0)
+    for (const struct format *format = formats; format < formats + CG_COUNT(formats); format++)
+        if (fnmatch(format->glob, format->glob[0] == '*' ? tail : head, FNM_EXTMATCH) == 0)
             return true;
     return false;
 }
@@ -137,25 +131,12 @@ static void write_report(const struct request *request, const struct cg_merge *m
     const char *name = request->output ? request->output : "standard output";
     if (request->output && !may_replace(request->output, request->logs[0]))
         cg_fail(CG_STATUS_USAGE, "--output would overwrite %s, which is not a report.", name);
-    char *root = cg_root_folder(request->root);
+    cg_root_choose(request->root);
     FILE *file = request->output ? fopen(request->output, "we") : stdout;
     if (file)
-        request->format->write(&(struct cg_page){file, root, request->format->is_markup}, merge);
+        request->format->write(file, merge);
     if (!file || fflush(file) != 0 || ferror(file) || (request->output && fclose(file) != 0))
         cg_fail(CG_STATUS_USAGE, "cannot write %s: %s", name, strerror(errno));
-    free(root);
-}
-
-static int report(const struct request *request) {
-    struct cg_merge merge;
-    cg_merge_init(&merge);
-    read_logs(request, &merge);
-    write_report(request, &merge);
-    int status = cg_merge_is_complete(&merge) ? 0 : STATUS_INCOMPLETE;
-    if (cg_merge_has_findings(&merge))
-        status = CUGUARD_EXIT_FINDING;
-    cg_merge_free(&merge);
-    return status;
 }
 
 int cg_report_command(char **arguments) {
@@ -169,9 +150,13 @@ int cg_report_command(char **arguments) {
     /* Running out of memory must not pass for a cut-off record. */
     json_set_alloc_funcs(cg_zeroed, free);
     struct request request = parse((int)count + 1, words);
-    if (request.wants_help)
-        fputs(usage, stdout);
-    int status = request.wants_help ? 0 : report(&request);
+    struct cg_merge merge = {0};
+    read_logs(&request, &merge);
+    write_report(&request, &merge);
+    int status = cg_merge_is_complete(&merge) ? 0 : STATUS_INCOMPLETE;
+    if (cg_merge_has_findings(&merge))
+        status = CUGUARD_EXIT_FINDING;
+    cg_merge_free(&merge);
     free(words);
     return status;
 }

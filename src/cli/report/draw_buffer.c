@@ -1,6 +1,6 @@
-#include "cli/report/drawings.h"
+#include "cli/report/formats.h"
 
-#include "cli/report/phrases.h"
+#include "report/phrases.h"
 #include <string.h>
 
 enum {
@@ -41,54 +41,53 @@ static double x_of(const struct layout *layout, double offset) {
            layout->after * (offset - layout->size) / (layout->end - layout->size);
 }
 
-static void put_bar(const struct cg_page *page, const struct layout *layout, const char *style,
-                    int y, double first, double end) {
+static void put_bar(FILE *file, const struct layout *layout, const char *style, int y, double first,
+                    double end) {
     if (end <= first)
         return;
     double x = x_of(layout, first);
-    cg_mark(page, "<rect class=\"%s\" x=\"%.1f\" y=\"%d\" width=\"%.1f\" height=\"%d\"/>", style, x,
+    fprintf(file, "<rect class=\"%s\" x=\"%.1f\" y=\"%d\" width=\"%.1f\" height=\"%d\"/>", style, x,
             y, clamped(x_of(layout, end) - x, MIN_BAR, WIDTH), BAR_HEIGHT);
 }
 
-static void put_range(const struct cg_page *page, const struct layout *layout, const char *label,
-                      bool is_all_bad) {
+static void put_range(FILE *file, const struct layout *layout, const char *label, bool is_all_bad) {
     double first = clamped(0, layout->first, layout->end);
     double end = clamped(layout->size, layout->first, layout->end);
-    cg_mark(page, "<text x=\"0\" y=\"%d\">%s</text>", RANGE_Y + 18, label);
-    put_bar(page, layout, "bad", RANGE_Y, layout->first, first);
-    put_bar(page, layout, is_all_bad ? "bad" : "touched", RANGE_Y, first, end);
-    put_bar(page, layout, "bad", RANGE_Y, end, layout->end);
+    fprintf(file, "<text x=\"0\" y=\"%d\">%s</text>", RANGE_Y + 18, label);
+    put_bar(file, layout, "bad", RANGE_Y, layout->first, first);
+    put_bar(file, layout, is_all_bad ? "bad" : "touched", RANGE_Y, first, end);
+    put_bar(file, layout, "bad", RANGE_Y, end, layout->end);
 }
 
-static void put_caption(const struct cg_page *page, const json_t *buffer,
-                        const struct layout *layout, const char *label) {
-    cg_put(page, "%.0f bytes of %s memory", layout->size, cg_field_text(buffer, "space"));
-    if (*cg_field_text(buffer, "name"))
-        cg_put(page, " (%s)", cg_field_text(buffer, "name"));
-    cg_put(page, ". The %s covers ", label);
-    cg_put_count(page, layout->end - layout->first, "byte", "bytes");
-    cg_put(page, " from offset %.0f", layout->first);
+static void put_caption(FILE *file, const json_t *buffer, const struct layout *layout,
+                        const char *label) {
+    double bytes = layout->end - layout->first;
+    fprintf(file, "%.0f bytes of ", layout->size);
+    cg_mark(file, *cg_field_text(buffer, "name") ? "%s memory (%s)" : "%s memory",
+            cg_field_text(buffer, "space"), cg_field_text(buffer, "name"));
+    fprintf(file, ". The %s covers %.0f byte%s from offset %.0f", label, bytes,
+            bytes == 1 ? "" : "s", layout->first);
     if (layout->first < 0)
-        cg_put(page, ", and starts %.0f before the buffer", -layout->first);
+        fprintf(file, ", and starts %.0f before the buffer", -layout->first);
     if (layout->end > layout->size)
-        cg_put(page, ", and ends %.0f past the buffer", layout->end - layout->size);
-    cg_put(page, ". Not to scale.");
+        fprintf(file, ", and ends %.0f past the buffer", layout->end - layout->size);
+    fprintf(file, ". Not to scale.");
 }
 
-static void put_guard_bytes(const struct cg_page *page, const json_t *damage) {
+static void put_guard_bytes(FILE *file, const json_t *damage) {
     const char *hex = cg_field_text(damage, "hex");
     size_t digits = strspn(hex, "0123456789abcdef");
     if (digits < 2)
         return;
-    cg_mark(page, "<p class=\"bytes\">Bytes written there: ");
+    fprintf(file, "<p class=\"bytes\">" CG_BYTES_WRITTEN " ");
     for (size_t i = 0; i + 2 <= digits; i += 2)
-        cg_mark(page, "<code>%.2s</code> ", hex + i);
+        fprintf(file, "<code>%.2s</code> ", hex + i);
     if (cg_field_number(damage, "bytes") > (int64_t)(digits / 2))
-        cg_mark(page, "...");
-    cg_mark(page, "</p>");
+        fprintf(file, "...");
+    fprintf(file, "</p>");
 }
 
-void cg_draw_buffer(const struct cg_page *page, const json_t *record) {
+void cg_draw_buffer(FILE *file, const json_t *record) {
     const json_t *buffer = json_object_get(record, "buffer");
     bool is_damage = cg_finding_is_damage(record);
     const json_t *range = json_object_get(record, is_damage ? "damage" : "access");
@@ -104,19 +103,19 @@ void cg_draw_buffer(const struct cg_page *page, const json_t *record) {
     if (cg_field_is(range, "kind", "read") || cg_field_is(range, "kind", "write"))
         label = cg_field_is(range, "kind", "read") ? "read" : "write";
 
-    cg_mark(page,
+    fprintf(file,
             "<figure class=\"buffer\"><svg viewBox=\"0 0 %d %d\" role=\"img\" "
             "aria-label=\"The buffer and the %s\">",
             WIDTH, RANGE_Y + BAR_HEIGHT + 2, label);
-    cg_mark(page, "<text x=\"0\" y=\"%d\">buffer</text>", BUFFER_Y + 18);
-    cg_mark(page, "<text x=\"%.1f\" y=\"15\">0</text>", x_of(&layout, 0));
-    cg_mark(page, "<text x=\"%.1f\" y=\"15\" text-anchor=\"end\">%.0f</text>",
+    fprintf(file, "<text x=\"0\" y=\"%d\">buffer</text>", BUFFER_Y + 18);
+    fprintf(file, "<text x=\"%.1f\" y=\"15\">0</text>", x_of(&layout, 0));
+    fprintf(file, "<text x=\"%.1f\" y=\"15\" text-anchor=\"end\">%.0f</text>",
             x_of(&layout, layout.size), layout.size);
-    put_bar(page, &layout, "block", BUFFER_Y, 0, layout.size);
-    put_range(page, &layout, label, is_damage || cg_field_frame(buffer, "freed"));
-    cg_mark(page, "</svg><figcaption>");
-    put_caption(page, buffer, &layout, label);
-    cg_mark(page, "</figcaption>");
-    put_guard_bytes(page, range);
-    cg_mark(page, "</figure>\n");
+    put_bar(file, &layout, "block", BUFFER_Y, 0, layout.size);
+    put_range(file, &layout, label, is_damage || cg_field_frame(buffer, "freed"));
+    fprintf(file, "</svg><figcaption>");
+    put_caption(file, buffer, &layout, label);
+    fprintf(file, "</figcaption>");
+    put_guard_bytes(file, range);
+    fprintf(file, "</figure>\n");
 }

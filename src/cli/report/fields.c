@@ -11,16 +11,16 @@ int64_t cg_field_number(const json_t *object, const char *key) {
     return json_integer_value(json_object_get(object, key));
 }
 
+uint64_t cg_field_count(const json_t *object, const char *key) {
+    return cg_field_number(object, key) > 0 ? (uint64_t)cg_field_number(object, key) : 0;
+}
+
 bool cg_field_is(const json_t *object, const char *key, const char *text) {
     return strcmp(cg_field_text(object, key), text) == 0;
 }
 
 const json_t *cg_field_frame(const json_t *object, const char *key) {
     return json_array_get(json_object_get(object, key), 0);
-}
-
-bool cg_finding_is_suspicion(const json_t *finding) {
-    return cg_field_is(finding, "evidence", "suspected");
 }
 
 bool cg_finding_is_damage(const json_t *finding) {

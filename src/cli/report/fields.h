@@ -6,11 +6,11 @@
 
 const char *cg_field_text(const json_t *object, const char *key);
 int64_t cg_field_number(const json_t *object, const char *key);
+uint64_t cg_field_count(const json_t *object, const char *key); /* 0 if negative */
 bool cg_field_is(const json_t *object, const char *key, const char *text);
 /* The first frame of the stack under `key`, or NULL. */
 const json_t *cg_field_frame(const json_t *object, const char *key);
 
-bool cg_finding_is_suspicion(const json_t *finding);
 /* True for a broken guard, which is known by its buffer and not by the call that noticed it. */
 bool cg_finding_is_damage(const json_t *finding);
 /* The stack that tells this finding from others of its kind, or NULL. */

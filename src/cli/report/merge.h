@@ -1,66 +1,73 @@
-/* What the logs say together: their processes, and one entry for each bug or note. */
+/* What the logs say together: their processes, and one entry for each thing to tell. */
 #pragma once
 
 #include "cli/report/fields.h"
 
 enum {
-    CG_NO_RANK = -1,
-    CG_ALL_SITES = -1
+    CG_NO_RANK = -1
 };
 
-/* What one site held at one census. Each census begins with a sample for CG_ALL_SITES. */
+/* What one site held at one census. Each census begins with a sample for all memory. */
 struct cg_sample {
     int64_t time_ms;
     double bytes;
-    int64_t site; /* an index in the merge's `sites` */
+    const json_t *site; /* the same object in every census; NULL for all memory */
 };
 
 struct cg_process {
     char *host, *program;
     int64_t pid, rank, first_ms, last_ms;
-    bool has_finished, has_crashed, was_missed, has_finding;
-    int64_t findings_read;
+    bool has_finished, has_crashed, was_missed;
+    uint64_t findings_read;
     json_t *last_census; /* kept until it finishes */
     struct cg_sample *samples;
     size_t sample_count;
-    json_t *entries_by_call; /* for its `repeats` records */
+    double peak_bytes;
 };
 
 struct cg_hit {
     const struct cg_process *process;
-    double times;
+    uint64_t times;
+};
+
+enum cg_group {
+    CG_BUGS,
+    CG_SUSPICIONS,
+    CG_NOTES,
+    CG_GAPS,        /* processes that never finished, or were not checked */
+    CG_BLIND_SPOTS, /* items of `not_checked` */
+    CG_GROUPS
 };
 
 struct cg_entry {
-    json_t *record; /* the earliest */
+    enum cg_group group;
+    size_t number;  /* in its group, from 1 */
+    json_t *record; /* the earliest; a gap has none */
     const struct cg_process *first;
     struct cg_hit *hits; /* one a process, by rank */
-    size_t hit_count, serial;
+    size_t hit_count;
+    uint64_t times, total; /* of all hits; and for a blind spot, out of how many */
 };
 
-struct cg_entries {
-    struct cg_entry *items; /* the earliest first */
-    size_t count;
-    json_t *index;
-};
-
+/* Starts as zeros. */
 struct cg_merge {
-    struct cg_entries bugs, suspicions, notes;
+    struct cg_entry *entries;      /* by group, and then the earliest first */
     struct cg_process **processes; /* by rank */
-    size_t process_count, unfinished, missed, lost_records, records, empty_logs;
-    double calls_checked, suppressed, findings_unread;
+    size_t entry_count, counts[CG_GROUPS];
+    size_t process_count, unfinished, lost_records, records, logs, empty_logs;
+    uint64_t calls_checked, suppressed, findings_unread;
     bool is_simulated;
-    json_t *blind_spots; /* see blind_spots.h */
-    json_t *sites;       /* census entries, one for each site */
-    json_t *site_index, *running;
+    json_t *index; /* processes, entries, hits and sites, by key */
 };
 
-void cg_merge_init(struct cg_merge *merge);
-void cg_merge_begin_log(struct cg_merge *merge);
 void cg_merge_add(struct cg_merge *merge, json_t *record);
 /* Sorts and counts. No record may follow. */
 void cg_merge_finish(struct cg_merge *merge);
 void cg_merge_free(struct cg_merge *merge);
+
+static inline const struct cg_entry *cg_merge_end(const struct cg_merge *merge) {
+    return merge->entries ? merge->entries + merge->entry_count : NULL;
+}
 
 bool cg_merge_has_findings(const struct cg_merge *merge);
 /* False if a finding could have gone unseen. */

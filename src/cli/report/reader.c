@@ -1,14 +1,14 @@
 #include "cli/report/reader.h"
 
 #include "cli/report/defuse.h"
+#include "cli/report/scratch.h"
 #include "cli/support.h"
+#include "report/record.h"
 #include <errno.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 enum {
-    NEWEST_VERSION = 1,
     MAX_LINE_MIB = 1,
     MAX_DEPTH = 32
 };
@@ -32,12 +32,11 @@ static size_t length_of(struct span span) {
     return (size_t)(span.end - span.start);
 }
 
-static _Noreturn void refuse(const struct log *log, const char *reason) {
-    cg_fail(CG_STATUS_USAGE, "%s:%zu: %s", log->name, log->line_number, reason);
-}
+#define REFUSE(log, format, ...)                                                                   \
+    cg_fail(CG_STATUS_USAGE, "%s:%zu: " format, (log)->name, (log)->line_number, __VA_ARGS__)
 
 static _Noreturn void refuse_foreign(const struct log *log) {
-    refuse(log, "this is not a cuguard log. Give the file that log_json=PATH wrote.");
+    REFUSE(log, "%s", "this is not a cuguard log. Give the file that log_json=PATH wrote.");
 }
 
 /* A machine that loses power can leave zeros in place of what it had not yet stored. */
@@ -74,11 +73,11 @@ static void check_record(const struct log *log, const json_t *record) {
     int64_t version = cg_field_number(record, "version");
     if (version < 1 || !*cg_field_text(record, "type"))
         refuse_foreign(log);
-    if (version > NEWEST_VERSION)
-        cg_fail(CG_STATUS_USAGE,
-                "%s:%zu: the log has format version %ld, and this cuguard reads up to %d. "
-                "Use a newer cuguard.",
-                log->name, log->line_number, version, NEWEST_VERSION);
+    if (version > CG_LOG_FORMAT_VERSION)
+        REFUSE(
+            log,
+            "the log has format version %ld, and this cuguard reads up to %d. Use a newer cuguard.",
+            version, CG_LOG_FORMAT_VERSION);
     if (!json_is_integer(json_object_get(record, "pid")))
         refuse_foreign(log);
 }
@@ -87,16 +86,17 @@ static void read_record(const struct log *log, struct span span) {
     if (*span.start != '{')
         refuse_foreign(log);
     if (is_too_deep(span))
-        cg_fail(CG_STATUS_USAGE, "%s:%zu: the record is nested deeper than the limit of %d levels.",
-                log->name, log->line_number, MAX_DEPTH);
+        REFUSE(log, "the record is nested deeper than the limit of %d levels.", MAX_DEPTH);
     json_t *record = json_loadb(span.start, length_of(span), JSON_ALLOW_NUL, NULL);
     if (record) {
         check_record(log, record);
-        cg_defuse(record);
+        cg_defuse("", record);
         cg_merge_add(log->merge, record);
         json_decref(record);
+        cg_scratch_release();
     } else if (memcmp(span.start, opening, cg_min(length_of(span), strlen(opening))) == 0) {
         log->merge->lost_records++;
+        cg_warn("%s:%zu: skipped a record that is cut off.", log->name, log->line_number);
     } else {
         refuse_foreign(log);
     }
@@ -131,8 +131,7 @@ static bool next_line(struct log *log, char *buffer, struct span *line) {
     log->line_number++;
     while ((byte = getc_unlocked(log->file)) != EOF && byte != '\n') {
         if (length == MAX_LINE_MIB * CG_MIB)
-            cg_fail(CG_STATUS_USAGE, "%s:%zu: the line is longer than the limit of %d MiB.",
-                    log->name, log->line_number, MAX_LINE_MIB);
+            REFUSE(log, "the line is longer than the limit of %d MiB.", MAX_LINE_MIB);
         buffer[length++] = (char)byte;
     }
     if (ferror(log->file))
@@ -148,14 +147,10 @@ void cg_log_read(struct cg_merge *merge, const char *path) {
                       is_input ? "standard input" : path, 0};
     if (!log.file)
         cg_fail(CG_STATUS_USAGE, "cannot read %s: %s", path, strerror(errno));
-    cg_merge_begin_log(merge);
+    merge->logs++;
     size_t records_before = merge->records;
-    for (struct span line; next_line(&log, buffer, &line);) {
-        size_t lost_before = merge->lost_records;
+    for (struct span line; next_line(&log, buffer, &line);)
         read_line(&log, line);
-        if (merge->lost_records > lost_before)
-            cg_warn("%s:%zu: skipped a record that is cut off.", log.name, log.line_number);
-    }
     if (merge->records == records_before) {
         merge->empty_logs++;
         cg_warn("%s holds no record of any process.", log.name);
