@@ -15,13 +15,11 @@ const char *__asan_default_options(void) {
     return "detect_leaks=0";
 }
 
-_Noreturn void __wrap_cg_fail(int status, const char *format, ...) {
-    HOLDS(status == CG_STATUS_USAGE && *format);
-    longjmp(refusal, 1);
-}
-
-void __wrap_cg_warn(const char *format, ...) {
-    HOLDS(strstr(format, "cut off"));
+/* All but a warning is said just before an exit. */
+void __wrap_cg_inform(const char *format, ...) {
+    HOLDS(!strstr(format, "memory"));
+    if (!cg_starts_with(format, "warning: "))
+        longjmp(refusal, 1);
 }
 
 static char *written(cg_report_writer *write, bool is_markup, const struct cg_merge *merge) {

@@ -1,7 +1,7 @@
 # Each target: its other sources, and the functions that it stands in for.
 fuzz_targets = {
   'location': [files('../../src/cli/debuginfo/formula.c'), ['cg_is_readable']],
-  'log': [[report_command_sources, files('../../src/cli/support.c')], ['cg_fail', 'cg_warn']],
+  'log': [[report_command_sources, files('../../src/cli/support.c')], ['cg_inform']],
   'options': [[], []],
   'protocol': [[], []],
   'suppressions': [[], []],
