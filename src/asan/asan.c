@@ -4,7 +4,6 @@
 #include "asan/callbacks.h"
 #include "asan/leaks.h"
 #include "base/arena.h"
-#include "base/standstill.h"
 #include <string.h>
 
 CG_WEAK void __asan_poison_memory_region(const volatile void *start, size_t bytes);
@@ -97,7 +96,6 @@ void cg_asan_resume_leak_tracking(void) {
 }
 
 static void on_allocated(const volatile void *address, size_t size) {
-    cg_standstill_obey();
     cg_asan_callbacks_keep();
     cg_site site = cg_site_of(&CG_CALLER(), ALLOCATION_FRAMES);
     cg_asan_blocks_add((uintptr_t)address, size, site);
@@ -105,7 +103,6 @@ static void on_allocated(const volatile void *address, size_t size) {
 }
 
 static void on_freeing(const volatile void *address) {
-    cg_standstill_obey();
     cg_asan_callbacks_keep();
     cg_asan_being_freed = (uintptr_t)address;
     cg_asan_blocks_remove((uintptr_t)address);

@@ -1,5 +1,6 @@
 #include "asan/leaks.h"
 
+#include "asan/blocks.h"
 #include "base/arena.h"
 #include "base/exports.h"
 #include "base/module.h"
@@ -29,6 +30,16 @@ void cg_asan_excuse_if_drivers(uintptr_t block, cg_site site) {
         verdicts[site] = is_drivers(site) ? 1 : -1;
     if (verdicts[site] > 0 && __lsan_ignore_object)
         __lsan_ignore_object((const void *)block);
+}
+
+static void excuse(const struct cg_block *block, void *unused) {
+    (void)unused;
+    __lsan_ignore_object((const void *)block->start);
+}
+
+void cg_asan_excuse_all(void) {
+    if (__lsan_ignore_object)
+        cg_asan_blocks_each(excuse, NULL);
 }
 
 /* For blocks from before cuguard's constructor. The executable's own definition hides this one,

@@ -39,7 +39,6 @@ base_sources = files(
   'site.c',
   'site_depot.c',
   'spare_descriptors.c',
-  'standstill.c',
   'step_cache.c',
   'tasks.c',
   'text.c',

@@ -12,18 +12,24 @@
 
 enum {
     SHELF_SITES = 64,
-    PATIENCE_MS = 500,
     REST_PER_WORK = 250, /* so a census takes 0.4% of the time */
     SECOND_NS = 1000000000
 };
 
-struct cg_lock cg_census_lock;
+struct cg_site_account {
+    struct cg_holding held;
+    uint64_t first_bytes, peak_bytes, peak_ns;
+    unsigned peaks;
+};
+
+static struct cg_lock lock;
 static struct cg_site_account *shelves[(1 << CG_SITE_BITS) / SHELF_SITES];
 static uint64_t holders[CG_COUNT(shelves)]; /* a bit for each account that holds blocks */
 static uint64_t started_ns;
 static struct { uint64_t count_ns, record_ns, highest_bytes; } schedule;
 
-uint64_t cg_census_work_ns(void) {
+/* The calling thread's own processor time, which a busy machine does not inflate. */
+static uint64_t work_ns(void) {
     struct timespec now = {0};
     clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
     return (uint64_t)now.tv_sec * SECOND_NS + (uint64_t)now.tv_nsec;
@@ -33,11 +39,11 @@ static size_t visit_cuda(enum cg_cuda_state state, cg_block_visitor *visit, void
     size_t count = 0;
     for (const struct cg_cuda_block *record = cg_cuda_blocks_oldest_locked(state); record;
          record = record->next) {
-        if (record->kind == CG_CUDA_SYMBOL || record->kind == CG_CUDA_REGISTERED ||
+        if (record->kind == CG_CUDA_REGISTERED ||
             (state == CG_CUDA_GONE && !record->ended_with_context))
             continue;
         visit(&record->block, argument);
-        count += record->kind != CG_CUDA_POOLED;
+        count += record->kind != CG_CUDA_POOLED && record->kind != CG_CUDA_SYMBOL;
     }
     return count;
 }
@@ -45,22 +51,23 @@ static size_t visit_cuda(enum cg_cuda_state state, cg_block_visitor *visit, void
 bool cg_census_each_block(bool is_at_exit, cg_block_visitor *visit, void *argument) {
     cg_heap_each(visit, argument);
     bool is_whole = cg_asan_blocks_each(visit, argument);
-    if (!cg_lock_within(&cg_cuda_blocks_lock, PATIENCE_MS))
-        return false;
+    cg_lock(&cg_cuda_blocks_lock);
     if (!visit_cuda(CG_CUDA_LIVE, visit, argument) && is_at_exit)
         visit_cuda(CG_CUDA_GONE, visit, argument);
     cg_unlock(&cg_cuda_blocks_lock);
     return is_whole;
 }
 
-struct cg_site_account *cg_census_account_locked(cg_site site) {
+/* NULL if memory ran out. */
+static struct cg_site_account *account_locked(cg_site site) {
     struct cg_site_account **shelf = &shelves[site / SHELF_SITES];
     if (!*shelf)
         *shelf = cg_arena_alloc(SHELF_SITES * sizeof **shelf);
     return *shelf ? &(*shelf)[site % SHELF_SITES] : NULL;
 }
 
-struct cg_site_account *cg_census_next_locked(const struct cg_site_account *previous) {
+/* The next account that holds blocks; the first for NULL. */
+static struct cg_site_account *next_locked(const struct cg_site_account *previous) {
     cg_site limit = cg_min(cg_site_limit(), 1 << CG_SITE_BITS);
     for (cg_site site = previous ? previous->held.site + 1 : 0; site < limit;
          site = cg_align_up(site + 1, SHELF_SITES)) {
@@ -71,17 +78,15 @@ struct cg_site_account *cg_census_next_locked(const struct cg_site_account *prev
     return NULL;
 }
 
-static void count_block(const struct cg_block *block, void *total) {
-    ++*(size_t *)total;
-    struct cg_site_account *account = cg_census_account_locked(block->allocated);
-    if (!account)
+static void count_block(const struct cg_block *block, void *unused) {
+    (void)unused;
+    struct cg_site_account *account = account_locked(block->allocated);
+    if (!account || block->name)
         return;
     if (!account->held.blocks++) {
         holders[block->allocated / SHELF_SITES] |= 1ULL << block->allocated % SHELF_SITES;
         account->held.site = block->allocated;
         account->held.space = block->space;
-        account->sample =
-            (struct cg_block){.start = block->start, .size = block->size, .space = block->space};
     }
     account->held.bytes += block->size;
 }
@@ -100,17 +105,15 @@ static void follow_growth(struct cg_site_account *account, uint64_t elapsed_ns) 
     account->held.growth_bytes = grows ? bytes - account->first_bytes : 0;
 }
 
-size_t cg_census_count_locked(bool is_at_exit) {
-    for (struct cg_site_account *account = NULL; (account = cg_census_next_locked(account));) {
+static void count_locked(void) {
+    for (struct cg_site_account *account = NULL; (account = next_locked(account));) {
         account->held.blocks = account->held.bytes = 0;
         holders[account->held.site / SHELF_SITES] &= ~(1ULL << account->held.site % SHELF_SITES);
     }
-    size_t total = 0;
-    cg_census_each_block(is_at_exit, count_block, &total);
+    cg_census_each_block(false, count_block, NULL);
     uint64_t elapsed_ns = cg_now_ns() - started_ns;
-    for (struct cg_site_account *account = NULL; (account = cg_census_next_locked(account));)
+    for (struct cg_site_account *account = NULL; (account = next_locked(account));)
         follow_growth(account, elapsed_ns);
-    return total;
 }
 
 static void rank(struct cg_holding *list, struct cg_holding entry, bool by_growth) {
@@ -132,7 +135,7 @@ static bool competes(enum cg_space holder, enum cg_space wanted) {
 
 static struct cg_census summarise_locked(enum cg_space wanted) {
     struct cg_census census = {0};
-    for (struct cg_site_account *account = NULL; (account = cg_census_next_locked(account));) {
+    for (struct cg_site_account *account = NULL; (account = next_locked(account));) {
         const struct cg_holding *held = &account->held;
         census.totals[held->space].blocks += held->blocks;
         census.totals[held->space].bytes += held->bytes;
@@ -162,13 +165,26 @@ void cg_census_explain(struct cg_finding *failure, enum cg_space space) {
     uint8_t bit = 1 << failure->at % 8;
     if (cg_is_note(failure) && atomic_fetch_or(&noted[failure->at / 8], bit) & bit)
         return;
-    if (!cg_lock_within(&cg_census_lock, PATIENCE_MS))
-        return;
-    cg_census_count_locked(false);
+    cg_lock(&lock);
+    count_locked();
     const struct cg_census census = summarise_locked(space);
-    cg_unlock(&cg_census_lock);
+    cg_unlock(&lock);
     relate(failure, CG_ROLE_HOLDER, census.top, census.top[0].bytes / 100);
     relate(failure, CG_ROLE_GROWING, census.growing, census.top[0].bytes / 100);
+}
+
+void cg_census_take(void) {
+    cg_lock(&lock);
+    count_locked();
+    cg_unlock(&lock);
+}
+
+void cg_census_note_lost(cg_site site, uint64_t blocks) {
+    cg_lock(&lock);
+    struct cg_site_account *account = account_locked(site);
+    if (account)
+        account->held.lost_blocks = blocks;
+    cg_unlock(&lock);
 }
 
 void cg_census_start(void) {
@@ -180,15 +196,15 @@ void cg_census_start(void) {
 
 void cg_census_tick(void) {
     uint64_t now = cg_now_ns();
-    if (!cg_options.census_seconds || !cg_output_has_log() || now < schedule.count_ns ||
-        !cg_lock_try(&cg_census_lock))
+    if (!cg_options.census_seconds || !cg_output_has_log() || now < schedule.count_ns)
         return;
-    uint64_t began = cg_census_work_ns();
-    cg_census_count_locked(false);
+    cg_lock(&lock);
+    uint64_t began = work_ns();
+    count_locked();
     const struct cg_census census = summarise_locked(CG_SPACE_UNKNOWN);
-    cg_unlock(&cg_census_lock);
+    cg_unlock(&lock);
     schedule.count_ns = now + cg_max((uint64_t)cg_options.census_seconds * SECOND_NS,
-                                     (cg_census_work_ns() - began) * REST_PER_WORK);
+                                     (work_ns() - began) * REST_PER_WORK);
 
     uint64_t bytes = 0;
     for (size_t space = 0; space < CG_SPACE_COUNT; space++)

@@ -4,6 +4,7 @@
 #include "check/cuda_guards.h"
 #include "check/failure.h"
 #include "check/launch_log.h"
+#include "check/leak.h"
 #include "check/lifetime.h"
 #include "check/traffic.h"
 #include "check/trail.h"
@@ -44,6 +45,7 @@ CG_HOT void cg_launch_sort_pointers(const struct cg_call *call, struct cg_launch
     for (size_t i = 0; i < launch->pointer_count; i++) {
         uintptr_t address = launch->pointers[i];
         bool is_whole_argument = launch->whole_arguments >> i & 1;
+        cg_leaks_used(address);
         struct cg_cuda_block *record = cg_cuda_block_at(address);
         if (!record) {
             sort_unknown_pointer(launch, address, is_whole_argument);

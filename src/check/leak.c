@@ -1,350 +1,246 @@
 #include "check/leak.h"
 
+#include "asan/leaks.h"
+#include "base/lock.h"
 #include "base/options.h"
 #include "base/os.h"
 #include "base/text.h"
-#include "check/flight.h"
-#include "check/launch_log.h"
+#include "check/census.h"
 #include "check/leak_owner.h"
 #include "check/leak_scan.h"
-#include "heap/span.h"
-#include "memory/cuda_block.h"
+#include "check/leak_site.h"
 #include "report/report.h"
 #include "report/stack.h"
 #include "report/summary.h"
 #include <errno.h>
+#include <string.h>
 
 enum {
-    MANY_BLOCKS = 64,
-    RISE_BLOCKS = 12, /* more than registers and stale words can explain */
-    RISES_NEEDED = 2,
-    SUSPICIOUS_BLOCKS = 2 * RISE_BLOCKS,
-    LEAST_NS_PER_BLOCK = 200,
-    SMALL_HEAP_BLOCKS = 65536,
-    FIRST_LOOKS = 24,
-    MOST_CALLS_PUT_OFF = 32,
-    CENSUS_PATIENCE_MS = 1000,
-    CONTAINER_NODES = 2048,
-    NODE_BYTES = 256,
-    EXIT_PATIENCE_MS = 5000
+    FIRST_SCAN_BLOCKS = 4,
+    FEWEST_BLOCKS = 6,        /* that make a leak: ten, less those that stale words still reach */
+    FEWEST_HEAP_BYTES = 4096, /* libraries lose less than this for good, and do no harm */
+    LARGE_HEAP_BLOCKS = 65536
 };
 
-#define MILLISECONDS(count) ((uint64_t)(count)*1000000)
-#define SMALLEST_SCAN_NS MILLISECONDS(2)
-#define COUNTING_NS MILLISECONDS(4)
-#define ADVANCE_NS MILLISECONDS(150)
-#define QUICK_SCAN_NS MILLISECONDS(200)
-#define THOROUGH_SCAN_NS MILLISECONDS(3000)
+struct cg_leak_site *cg_leak_sites;
 
-/* Written under the census lock. */
-static struct {
-    _Atomic uint64_t calls, due_at_calls, not_before_ns;
-    _Atomic size_t due_at_blocks, urgent_at_blocks;
-    _Atomic size_t due_at_asan_bytes;
-    _Atomic unsigned count;
-    struct cg_span *_Atomic newest_span;
-    uint64_t started_ns, spent_ns;
-    uint64_t advanced_ns; /* the part of that which was spent before it was earned */
-    uint64_t needed_ns;   /* a scan is not begun with less */
-    bool has_seen_loss;
-} looks;
-
-_Atomic int cg_leaks_calls_left_to_look;
-
-/* A graph keeps pointers where no scan sees them, so loss before one was built proves nothing. */
-static _Atomic unsigned graph_epoch;
-static atomic_bool has_launched_graph;
-
-/* NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
-__attribute__((weak, visibility("default"))) size_t __sanitizer_get_current_allocated_bytes(void);
-
-static size_t asan_bytes(void) {
-    return __sanitizer_get_current_allocated_bytes ? __sanitizer_get_current_allocated_bytes() : 0;
-}
-
-static bool has_heap_grown(void) {
-    return cg_run.has_asan ? asan_bytes() > looks.due_at_asan_bytes
-                           : cg_spans() != looks.newest_span;
-}
-
-static void remember_heap(void) {
-    size_t bytes = asan_bytes();
-    looks.due_at_asan_bytes = bytes + cg_max(CG_MIB / 4, bytes / 16);
-    looks.newest_span = cg_spans();
-}
-
-/* Some kernels count processor time in coarse ticks, so the wall clock caps it. */
-struct stopwatch {
-    uint64_t work_ns, wall_ns;
-};
-
-static struct stopwatch start_stopwatch(void) {
-    return (struct stopwatch){cg_census_work_ns(), cg_now_ns()};
-}
-
-static uint64_t cost_ns(struct stopwatch began) {
-    return cg_min(cg_census_work_ns() - began.work_ns, cg_now_ns() - began.wall_ns);
-}
-
-static bool can_scan(void) {
-    return cg_options.leaks != CG_LEAKS_OFF && (!cg_run.malloc_owner || cg_run.has_asan);
-}
-
-static uint64_t earned_ns(void) {
-    uint64_t elapsed_ns = cg_now_ns() - looks.started_ns;
-    return elapsed_ns / 250 +
-           (looks.has_seen_loss ? MILLISECONDS(1000) : cg_min(elapsed_ns / 160, MILLISECONDS(100)));
-}
-
-static uint64_t credit_ns(void) {
-    uint64_t earned = earned_ns();
-    return earned - cg_min(earned, looks.spent_ns);
-}
-
-static bool is_proven(const struct cg_site_losses *losses) {
-    return losses->rises >= RISES_NEEDED && losses->graph_epoch == graph_epoch;
-}
-
-static bool is_worth_a_look(struct cg_site_account *account) {
-    const struct cg_site_losses *losses = &account->losses;
-    uint64_t step = cg_max(RISE_BLOCKS, losses->rises ? 0 : losses->blocks_at_scan / 2);
-    return account->held.blocks >= losses->blocks_at_scan + step && !is_proven(losses) &&
-           cg_leak_owner_of(account) == CG_OWNER_PROGRAM;
-}
-
-/* It grows step by step, as a leak does, and no scan has seen it hold anything like as much. */
-static bool is_suspicious(struct cg_site_account *account) {
-    const struct cg_site_losses *losses = &account->losses;
-    bool is_like_a_container = account->held.blocks > CONTAINER_NODES &&
-                               account->held.bytes < account->held.blocks * NODE_BYTES;
-    return (account->held.space != CG_SPACE_HEAP ||
-            (losses->growing_looks >= 2 && !is_like_a_container)) &&
-           account->held.blocks >= cg_max(SUSPICIOUS_BLOCKS, 3 * losses->blocks_at_scan) &&
-           is_worth_a_look(account);
-}
-
-static bool has_risen(struct cg_site_account *account) {
-    const struct cg_site_losses *losses = &account->losses;
-    return losses->lost_blocks >= losses->lost_at_rise + RISE_BLOCKS && !is_proven(losses);
-}
-
-static bool is_suspect_at_exit(struct cg_site_account *account) {
-    const struct cg_site_losses *losses = &account->losses;
-    bool was_seen_held = !losses->rises && losses->blocks_at_scan >= RISE_BLOCKS;
-    bool is_trifling =
-        !losses->rises && account->held.space == CG_SPACE_HEAP && account->held.bytes < CG_MIB;
-    return account->held.blocks >= MANY_BLOCKS && !was_seen_held && !is_trifling &&
-           cg_leak_owner_of(account) == CG_OWNER_PROGRAM;
-}
-
-static bool is_proven_at_exit(struct cg_site_account *account) {
-    return is_suspect_at_exit(account) && is_proven(&account->losses);
-}
-
-static bool is_lost_at_exit(struct cg_site_account *account) {
-    return is_suspect_at_exit(account) && account->losses.lost_blocks >= MANY_BLOCKS;
-}
-
-static bool any_site(bool (*test)(struct cg_site_account *account)) {
-    for (struct cg_site_account *account = NULL; (account = cg_census_next_locked(account));)
-        if (test(account))
-            return true;
-    return false;
-}
-
-static void record_rises(void) {
-    for (struct cg_site_account *account = NULL; (account = cg_census_next_locked(account));) {
-        struct cg_site_losses *losses = &account->losses;
-        if (has_risen(account)) {
-            /* The first rise after a graph was built may be that graph's blocks. */
-            losses->rises = losses->graph_epoch == graph_epoch ? losses->rises + 1 : 0;
-            losses->graph_epoch = graph_epoch;
-            losses->lost_at_rise = losses->lost_blocks;
-            looks.has_seen_loss = true;
-        }
-        losses->blocks_at_scan = account->held.blocks;
-    }
-}
-
-static void record_growth(void) {
-    for (struct cg_site_account *account = NULL; (account = cg_census_next_locked(account));) {
-        struct cg_site_losses *losses = &account->losses;
-        if (account->held.blocks > losses->blocks_at_look)
-            losses->growing_looks++;
-        else if (account->held.blocks < losses->blocks_at_look / 2)
-            losses->growing_looks = 0;
-        losses->blocks_at_look = account->held.blocks;
-    }
-}
-
-static void scan_locked(struct cg_scan_request request) {
-    if (request.work_limit_ns < cg_max(looks.needed_ns, request.blocks * LEAST_NS_PER_BLOCK))
-        return;
-    uint64_t began = cg_census_work_ns();
-    bool has_finished = cg_leak_scan_locked(&request);
-    if (has_finished && any_site(has_risen)) {
-        request.is_thorough = true;
-        request.work_limit_ns += THOROUGH_SCAN_NS;
-        has_finished = cg_leak_scan_locked(&request);
-    }
-    if (has_finished)
-        record_rises();
-    else
-        looks.needed_ns = cg_min(2 * (cg_census_work_ns() - began), THOROUGH_SCAN_NS);
-}
-
-/* A short run earns no scan, so a suspicious site gets a few in advance. */
-static void look_locked(uintptr_t frame) {
-    struct stopwatch began = start_stopwatch();
-    struct cg_scan_request request = {.blocks = cg_census_count_locked(false), .frame = frame};
-    record_growth();
-    looks.spent_ns += cost_ns(began);
-    bool can_advance = looks.advanced_ns < ADVANCE_NS && request.blocks < SMALL_HEAP_BLOCKS;
-    if (!can_advance)
-        looks.urgent_at_blocks = SIZE_MAX;
-    if (!any_site(is_worth_a_look))
-        return;
-    request.work_limit_ns = cg_min(credit_ns(), THOROUGH_SCAN_NS);
-    bool is_advance =
-        can_advance && request.work_limit_ns < QUICK_SCAN_NS && any_site(is_suspicious);
-    if (is_advance)
-        request.work_limit_ns = QUICK_SCAN_NS;
-    began = start_stopwatch();
-    scan_locked(request);
-    uint64_t scan_ns = cost_ns(began);
-    looks.spent_ns += scan_ns;
-    if (is_advance)
-        looks.advanced_ns += scan_ns;
-}
-
-/* The time at which the debt will have been earned, near enough. */
-static uint64_t end_of_rest_ns(void) {
-    uint64_t allowed_ns = earned_ns() + looks.advanced_ns + COUNTING_NS;
-    return looks.spent_ns > allowed_ns ? cg_now_ns() + (looks.spent_ns - allowed_ns) * 250 : 0;
-}
-
-/* The first looks at a small heap go by counts alone, so that a short run's verdict does not
- * depend on the machine's load, or on when the background thread takes its census. */
-static bool is_urgent(size_t blocks) {
-    return blocks >= looks.urgent_at_blocks ||
-           (looks.count < FIRST_LOOKS && looks.urgent_at_blocks != SIZE_MAX);
-}
-
-void cg_leaks_after_calls(void) {
-    if (!looks.started_ns)
-        return;
-    uint64_t calls =
-        atomic_fetch_add(&looks.calls, CG_CALLS_BETWEEN_LEAK_CHECKS) + CG_CALLS_BETWEEN_LEAK_CHECKS;
-    size_t blocks = cg_cuda_blocks_totals(CG_CUDA_LIVE).blocks;
-    if (calls < looks.due_at_calls && blocks < looks.due_at_blocks && !has_heap_grown())
-        return;
-    if (!cg_leaks_look_is_due() && can_scan() &&
-        (is_urgent(blocks) || cg_now_ns() >= looks.not_before_ns))
-        cg_leaks_calls_left_to_look = MOST_CALLS_PUT_OFF;
-}
-
-/* A look can outlast the queued work, and a race against that work could then not be proven. */
-void cg_leaks_look(const struct cg_call *call) {
-    bool has_pending_work = cg_flights_any() || !cg_launch_log_is_idle();
-    if (has_pending_work && --cg_leaks_calls_left_to_look > 0)
-        return;
-    cg_leaks_calls_left_to_look = 0;
-    uint64_t calls = looks.calls;
-    size_t blocks = cg_cuda_blocks_totals(CG_CUDA_LIVE).blocks;
-    if (is_urgent(blocks) ? !cg_lock_within(&cg_census_lock, CENSUS_PATIENCE_MS)
-                          : !cg_lock_try(&cg_census_lock))
-        return;
-    int saved = errno;
-    looks.count++;
-    look_locked(call->caller.sp);
-    looks.not_before_ns = end_of_rest_ns();
-    looks.due_at_calls = calls + 2 * (uint64_t)CG_CALLS_BETWEEN_LEAK_CHECKS + calls / 4;
-    looks.due_at_blocks = blocks + RISE_BLOCKS + blocks / 8;
-    if (blocks >= looks.urgent_at_blocks)
-        looks.urgent_at_blocks = 3 * blocks;
-    remember_heap();
-    errno = saved;
-    cg_unlock(&cg_census_lock);
-}
-
-void cg_leaks_after_graph_call(const struct cg_call *call) {
-    const char *entry = call->entry;
-    bool is_use = cg_starts_with(entry, "cuGraphLaunch") || cg_starts_with(entry, "cuGraphUpload");
-    if (is_use ? !atomic_exchange(&has_launched_graph, true) : !cg_starts_with(entry, "cuGraphics"))
-        graph_epoch++;
-}
+/* Held from a count to the end of its scan. A thread whose site is overdue waits here, or it could
+ * lose all its blocks during one scan. */
+static struct cg_lock lock;
+static _Atomic uint32_t graph_changes;
+static _Atomic uint64_t waits, count_at_waits;
+static uint64_t fruitless_scans;
+static bool has_scanned_at_exit;
 
 void cg_leaks_start(void) {
-    looks.needed_ns = SMALLEST_SCAN_NS;
-    looks.urgent_at_blocks = 2 * (size_t)SUSPICIOUS_BLOCKS;
-    looks.due_at_calls = 2 * (uint64_t)CG_CALLS_BETWEEN_LEAK_CHECKS;
-    looks.due_at_blocks = RISE_BLOCKS;
-    remember_heap();
-    looks.started_ns = cg_now_ns();
+    cg_leak_missed_forget();
+    if (cg_options.leaks != CG_LEAKS_OFF)
+        cg_leak_sites = cg_pages_map(sizeof *cg_leak_sites << CG_SITE_BITS);
 }
 
-static struct cg_finding finding_for(const struct cg_site_account *account,
-                                     enum cg_problem problem) {
-    const struct cg_holding *held = &account->held;
-    return (struct cg_finding){.problem = problem,
-                               .origin = CG_ORIGIN_HOST,
-                               .strength = CG_PROVEN,
-                               .entry = cg_allocator_entry(held->space),
-                               .at = held->site,
-                               .buffer = account->sample,
-                               .detail = cg_leak_library_of(held->site),
-                               .leak = {held->blocks, held->bytes, false}};
+static struct cg_leak_site *sites_end(void) {
+    return cg_leak_sites + cg_min(cg_site_limit(), 1 << CG_SITE_BITS);
 }
 
-/* The process is ending anyway, and the list is worth more than its first entry. */
-static void report_and_go_on(const struct cg_finding *finding) {
-    bool halts = cg_options.halt_on_error;
-    cg_options.halt_on_error = false;
-    cg_report(finding);
-    cg_options.halt_on_error = halts;
+static cg_site id_of(const struct cg_leak_site *site) {
+    return (cg_site)(site - cg_leak_sites);
 }
 
-static bool scan_at_exit(uintptr_t frame) {
-    struct cg_scan_request request = {
-        .blocks = cg_census_count_locked(true), .frame = frame, .is_at_exit = true};
-    request.work_limit_ns = any_site(is_proven_at_exit)
-                                ? THOROUGH_SCAN_NS
-                                : cg_min(credit_ns() + SMALLEST_SCAN_NS, QUICK_SCAN_NS);
-    if (!any_site(is_suspect_at_exit))
-        return false;
-    bool has_finished = request.work_limit_ns >= request.blocks * LEAST_NS_PER_BLOCK &&
-                        cg_leak_scan_locked(&request);
-    if (has_finished && !any_site(is_lost_at_exit))
-        return false;
-    request.is_thorough = true;
-    if (has_finished && cg_leak_scan_locked(&request))
-        return true;
-    cg_count(CG_COUNT_SKIPPED_LEAK_SCANS);
-    return false;
-}
-
-void cg_leaks_report_lost(void) {
-    bool is_in_debt = !looks.has_seen_loss && cg_now_ns() < looks.not_before_ns;
-    if (cg_options.leaks == CG_LEAKS_OFF)
+static void excuse_for_graphs(struct cg_leak_site *site, uint32_t blocks) {
+    uint32_t changes = graph_changes;
+    if (site->graph_changes == changes)
         return;
-    if (is_in_debt || !can_scan() || !cg_lock_within(&cg_census_lock, EXIT_PATIENCE_MS)) {
+    if (site->in_graphs && blocks > site->in_graphs + FEWEST_BLOCKS)
+        cg_count(CG_COUNT_SKIPPED_LEAK_SCANS);
+    site->graph_changes = changes;
+    site->in_graphs = blocks;
+}
+
+static uint32_t due_at(const struct cg_leak_site *site) {
+    return site->in_graphs + cg_max(site->due_at, FIRST_SCAN_BLOCKS);
+}
+
+static void count_block(const struct cg_block *block, void *total) {
+    struct cg_leak_site *site = &cg_leak_sites[block->allocated];
+    ++*(size_t *)total;
+    if (block->name)
+        return;
+    site->unreached++;
+    site->held_bytes += block->size;
+    site->sample_start = block->start;
+    site->sample_size = block->size;
+    site->space = block->space;
+}
+
+/* Returns the number of blocks. */
+static size_t count_locked(bool is_at_exit) {
+    for (struct cg_leak_site *site = cg_leak_sites, *end = sites_end(); site < end; site++)
+        site->held_bytes = site->unreached = site->telling_misses = 0;
+    size_t total = 0;
+    cg_census_each_block(is_at_exit, count_block, &total);
+    for (struct cg_leak_site *site = cg_leak_sites, *end = sites_end(); site < end; site++) {
+        site->growths += site->unreached > site->held;
+        site->held = site->unreached;
+        site->unreached = 0;
+        if (!is_at_exit)
+            site->live = site->held; /* a context's end takes blocks unannounced */
+        excuse_for_graphs(site, site->held);
+        if (site->held && !site->owner)
+            site->owner = site->space == CG_SPACE_HEAP || !id_of(site)
+                              ? cg_leak_owner_of(id_of(site))
+                              : CG_OWNER_PROGRAM;
+    }
+    return total;
+}
+
+static bool has_grown(const struct cg_leak_site *site) {
+    return site->first_lost > site->in_graphs && site->lost > site->first_lost;
+}
+
+/* Judges the sites that have `telling_misses`. */
+static bool scan_locked(size_t total, uintptr_t frame, bool is_at_exit) {
+    struct cg_leak_blocks blocks = {0};
+    bool has_finished = (!cg_run.malloc_owner || cg_run.has_asan) &&
+                        cg_leak_blocks_take(&blocks, total, is_at_exit) &&
+                        cg_leak_scan(&blocks, frame);
+    cg_count(has_finished ? CG_COUNT_LEAK_SCANS : CG_COUNT_SKIPPED_LEAK_SCANS);
+    if (!has_finished) {
+        cg_leak_blocks_release(&blocks);
+        return false;
+    }
+    for (struct cg_leak_site *site = cg_leak_sites, *end = sites_end(); site < end; site++) {
+        if (!site->telling_misses)
+            continue;
+        /* A stale word may reach a few of the lost blocks, but not half of them. */
+        if (site->unreached < site->lost / 2)
+            cg_leak_group_of(id_of(site))->is_cleared = true;
+        if (site->first_lost <= site->in_graphs)
+            site->first_lost = site->lost;
+        site->missed_bytes = site->missed = site->lost = 0;
+    }
+    cg_leak_missed_update(blocks);
+    return true;
+}
+
+/* A heap site that was filled in one go, between two waits, is a container and no leak. */
+static bool is_due(const struct cg_leak_site *site) {
+    return site->held >= due_at(site) && site->owner == CG_OWNER_PROGRAM &&
+           (site->space != CG_SPACE_HEAP ||
+            (site->growths > 2 && site->held_bytes >= FEWEST_HEAP_BYTES));
+}
+
+/* Scans that find nothing are rationed, by each doubling of the run. A large heap gets fewer. */
+static bool may_scan_on_spec(size_t total) {
+    unsigned doublings = 64 - __builtin_clzll(waits + 1);
+    return fruitless_scans < (uint64_t)(4 + doublings) * (total < LARGE_HEAP_BLOCKS ? 4 : 1);
+}
+
+CG_NOINLINE static void look_locked(uintptr_t frame) {
+    count_at_waits = UINT64_MAX; /* so that other threads' waits do not queue here */
+    size_t total = count_locked(false);
+    /* Only a count shows that the heap has grown. A large one takes longer, so it gets fewer. */
+    count_at_waits = waits + 1 + waits / 8 + total / LARGE_HEAP_BLOCKS;
+    bool is_any_due = false;
+    bool is_following_up = false;
+    for (struct cg_leak_site *site = cg_leak_sites, *end = sites_end(); site < end; site++) {
+        if (!is_due(site))
+            continue;
+        uint32_t blocks = site->held - site->in_graphs;
+        /* The next power of two. Further scans add little to a loss that is seen to grow. */
+        site->due_at = (has_grown(site) ? 8U : 2U) << (31 - __builtin_clz(blocks));
+        if (cg_leak_site_is_cleared(id_of(site)))
+            continue;
+        site->telling_misses = site->in_graphs + cg_max(2, blocks / 8);
+        is_any_due = true;
+        is_following_up |= site->missed > 0;
+    }
+    if (!is_any_due)
+        return;
+    if (!is_following_up && !may_scan_on_spec(total)) {
         cg_count(CG_COUNT_SKIPPED_LEAK_SCANS);
         return;
     }
-    bool has_scanned = scan_at_exit((uintptr_t)__builtin_frame_address(0));
-    for (struct cg_site_account *account = NULL;
-         has_scanned && (account = cg_census_next_locked(account));) {
-        if (!is_lost_at_exit(account) || account->losses.is_reported)
-            continue;
-        struct cg_finding finding = finding_for(account, CG_LEAK);
-        finding.strength = is_proven(&account->losses) ? CG_PROVEN : CG_SUSPECTED;
-        finding.leak.blocks = account->losses.lost_blocks;
-        finding.leak.bytes = account->losses.lost_bytes;
-        finding.leak.is_unreachable = true;
-        account->losses.is_reported = !cg_is_note(&finding);
-        report_and_go_on(&finding);
+    fruitless_scans += !is_following_up;
+    scan_locked(total, frame, false);
+    cg_census_take();
+    for (struct cg_leak_site *site = cg_leak_sites, *end = sites_end(); site < end; site++)
+        if (site->telling_misses)
+            cg_census_note_lost(id_of(site), site->lost);
+}
+
+/* A scan leaves addresses on the stack, where the next one would take them for the program's. */
+CG_NOINLINE static void wipe_stack(void) {
+    char bytes[4096];
+    explicit_bzero(bytes, sizeof bytes);
+}
+
+/* `overdue` is NULL after a wait. */
+CG_COLD static void look(const struct cg_call *call, const struct cg_leak_site *overdue) {
+    int saved = errno;
+    cg_lock(&lock);
+    if (overdue ? overdue->live > due_at(overdue) : waits >= count_at_waits)
+        look_locked(call->caller.sp);
+    cg_unlock(&lock);
+    wipe_stack();
+    errno = saved;
+}
+
+void cg_leaks_allocated(const struct cg_call *call, cg_site allocated) {
+    if (!cg_leak_sites || !allocated)
+        return;
+    struct cg_leak_site *site = &cg_leak_sites[allocated];
+    uint32_t live = ++site->live;
+    excuse_for_graphs(site, live - 1);
+    if (live == due_at(site))
+        count_at_waits = 0;
+    else if (live > due_at(site)) /* no wait has come */
+        look(call, site);
+}
+
+void cg_leaks_released(const struct cg_block *block) {
+    cg_leaks_used(block->start);
+    if (cg_leak_sites && cg_leak_sites[block->allocated].live)
+        cg_leak_sites[block->allocated].live--;
+}
+
+void cg_leaks_graph_changed(void) {
+    graph_changes++;
+}
+
+CG_HOT void cg_leaks_after_wait(const struct cg_call *call) {
+    if (cg_leak_sites && ++waits >= count_at_waits)
+        look(call, NULL);
+}
+
+static bool is_listed_in_full(const struct cg_leak_site *site) {
+    return cg_options.leaks == CG_LEAKS_FULL && site->held && site->space != CG_SPACE_HEAP;
+}
+
+static bool has_lost_many(const struct cg_leak_site *site) {
+    return has_scanned_at_exit && site->lost > site->in_graphs &&
+           site->missed >= site->in_graphs + FEWEST_BLOCKS &&
+           (site->space != CG_SPACE_HEAP || site->missed_bytes >= FEWEST_HEAP_BYTES) &&
+           !cg_leak_site_is_cleared(id_of(site));
+}
+
+/* This thread's stack is left out: nothing will return to it. */
+void cg_leaks_at_exit(void) {
+    if (!cg_leak_sites || (cg_options.leaks != CG_LEAKS_FULL && !cg_leak_missed_span))
+        return;
+    cg_lock(&lock);
+    size_t total = count_locked(true);
+    bool is_any_judged = false;
+    for (struct cg_leak_site *site = cg_leak_sites, *end = sites_end(); site < end; site++) {
+        site->telling_misses = is_listed_in_full(site) || site->missed;
+        is_any_judged |= site->telling_misses;
     }
-    cg_unlock(&cg_census_lock);
+    has_scanned_at_exit = is_any_judged && scan_locked(total, UINTPTR_MAX, true);
+    bool will_accuse = false;
+    for (struct cg_leak_site *site = cg_leak_sites, *end = sites_end(); site < end; site++)
+        will_accuse |= has_lost_many(site) && has_grown(site);
+    if (will_accuse) /* LeakSanitizer would tell it too, and end the process first */
+        cg_asan_excuse_all();
+    cg_unlock(&lock);
 }
 
 /* The outermost CUDA call is the allocation itself, unless a library made it for its own use. */
@@ -358,16 +254,44 @@ static bool was_asked_for(const struct cg_finding *finding) {
     return is_allocation && stack.count && !cg_frame_is_system(&library);
 }
 
-void cg_leaks_report_unreleased(void) {
-    if (cg_options.leaks != CG_LEAKS_FULL || !cg_lock_within(&cg_census_lock, EXIT_PATIENCE_MS))
+/* Once the runtime has shut down, it passes no release on to the driver. So a block that the
+ * program could still find at exit may have been released by a destructor, unseen. */
+static void report_site(const struct cg_leak_site *site) {
+    bool is_lost = has_lost_many(site);
+    if (!is_lost && !is_listed_in_full(site))
         return;
-    cg_census_count_locked(true);
-    for (struct cg_site_account *account = NULL; (account = cg_census_next_locked(account));) {
-        if (account->held.space == CG_SPACE_HEAP || account->losses.is_reported)
-            continue;
-        const struct cg_finding finding = finding_for(account, CG_UNRELEASED);
-        if (was_asked_for(&finding))
-            report_and_go_on(&finding);
+    bool is_beyond_reach =
+        has_scanned_at_exit && site->missed && !cg_leak_site_is_cleared(id_of(site));
+    bool is_proven = is_listed_in_full(site) ? is_beyond_reach : has_grown(site);
+    is_lost &= has_grown(site) || !is_listed_in_full(site);
+    const struct cg_finding finding = {
+        .problem = is_lost ? CG_LEAK : CG_UNRELEASED,
+        .origin = CG_ORIGIN_HOST,
+        .strength = is_proven ? CG_PROVEN : CG_SUSPECTED,
+        .entry = cg_allocator_entry(site->space),
+        .at = id_of(site),
+        .buffer = {.start = site->sample_start, .size = site->sample_size, .space = site->space},
+        .detail = cg_leak_library_of(id_of(site)),
+        .leak = {is_lost ? site->missed : site->held,
+                 is_lost ? site->missed_bytes : site->held_bytes, is_lost}};
+    if (is_lost || (site->live && was_asked_for(&finding)))
+        cg_report(&finding);
+}
+
+void cg_leaks_report(void) {
+    if (!cg_leak_sites || (cg_options.leaks != CG_LEAKS_FULL && !has_scanned_at_exit))
+        return;
+    cg_lock(&lock);
+    struct cg_leak_blocks blocks;
+    if (cg_leak_blocks_take(&blocks, count_locked(true), true)) {
+        cg_leak_missed_update(blocks); /* destructors may have freed lost blocks */
+    } else {
+        cg_count(CG_COUNT_SKIPPED_LEAK_SCANS);
+        has_scanned_at_exit = false;
     }
-    cg_unlock(&cg_census_lock);
+    cg_unlock(&lock);
+    /* The process is ending anyway, and the list is worth more than its first entry. */
+    cg_options.halt_on_error = false;
+    for (struct cg_leak_site *site = cg_leak_sites, *end = sites_end(); site < end; site++)
+        report_site(site);
 }

@@ -1,39 +1,32 @@
-/* Leaks. Once main has returned, a pool in its locals looks just like a leak; so a finding needs
- * loss that was seen to rise while the program ran. docs/leaks.md has the rule. */
+/* Leaks. A search for pointers cannot prove loss, since programs keep offsets, and pointers lie in
+ * the kernel; but such programs use their blocks again. So a site is accused only if it went on
+ * losing blocks, and none of those was ever used. What may scan is called with no lock held. */
 #pragma once
 
 #include "check/call.h"
-#include <stdatomic.h>
+#include "check/leak_missed.h"
 
-/* At the first CUDA call of a process. */
+/* At the first CUDA call of a process, a forked one too. */
 void cg_leaks_start(void);
 
-enum {
-    CG_CALLS_BETWEEN_LEAK_CHECKS = 8
-};
+/* A CUDA block has come, or the program has asked to release one. The first may scan. */
+void cg_leaks_allocated(const struct cg_call *call, cg_site site);
+void cg_leaks_released(const struct cg_block *block);
 
-/* After that many CUDA calls of a thread. Decides whether a look is due. */
-void cg_leaks_after_calls(void);
-
-extern CG_HIDDEN _Atomic int cg_leaks_calls_left_to_look;
-
-static inline bool cg_leaks_look_is_due(void) {
-    return atomic_load_explicit(&cg_leaks_calls_left_to_look, memory_order_relaxed) > 0;
+/* The address is a side of a copy, or a word of a kernel's arguments. */
+static inline void cg_leaks_used(uintptr_t address) {
+    if (CG_UNLIKELY(cg_leak_missed_may_hold(address)))
+        cg_leak_missed_use(address);
 }
 
-/* After each CUDA call while one is due, with no lock held. It may be put off for some calls. */
-void cg_leaks_look(const struct cg_call *call);
+/* An executable graph was made or changed. It keeps pointers where no scan sees them. */
+void cg_leaks_graph_changed(void);
 
-/* Of the intercepted entries, only the cuGraph family begins with these letters. */
-static inline bool cg_leaks_is_graph_call(const struct cg_call *call) {
-    return call->entry[2] == 'G' && call->entry[3] == 'r';
-}
+/* After a wait or a blocking copy, where a scan is unlikely to outlast queued work and so to hide a
+ * race. */
+void cg_leaks_after_wait(const struct cg_call *call);
 
-void cg_leaks_after_graph_call(const struct cg_call *call);
-
-/* These two write all their findings and return, whatever halt_on_error says. */
-
-/* At exit, while the driver still works. */
-void cg_leaks_report_lost(void);
-/* After the last destructor, for leaks=full. */
-void cg_leaks_report_unreleased(void);
+/* The last scan, while the driver still works. */
+void cg_leaks_at_exit(void);
+/* After the last destructor. Writes all findings and returns, whatever halt_on_error says. */
+void cg_leaks_report(void);

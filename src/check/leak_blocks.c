@@ -17,7 +17,8 @@ static void add(const struct cg_block *block, void *argument) {
         blocks->all[blocks->count++] = (struct cg_leak_block){.start = block->start,
                                                               .size = block->size,
                                                               .site = block->allocated,
-                                                              .space = block->space};
+                                                              .space = block->space,
+                                                              .is_variable = block->name};
 }
 
 static size_t digit_of(const struct cg_leak_block *block, unsigned place) {
@@ -40,22 +41,36 @@ static void sort(struct cg_leak_blocks *blocks) {
     }
 }
 
+static size_t mapped_bytes(const struct cg_leak_blocks *blocks) {
+    return cg_align_up(2 * blocks->capacity * sizeof *blocks->all, cg_page_size());
+}
+
 bool cg_leak_blocks_take(struct cg_leak_blocks *blocks, size_t expected, bool is_at_exit) {
     *blocks = (struct cg_leak_blocks){.capacity = expected + expected / 4 + 4096};
-    blocks->all = cg_pages_map(2 * blocks->capacity * sizeof *blocks->all);
-    if (!blocks->all || !cg_census_each_block(is_at_exit, add, blocks) || !blocks->count ||
-        blocks->count == blocks->capacity)
+    blocks->all = cg_pages_map(mapped_bytes(blocks));
+    if (!blocks->all || !cg_census_each_block(is_at_exit, add, blocks) ||
+        blocks->count == blocks->capacity) {
+        cg_leak_blocks_release(blocks);
         return false;
+    }
     sort(blocks);
-    const struct cg_leak_block *last = &blocks->all[blocks->count - 1];
-    blocks->low = blocks->all[0].start - ELEMENT_BYTES;
-    blocks->span = last->start + last->size - blocks->low;
+    cg_leak_blocks_keep_first(blocks, blocks->count);
     return true;
+}
+
+void cg_leak_blocks_keep_first(struct cg_leak_blocks *blocks, size_t count) {
+    const struct cg_leak_block *all = blocks->all;
+    size_t kept_bytes = cg_align_up(count * sizeof *all, cg_page_size());
+    cg_pages_discard((char *)all + kept_bytes, mapped_bytes(blocks) - kept_bytes);
+    blocks->count = count;
+    blocks->low = all[0].start - ELEMENT_BYTES;
+    blocks->span = count ? all[count - 1].start + all[count - 1].size + 1 - blocks->low : 0;
 }
 
 void cg_leak_blocks_release(struct cg_leak_blocks *blocks) {
     if (blocks->all)
-        cg_pages_unmap(blocks->all, 2 * blocks->capacity * sizeof *blocks->all);
+        cg_pages_unmap(blocks->all, mapped_bytes(blocks));
+    *blocks = (struct cg_leak_blocks){0};
 }
 
 struct cg_leak_block *cg_leak_blocks_find(const struct cg_leak_blocks *blocks, uintptr_t address) {

@@ -8,7 +8,10 @@ struct cg_leak_block {
     size_t size;
     cg_site site;
     uint8_t space;
+    bool is_variable; /* of the device, and so a root */
     bool is_reached;
+    uint8_t misses;  /* by scans in a row */
+    uint32_t digest; /* of a missed host block; else 0 */
     struct cg_leak_block *next_unread;
 };
 
@@ -18,8 +21,10 @@ struct cg_leak_blocks {
     uintptr_t low, span; /* of all addresses that may count as a pointer */
 };
 
-/* False if it is not complete. Release it either way. */
+/* False, with nothing to release, if it is not complete. */
 bool cg_leak_blocks_take(struct cg_leak_blocks *blocks, size_t expected, bool is_at_exit);
+/* Gives the memory of the rest back. */
+void cg_leak_blocks_keep_first(struct cg_leak_blocks *blocks, size_t count);
 void cg_leak_blocks_release(struct cg_leak_blocks *blocks);
 
 /* The block that holds the address; else one that ends there, or starts one element later. */

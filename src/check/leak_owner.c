@@ -26,7 +26,7 @@ bool cg_leak_code_is_drivers(uintptr_t address) {
     return is_in(address, drivers);
 }
 
-static enum cg_site_owner owner_of_stack(cg_site site) {
+enum cg_site_owner cg_leak_owner_of(cg_site site) {
     const uintptr_t *frames = NULL;
     size_t count = cg_site_frames(site, &frames);
     enum cg_site_owner owner = CG_OWNER_LIBC;
@@ -45,16 +45,8 @@ static enum cg_site_owner owner_of_stack(cg_site site) {
 }
 
 bool cg_leak_caller_is_driver(const struct cg_caller *caller) {
-    return cg_asan_is_present() ? owner_of_stack(cg_site_of(caller, 4)) == CG_OWNER_DRIVER
+    return cg_asan_is_present() ? cg_leak_owner_of(cg_site_of(caller, 4)) == CG_OWNER_DRIVER
                                 : cg_leak_code_is_drivers(caller->pc - 1);
-}
-
-enum cg_site_owner cg_leak_owner_of(struct cg_site_account *account) {
-    if (!account->owner)
-        account->owner = account->held.space == CG_SPACE_HEAP || !account->held.site
-                             ? owner_of_stack(account->held.site)
-                             : CG_OWNER_PROGRAM;
-    return account->owner;
 }
 
 const char *cg_leak_library_of(cg_site site) {

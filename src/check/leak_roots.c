@@ -11,16 +11,12 @@
 #include "check/leak_owner.h"
 #include <link.h>
 #include <pthread.h>
-#include <string.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 enum {
     MAX_RANGES = 16384,
     MAX_STRANGERS = 4096,
-    PATIENCE_MS = 100,
-    THREAD_DESCRIPTOR_BYTES = 2304, /* glibc's, with the values of pthread_setspecific */
-    RESIDENCE_PAGES = 512
+    THREAD_DESCRIPTOR_BYTES = 2304 /* glibc's, with the values of pthread_setspecific */
 };
 
 struct range {
@@ -42,6 +38,16 @@ static size_t range_count;
 static atomic_bool is_incomplete;
 static uintptr_t first_break;
 
+/* A signal handler may map memory while its own thread is changing the list. */
+static bool lock_ranges(void) {
+    if (cg_lock_is_own(&lock))
+        is_incomplete = true;
+    if (is_incomplete)
+        return false;
+    cg_lock(&lock);
+    return true;
+}
+
 static void add_locked(struct range range) {
     if (range_count && ranges[range_count - 1].start == range.end)
         ranges[range_count - 1].start = range.start;
@@ -52,16 +58,14 @@ static void add_locked(struct range range) {
 }
 
 void cg_leak_roots_add(uintptr_t start, size_t bytes) {
-    if (is_incomplete || !cg_lock_within(&lock, PATIENCE_MS)) {
-        is_incomplete = true;
+    if (!lock_ranges())
         return;
-    }
     add_locked((struct range){start, start + bytes});
     cg_unlock(&lock);
 }
 
 bool cg_leak_roots_remove(uintptr_t start, size_t bytes) {
-    if (is_incomplete || !cg_lock_within(&lock, PATIENCE_MS))
+    if (!lock_ranges())
         return true;
     uintptr_t end = start + bytes;
     bool was_root = false;
@@ -102,29 +106,12 @@ void cg_leak_roots_start(void) {
     cg_leak_roots_add((uintptr_t)pthread_self(), THREAD_DESCRIPTOR_BYTES);
 }
 
-/* Most of a stack was never used, and reading it would cost a page fault for each page. */
-static void visit_stack(struct range stack, enum cg_root_kind kind, cg_root_visitor *visit) {
-    size_t page = cg_page_size();
-    for (uintptr_t at = cg_align_down(stack.start, page); at < stack.end;) {
-        unsigned char is_resident[RESIDENCE_PAGES];
-        size_t pages = cg_min(RESIDENCE_PAGES, (stack.end - at + page - 1) / page);
-        if (mincore((void *)at, pages * page, is_resident) != 0)
-            memset(is_resident, 1, pages);
-        for (size_t i = 0; i < pages; i++, at += page)
-            if (is_resident[i] & 1)
-                visit(cg_max(at, stack.start), cg_min(at + page, stack.end), kind);
-    }
-}
-
-static struct range overlap(const struct cg_mapping *mapping, uintptr_t start, uintptr_t end) {
-    return (struct range){cg_max(mapping->start, start), cg_min(mapping->end, end)};
-}
-
 static void visit_overlap(const struct cg_mapping *mapping, uintptr_t start, uintptr_t end,
                           enum cg_root_kind kind, cg_root_visitor *visit) {
-    struct range range = overlap(mapping, start, end);
-    if (range.start < range.end)
-        visit(range.start, range.end, kind);
+    start = cg_max(start, mapping->start);
+    end = cg_min(end, mapping->end);
+    if (start < end)
+        visit(start, end, kind);
 }
 
 static bool visit_mapping(const struct cg_mapping *mapping, void *argument) {
@@ -144,17 +131,16 @@ static bool visit_mapping(const struct cg_mapping *mapping, void *argument) {
         visit_overlap(mapping, ranges[i].start, ranges[i].end, CG_ROOT_PROGRAM, visit);
 
     for (const struct cg_thread *thread = cg_threads(); thread; thread = thread->next) {
-        struct range stack = overlap(mapping, thread->stack_low, thread->stack_high);
-        if (thread == cg_this_thread && walk->frame >= thread->stack_low &&
-            walk->frame < thread->stack_high)
-            stack.start = cg_max(stack.start, walk->frame);
-        if (stack.start < stack.end && thread->state == CG_THREAD_RUNNING)
-            visit_stack(stack, CG_ROOT_STACK, visit);
+        uintptr_t low = thread->stack_low;
+        if (thread == cg_this_thread && walk->frame >= low &&
+            (walk->frame < thread->stack_high || walk->frame == UINTPTR_MAX))
+            low = walk->frame;
+        if (thread->state == CG_THREAD_RUNNING)
+            visit_overlap(mapping, low, thread->stack_high, CG_ROOT_STACK, visit);
     }
     for (size_t i = 0; i < walk->stranger_count; i++)
         if (strangers[i] >= mapping->start && strangers[i] < mapping->end)
-            visit_stack(overlap(mapping, 0, strangers[i] + THREAD_DESCRIPTOR_BYTES), CG_ROOT_STACK,
-                        visit);
+            visit_overlap(mapping, 0, strangers[i] + THREAD_DESCRIPTOR_BYTES, CG_ROOT_STACK, visit);
     return true;
 }
 
@@ -163,7 +149,7 @@ static bool visit_task(int id, uintptr_t descriptor, void *argument) {
     struct range fake;
     if (!cg_fake_stack_of(descriptor, &fake.start, &fake.end))
         return false;
-    visit_stack(fake, CG_ROOT_FAKE_STACK, walk->visit);
+    walk->visit(fake.start, fake.end, CG_ROOT_FAKE_STACK);
     if (id == getpid() || cg_thread_owning(descriptor))
         return true;
     if (walk->stranger_count == MAX_STRANGERS)

@@ -20,6 +20,7 @@ enum cg_root_kind {
 
 typedef void cg_root_visitor(uintptr_t start, uintptr_t end, enum cg_root_kind kind);
 
-/* The caller's stack counts from `frame` up: cuguard's own frames hold stale pointers.
- * The ranges may be unmapped at any moment. False if some roots could not be listed. */
+/* The caller's stack counts from `frame` up, since cuguard's own frames hold stale pointers; not at
+ * all for UINTPTR_MAX. The ranges may be unmapped at any moment. False if some roots could not be
+ * listed. */
 bool cg_leak_roots_each(uintptr_t frame, cg_root_visitor *visit);

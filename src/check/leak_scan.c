@@ -2,16 +2,14 @@
 
 #include "asan/fake_stack.h"
 #include "base/os.h"
-#include "base/standstill.h"
-#include "check/leak_blocks.h"
 #include "check/leak_owner.h"
 #include "check/leak_roots.h"
-#include "check/leak_uploads.h"
+#include "check/leak_site.h"
 #include "check/services.h"
-#include "heap/heap.h"
 #include "report/history.h"
 #include <errno.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
 #include <unistd.h>
@@ -20,290 +18,262 @@ enum {
     PIECE_BYTES = 4096, /* within one page, so it is read whole or not at all */
     BATCH_PIECES = 512,
     BATCH_BYTES = 128 * 1024,
-    HEAD_BYTES = 64 * 1024,
     GPU_PIECE_BYTES = 256,
-    GPU_PIECES = 32768,
-    MANAGED_GAP_BYTES = 4096, /* the host builds structures there, with data between pointers */
-    ADDRESS_BITS = 48,        /* the rest may be a tag */
-    PATIENCE_MS = 100,
-    MOST_REREADINGS = 24,
-    FEWEST_QUIET = 2,
-    MOST_QUIET = 8,
-    CHEAP_REREADINGS_NS = 10000000
+    HEAD_BYTES = 256 * 1024, /* what lies further into a range is mostly numbers */
+    /* Reading managed memory that was never used would make the driver find pages for it. */
+    MANAGED_GAP_BYTES = 64 << 20,
+    ADDRESS_BITS = 48 /* the rest may be a tag */
+};
+
+struct piece {
+    enum cg_root_kind kind;
+    bool is_head;
 };
 
 static struct scan {
-    struct cg_scan_request request;
-    struct cg_leak_blocks blocks;
+    struct cg_leak_blocks *blocks;
     struct cg_leak_block *unread, *unread_on_gpu;
-    uint64_t deadline_ns;
-    size_t pointers, reached, gpu_pieces;
-    bool is_rereading, has_failed;
+    struct cg_leak_block *missed; /* the block being read, if it is not reached itself */
+    size_t open_sites;            /* that still have enough unreached blocks to tell anything */
+    size_t pointers;
+    bool is_thorough, has_failed;
 
     size_t piece_count, batch_bytes;
-    struct iovec pieces[BATCH_PIECES];
-    enum cg_root_kind kinds[BATCH_PIECES];
+    struct iovec ranges[BATCH_PIECES];
+    struct piece pieces[BATCH_PIECES];
     struct cg_fake_stack_reader fake_stack;
 } scan;
+
+static char buffer[BATCH_BYTES];
+
+static bool goes_on(void) {
+    return scan.open_sites && !scan.has_failed;
+}
 
 static bool is_on_gpu(const struct cg_leak_block *block) {
     return block->space == CG_SPACE_DEVICE || block->space == CG_SPACE_MANAGED;
 }
 
-static void reach(struct cg_leak_block *block) {
-    if (block->is_reached)
-        return;
+static void queue(struct cg_leak_block *block) {
     struct cg_leak_block **list = is_on_gpu(block) ? &scan.unread_on_gpu : &scan.unread;
-    scan.reached++;
-    block->is_reached = true;
     block->next_unread = *list;
     *list = block;
 }
 
-static void follow(uintptr_t address, enum cg_root_kind kind) {
-    if (address - scan.blocks.low > scan.blocks.span)
+static void reach(struct cg_leak_block *block) {
+    struct cg_leak_site *site = &cg_leak_sites[block->site];
+    if (block->is_reached)
         return;
-    struct cg_leak_block *block = cg_leak_blocks_find(&scan.blocks, address);
+    block->is_reached = true;
+    if (site->telling_misses && site->unreached-- == site->telling_misses)
+        scan.open_sites--;
+    queue(block);
+}
+
+static void join_groups(cg_site one, cg_site other) {
+    struct cg_leak_site *child = cg_leak_group_of(one);
+    struct cg_leak_site *parent = cg_leak_group_of(other);
+    if (child == parent)
+        return;
+    child->parent = (cg_site)(parent - cg_leak_sites);
+    if (child->is_cleared)
+        parent->is_cleared = true;
+}
+
+CG_NOINLINE static void follow(uintptr_t address, enum cg_root_kind kind) {
+    struct cg_leak_block *block = cg_leak_blocks_find(scan.blocks, address);
     if (!block || (kind == CG_ROOT_DRIVER && block->space != CG_SPACE_HEAP))
         return;
     scan.pointers++;
-    reach(block);
+    if (!scan.missed)
+        reach(block);
+    else if (!block->is_reached || cg_leak_site_is_cleared(block->site))
+        join_groups(scan.missed->site, block->site);
 }
 
-/* Python's bindings keep addresses as integers, which have a 30-bit digit in each 32 bits. */
-static uintptr_t from_python_integer(uintptr_t word) {
-    uint32_t low = (uint32_t)word;
-    return low >> 30 || !(word >> 32) ? 0 : (word >> 32 << 30) | low;
-}
-
-static void search(const char *bytes, size_t count, enum cg_root_kind kind) {
-    bool is_bytewise = scan.request.is_thorough && !scan.is_rereading && kind == CG_ROOT_PROGRAM;
-    size_t step = is_bytewise ? 1 : sizeof(uintptr_t);
+static void search_by(size_t step, const char *bytes, size_t count, enum cg_root_kind kind) {
+    const uintptr_t low = scan.blocks->low;
+    const uintptr_t span = scan.blocks->span;
     for (size_t at = 0; at + sizeof(uintptr_t) <= count; at += step) {
         uintptr_t word = 0;
         __builtin_memcpy(&word, bytes + at, sizeof word);
         if (kind == CG_ROOT_FAKE_STACK && !cg_fake_stack_word_is_live(&scan.fake_stack, word))
             continue;
-        follow(word % ((uintptr_t)1 << ADDRESS_BITS), kind);
-        follow(from_python_integer(word), kind);
+        uintptr_t address = word % ((uintptr_t)1 << ADDRESS_BITS);
+        if (address - low < span)
+            follow(address, kind);
+        /* Python's bindings keep addresses as integers, with a 30-bit digit in each 32 bits. */
+        address = (word >> 32 << 30) | (uint32_t)word;
+        if (address - low < span && !((uint32_t)word >> 30))
+            follow(address, kind);
     }
+}
+
+/* Packed structures leave pointers unaligned. */
+static void search(const char *bytes, size_t count, struct piece piece) {
+    size_t before = scan.pointers;
+    search_by(sizeof(uintptr_t), bytes, count, piece.kind);
+    if (scan.missed)
+        for (size_t i = 0; i < count; i++)
+            scan.missed->digest = scan.missed->digest * 31 + (uint8_t)bytes[i];
+    else if (scan.is_thorough && piece.kind == CG_ROOT_PROGRAM &&
+             (piece.is_head || scan.pointers != before))
+        search_by(1, bytes, count, piece.kind);
 }
 
 /* The kernel may refuse to copy from pages that a driver mapped. */
-static void search_if_pinned(const struct iovec *piece) {
-    uintptr_t start = (uintptr_t)piece->iov_base;
-    if (!cg_cuda_block_at(start))
-        return;
-    if (!cg_lock_within(&cg_cuda_blocks_lock, PATIENCE_MS)) {
-        scan.has_failed = true;
-        return;
-    }
+static void search_if_pinned(const struct iovec *range, struct piece piece) {
+    uintptr_t start = (uintptr_t)range->iov_base;
+    cg_lock(&cg_cuda_blocks_lock);
     const struct cg_cuda_block *record = cg_cuda_block_at(start);
     if (record && record->state == CG_CUDA_LIVE && record->kind == CG_CUDA_PINNED &&
         cg_is_readable(start))
-        search(piece->iov_base, piece->iov_len, CG_ROOT_PROGRAM);
+        search(memcpy(buffer, range->iov_base, range->iov_len), range->iov_len, piece);
     cg_unlock(&cg_cuda_blocks_lock);
 }
 
+/* The driver's copy moves no managed page. */
+static void read_gpu_block(uintptr_t start, size_t size) {
+    const struct cg_cuda_block *record = cg_cuda_block_at(start);
+    if (!record || record->state != CG_CUDA_LIVE)
+        return;
+    const struct cg_pointer_facts facts = cg_services->describe(start);
+    void *context = facts.context ? facts.context : record->owner;
+    size_t gap = facts.space == CG_SPACE_MANAGED ? MANAGED_GAP_BYTES : size;
+    for (size_t at = 0, end = gap; context && at < cg_min(size, end) && goes_on();
+         at += GPU_PIECE_BYTES) {
+        size_t bytes = cg_min(size - at, GPU_PIECE_BYTES);
+        size_t before = scan.pointers;
+        if (cg_services->read_device_guard(context, start + at, bytes, buffer) != 0) {
+            scan.has_failed = record->state == CG_CUDA_LIVE;
+            return;
+        }
+        search(buffer, bytes, (struct piece){CG_ROOT_PROGRAM, false});
+        if (scan.pointers != before)
+            end = at + bytes + gap;
+    }
+}
+
 static void read_batch(void) {
-    static char buffer[BATCH_BYTES];
-    for (size_t next = 0; next < scan.piece_count && !scan.has_failed;) {
+    for (size_t next = 0; next < scan.piece_count && goes_on();) {
         const struct iovec into = {buffer, sizeof buffer};
-        long copied = syscall(SYS_process_vm_readv, cg_thread_id(), &into, 1L, &scan.pieces[next],
+        long copied = syscall(SYS_process_vm_readv, cg_thread_id(), &into, 1L, &scan.ranges[next],
                               scan.piece_count - next, 0L);
-        scan.has_failed = (copied < 0 && errno != EFAULT) || cg_census_work_ns() > scan.deadline_ns;
-        for (long at = 0; next < scan.piece_count && at + (long)scan.pieces[next].iov_len <= copied;
-             at += (long)scan.pieces[next++].iov_len)
-            search(buffer + at, scan.pieces[next].iov_len, scan.kinds[next]);
+        scan.has_failed = copied < 0 && errno != EFAULT;
+        for (long at = 0; next < scan.piece_count && at + (long)scan.ranges[next].iov_len <= copied;
+             at += (long)scan.ranges[next++].iov_len)
+            search(buffer + at, scan.ranges[next].iov_len, scan.pieces[next]);
         if (next < scan.piece_count)
-            search_if_pinned(&scan.pieces[next++]);
+            search_if_pinned(&scan.ranges[next], scan.pieces[next]);
+        next++;
     }
     scan.piece_count = scan.batch_bytes = 0;
 }
 
-static void read_range(uintptr_t start, uintptr_t end, enum cg_root_kind kind) {
-    for (start = cg_align_up(start, sizeof start); start < end && !scan.has_failed;) {
+static void read_pieces(uintptr_t start, uintptr_t end, struct piece piece) {
+    for (start = cg_align_up(start, sizeof start); start < end;) {
         size_t bytes = cg_min(end, cg_align_up(start + 1, PIECE_BYTES)) - start;
         if (scan.piece_count == BATCH_PIECES || scan.batch_bytes + bytes > BATCH_BYTES)
             read_batch();
-        scan.kinds[scan.piece_count] = kind;
-        scan.pieces[scan.piece_count++] = (struct iovec){(void *)start, bytes};
+        scan.pieces[scan.piece_count] = piece;
+        scan.ranges[scan.piece_count++] = (struct iovec){(void *)start, bytes};
         scan.batch_bytes += bytes;
         start += bytes;
     }
 }
 
-static enum cg_site_owner owner_of(const struct cg_leak_block *block) {
-    struct cg_site_account *account = cg_census_account_locked(block->site);
-    return account && account->held.blocks ? cg_leak_owner_of(account) : CG_OWNER_PROGRAM;
-}
-
-/* Most large blocks hold numbers, so a quick scan gives up on one that starts with no pointer. */
-static void read_host_block(const struct cg_leak_block *block) {
-    enum cg_root_kind kind = owner_of(block) == CG_OWNER_DRIVER ? CG_ROOT_DRIVER : CG_ROOT_PROGRAM;
-    const struct cg_cuda_block *record =
-        block->space == CG_SPACE_PINNED ? cg_cuda_block_at(block->start) : NULL;
-    if (record && record->state != CG_CUDA_LIVE)
-        return;
-    uintptr_t start = block->start;
-    if (block->size > HEAD_BYTES &&
-        (!scan.request.is_thorough || (record && record->is_write_combined))) {
-        read_batch();
-        size_t before = scan.pointers;
-        read_range(start, start + PIECE_BYTES, kind);
-        read_batch();
-        if (scan.pointers == before)
-            return;
-        start += PIECE_BYTES;
-    }
-    read_range(start, block->start + block->size, kind);
-}
-
-/* Goes on for as long as it meets pointers. The driver's copy moves no managed page. */
-static void read_gpu_range(uintptr_t start, size_t size) {
-    const struct cg_cuda_block *record = cg_cuda_block_at(start);
-    void *context = record && record->kind != CG_CUDA_SYMBOL ? record->owner : NULL;
-    if (!context || record->state != CG_CUDA_LIVE)
-        return;
-    char piece[GPU_PIECE_BYTES];
-    size_t gap = record->block.space == CG_SPACE_MANAGED ? MANAGED_GAP_BYTES : sizeof piece;
-    for (size_t at = 0, end = gap; at < cg_min(size, end) && !scan.has_failed; at += sizeof piece) {
-        size_t bytes = cg_min(size - at, sizeof piece);
-        size_t before = scan.pointers;
-        if (++scan.gpu_pieces > GPU_PIECES ||
-            cg_services->read_device_guard(context, start + at, bytes, piece) != 0)
-            scan.has_failed = true;
-        else
-            search(piece, bytes, CG_ROOT_PROGRAM);
-        if (scan.pointers != before)
-            end = at + sizeof piece + gap;
+/* Much of a stack or an arena was never used, and reading it would cost a fault for each page. */
+static void read_resident(uintptr_t start, uintptr_t end, enum cg_root_kind kind) {
+    static unsigned char is_resident[4096];
+    size_t page = cg_page_size();
+    for (uintptr_t at = cg_align_down(start, page); at < end && goes_on();) {
+        size_t pages = cg_min(sizeof is_resident, (end - at + page - 1) / page);
+        if (cg_cuda_block_at(cg_max(at, start)) || mincore((void *)at, pages * page, is_resident))
+            memset(is_resident, 1, pages);
+        for (size_t i = 0; i < pages; i++, at += page)
+            if (is_resident[i] & 1)
+                read_pieces(cg_max(at, start), cg_min(at + page, end), (struct piece){kind, false});
     }
 }
 
-static void follow_host_pointers(void) {
-    while (!scan.has_failed && (scan.unread || scan.piece_count)) {
+static void read_range(uintptr_t start, uintptr_t end, enum cg_root_kind kind) {
+    if (kind == CG_ROOT_STACK || kind == CG_ROOT_FAKE_STACK) {
+        read_resident(start, end, kind);
+        return;
+    }
+    uintptr_t head_end = cg_min(end, cg_align_up(start + HEAD_BYTES, PIECE_BYTES));
+    read_pieces(start, head_end, (struct piece){kind, true});
+    if (scan.is_thorough && head_end < end)
+        read_resident(head_end, end, kind);
+}
+
+static void read_host_block(const struct cg_leak_block *block, size_t bytes) {
+    bool is_drivers = cg_leak_sites[block->site].owner == CG_OWNER_DRIVER;
+    read_range(block->start, block->start + bytes, is_drivers ? CG_ROOT_DRIVER : CG_ROOT_PROGRAM);
+}
+
+/* The GPU's memory comes last, as it is the slowest to read. */
+static void follow_pointers(void) {
+    while (goes_on()) {
         struct cg_leak_block *block = scan.unread;
         if (block) {
             scan.unread = block->next_unread;
-            read_host_block(block);
-        } else {
+            read_host_block(block, block->size);
+        } else if (scan.piece_count) {
             read_batch();
+        } else if (scan.is_thorough && scan.unread_on_gpu) {
+            block = scan.unread_on_gpu;
+            scan.unread_on_gpu = block->next_unread;
+            read_gpu_block(block->start, block->size);
+        } else {
+            return;
         }
     }
 }
 
-static void follow_gpu_pointers(void) {
-    while (!scan.has_failed && scan.unread_on_gpu) {
-        struct cg_leak_block *block = scan.unread_on_gpu;
-        scan.unread_on_gpu = block->next_unread;
-        read_gpu_range(block->start, block->size);
-        follow_host_pointers();
+/* Each pass reads the reached blocks anew, and so may catch a pointer that was on the move. */
+static void make_pass(uintptr_t frame) {
+    scan.unread_on_gpu = NULL;
+    for (struct cg_leak_block *block = scan.blocks->all, *end = block + scan.blocks->count;
+         block < end; block++) {
+        if (block->is_reached)
+            queue(block);
+        else if (cg_leak_sites[block->site].owner > CG_OWNER_PROGRAM ||
+                 cg_leak_site_is_cleared(block->site) || block->is_variable)
+            reach(block);
     }
-}
-
-static bool is_kept_out_of_sight(const struct cg_leak_block *block) {
-    return owner_of(block) != CG_OWNER_PROGRAM ||
-           (block->space != CG_SPACE_HEAP && cg_leak_uploads_keep(block->site));
-}
-
-static void read_roots(void) {
-    if (!cg_leak_roots_each(scan.request.frame, read_range)) {
+    if (!cg_leak_roots_each(frame, read_range)) {
         cg_count(CG_COUNT_BLIND_LEAK_SCANS);
         scan.has_failed = true;
     }
-    read_batch();
-    for (size_t i = 0; i < scan.blocks.count; i++)
-        if (is_kept_out_of_sight(&scan.blocks.all[i]))
-            reach(&scan.blocks.all[i]);
+    follow_pointers();
 }
 
-/* Other threads may release a block before its pointer is read. */
-static bool is_still_held(const struct cg_leak_block *block) {
-    struct cg_block now;
-    if (block->space == CG_SPACE_HEAP)
-        return !cg_heap_owns(block->start) ||
-               (cg_heap_find(block->start, &now) && !now.is_freed && now.size == block->size);
-    const struct cg_cuda_block *record = cg_cuda_block_at(block->start);
-    return !record || record->state == CG_CUDA_LIVE || record->ended_with_context;
-}
-
-static void count_losses(void) {
-    for (struct cg_site_account *account = NULL; (account = cg_census_next_locked(account));)
-        account->losses.lost_blocks = account->losses.lost_bytes = 0;
-    for (size_t i = 0; i < scan.blocks.count; i++) {
-        const struct cg_leak_block *block = &scan.blocks.all[i];
-        struct cg_site_account *account =
-            block->is_reached ? NULL : cg_census_account_locked(block->site);
-        if (account && is_still_held(block)) {
-            account->losses.lost_blocks++;
-            account->losses.lost_bytes += block->size;
-        }
+/* Notes which sites each missed host block points to, and a digest of its first bytes. */
+static void read_missed_blocks(void) {
+    for (size_t i = 0; i < scan.blocks->count && goes_on(); i++) {
+        scan.missed = &scan.blocks->all[i];
+        if (scan.missed->is_reached || is_on_gpu(scan.missed) ||
+            !cg_leak_sites[scan.missed->site].telling_misses)
+            continue;
+        scan.missed->digest = 1;
+        read_host_block(scan.missed, cg_min(scan.missed->size, PIECE_BYTES));
+        read_batch();
     }
 }
 
-static void read_host_memory(const struct cg_scan_request *request, uint64_t deadline_ns) {
+bool cg_leak_scan(struct cg_leak_blocks *blocks, uintptr_t frame) {
     memset(&scan, 0, sizeof scan);
-    scan.request = *request;
-    scan.deadline_ns = deadline_ns;
-    scan.has_failed = !cg_leak_blocks_take(&scan.blocks, request->blocks, request->is_at_exit);
-    if (!scan.has_failed)
-        read_roots();
-    follow_host_pointers();
-}
-
-/* Reads the aligned words of all that was read before. True if it no longer leads anywhere new. */
-static bool reread_host_memory(void) {
-    size_t before = scan.reached;
-    scan.is_rereading = true;
-    read_roots();
-    for (size_t i = 0; i < scan.blocks.count; i++)
-        if (scan.blocks.all[i].is_reached && !is_on_gpu(&scan.blocks.all[i]))
-            read_host_block(&scan.blocks.all[i]);
-    read_batch();
-    scan.is_rereading = false;
-    follow_host_pointers();
-    return scan.reached == before;
-}
-
-/* A pointer on the move can slip past any one reading, so more are made while they are cheap. */
-static bool reread_until_quiet(void) {
-    uint64_t cheap_until_ns = cg_census_work_ns() + CHEAP_REREADINGS_NS;
-    unsigned quiet = 0;
-    for (unsigned i = 0; i < MOST_REREADINGS && !scan.has_failed; i++) {
-        quiet = reread_host_memory() ? quiet + 1 : 0;
-        if (quiet >= (cg_census_work_ns() < cheap_until_ns ? MOST_QUIET : FEWEST_QUIET))
-            return true;
+    scan.blocks = blocks;
+    for (size_t i = 0; i < blocks->count; i++) {
+        struct cg_leak_site *site = &cg_leak_sites[blocks->all[i].site];
+        if (site->telling_misses && ++site->unreached == site->telling_misses)
+            scan.open_sites++;
     }
-    return false;
-}
-
-/* A thread that rearranges a table or a list under the scan hides all that it holds. One that uses
- * the heap for that is stopped; any other shows in further readings. */
-static void read_host_memory_at_rest(const struct cg_scan_request *request, uint64_t deadline_ns) {
-    cg_standstill_begin(request->work_limit_ns, &cg_cuda_blocks_lock);
-    read_host_memory(request, deadline_ns);
-    /* A thread that has stopped since may first have finished making a block that is not listed. */
-    if (cg_standstill_has_stopped_any() && !scan.has_failed) {
-        cg_leak_blocks_release(&scan.blocks);
-        read_host_memory(request, deadline_ns);
-    }
-    bool is_quiet = reread_until_quiet();
-    if (!cg_standstill_end() || !is_quiet)
-        scan.has_failed = true;
-}
-
-bool cg_leak_scan_locked(const struct cg_scan_request *request) {
-    uint64_t deadline_ns = cg_census_work_ns() + request->work_limit_ns;
-    if (request->is_thorough) {
-        read_host_memory_at_rest(request, deadline_ns);
-        follow_gpu_pointers();
-    } else {
-        read_host_memory(request, deadline_ns);
-    }
-    if (!scan.has_failed) {
-        cg_count(CG_COUNT_LEAK_SCANS);
-        count_losses();
-    }
-    cg_leak_blocks_release(&scan.blocks);
+    make_pass(frame);
+    scan.is_thorough = true;
+    if (goes_on())
+        make_pass(frame);
+    read_missed_blocks();
     return !scan.has_failed;
 }

@@ -5,6 +5,7 @@
 #include "base/os.h"
 #include "check/cuda_guards.h"
 #include "check/flight.h"
+#include "check/leak.h"
 #include "check/padding.h"
 #include "check/services.h"
 #include "check/tools.h"
@@ -63,6 +64,8 @@ uintptr_t cg_lifetime_begin(const struct cg_call *call, struct cg_cuda_block *mo
         return is_padded ? 0 : block->start;
     poison_padding(model);
     cg_count(CG_COUNT_CUDA_BLOCKS);
+    if (model->kind != CG_CUDA_REGISTERED && model->kind != CG_CUDA_SYMBOL)
+        cg_leaks_allocated(call, block->allocated);
     return block->start;
 }
 
@@ -159,6 +162,7 @@ void cg_lifetime_unmapped(const struct cg_call *call, uintptr_t start, size_t by
     for (uintptr_t at = start;
          at - start < bytes && (record = cg_cuda_block_at(at)) && record->kind == CG_CUDA_MAPPED;) {
         at = cg_block_end(&record->block);
+        cg_leaks_released(&record->block);
         record->block.freed = call->site;
         cg_cuda_block_move_locked(record, CG_CUDA_GONE);
     }

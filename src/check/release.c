@@ -9,6 +9,7 @@
 #include "check/failure.h"
 #include "check/fault.h"
 #include "check/flight.h"
+#include "check/leak.h"
 #include "check/leak_owner.h"
 #include "check/lifetime.h"
 #include "check/locate.h"
@@ -108,6 +109,7 @@ static bool wait_as_free_does(const struct cg_call *call, struct cg_cuda_block *
 
 static enum cg_release_outcome release_live(const struct cg_call *call, struct cg_release *release,
                                             struct cg_cuda_block *record) {
+    cg_leaks_released(&record->block);
     if (record->kind != CG_CUDA_REGISTERED)
         cg_watch_drop_within(call, record->block.start, record->block.size);
     cg_flights_release(call, record->block.start, record->block.size, true);

@@ -8,6 +8,7 @@
 #include "canary/locals.h"
 #include "check/cuda_guards.h"
 #include "check/heap_guards.h"
+#include "check/leak.h"
 #include "check/lifetime.h"
 #include "check/locate.h"
 #include "check/services.h"
@@ -292,6 +293,8 @@ CG_INLINE bool admit_quickly(const struct cg_call *call, struct cg_side *side) {
 }
 
 CG_HOT bool cg_transfer_admit(const struct cg_call *call, struct cg_transfer *transfer) {
+    cg_leaks_used(transfer->to.extent.start);
+    cg_leaks_used(transfer->from.extent.start);
     cg_count(CG_COUNT_COPIES);
     transfer->to.is_doubtful =
         CG_UNLIKELY(cg_locals_may_exist()) && !cg_locals_check(&call->caller, call->entry);

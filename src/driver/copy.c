@@ -4,7 +4,7 @@
 #include "check/budget.h"
 #include "check/failure.h"
 #include "check/fault.h"
-#include "check/leak_uploads.h"
+#include "check/leak.h"
 #include "check/traffic.h"
 #include "driver/recorded.h"
 #include "driver/stream.h"
@@ -73,7 +73,6 @@ CG_HOT void cg_after_copy(struct cg_hook *hook) {
     }
     if (hook->is_captured)
         return;
-    cg_leak_uploads_note(&hook->transfer);
     uint64_t moment = cg_order_queued(hook->stream);
     if (!hook->is_blocking || !cg_transfer_blocks(&hook->transfer)) {
         cg_traffic_copies(&hook->call, hook->stream, moment);
@@ -81,8 +80,10 @@ CG_HOT void cg_after_copy(struct cg_hook *hook) {
             cg_copy_note_write(hook, &hook->transfer.to, moment);
         if (hook->is_watched)
             watch_flight(hook, moment);
-        if (hook->is_blocking)
+        if (hook->is_blocking) {
             cg_flights_drop_landed(); /* it may have waited all the same */
+            cg_leaks_after_wait(&hook->call);
+        }
         return;
     }
     cg_order_stream_done(hook->stream, moment == hook->call.began ? moment + 1 : hook->call.began);

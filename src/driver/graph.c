@@ -1,6 +1,7 @@
 #include "driver/graph.h"
 
 #include "base/os.h"
+#include "check/leak.h"
 #include "check/lifetime.h"
 #include "driver/copy.h"
 #include "driver/kernel.h"
@@ -134,6 +135,7 @@ bool cg_on_exec_destroy(CUgraphExec handle) {
 void cg_after_instantiate(struct cg_hook *hook, const CUgraphExec *handle, CUgraph graph) {
     if (hook->result)
         return;
+    cg_leaks_graph_changed();
     cg_on_exec_destroy(*handle); /* one that ended with its context */
     struct exec *exec = cg_map_obtain(&execs, (uintptr_t)*handle, sizeof *exec, NULL, NULL);
     if (!exec)
@@ -147,6 +149,7 @@ void cg_after_update(struct cg_hook *hook, CUgraphExec handle, CUgraph graph) {
     struct exec *exec = hook->result ? NULL : lock_exec(handle);
     if (!exec)
         return;
+    cg_leaks_graph_changed();
     remove_copies(exec, NULL);
     exec->knows_nodes = graph == exec->graph;
     exec->has_gate = false;
@@ -161,6 +164,7 @@ static struct exec *begin_change(const struct cg_hook *hook, CUgraphExec handle,
     struct exec *exec = hook->result ? NULL : lock_exec(handle);
     if (!exec)
         return NULL;
+    cg_leaks_graph_changed();
     remove_copies(exec, exec->knows_nodes ? node : NULL);
     exec->lacks_copies |= !exec->knows_nodes;
     exec->knows_nodes = true;
@@ -234,6 +238,7 @@ void cg_after_set_any(struct cg_hook *hook, CUgraphExec handle, CUgraphNode node
 }
 
 void cg_after_set_kernel(CUgraphExec handle) {
+    cg_leaks_graph_changed();
     struct exec *exec = cg_map_find(&execs, (uintptr_t)handle);
     if (exec)
         exec->has_gate = true;

@@ -3,7 +3,6 @@
 #include "asan/asan.h"
 
 #include "check/fault.h"
-#include "check/leak.h"
 #include "check/sweep.h"
 #include "driver/services.h"
 #include "driver/start.h"
@@ -17,8 +16,6 @@ enum {
     SITE_FRAMES = 20,
     CALLS_BETWEEN_SWEEPS = 64
 };
-_Static_assert(CALLS_BETWEEN_SWEEPS % CG_CALLS_BETWEEN_LEAK_CHECKS == 0,
-               "one test stands for both");
 
 static CG_THREAD_LOCAL bool is_active;
 static CG_THREAD_LOCAL bool is_set_up; /* not until a call has worked, and never under ASan */
@@ -146,12 +143,6 @@ CG_NOINLINE static CUresult end_with_chores(struct cg_hook *hook) {
         judge_error(hook);
     if (calls % CALLS_BETWEEN_SWEEPS == 0)
         cg_sweep_some(&hook->call);
-    if (cg_leaks_is_graph_call(&hook->call))
-        cg_leaks_after_graph_call(&hook->call);
-    if (calls % CG_CALLS_BETWEEN_LEAK_CHECKS == 0)
-        cg_leaks_after_calls();
-    if (cg_leaks_look_is_due())
-        cg_leaks_look(&hook->call);
     if (hook->has_paused_leaks)
         cg_asan_resume_leak_tracking();
     is_active = false;
@@ -162,8 +153,7 @@ CG_HOT CUresult cg_hook_end(struct cg_hook *hook) {
     hook->past->result = hook->result;
     atomic_store_explicit(&hook->history->in_progress, NULL, memory_order_relaxed);
     if (CG_UNLIKELY(hook->result || !is_set_up || cg_forgiven_overrun ||
-                    hook->history->counts[CG_COUNT_CALLS] % CG_CALLS_BETWEEN_LEAK_CHECKS == 0 ||
-                    cg_leaks_look_is_due() || cg_leaks_is_graph_call(&hook->call)))
+                    hook->history->counts[CG_COUNT_CALLS] % CALLS_BETWEEN_SWEEPS == 0))
         return end_with_chores(hook);
     is_active = false;
     return CUDA_SUCCESS;

@@ -1,5 +1,6 @@
 #include "driver/stream.h"
 
+#include "check/leak.h"
 #include "check/sweep.h"
 #include "check/traffic.h"
 #include "driver/capture.h"
@@ -57,6 +58,7 @@ CG_HOT void cg_after_wait(struct cg_hook *hook) {
     if (cg_flights_any())
         cg_flights_retire(&hook->call);
     cg_sweep_after_wait(&hook->call);
+    cg_leaks_after_wait(&hook->call);
 }
 
 bool cg_on_stream_wait(struct cg_hook *hook, CUstream handle) {

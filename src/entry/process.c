@@ -80,8 +80,9 @@ static void before_driver_ends(void) {
         return;
     }
     cg_sweep_cuda(&(struct cg_call){0});
-    cg_leaks_report_lost();
+    cg_leaks_at_exit();
     if (cg_run.has_asan && cg_run.findings) { /* LeakSanitizer would tell it all again */
+        cg_leaks_report();
         fflush(NULL);
         cg_report_finish();
     }
@@ -127,7 +128,7 @@ static void after_destructors(int status, void *unused) {
     cg_sweep_host(&(struct cg_call){0});
     await_other_threads_finding();
     if (cg_run.uses_cuda)
-        cg_leaks_report_unreleased();
+        cg_leaks_report();
     cg_run.missed_cuda = has_missed_cuda();
     if (cg_report_may_change_status())
         fflush(NULL); /* exit would, but the status has to change */

@@ -2,7 +2,6 @@
 
 #include "base/lock.h"
 #include "base/os.h"
-#include "base/standstill.h"
 #include "heap/cache.h"
 #include "heap/evidence.h"
 #include "heap/large.h"
@@ -81,7 +80,6 @@ static size_t room_for(size_t size, const struct cg_caller *caller) {
 
 static CG_NOINLINE void *allocate_for(size_t size, size_t alignment, bool is_zeroed,
                                       const struct cg_caller *caller) {
-    cg_standstill_obey();
     cg_site site = cg_site_for_block(caller, size);
     void *block =
         allocate((struct request){size, room_for(size, caller), alignment, is_zeroed}, site);
@@ -187,7 +185,6 @@ static void release(const struct target *target, cg_site site) {
 }
 
 static CG_NOINLINE bool free_any(uintptr_t address, const struct cg_caller *caller) {
-    cg_standstill_obey();
     struct target target;
     if (!find_target(address, &target)) {
         refuse_free(address, caller);
@@ -219,7 +216,6 @@ static void *resize_in_place(const struct target *target, size_t size, size_t ro
 }
 
 void *cg_heap_realloc(void *pointer, size_t size, const struct cg_caller *caller) {
-    cg_standstill_obey();
     struct target target;
     if (!pointer || !find_target((uintptr_t)pointer, &target)) {
         refuse_free((uintptr_t)pointer, caller);

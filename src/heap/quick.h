@@ -2,7 +2,6 @@
  * NULL or false, with nothing changed, leaves the work to alloc.h. */
 #pragma once
 
-#include "base/standstill.h"
 #include "heap/cache.h"
 #include "heap/sites.h"
 #include "heap/tiny.h"
@@ -10,7 +9,7 @@
 /* A ready tiny slot holds the pattern throughout, so it has its guards already. */
 CG_INLINE void *cg_quick_alloc(size_t size, uintptr_t pc) {
     struct cg_cache *cache = cg_this_cache;
-    if (CG_UNLIKELY(size > CG_TINY_MAX_SIZE || !cache || cg_standstill_is_on()))
+    if (CG_UNLIKELY(size > CG_TINY_MAX_SIZE || !cache))
         return NULL;
     unsigned class_index = cg_tiny_class_for(size);
     struct cg_ring *ring = &cache->rings[class_index];
@@ -37,7 +36,7 @@ CG_INLINE bool cg_quick_free(void *pointer, uintptr_t pc) {
     struct cg_chunk *chunk = (struct cg_chunk *)span;
     unsigned class_index = chunk->class_index;
     struct cg_cache *cache = cg_this_cache;
-    if (CG_UNLIKELY(class_index >= CG_TINY_CLASSES || !cache || cg_standstill_is_on()))
+    if (CG_UNLIKELY(class_index >= CG_TINY_CLASSES || !cache))
         return false;
     cg_record *record = cg_chunk_record_at(chunk, address);
     cg_site site = cg_site_if_hot(pc);

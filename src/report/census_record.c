@@ -25,6 +25,7 @@ static void put_sites(struct cg_text *text, const char *key, const struct cg_hol
         cg_json_string(text, "space", cg_space_name(sites[i].space));
         put_amount(text, &sites[i]);
         cg_json_number(text, "growth_bytes", sites[i].growth_bytes);
+        cg_json_number(text, "lost_blocks", sites[i].lost_blocks);
         cg_json_string(text, "call", stack.call);
         cg_record_stack(text, "at", &stack, FRAMES);
         cg_json_close(text, '}');

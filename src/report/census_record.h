@@ -12,6 +12,7 @@ struct cg_holding {
     enum cg_space space;
     uint64_t blocks, bytes;
     uint64_t growth_bytes; /* since the site was first counted; 0 unless it is growing */
+    uint64_t lost_blocks;  /* by the latest scans for pointers */
 };
 
 /* Each list starts with its largest, and ends at the first entry with no blocks. */

@@ -21,6 +21,8 @@ LEAKS = {
     "beside_a_busy_heap": Expected("leak", "cudaMalloc", "device"),
 }
 POOLS = [name for name in scenarios(FILE) if name.startswith("pool_")]
+FEW = [name for name in scenarios(FILE) if name.startswith("few_")]
+HIDDEN_POOLS = [name for name in scenarios(FILE) if name.startswith("hidden_pool_")]
 MOVING_POOLS = [name for name in scenarios(FILE) if name.startswith("moving_pool_")]
 
 
@@ -35,10 +37,20 @@ def test_repeated_loss_is_a_finding(harness: Harness, mode: Mode, name: str) -> 
     assert run.finished(name)
 
 
+@pytest.mark.parametrize("name", FEW)
+@pytest.mark.parametrize("mode", [LINK, GCC_ASAN], ids=str)
+def test_ten_blocks_are_enough(harness: Harness, mode: Mode, name: str) -> None:
+    run = harness.run(FILE, name, mode=mode)
+    finding = run.only_finding()
+    run.assert_facts(finding, Expected("leak"))
+    assert 6 <= finding["leaked_blocks"] <= 10
+    assert run.summary["leak_scans_skipped"] == 0
+
+
 @pytest.mark.parametrize("mode", MODES, ids=str)
 def test_twins_are_silent(harness: Harness, mode: Mode) -> None:
     options = ("leaks=full",)
-    harness.run(FILE, *LEAKS, mode=mode, variant="fixed").assert_silent()
+    harness.run(FILE, *FEW, *LEAKS, mode=mode, variant="fixed").assert_silent()
     harness.run(FILE, "one_block", mode=mode, variant="fixed", options=options).assert_silent()
 
 
@@ -82,13 +94,27 @@ def test_scan_that_cannot_list_the_threads_proves_nothing(harness: Harness) -> N
     assert run.says("Not checked: leaks")
 
 
-@pytest.mark.parametrize("name", MOVING_POOLS)
+@pytest.mark.parametrize("name", [*HIDDEN_POOLS, *MOVING_POOLS])
 @pytest.mark.parametrize("mode", [LINK, GCC_ASAN], ids=str)
-def test_pool_that_a_thread_rearranges_is_no_leak(harness: Harness, mode: Mode, name: str) -> None:
-    """A note is allowed: on a busy machine, the scans may not prove that the pool was held."""
-    run = harness.run(FILE, name, mode=mode)
-    run.assert_silent(but_for_notes=("leak",))
+def test_pool_that_scans_miss_is_no_leak(harness: Harness, mode: Mode, name: str) -> None:
+    """LeakSanitizer goes by pointers alone, and would accuse some of these."""
+    environment = {"ASAN_OPTIONS": "detect_leaks=0"}
+    program = harness.build(FILE, mode)
+    run = harness.execute(program, "bug", name, mode=mode, environment=environment)
+    run.assert_silent()
     assert run.summary["leak_scans"] > 0
+
+
+def test_hidden_pool_that_a_kernel_is_given(harness: Harness) -> None:
+    run = harness.run("leaks.cu", "given_to_kernels")
+    run.assert_silent()
+    assert run.summary["leak_scans"] > 0
+    assert harness.run("leaks.cu", "given_only_when_new").only_finding()["kind"] == "leak"
+
+
+def test_steady_program_stops_scanning(harness: Harness) -> None:
+    run = harness.run(FILE, "heap", "pinned", "few_late_in_the_run", variant="fixed")
+    assert run.summary["leak_scans"] == 0
 
 
 @pytest.mark.parametrize("space", ["heap", "device"])
@@ -107,9 +133,19 @@ def test_scan_is_no_cancellation_point(harness: Harness) -> None:
 
 
 def test_full_lists_every_site(harness: Harness) -> None:
-    run = harness.run(FILE, "one_block", "pool_in_tls", options=("leaks=full",))
+    run = harness.run(FILE, "one_block", "pool_in_tls", options=("leaks=full", "strict=1"))
     assert sorted(finding["leaked_blocks"] for finding in run.findings) == [1, 300]
     assert run.status == 86
+
+
+@pytest.mark.parametrize("mode", MODES, ids=str)
+def test_full_accuses_only_what_no_destructor_can_release(harness: Harness, mode: Mode) -> None:
+    options = ("leaks=full",)
+    run = harness.run(FILE, "released_after_the_runtime", mode=mode, options=options)
+    run.assert_silent(but_for_notes=("leak",))
+    assert run.says("A destructor may have released them")
+    run = harness.run(FILE, "one_block", mode=mode, options=options)
+    assert run.only_finding()["leaked_blocks"] == 1
 
 
 def test_off_reports_none(harness: Harness) -> None:
@@ -135,3 +171,4 @@ def test_log_of_a_killed_run_names_the_leak(harness: Harness) -> None:
     census = run.of_type("census")[-1]
     assert census["totals"]["pinned"]["blocks"] > 0
     assert leading_place(census["growing"][0]["at"]) == scenarios(FILE)["killed"].place("here")
+    assert census["growing"][0]["lost_blocks"] > 0

@@ -1,7 +1,6 @@
 /* What threads share. Small enough to run under ThreadSanitizer too. */
 #include "base/map.h"
 #include "base/os.h"
-#include "base/standstill.h"
 #include "base/thread.h"
 #include "heap_fixture.h"
 #include <pthread.h>
@@ -208,67 +207,10 @@ START_TEST(a_repair_is_known_to_other_threads) {
     ck_assert_uint_ge(cg_heap_latest_repair_elsewhere_ns(), before);
 }
 
-static _Atomic bool has_used_heap;
-
-static void *use_heap(void *unused) {
-    put(get(10));
-    has_used_heap = true;
-    return unused;
-}
-
-START_TEST(a_standstill_holds_other_threads) {
-    pthread_t thread;
-    start_heap();
-    cg_standstill_begin(UINT64_MAX / 2, &lock);
-    put(get(10));
-    ck_assert(!cg_standstill_has_stopped_any());
-    ck_assert_int_eq(pthread_create(&thread, NULL, use_heap, NULL), 0);
-    while (!cg_standstill_has_stopped_any())
-        cg_sleep_us(100);
-    ck_assert(!has_used_heap);
-    ck_assert(cg_standstill_end());
-    pthread_join(thread, NULL);
-    ck_assert(has_used_heap);
-}
-
-START_TEST(a_standstill_that_is_not_ended_lapses) {
-    start_heap();
-    cg_standstill_begin(1000000, &lock);
-    run_threads(THREADS, use_heap);
-    ck_assert(!cg_standstill_end());
-}
-
-static void *use_heap_under_lock(void *unused) {
-    cg_lock(&lock);
-    use_heap(unused);
-    cg_unlock(&lock);
-    return unused;
-}
-
-static void *fork_and_use_heap(void *unused) {
-    if (fork() == 0) {
-        use_heap(unused);
-        _exit(0);
-    }
-    return unused;
-}
-
-START_TEST(a_standstill_spares_the_locks_holder_and_a_child) {
-    int status = -1;
-    start_heap();
-    cg_standstill_begin(UINT64_MAX / 2, &lock);
-    run_threads(1, use_heap_under_lock);
-    run_threads(1, fork_and_use_heap);
-    ck_assert(wait(&status) > 0 && status == 0);
-    ck_assert(!cg_standstill_has_stopped_any() && cg_standstill_end());
-}
-
 Suite *test_suite(void) {
     return SUITE_OF("threads", a_lock_excludes, a_thread_never_waits_for_itself,
                     a_fork_opens_the_locks, a_map_keeps_each_key_once, an_empty_map_has_no_table,
                     a_growing_map_loses_no_key_and_keeps_its_chains_short,
                     the_arena_gives_each_piece_once, waves_of_threads_free_one_anothers_blocks,
-                    a_repair_is_known_to_other_threads, a_standstill_holds_other_threads,
-                    a_standstill_that_is_not_ended_lapses,
-                    a_standstill_spares_the_locks_holder_and_a_child);
+                    a_repair_is_known_to_other_threads);
 }

@@ -6,6 +6,8 @@
 #include <stdatomic.h>
 #include <stdint.h>
 #include <string.h>
+#include <sys/epoll.h>
+#include <sys/eventfd.h>
 #include <sys/mman.h>
 #include <time.h>
 #include <unistd.h>
@@ -14,6 +16,7 @@
 
 enum {
     STEPS = 300,
+    FEW = 10,
     THREADS = 3,
     UNUSED_ENTRIES = 10000
 };
@@ -95,6 +98,146 @@ SCENARIO(one_block) {
         OK(cudaFree(block));
 }
 
+static void lose_few_blocks(bool waits) {
+    for (int i = 0; i < FEW; i++) {
+        void *block = device_block(BYTES);
+        if (waits)
+            OK(cudaDeviceSynchronize());
+        if (fixed)
+            OK(cudaFree(block));
+    }
+}
+
+SCENARIO(few_without_a_wait) {
+    lose_few_blocks(false);
+}
+
+SCENARIO(few_late_in_the_run) {
+    for (int i = 0; i < 20000; i++)
+        OK(cudaDeviceSynchronize());
+    lose_few_blocks(true);
+}
+
+SCENARIO(few_beside_a_large_heap) {
+    static void *volatile records[100000];
+    static void *volatile data;
+    for (size_t i = 0; i < sizeof records / sizeof *records; i++)
+        records[i] = malloc(48);
+    data = memset(malloc(64 << 20), 1, 64 << 20);
+    lose_few_blocks(true);
+    REQUIRE(data);
+}
+
+SCENARIO(few_beside_a_reserved_mapping) {
+    REQUIRE(mmap(NULL, (size_t)1 << 30, PROT_READ | PROT_WRITE,
+                 MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0) != MAP_FAILED);
+    lose_few_blocks(true);
+}
+
+SCENARIO(few_staging_blocks) {
+    for (int i = 0; i < FEW; i++) {
+        void *block = calloc(1, BYTES);
+        OK(cudaMemcpy(device_scratch(), block, BYTES, UP));
+        if (fixed)
+            free(block);
+    }
+}
+
+/* Pools whose pointers no scan can recognise. */
+static uintptr_t disguised[STEPS];
+
+static void *undisguised(int step) {
+    return (void *)~disguised[step];
+}
+
+static void fill_disguised(void *(*allocate)(size_t bytes)) {
+    for (int i = 0; i < STEPS; i++) {
+        disguised[i] = ~(uintptr_t)allocate(BYTES);
+        OK(cudaDeviceSynchronize());
+    }
+}
+
+static void read_back(const void *block) {
+    char byte = 0;
+    OK(cudaMemcpy(&byte, block, 1, DOWN));
+}
+
+SCENARIO(hidden_pool_that_is_copied) {
+    fill_disguised(device_block);
+    for (int i = 0; i < STEPS; i++)
+        read_back(undisguised(i));
+}
+
+SCENARIO(hidden_pool_that_is_half_released) {
+    fill_disguised(device_block);
+    for (int i = 0; i < STEPS; i += 2)
+        OK(cudaFree(undisguised(i)));
+}
+
+SCENARIO(hidden_pool_that_the_host_writes) {
+    fill_disguised(malloc);
+    for (int i = 0; i < STEPS; i++)
+        memset(undisguised(i), 1, BYTES);
+}
+
+static void free_disguised(void) {
+    for (int i = 0; i < STEPS; i++)
+        free(undisguised(i));
+}
+
+/* The handler is older than the runtime's, and so runs after it. */
+SCENARIO(hidden_pool_that_is_freed_at_exit) {
+    OK(atexit(free_disguised));
+    fill_disguised(malloc);
+}
+
+struct client {
+    void *device;
+    char name[56];
+};
+
+SCENARIO(hidden_pool_in_the_kernel) {
+    int poll = epoll_create1(0);
+    for (int i = 0; i < STEPS; i++) {
+        struct client *client = calloc(1, sizeof *client);
+        client->device = device_block(BYTES);
+        struct epoll_event event = {EPOLLIN | EPOLLONESHOT, {.ptr = client}};
+        OK(epoll_ctl(poll, EPOLL_CTL_ADD, eventfd(1, 0), &event));
+        OK(cudaDeviceSynchronize());
+    }
+    for (struct epoll_event event; epoll_wait(poll, &event, 1, 0) == 1;)
+        read_back(((struct client *)event.data.ptr)->device);
+}
+
+SCENARIO(hidden_pool_in_graphs) {
+    static cudaGraphExec_t graphs[FEW];
+    cudaStream_t stream = NULL;
+    OK(cudaStreamCreate(&stream));
+    for (int i = 0; i < FEW; i++) {
+        void *blocks[FEW];
+        for (int j = 0; j < FEW; j++)
+            blocks[j] = device_block(BYTES);
+        cudaGraph_t graph = NULL;
+        OK(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
+        for (int j = 0; j < FEW; j++)
+            OK(cudaMemsetAsync(blocks[j], 0, BYTES, stream));
+        OK(cudaStreamEndCapture(stream, &graph));
+        OK(cudaGraphInstantiate(&graphs[i], graph, 0));
+        OK(cudaGraphDestroy(graph));
+    }
+}
+
+static void *volatile workspace;
+
+static void release_workspace(void) {
+    (void)cudaFree(workspace); /* the runtime has shut down */
+}
+
+SCENARIO(released_after_the_runtime) {
+    OK(atexit(release_workspace));
+    workspace = device_block(BYTES);
+}
+
 static void fill_pool(void *volatile *pool) {
     for (int i = 0; i < STEPS; i++)
         pool[i] = device_block(BYTES);
@@ -148,6 +291,13 @@ SCENARIO(pool_in_sparse_device_table) {
         void *block = device_block(BYTES);
         OK(cudaMemcpy(table + i * PAGE + PAGE / 2, &block, sizeof block, UP));
     }
+}
+
+SCENARIO(pool_deep_in_a_large_block) {
+    static char *volatile arena;
+    arena = calloc(1, 8 << 20);
+    fill_pool((void **)(arena + (7 << 20)));
+    free(arena);
 }
 
 SCENARIO(pool_in_managed_list) {
@@ -259,6 +409,11 @@ static void add_to_table(int step, void *block) {
     moving.table[step] = block;
 }
 
+static void use_table(void) {
+    for (int i = 0; i < STEPS; i++)
+        read_back(moving.table[i]);
+}
+
 static void copy_table(void) {
     void **old = moving.table;
     moving.table = memcpy(malloc(STEPS * sizeof *old), old, STEPS * sizeof *old);
@@ -269,6 +424,7 @@ static void copy_table(void) {
 SCENARIO(moving_pool_in_copied_table) {
     moving.table = calloc(STEPS, sizeof *moving.table);
     fill_moving_pool(add_to_table, copy_table);
+    use_table();
     free(moving.table);
 }
 
@@ -284,6 +440,7 @@ SCENARIO(moving_pool_deep_in_swapped_tables) {
     moving.table = one + UNUSED_ENTRIES;
     moving.spare_table = other + UNUSED_ENTRIES;
     fill_moving_pool(add_to_table, swap_tables);
+    use_table();
     free(one);
     free(other);
 }
@@ -301,6 +458,13 @@ static void drop_first_link(void) {
     free(old);
 }
 
+static void use_and_drop_queue(void) {
+    while (moving.first) {
+        read_back(moving.first->block);
+        drop_first_link();
+    }
+}
+
 static void rotate_queue(void) {
     add_to_queue(1, moving.first->block);
     drop_first_link();
@@ -308,8 +472,7 @@ static void rotate_queue(void) {
 
 SCENARIO(moving_pool_in_turning_queue) {
     fill_moving_pool(add_to_queue, rotate_queue);
-    while (moving.first)
-        drop_first_link();
+    use_and_drop_queue();
 }
 
 static void relink_queue(void) {
@@ -322,8 +485,7 @@ static void relink_queue(void) {
 
 SCENARIO(moving_pool_in_relinked_queue) {
     fill_moving_pool(add_to_queue, relink_queue);
-    while (moving.first)
-        drop_first_link();
+    use_and_drop_queue();
 }
 
 static void lose_block(int step, void *block) {
