@@ -1,6 +1,5 @@
 #include "asan/leaks.h"
 
-#include "asan/blocks.h"
 #include "base/arena.h"
 #include "base/exports.h"
 #include "base/module.h"
@@ -24,22 +23,17 @@ static bool is_drivers(cg_site site) {
     return false;
 }
 
+void cg_asan_excuse(uintptr_t block) {
+    if (__lsan_ignore_object)
+        __lsan_ignore_object((const void *)block);
+}
+
 void cg_asan_excuse_if_drivers(uintptr_t block, cg_site site) {
     static _Atomic signed char verdicts[1 << CG_SITE_BITS]; /* 0 until the site is judged */
     if (!verdicts[site])
         verdicts[site] = is_drivers(site) ? 1 : -1;
-    if (verdicts[site] > 0 && __lsan_ignore_object)
-        __lsan_ignore_object((const void *)block);
-}
-
-static void excuse(const struct cg_block *block, void *unused) {
-    (void)unused;
-    __lsan_ignore_object((const void *)block->start);
-}
-
-void cg_asan_excuse_all(void) {
-    if (__lsan_ignore_object)
-        cg_asan_blocks_each(excuse, NULL);
+    if (verdicts[site] > 0)
+        cg_asan_excuse(block);
 }
 
 /* For blocks from before cuguard's constructor. The executable's own definition hides this one,

@@ -4,5 +4,5 @@
 #include "base/site.h"
 
 void cg_asan_excuse_if_drivers(uintptr_t block, cg_site site);
-/* Leaves LeakSanitizer nothing to report. */
-void cg_asan_excuse_all(void);
+/* Does nothing without LeakSanitizer. */
+void cg_asan_excuse(uintptr_t block);

@@ -1,5 +1,6 @@
 #include "check/leak.h"
 
+#include "asan/blocks.h"
 #include "asan/leaks.h"
 #include "base/lock.h"
 #include "base/options.h"
@@ -224,10 +225,7 @@ static bool has_lost_many(const struct cg_leak_site *site) {
 }
 
 /* This thread's stack is left out: nothing will return to it. */
-void cg_leaks_at_exit(void) {
-    if (!cg_leak_sites || (cg_options.leaks != CG_LEAKS_FULL && !cg_leak_missed_span))
-        return;
-    cg_lock(&lock);
+static void scan_at_exit_locked(void) {
     size_t total = count_locked(true);
     bool is_any_judged = false;
     for (struct cg_leak_site *site = cg_leak_sites, *end = sites_end(); site < end; site++) {
@@ -235,11 +233,24 @@ void cg_leaks_at_exit(void) {
         is_any_judged |= site->telling_misses;
     }
     has_scanned_at_exit = is_any_judged && scan_locked(total, UINTPTR_MAX, true);
+}
+
+/* LeakSanitizer would accuse a cleared site. It would also end the process before a finding. */
+static void excuse(const struct cg_block *block, void *will_accuse) {
+    if (*(bool *)will_accuse || cg_leak_site_is_cleared(block->allocated))
+        cg_asan_excuse(block->start);
+}
+
+void cg_leaks_at_exit(void) {
+    if (!cg_leak_sites)
+        return;
+    cg_lock(&lock);
+    if (cg_options.leaks == CG_LEAKS_FULL || cg_leak_missed_span)
+        scan_at_exit_locked();
     bool will_accuse = false;
     for (struct cg_leak_site *site = cg_leak_sites, *end = sites_end(); site < end; site++)
         will_accuse |= has_lost_many(site) && has_grown(site);
-    if (will_accuse) /* LeakSanitizer would tell it too, and end the process first */
-        cg_asan_excuse_all();
+    cg_asan_blocks_each(excuse, &will_accuse);
     cg_unlock(&lock);
 }
 

@@ -253,8 +253,7 @@ static void make_pass(uintptr_t frame) {
 static void read_missed_blocks(void) {
     for (size_t i = 0; i < scan.blocks->count && goes_on(); i++) {
         scan.missed = &scan.blocks->all[i];
-        if (scan.missed->is_reached || is_on_gpu(scan.missed) ||
-            !cg_leak_sites[scan.missed->site].telling_misses)
+        if (scan.missed->is_reached || is_on_gpu(scan.missed))
             continue;
         scan.missed->digest = 1;
         read_host_block(scan.missed, cg_min(scan.missed->size, PIECE_BYTES));

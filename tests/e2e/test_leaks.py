@@ -105,6 +105,10 @@ def test_pool_that_scans_miss_is_no_leak(harness: Harness, mode: Mode, name: str
     assert run.summary["leak_scans"] > 0
 
 
+def test_leak_sanitizer_spares_a_cleared_site(harness: Harness) -> None:
+    harness.run(FILE, "hidden_pool_in_the_kernel", mode=GCC_ASAN).assert_silent()
+
+
 def test_hidden_pool_that_a_kernel_is_given(harness: Harness) -> None:
     run = harness.run("leaks.cu", "given_to_kernels")
     run.assert_silent()
