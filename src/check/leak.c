@@ -20,6 +20,8 @@ enum {
     FIRST_SCAN_BLOCKS = 4,
     FEWEST_BLOCKS = 6,        /* that make a leak: ten, less those that stale words still reach */
     FEWEST_HEAP_BYTES = 4096, /* libraries lose less than this for good, and do no harm */
+    PROVING_HEAP_BLOCKS = 64,
+    PROVING_HEAP_BYTES = 32768,
     LARGE_HEAP_BLOCKS = 65536
 };
 
@@ -224,6 +226,13 @@ static bool has_lost_many(const struct cg_leak_site *site) {
            !cg_leak_site_is_cleared(id_of(site));
 }
 
+/* The host's reads leave no trace, so a heap site must have lost more. */
+static bool is_proven_leak(const struct cg_leak_site *site) {
+    return has_lost_many(site) && has_grown(site) &&
+           (site->space != CG_SPACE_HEAP || site->missed >= PROVING_HEAP_BLOCKS ||
+            site->missed_bytes >= PROVING_HEAP_BYTES);
+}
+
 /* This thread's stack is left out: nothing will return to it. */
 static void scan_at_exit_locked(void) {
     size_t total = count_locked(true);
@@ -249,7 +258,7 @@ void cg_leaks_at_exit(void) {
         scan_at_exit_locked();
     bool will_accuse = false;
     for (struct cg_leak_site *site = cg_leak_sites, *end = sites_end(); site < end; site++)
-        will_accuse |= has_lost_many(site) && has_grown(site);
+        will_accuse |= is_proven_leak(site);
     cg_asan_blocks_each(excuse, &will_accuse);
     cg_unlock(&lock);
 }
@@ -268,13 +277,12 @@ static bool was_asked_for(const struct cg_finding *finding) {
 /* Once the runtime has shut down, it passes no release on to the driver. So a block that the
  * program could still find at exit may have been released by a destructor, unseen. */
 static void report_site(const struct cg_leak_site *site) {
-    bool is_lost = has_lost_many(site);
+    bool is_lost = is_listed_in_full(site) ? is_proven_leak(site) : has_lost_many(site);
     if (!is_lost && !is_listed_in_full(site))
         return;
     bool is_beyond_reach =
         has_scanned_at_exit && site->missed && !cg_leak_site_is_cleared(id_of(site));
-    bool is_proven = is_listed_in_full(site) ? is_beyond_reach : has_grown(site);
-    is_lost &= has_grown(site) || !is_listed_in_full(site);
+    bool is_proven = is_lost ? is_proven_leak(site) : is_beyond_reach;
     const struct cg_finding finding = {
         .problem = is_lost ? CG_LEAK : CG_UNRELEASED,
         .origin = CG_ORIGIN_HOST,

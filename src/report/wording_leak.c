@@ -13,8 +13,8 @@ void cg_word_leak(struct cg_text *text, const struct cg_finding *finding, const 
     if (finding->problem == CG_LEAK)
         cg_text_put(text, finding->strength == CG_PROVEN
                               ? "This site lost blocks again and again while the program ran.\n"
-                              : "The loss was not seen to grow, so this may be a pool that was "
-                                "kept until exit.\n");
+                              : "cuguard could not prove repeated loss, so this may be a pool that "
+                                "was kept until exit.\n");
     else if (finding->strength != CG_PROVEN)
         cg_text_put(text, "A destructor may have released them after the CUDA runtime shut down, "
                           "which cuguard cannot see.\n");

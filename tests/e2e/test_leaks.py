@@ -105,6 +105,12 @@ def test_pool_that_scans_miss_is_no_leak(harness: Harness, mode: Mode, name: str
     assert run.summary["leak_scans"] > 0
 
 
+def test_small_loss_on_the_heap_is_a_suspicion(harness: Harness) -> None:
+    run = harness.run(FILE, "small_records")
+    run.assert_silent(but_for_notes=("leak",))
+    assert run.says("could not prove repeated loss")
+
+
 def test_leak_sanitizer_spares_a_cleared_site(harness: Harness) -> None:
     harness.run(FILE, "hidden_pool_in_the_kernel", mode=GCC_ASAN).assert_silent()
 

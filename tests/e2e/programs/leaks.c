@@ -143,6 +143,11 @@ SCENARIO(few_staging_blocks) {
     }
 }
 
+SCENARIO(small_records) {
+    for (int i = 0; i < 2 * FEW; i++)
+        OK(cudaMemcpy(calloc(1, BYTES / 4), device_scratch(), 1, DOWN));
+}
+
 /* Pools whose pointers no scan can recognise. */
 static uintptr_t disguised[STEPS];
 
