@@ -38,15 +38,11 @@ static void count_frame(struct tally *tallies, const struct cg_cursor *frame) {
 }
 
 static cg_site stack_from(const void *context, uintptr_t function) {
-    uintptr_t frames[CG_SITE_MAX_FRAMES];
-    size_t count = 0;
     struct cg_cursor frame;
     cg_unwind_from_signal(&frame, context);
-    do {
-        if (count || frame.function == function)
-            frames[count++] = cg_unwind_instruction(&frame) + 1;
-    } while (count < CG_COUNT(frames) && cg_unwind_step(&frame));
-    return count ? cg_site_intern(frames, count) : 0;
+    while (frame.function != function && cg_unwind_step(&frame))
+        ;
+    return cg_unwind_site(&frame, 0);
 }
 
 bool cg_exhaustion_explain(const void *context, uintptr_t address) {

@@ -104,25 +104,16 @@ static bool find_damage(const struct cg_block *block, struct cg_damage *damage) 
            cg_guard_find_damage(front, CANARY_BYTES, (void *)front, damage);
 }
 
-/* The stack is given only as far as the damaged frame: beyond it, it may be garbage. */
-static cg_site stack_up_to(const struct cg_caller *caller, const struct local *local) {
-    uintptr_t frames[CG_SITE_MAX_FRAMES];
-    size_t count = 0;
-    struct cg_cursor frame;
-    cg_unwind_from_caller(&frame, caller);
-    do
-        frames[count++] = frame.pc;
-    while (frame.cfa != local->cfa && count < CG_COUNT(frames) && cg_unwind_step(&frame));
-    return cg_site_intern(frames, count);
-}
-
 CG_COLD static void report_damage(const struct cg_caller *caller, const char *entry,
                                   const struct local *local, const struct cg_damage *damage) {
+    struct cg_cursor frame;
+    cg_unwind_from_caller(&frame, caller);
+    /* The stack is given only as far as the damaged frame: beyond it, it may be garbage. */
     const struct cg_finding finding = {.problem = CG_LOCAL_DAMAGED,
                                        .origin = CG_ORIGIN_HOST,
                                        .strength = CG_PROVEN,
                                        .entry = entry,
-                                       .at = stack_up_to(caller, local),
+                                       .at = cg_unwind_site(&frame, local->cfa),
                                        .buffer = local->block,
                                        .damage = *damage};
     cg_report(&finding);

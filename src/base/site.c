@@ -45,15 +45,10 @@ struct memo {
 
 _Static_assert(POOL_WORDS < UINT16_MAX, "paths are named in 16 bits");
 
-static cg_site intern_or_shorten(const uintptr_t *frames, size_t count) {
-    cg_site site = cg_site_intern(frames, count);
-    return site ? site : cg_site_of_pc(frames[0]);
-}
-
 static CG_NOINLINE cg_site walk(const struct cg_caller *caller, unsigned depth,
                                 struct cg_read_log *log) {
     uintptr_t frames[CG_SITE_MAX_FRAMES];
-    return intern_or_shorten(frames, cg_unwind_trace(caller, frames, depth, log));
+    return cg_site_intern(frames, cg_unwind_trace(caller, frames, depth, log));
 }
 
 CG_INLINE uint16_t *bucket_of(struct memo *memo, struct key key) {
@@ -174,6 +169,7 @@ CG_HOT cg_site cg_site_of(const struct cg_caller *caller, unsigned depth) {
 }
 
 cg_site cg_site_of_signal(const void *context) {
-    uintptr_t frames[CG_SITE_MAX_FRAMES];
-    return intern_or_shorten(frames, cg_unwind_trace_signal(context, frames, CG_COUNT(frames)));
+    struct cg_cursor cursor;
+    cg_unwind_from_signal(&cursor, context);
+    return cg_unwind_site(&cursor, 0);
 }

@@ -27,6 +27,7 @@ cg_site cg_site_of(const struct cg_caller *caller, unsigned depth);
 cg_site cg_site_of_pc(uintptr_t return_address);
 /* The stack at a signal, from the handler's third argument. */
 cg_site cg_site_of_signal(const void *context);
+/* A store that is nearly full keeps only the first frame. */
 cg_site cg_site_intern(const uintptr_t *frames, size_t count);
 
 /* Frames run from the innermost outwards. Each is an address just past an instruction of interest,

@@ -100,7 +100,10 @@ CG_INLINE cg_site intern(const uintptr_t *frames, size_t count) {
 }
 
 cg_site cg_site_intern(const uintptr_t *frames, size_t count) {
-    return count ? intern(frames, cg_min(count, CG_SITE_MAX_FRAMES)) : 0;
+    if (!count)
+        return 0;
+    cg_site site = intern(frames, cg_min(count, CG_SITE_MAX_FRAMES));
+    return site ? site : cg_site_of_pc(frames[0]);
 }
 
 cg_site cg_site_of_pc(uintptr_t return_address) {

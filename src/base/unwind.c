@@ -283,12 +283,12 @@ size_t cg_unwind_trace(const struct cg_caller *caller, uintptr_t *frames, size_t
     return count;
 }
 
-size_t cg_unwind_trace_signal(const void *context, uintptr_t *frames, size_t depth) {
-    struct cg_cursor cursor;
-    cg_unwind_from_signal(&cursor, context);
+cg_site cg_unwind_site(struct cg_cursor *cursor, uintptr_t last_cfa) {
+    uintptr_t frames[CG_SITE_MAX_FRAMES];
     size_t count = 0;
     do
-        frames[count++] = cg_unwind_instruction(&cursor) + 1;
-    while (count < depth && cg_unwind_step(&cursor));
-    return count;
+        frames[count++] = cg_unwind_instruction(cursor) + 1;
+    while (count < CG_COUNT(frames) && (!last_cfa || cursor->cfa != last_cfa) &&
+           cg_unwind_step(cursor));
+    return cg_site_intern(frames, count);
 }

@@ -69,6 +69,9 @@ static inline uintptr_t cg_unwind_return_slot(struct cg_cursor *cursor) {
     return cg_unwind_saved_slot(cursor, CG_REGISTER_RETURN);
 }
 
+/* The stack from this frame out to the one with that CFA, or with 0 all of it. Moves the cursor. */
+cg_site cg_unwind_site(struct cg_cursor *cursor, uintptr_t last_cfa);
+
 /* Every word that a walk depended on, in order. From one pc and sp, each read's address follows
  * from the values before it: if all are unchanged, so is the stack. */
 struct cg_read {
@@ -83,8 +86,7 @@ struct cg_read_log {
     struct cg_read reads[2 * CG_SITE_MAX_FRAMES + 16];
 };
 
-/* Each writes from 1 to `depth` frames in site.h's form, and returns how many. `log` may be NULL;
+/* Writes from 1 to `depth` frames in site.h's form, and returns how many. `log` may be NULL;
  * otherwise set its fp_address. */
 size_t cg_unwind_trace(const struct cg_caller *caller, uintptr_t *frames, size_t depth,
                        struct cg_read_log *log);
-size_t cg_unwind_trace_signal(const void *context, uintptr_t *frames, size_t depth);

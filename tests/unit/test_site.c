@@ -217,10 +217,10 @@ END_TEST
 
 START_TEST(keeps_single_lines_longest_when_full) {
     uintptr_t frames[CG_SITE_MAX_FRAMES] = {0};
-    while (cg_site_intern(frames, CG_COUNT(frames)))
+    const uintptr_t *found;
+    while (cg_site_frames(cg_site_intern(frames, CG_COUNT(frames)), &found) > 1)
         frames[0]++;
     struct cg_caller caller = note_caller();
-    const uintptr_t *found;
     ck_assert_uint_eq(cg_site_frames(cg_site_of(&caller, 8), &found), 1);
     ck_assert_uint_eq(found[0], caller.pc);
 

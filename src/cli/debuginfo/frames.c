@@ -29,9 +29,9 @@ struct lookup {
 };
 
 static void find_functions(struct lookup *lookup) {
-    const struct cg_units *units = lookup->object->units;
+    const struct cg_units *units = &lookup->object->units;
     Dwarf_Die *functions = lookup->functions;
-    lookup->has_unit = units && cg_unit_at(units, lookup->address, &lookup->unit);
+    lookup->has_unit = cg_ranges_find(&units->ranges, lookup->address, &lookup->unit);
     if (!lookup->has_unit ||
         !cg_scope_function_at(units, &lookup->unit, lookup->address, functions))
         return;

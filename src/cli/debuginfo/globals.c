@@ -84,7 +84,7 @@ static void search_symbols(struct search *search, const struct cg_symbol_table *
 }
 
 static void search_statics(struct search *search, struct cg_object *object) {
-    cg_statics_fill(&object->statics, object->units);
+    cg_statics_fill(&object->statics, &object->units);
     const struct cg_static *statics = object->statics.all;
     size_t count = object->statics.count;
     search->is_cut_short = object->statics.is_cut_short;

@@ -50,7 +50,7 @@ static void read_module(struct cg_object *object, Dwfl_Module *file) {
     Dwarf_Addr unused;
     object->elf = dwfl_module_getelf(file, &unused);
     Dwarf *dwarf = dwfl_module_getdwarf(file, &unused);
-    object->units = cg_units_read(dwarf);
+    cg_units_read(&object->units, dwarf);
     /* A debug file may hold nothing but symbols. */
     Elf *described = dwarf_getelf(dwarf);
     if (!described)

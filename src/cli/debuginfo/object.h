@@ -11,7 +11,7 @@ struct cg_object {
     /* Any of these may be missing: a file is read only if it matches the loaded module. */
     Elf *elf;
     struct cg_symbol_table symbols;
-    struct cg_units *units;
+    struct cg_units units;
     struct cg_statics statics;
 };
 

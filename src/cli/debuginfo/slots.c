@@ -215,10 +215,10 @@ static void add_function(struct survey *survey, Dwarf_Die *function) {
 }
 
 void cg_put_slots(struct cg_message *reply, const struct cg_object *object, uint64_t address) {
-    struct survey survey = {.units = object->units, .view.address = address, .reply = reply};
+    struct survey survey = {.units = &object->units, .view.address = address, .reply = reply};
     Dwarf_Die *function = &survey.view.function;
-    bool is_described = object->units && cg_unit_at(object->units, address, &survey.unit) &&
-                        cg_scope_function_at(object->units, &survey.unit, address, function);
+    bool is_described = cg_ranges_find(&survey.units->ranges, address, &survey.unit) &&
+                        cg_scope_function_at(survey.units, &survey.unit, address, function);
 
     char buffer[CG_NAME_BYTES];
     struct cg_text name = cg_text_in(buffer, sizeof buffer);

@@ -59,10 +59,10 @@ static void add_children(struct cg_statics *statics, Dwarf_Die *parent, Dwarf_Di
 }
 
 void cg_statics_fill(struct cg_statics *statics, const struct cg_units *units) {
-    if (statics->is_filled || !units)
+    if (statics->is_filled)
         return;
     statics->is_filled = true;
-    Dwarf *dwarf = cg_units_dwarf(units);
+    Dwarf *dwarf = units->dwarf;
     uint64_t deadline = cg_now_ns() + INDEXING_NS;
     Dwarf_Die unit, split;
     uint8_t type;

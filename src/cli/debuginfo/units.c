@@ -9,13 +9,6 @@ struct cg_range {
     Dwarf_Die entry;
 };
 
-struct cg_units {
-    Dwarf *dwarf;
-    /* Code that the linker dropped keeps its description, moved to address 0 or thereabouts. */
-    Dwarf_Addr code_start;
-    struct cg_ranges ranges;
-};
-
 static Dwarf_Addr start_of_code(Elf *elf) {
     Dwarf_Addr start = UINT64_MAX;
     GElf_Shdr header;
@@ -64,25 +57,13 @@ bool cg_ranges_find(const struct cg_ranges *ranges, Dwarf_Addr address, Dwarf_Di
     return low;
 }
 
-struct cg_units *cg_units_read(Dwarf *dwarf) {
-    if (!dwarf)
-        return NULL;
-    struct cg_units *units = cg_zeroed(sizeof *units);
+void cg_units_read(struct cg_units *units, Dwarf *dwarf) {
     *units = (struct cg_units){.dwarf = dwarf, .code_start = start_of_code(dwarf_getelf(dwarf))};
     Dwarf_Die unit;
     for (Dwarf_CU *at = NULL; dwarf_get_units(dwarf, at, &at, NULL, NULL, &unit, NULL) == 0;)
         if (unit.addr)
             cg_ranges_add(&units->ranges, units, &unit);
     cg_ranges_sort(&units->ranges);
-    return units;
-}
-
-Dwarf *cg_units_dwarf(const struct cg_units *units) {
-    return units->dwarf;
-}
-
-bool cg_unit_at(const struct cg_units *units, Dwarf_Addr address, Dwarf_Die *unit) {
-    return cg_ranges_find(&units->ranges, address, unit);
 }
 
 bool cg_units_entry_covers(const struct cg_units *units, Dwarf_Die *entry, Dwarf_Addr address) {

@@ -5,24 +5,26 @@
 #include "base/compiler.h"
 #include <elfutils/libdw.h>
 
-struct cg_units;
-
 /* Entries by the addresses of their code. Add them all and sort, before finding any. */
 struct cg_ranges {
     struct cg_range *all;
     size_t count;
 };
 
+/* Zeroed, it describes nothing. */
+struct cg_units {
+    Dwarf *dwarf;
+    /* Code that the linker dropped keeps its description, moved to address 0 or thereabouts. */
+    Dwarf_Addr code_start;
+    struct cg_ranges ranges;
+};
+
 void cg_ranges_add(struct cg_ranges *ranges, const struct cg_units *units, Dwarf_Die *entry);
 void cg_ranges_sort(struct cg_ranges *ranges);
 bool cg_ranges_find(const struct cg_ranges *ranges, Dwarf_Addr address, Dwarf_Die *entry);
 
-/* NULL for NULL. */
-struct cg_units *cg_units_read(Dwarf *dwarf);
-
-Dwarf *cg_units_dwarf(const struct cg_units *units);
-
-bool cg_unit_at(const struct cg_units *units, Dwarf_Addr address, Dwarf_Die *unit);
+/* `dwarf` may be NULL. */
+void cg_units_read(struct cg_units *units, Dwarf *dwarf);
 
 /* Whether a unit's, function's or block's code holds the address. */
 bool cg_units_entry_covers(const struct cg_units *units, Dwarf_Die *entry, Dwarf_Addr address);
