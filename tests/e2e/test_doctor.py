@@ -178,6 +178,18 @@ def test_debug_information(harness: Harness, tmp_path: Path) -> None:
     assert consult(harness, program).says("no debug information", "Build with -g")
 
 
+def test_debuginfod_is_not_asked(harness: Harness, tmp_path: Path) -> None:
+    build_id = "ab" * 20
+    built = harness.make("served", "gcc", "-g", f"-Wl,--build-id=0x{build_id}", PLAIN)
+    program, served = shutil.copy(built, tmp_path), tmp_path / "buildid" / build_id / "debuginfo"
+    served.parent.mkdir(parents=True)
+    call("objcopy", "--only-keep-debug", program, served)
+    call("objcopy", "--strip-debug", f"--add-gnu-debuglink={served}", program)
+    server = {"DEBUGINFOD_URLS": tmp_path.as_uri(), "DEBUGINFOD_CACHE_PATH": tmp_path / "cache"}
+    advice = consult(harness, program, before=(), **server)
+    assert advice.says("no debug information")
+
+
 def test_static_runtime(harness: Harness) -> None:
     runtime = (f"-L{toolkit()}/lib64", "-Wl,-u,cudaMalloc", "-lcudart_static")
     advice = consult(harness, harness.make("static_runtime", "gcc", PLAIN, *runtime))
