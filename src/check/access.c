@@ -1,9 +1,7 @@
 #include "check/access.h"
 
 #include "check/failure.h"
-#include "check/watch.h"
-#include "heap/heap.h"
-#include "memory/cuda_block.h"
+#include "check/resolve.h"
 #include "report/report.h"
 #include <string.h>
 
@@ -19,31 +17,26 @@ static void report_access(enum cg_problem problem, cg_site site, const struct cg
 }
 
 bool cg_access_is_to_device(uintptr_t address) {
-    const struct cg_cuda_block *record = cg_cuda_block_at(address);
-    return record && record->state == CG_CUDA_LIVE && record->block.space == CG_SPACE_DEVICE;
+    struct cg_place place;
+    return cg_resolve_quickly(address, &place) && place.block.space == CG_SPACE_DEVICE;
 }
 
 bool cg_access_explain_fault(const void *signal_context, const struct cg_access *access) {
-    const struct cg_cuda_block *record = cg_cuda_block_at(access->start);
     cg_site site = cg_site_of_signal(signal_context);
-    if (record && cg_access_is_to_device(access->start)) {
-        report_access(CG_ACCESS_TO_DEVICE, site, access, &record->block);
-        return true;
-    }
-    struct cg_block block;
-    if (cg_heap_find(access->start, &block)) {
-        if (!block.is_freed && cg_block_holds(&block, access->start))
-            return false; /* the program protected it */
-        cg_heap_describe(&block);
-    } else if (record && record->state == CG_CUDA_GONE && record->kind != CG_CUDA_REGISTERED) {
-        block = record->block;
-    } else {
+    struct cg_place place;
+    if (!cg_resolve_quickly(access->start, &place) && !place.former)
         return access->start <= UINT32_MAX &&
                cg_failure_explains_null(&(struct cg_call){.entry = "host code", .site = site},
                                         access->start, true, false);
-    }
-    report_access(block.is_freed ? CG_ACCESS_TO_FREED : CG_ACCESS_OUTSIDE_BLOCK, site, access,
-                  &block);
+    const struct cg_block block = place.former ? place.former->block : cg_block_at(access->start);
+    if (block.is_freed)
+        report_access(CG_ACCESS_TO_FREED, site, access, &block);
+    else if (block.space == CG_SPACE_DEVICE)
+        report_access(CG_ACCESS_TO_DEVICE, site, access, &block);
+    else if (!place.record && !cg_block_holds(&block, access->start))
+        report_access(CG_ACCESS_OUTSIDE_BLOCK, site, access, &block);
+    else
+        return false; /* the program protected it */
     return true;
 }
 
@@ -80,11 +73,10 @@ void cg_access_report_asan(const struct cg_asan_error *error) {
                                  .at = error->site,
                                  .detail = error->description,
                                  .access.start = error->address};
-    const struct cg_cuda_block *record = cg_cuda_block_at(error->address);
-    if (record && record->state != CG_CUDA_GONE)
-        finding.buffer = record->block;
-    else if (!error->address || !(cg_watch_find(error->address, &finding.buffer) ||
-                                  cg_asan_find(error->address, &finding.buffer)))
+    struct cg_place place;
+    if (cg_resolve_quickly(error->address, &place) || place.declared.space)
+        finding.buffer = place.record ? place.block : place.declared;
+    else if (!error->address || !cg_asan_find(error->address, &finding.buffer))
         finding.buffer = (struct cg_block){0};
     finding.problem = problem_for(error->description, &finding.buffer);
     if (error->is_access)

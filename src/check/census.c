@@ -35,27 +35,28 @@ static uint64_t work_ns(void) {
     return (uint64_t)now.tv_sec * SECOND_NS + (uint64_t)now.tv_nsec;
 }
 
-static size_t visit_cuda(enum cg_cuda_state state, cg_block_visitor *visit, void *argument) {
-    size_t count = 0;
-    for (const struct cg_cuda_block *record = cg_cuda_blocks_oldest_locked(state); record;
-         record = record->next) {
-        if (record->kind == CG_CUDA_REGISTERED ||
-            (state == CG_CUDA_GONE && !record->ended_with_context))
-            continue;
-        visit(&record->block, argument);
-        count += record->kind != CG_CUDA_POOLED && record->kind != CG_CUDA_SYMBOL;
-    }
-    return count;
+struct cuda_visit {
+    cg_block_visitor *visit;
+    void *argument;
+    size_t count;
+};
+
+static void visit_cuda(const struct cg_cuda_block *record, void *argument) {
+    struct cuda_visit *visit = argument;
+    if (record->kind == CG_CUDA_REGISTERED ||
+        (record->state == CG_CUDA_GONE && !record->ended_with_context))
+        return;
+    visit->visit(&record->block, visit->argument);
+    visit->count += record->kind != CG_CUDA_POOLED && record->kind != CG_CUDA_SYMBOL;
 }
 
 bool cg_census_each_block(bool is_at_exit, cg_block_visitor *visit, void *argument) {
+    struct cuda_visit cuda = {visit, argument, 0};
     cg_heap_each(visit, argument);
-    bool is_whole = cg_asan_blocks_each(visit, argument);
-    cg_lock(&cg_cuda_blocks_lock);
-    if (!visit_cuda(CG_CUDA_LIVE, visit, argument) && is_at_exit)
-        visit_cuda(CG_CUDA_GONE, visit, argument);
-    cg_unlock(&cg_cuda_blocks_lock);
-    return is_whole;
+    cg_cuda_blocks_each(CG_CUDA_LIVE, visit_cuda, &cuda);
+    if (!cuda.count && is_at_exit)
+        cg_cuda_blocks_each(CG_CUDA_GONE, visit_cuda, &cuda);
+    return cg_asan_blocks_each(visit, argument);
 }
 
 /* NULL if memory ran out. */

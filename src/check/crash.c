@@ -6,7 +6,7 @@
 #include "canary/locals.h"
 #include "canary/stack_top.h"
 #include "check/access.h"
-#include "check/locate.h"
+#include "check/resolve.h"
 #include "check/sweep.h"
 #include "report/report.h"
 #include <signal.h>
@@ -72,6 +72,6 @@ void cg_crash_write_note(const struct cg_crash *crash) {
                   .has_garbled_stack = stack_ends_in_garbage(crash->context)},
     };
     if (crash->has_address)
-        cg_locate_any(crash->access.start, &note.buffer);
+        note.buffer = cg_block_at(crash->access.start);
     cg_report(&note);
 }

@@ -15,8 +15,8 @@ enum {
     EXPOSED_BLOCKS = 64
 };
 
-/* Host-visible blocks that were whole at a launch and await the wait for it. Changed under the
- * blocks' lock. */
+/* Host-visible blocks that were whole at a launch and await the wait for it. */
+static struct cg_lock exposed_lock;
 static uintptr_t exposed[EXPOSED_BLOCKS];
 _Atomic size_t cg_exposed_blocks;
 
@@ -71,48 +71,50 @@ static bool take_front_damage(const struct cg_block *block, struct cg_damage *da
     return take_damage(block->start - block->front_guard_bytes, block->front_guard_bytes, damage);
 }
 
-/* Damage that enters a front guard at its first byte has come from the block below. */
+/* Damage that enters a front guard at its first byte has come from the block below, which is then
+ * returned pinned. */
 static struct cg_cuda_block *overrun_from_below(const struct cg_cuda_block *record,
                                                 const struct cg_damage *damage) {
     if (damage->first - (record->block.start - record->block.front_guard_bytes) >= sizeof(uint64_t))
         return NULL;
-    for (uintptr_t address = record->base - 1; record->base - address < 2 * CG_CUDA_ALIGNMENT;
-         address -= CG_CUDA_GUARD_BYTES) {
-        struct cg_cuda_block *below = cg_cuda_block_at(address);
-        if (!below)
-            continue;
-        bool is_readable = below->block.front_guard_bytes && !below->protections &&
-                           (below->state == CG_CUDA_LIVE || below->state == CG_CUDA_QUARANTINED);
-        return is_readable && !cg_guard_is_whole(cg_block_end(&below->block),
-                                                 below->block.back_guard_bytes)
-                   ? below
-                   : NULL;
-    }
+    struct cg_cuda_block *below = NULL;
+    for (size_t gap = 1; !below && gap < 2 * CG_CUDA_ALIGNMENT; gap += CG_CUDA_GUARD_BYTES)
+        below = cg_cuda_block_at(record->base - gap);
+    if (!below || !cg_cuda_block_pin(below))
+        return NULL;
+    if (below->block.front_guard_bytes && !below->protections &&
+        !cg_guard_is_whole(cg_block_end(&below->block), below->block.back_guard_bytes))
+        return below;
+    cg_cuda_block_unpin(below);
     return NULL;
 }
 
 static enum cg_answer check_on_host(const struct cg_call *call, struct cg_cuda_block *record) {
+    struct cg_cuda_block *source = record;
     struct cg_damage damage;
-    struct cg_damage lower;
     bool is_damaged =
         take_damage(cg_block_end(&record->block), record->block.back_guard_bytes, &damage);
-    while (take_front_damage(&record->block, &lower)) {
-        struct cg_cuda_block *below = overrun_from_below(record, &lower);
+    for (struct cg_damage lower; take_front_damage(&source->block, &lower);) {
+        struct cg_cuda_block *below = overrun_from_below(source, &lower);
         is_damaged = true;
         damage = lower;
         if (!below)
             break;
-        record = below;
-        take_damage(cg_block_end(&record->block), record->block.back_guard_bytes, &damage);
+        if (source != record)
+            cg_cuda_block_unpin(source);
+        source = below;
+        take_damage(cg_block_end(&source->block), source->block.back_guard_bytes, &damage);
     }
-    if (!is_damaged && record->state == CG_CUDA_QUARANTINED &&
+    if (!is_damaged && record->block.is_freed &&
         cg_freed_find_damage(record->block.start, freed_fill_bytes(record), &damage)) {
         cg_cuda_guards_fill_freed(record);
         is_damaged = true;
         damage.sample_bytes = 0;
     }
     if (is_damaged)
-        cg_damage_report_cuda(call, record, &damage);
+        cg_damage_report_cuda(call, source, &damage);
+    if (source != record)
+        cg_cuda_block_unpin(source);
     return is_damaged ? CG_BROKEN : CG_WHOLE;
 }
 
@@ -121,7 +123,7 @@ static enum cg_answer check_on_device(const struct cg_call *call, struct cg_cuda
     uintptr_t start = cg_block_end(&record->block);
     size_t bytes = record->block.back_guard_bytes;
     char *contents = (char *)words + start % sizeof(uint64_t);
-    int error = cg_services->read_device_guard(record->owner, start, bytes, contents);
+    int error = cg_services->read_device(record->owner, start, bytes, contents);
     if (cg_error_is_sticky(error))
         cg_fault_seen(call, error, false);
     if (error)
@@ -195,35 +197,33 @@ CG_HOT enum cg_answer cg_cuda_guards_check_if_due(const struct cg_call *call,
 }
 
 /* False if there is no room. */
-static bool expose_locked(uintptr_t start) {
-    for (size_t i = 0; i < cg_exposed_blocks; i++)
-        if (exposed[i] == start)
-            return true;
-    if (cg_exposed_blocks == EXPOSED_BLOCKS)
-        return false;
-    exposed[cg_exposed_blocks++] = start;
-    return true;
+static bool expose(uintptr_t start) {
+    cg_lock(&exposed_lock);
+    size_t at = 0;
+    while (at < cg_exposed_blocks && exposed[at] != start)
+        at++;
+    if (at == cg_exposed_blocks && at < EXPOSED_BLOCKS)
+        exposed[cg_exposed_blocks++] = start;
+    cg_unlock(&exposed_lock);
+    return at < EXPOSED_BLOCKS;
 }
 
 /* The word that led here may be a stale one in a struct's padding, so the block may be another
- * thread's, and about to be released: hence the lock. */
+ * thread's, and about to be released: hence the pin. */
 void cg_cuda_guards_before_launch(const struct cg_call *call, struct cg_cuda_block *record) {
     if (is_on_device(record)) {
-        cg_lock(&cg_cuda_blocks_lock);
-        expose_locked(record->block.start);
-        cg_unlock(&cg_cuda_blocks_lock);
+        expose(record->block.start);
         return;
     }
     record->kernels_may_reach = true;
     if (record->given_count && cg_order_is_complete(record->given_stream, record->given_moment))
         record->was_whole_at_launch = false;
-    if (!is_due(record) || !cg_lock_try(&cg_cuda_blocks_lock))
+    if (!is_due(record) || !cg_cuda_block_pin(record))
         return;
-    if (record->state == CG_CUDA_LIVE && record->block.front_guard_bytes) {
+    if (record->state == CG_CUDA_LIVE && record->block.front_guard_bytes)
         record->was_whole_at_launch =
-            check_and_charge(call, record) != CG_UNCHECKED && expose_locked(record->block.start);
-    }
-    cg_unlock(&cg_cuda_blocks_lock);
+            check_and_charge(call, record) != CG_UNCHECKED && expose(record->block.start);
+    cg_cuda_block_unpin(record);
 }
 
 void cg_cuda_guards_given(struct cg_cuda_block *record, const struct cg_launch_site *launch) {
@@ -247,17 +247,24 @@ void cg_cuda_guards_given(struct cg_cuda_block *record, const struct cg_launch_s
 }
 
 void cg_cuda_guards_after_wait(const struct cg_call *call) {
-    cg_lock(&cg_cuda_blocks_lock);
+    struct cg_cuda_block *due[EXPOSED_BLOCKS];
+    size_t count = 0;
+    cg_lock(&exposed_lock);
     for (size_t i = cg_exposed_blocks; i--;) {
         struct cg_cuda_block *record = cg_cuda_block_at(exposed[i]);
         bool is_live = record && record->state == CG_CUDA_LIVE;
         if (is_live && !cg_order_is_complete(record->given_stream, record->given_moment))
             continue;
-        if (is_live) {
-            check_and_charge(call, record);
-            record->was_whole_at_launch = false;
-        }
+        if (is_live)
+            due[count++] = record;
         exposed[i] = exposed[--cg_exposed_blocks];
     }
-    cg_unlock(&cg_cuda_blocks_lock);
+    cg_unlock(&exposed_lock);
+    for (struct cg_cuda_block **record = due; record < due + count; record++) {
+        if (!cg_cuda_block_pin(*record))
+            continue;
+        check_and_charge(call, *record);
+        (*record)->was_whole_at_launch = false;
+        cg_cuda_block_unpin(*record);
+    }
 }

@@ -3,7 +3,7 @@
 #include "base/options.h"
 #include "check/failure.h"
 #include "check/flight.h"
-#include "check/locate.h"
+#include "check/resolve.h"
 #include "check/trail.h"
 #include "report/report.h"
 
@@ -71,7 +71,10 @@ bool cg_fault_report_environment(const struct cg_call *call, int error, enum cg_
 static bool is_pageable(uintptr_t address, struct cg_block *block) {
     /* A large count can look like an address in a low executable, or in ASan's shadow. */
     const uintptr_t lowest_mapping = (uintptr_t)1 << 46;
-    return address && cg_locate_host(address, block) &&
+    struct cg_place place;
+    cg_resolve(address, &place);
+    *block = place.block;
+    return cg_place_is_ordinary_host_memory(&place) &&
            (block->space == CG_SPACE_HEAP || address >= lowest_mapping);
 }
 

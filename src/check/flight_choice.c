@@ -7,7 +7,7 @@
 #include "base/unwind.h"
 #include "check/budget.h"
 #include "check/launch_log.h"
-#include "check/locate.h"
+#include "check/resolve.h"
 #include "check/traffic.h"
 #include "memory/checksum.h"
 #include "report/history.h"
@@ -63,10 +63,7 @@ static void describe(struct cg_flight *flight, const struct cg_call *call,
         extent->width; /* the gaps between rows are the program's, so one row stands for all */
     flight->is_contiguous = extent->width == extent->span;
     flight->is_pageable = !is_asynchronous(side, false);
-    if (side->record)
-        flight->buffer = side->record->block;
-    else
-        cg_locate_host(extent->start, &flight->buffer);
+    flight->buffer = cg_block_at(extent->start);
     if (side->space == CG_SPACE_STACK)
         find_frame(flight, call);
     if (!flight->is_source)

@@ -5,7 +5,7 @@
 #include "check/failure.h"
 #include "check/launch_log.h"
 #include "check/leak.h"
-#include "check/lifetime.h"
+#include "check/resolve.h"
 #include "check/traffic.h"
 #include "check/trail.h"
 #include "heap/heap.h"
@@ -14,8 +14,8 @@
 /* A kernel need not use its arguments, so alone this is only a suspicion. */
 CG_COLD static void note_freed_argument(const struct cg_call *call, struct cg_launch *launch,
                                         struct cg_cuda_block *record, uintptr_t address) {
-    if (record->state == CG_CUDA_GONE && !cg_lifetime_is_still_gone(record, address)) {
-        cg_lifetime_forget_gone(address, 1);
+    if (record->state == CG_CUDA_GONE && !cg_is_still_gone(record, address)) {
+        cg_cuda_blocks_forget_gone(address, 1);
         return;
     }
     launch->strays = (struct cg_strays){.freed = address};

@@ -124,12 +124,12 @@ static void search(const char *bytes, size_t count, struct piece piece) {
 /* The kernel may refuse to copy from pages that a driver mapped. */
 static void search_if_pinned(const struct iovec *range, struct piece piece) {
     uintptr_t start = (uintptr_t)range->iov_base;
-    cg_lock(&cg_cuda_blocks_lock);
-    const struct cg_cuda_block *record = cg_cuda_block_at(start);
-    if (record && record->state == CG_CUDA_LIVE && record->kind == CG_CUDA_PINNED &&
-        cg_is_readable(start))
+    struct cg_cuda_block *record = cg_cuda_block_at(start);
+    if (!record || !cg_cuda_block_pin(record))
+        return;
+    if (record->state == CG_CUDA_LIVE && record->kind == CG_CUDA_PINNED && cg_is_readable(start))
         search(memcpy(buffer, range->iov_base, range->iov_len), range->iov_len, piece);
-    cg_unlock(&cg_cuda_blocks_lock);
+    cg_cuda_block_unpin(record);
 }
 
 /* The driver's copy moves no managed page. */
@@ -144,7 +144,7 @@ static void read_gpu_block(uintptr_t start, size_t size) {
          at += GPU_PIECE_BYTES) {
         size_t bytes = cg_min(size - at, GPU_PIECE_BYTES);
         size_t before = scan.pointers;
-        if (cg_services->read_device_guard(context, start + at, bytes, buffer) != 0) {
+        if (cg_services->read_device(context, start + at, bytes, buffer) != 0) {
             scan.has_failed = record->state == CG_CUDA_LIVE;
             return;
         }

@@ -7,6 +7,7 @@
 #include "check/flight.h"
 #include "check/leak.h"
 #include "check/padding.h"
+#include "check/resolve.h"
 #include "check/services.h"
 #include "check/tools.h"
 #include "check/trail.h"
@@ -53,14 +54,12 @@ uintptr_t cg_lifetime_begin(const struct cg_call *call, struct cg_cuda_block *mo
     if (is_padded && !cg_cuda_guards_write(call, model))
         block->back_guard_bytes = 0;
 
-    struct cg_block host;
-    if (model->kind == CG_CUDA_REGISTERED && cg_heap_find(model->base, &host) && !host.is_freed)
-        cg_heap_mark(host.start);
+    struct cg_place home;
+    if (model->kind == CG_CUDA_REGISTERED && cg_resolve_quickly(model->base, &home) &&
+        !home.record && !home.block.is_freed)
+        cg_heap_mark(home.block.start);
 
-    cg_lock(&cg_cuda_blocks_lock);
-    bool is_recorded = cg_cuda_block_add_locked(model);
-    cg_unlock(&cg_cuda_blocks_lock);
-    if (!is_recorded)
+    if (!cg_cuda_block_add(model))
         return is_padded ? 0 : block->start;
     poison_padding(model);
     cg_count(CG_COUNT_CUDA_BLOCKS);
@@ -78,36 +77,39 @@ bool cg_quarantine_accepts(const struct cg_cuda_block *record) {
            !record->is_write_combined && record->reserved_bytes <= quarantine_bytes();
 }
 
-static bool shrink_quarantine(const struct cg_call *call, size_t bytes) {
+static bool is_owned_by(const struct cg_cuda_block *record, const void *context) {
+    return !context || record->owner == context;
+}
+
+/* Giving a block back waits for its context, so only that of the program's own call is chosen. */
+static bool shrink_quarantine(const struct cg_call *call, void *context, size_t bytes) {
     for (bool has_released = false;; has_released = true) {
-        cg_lock(&cg_cuda_blocks_lock);
         struct cg_cuda_totals held = cg_cuda_blocks_totals(CG_CUDA_QUARANTINED);
-        if (held.reserved_bytes <= bytes && held.blocks <= MAX_QUARANTINED_BLOCKS) {
-            cg_unlock(&cg_cuda_blocks_lock);
+        struct cg_cuda_block *record =
+            held.reserved_bytes <= bytes && held.blocks <= MAX_QUARANTINED_BLOCKS
+                ? NULL
+                : cg_cuda_blocks_claim(CG_CUDA_QUARANTINED, 1, is_owned_by, context);
+        if (!record)
             return has_released;
-        }
-        struct cg_cuda_block *record = cg_cuda_blocks_oldest_locked(CG_CUDA_QUARANTINED);
         cg_cuda_guards_check(call, record);
         const struct cg_cuda_block oldest = *record;
-        cg_cuda_block_move_locked(record, CG_CUDA_GONE);
-        cg_unlock(&cg_cuda_blocks_lock);
+        cg_cuda_block_settle(record, CG_CUDA_GONE);
         cg_lifetime_unpoison(&oldest);
         cg_services->release(&oldest);
     }
 }
 
 void cg_quarantine_add(const struct cg_call *call, struct cg_cuda_block *record) {
+    void *owner = record->owner;
     cg_cuda_guards_fill_freed(record);
     cg_asan_poison(record->base, record->reserved_bytes);
     record->kernels_may_reach &= record->given_moment != 0;
-    cg_lock(&cg_cuda_blocks_lock);
-    cg_cuda_block_move_locked(record, CG_CUDA_QUARANTINED);
-    cg_unlock(&cg_cuda_blocks_lock);
-    shrink_quarantine(call, quarantine_bytes());
+    cg_cuda_block_settle(record, CG_CUDA_QUARANTINED);
+    shrink_quarantine(call, owner, quarantine_bytes());
 }
 
 bool cg_quarantine_empty(const struct cg_call *call) {
-    return shrink_quarantine(call, 0);
+    return shrink_quarantine(call, NULL, 0);
 }
 
 static bool may_end_with(const struct cg_cuda_block *record, const void *context) {
@@ -115,83 +117,59 @@ static bool may_end_with(const struct cg_cuda_block *record, const void *context
            (record->owner == context && record->kind != CG_CUDA_POOLED);
 }
 
-void cg_lifetime_context_may_end(const struct cg_call *call, void *context) {
+struct cg_cuda_block *cg_lifetime_context_may_end(const struct cg_call *call, void *context) {
     cg_flights_drop_all();
     cg_trail_clear();
-    cg_quarantine_empty(call);
-    cg_lock(&cg_cuda_blocks_lock);
-    for (struct cg_cuda_block *next, *record = cg_cuda_blocks_oldest_locked(CG_CUDA_LIVE); record;
-         record = next) {
-        next = record->next;
-        if (!may_end_with(record, context))
-            continue;
+    shrink_quarantine(call, context, 0);
+    struct cg_cuda_block *claimed =
+        cg_cuda_blocks_claim(CG_CUDA_LIVE, SIZE_MAX, may_end_with, context);
+    for (struct cg_cuda_block *record = claimed; record; record = record->next_claimed) {
         cg_cuda_guards_check(call, record);
         if (record->kind != CG_CUDA_REGISTERED)
             cg_watch_drop_within(call, record->block.start, record->block.size);
         cg_lifetime_unpoison(record);
-        cg_cuda_block_move_locked(record, CG_CUDA_RELEASING);
     }
-    cg_unlock(&cg_cuda_blocks_lock);
+    return claimed;
 }
 
-void cg_lifetime_context_settled(const struct cg_call *call, void *context, bool has_ended) {
-    cg_lock(&cg_cuda_blocks_lock);
-    for (struct cg_cuda_block *next, *record = cg_cuda_blocks_oldest_locked(CG_CUDA_RELEASING);
-         record; record = next) {
-        next = record->next;
-        if (!may_end_with(record, context))
-            continue;
+void cg_lifetime_context_settled(const struct cg_call *call, struct cg_cuda_block *claimed,
+                                 bool has_ended) {
+    for (struct cg_cuda_block *record; (record = claimed);) {
+        claimed = record->next_claimed;
         if (!has_ended) {
             poison_padding(record);
-            cg_cuda_block_move_locked(record, CG_CUDA_LIVE);
+            cg_cuda_block_settle(record, CG_CUDA_LIVE);
         } else if (record->kind == CG_CUDA_SYMBOL) {
-            cg_cuda_block_forget_locked(record); /* it may outlive the context */
+            cg_cuda_block_forget(record); /* it may outlive the context */
         } else {
             record->ended_with_context = true;
             record->block.freed = call->site;
-            cg_cuda_block_move_locked(record, CG_CUDA_GONE);
+            cg_cuda_block_settle(record, CG_CUDA_GONE);
         }
     }
-    cg_unlock(&cg_cuda_blocks_lock);
 }
 
 void cg_lifetime_unmapped(const struct cg_call *call, uintptr_t start, size_t bytes) {
     cg_watch_drop_within(call, start, bytes);
-    cg_lock(&cg_cuda_blocks_lock);
     struct cg_cuda_block *record = NULL;
-    for (uintptr_t at = start;
-         at - start < bytes && (record = cg_cuda_block_at(at)) && record->kind == CG_CUDA_MAPPED;) {
+    for (uintptr_t at = start; at - start < bytes && (record = cg_cuda_block_at(at)) &&
+                               record->kind == CG_CUDA_MAPPED && cg_cuda_block_claim(record, at);) {
         at = cg_block_end(&record->block);
         cg_leaks_released(&record->block);
         record->block.freed = call->site;
-        cg_cuda_block_move_locked(record, CG_CUDA_GONE);
+        cg_cuda_block_settle(record, CG_CUDA_GONE);
     }
-    cg_unlock(&cg_cuda_blocks_lock);
+}
+
+static bool is_symbol_of(const struct cg_cuda_block *record, const void *module) {
+    return record->kind == CG_CUDA_SYMBOL && record->owner == module;
 }
 
 void cg_lifetime_module_unloaded(void *module) {
-    cg_lock(&cg_cuda_blocks_lock);
-    for (struct cg_cuda_block *next, *record = cg_cuda_blocks_oldest_locked(CG_CUDA_LIVE); record;
-         record = next) {
-        next = record->next;
-        if (record->kind == CG_CUDA_SYMBOL && record->owner == module)
-            cg_cuda_block_forget_locked(record);
+    struct cg_cuda_block *claimed =
+        cg_cuda_blocks_claim(CG_CUDA_LIVE, SIZE_MAX, is_symbol_of, module);
+    for (struct cg_cuda_block *record; (record = claimed);) {
+        claimed = record->next_claimed;
+        cg_cuda_block_forget(record);
     }
-    cg_unlock(&cg_cuda_blocks_lock);
-}
-
-bool cg_lifetime_is_still_gone(const struct cg_cuda_block *record, uintptr_t address) {
-    if (cg_is_readable(address))
-        return false;
-    struct cg_pointer_facts facts = cg_services->describe(address);
-    /* A pool keeps freed memory mapped, and hands it out only through calls that cuguard sees. */
-    return !facts.space || (record->kind == CG_CUDA_POOLED && facts.is_pooled);
-}
-
-void cg_lifetime_forget_gone(uintptr_t start, size_t bytes) {
-    cg_lock(&cg_cuda_blocks_lock);
-    for (struct cg_cuda_block *record;
-         (record = cg_cuda_block_in(start, bytes)) && record->state == CG_CUDA_GONE;)
-        cg_cuda_block_forget_locked(record);
-    cg_unlock(&cg_cuda_blocks_lock);
 }

@@ -21,15 +21,11 @@ void cg_lifetime_unpoison(const struct cg_cuda_block *record);
 
 /* Round a call that may end a context: its guards are verified, then left alone until it is known.
  */
-void cg_lifetime_context_may_end(const struct cg_call *call, void *context);
-void cg_lifetime_context_settled(const struct cg_call *call, void *context, bool has_ended);
+struct cg_cuda_block *cg_lifetime_context_may_end(const struct cg_call *call, void *context);
+void cg_lifetime_context_settled(const struct cg_call *call, struct cg_cuda_block *claimed,
+                                 bool has_ended);
 
 /* The mappings in this range were removed. */
 void cg_lifetime_unmapped(const struct cg_call *call, uintptr_t start, size_t bytes);
 /* Forgets the symbols of a module or library. */
 void cg_lifetime_module_unloaded(void *module);
-
-/* Whether a block that is gone still explains this address: nothing else has come to live there. */
-bool cg_lifetime_is_still_gone(const struct cg_cuda_block *record, uintptr_t address);
-/* The range has a new owner that gets no record. */
-void cg_lifetime_forget_gone(uintptr_t start, size_t bytes);

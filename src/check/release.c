@@ -6,13 +6,14 @@
 #include "base/thread.h"
 #include "check/cuda_guards.h"
 #include "check/damage.h"
+#include "check/declared.h"
 #include "check/failure.h"
 #include "check/fault.h"
 #include "check/flight.h"
 #include "check/leak.h"
 #include "check/leak_owner.h"
 #include "check/lifetime.h"
-#include "check/locate.h"
+#include "check/resolve.h"
 #include "check/services.h"
 #include "check/watch.h"
 #include "report/report.h"
@@ -136,26 +137,17 @@ static enum cg_release_outcome release_live(const struct cg_call *call, struct c
     release->was_live = true;
     release->address = record->base;
     cg_lifetime_unpoison(record);
-    cg_site freed = cg_call_stack(call);
-    cg_lock(&cg_cuda_blocks_lock);
     release->block = *record;
-    record->block.freed = freed;
-    cg_cuda_block_move_locked(record, CG_CUDA_GONE);
-    cg_unlock(&cg_cuda_blocks_lock);
+    record->block.freed = cg_call_stack(call);
+    cg_cuda_block_settle(record, CG_CUDA_GONE);
     return CG_RELEASE_FORWARD;
 }
 
 enum cg_release_outcome cg_release_begin(const struct cg_call *call, struct cg_release *release) {
     release->was_live = false;
-    cg_lock(&cg_cuda_blocks_lock);
     struct cg_cuda_block *record = record_for(release);
-    bool fits = record && record->state == CG_CUDA_LIVE &&
-                record->block.start == release->address &&
-                releases(release->releaser, record->kind);
-    if (fits)
-        cg_cuda_block_move_locked(record, CG_CUDA_RELEASING);
-    cg_unlock(&cg_cuda_blocks_lock);
-    if (fits)
+    if (record && releases(release->releaser, record->kind) &&
+        cg_cuda_block_claim(record, release->address))
         return release_live(call, release, record);
 
     /* The driver is the judge, except where padding or the quarantine hide the truth from it. */
@@ -168,8 +160,10 @@ enum cg_release_outcome cg_release_begin(const struct cg_call *call, struct cg_r
 static void explain_refusal(const struct cg_call *call, const struct cg_release *release,
                             int error) {
     const struct cg_cuda_block *record = record_for(release);
-    struct cg_block block = {0};
-    bool is_host_memory = cg_locate_host(release->address, &block);
+    struct cg_place place;
+    cg_resolve(release->address, &place);
+    const struct cg_block block = place.block;
+    bool is_host_memory = cg_place_is_ordinary_host_memory(&place);
     if (record && release->releaser != CG_RELEASER_UNREGISTER
             ? !is_host_memory
             : record && record->kind == CG_CUDA_REGISTERED)
@@ -187,11 +181,8 @@ void cg_release_failed(const struct cg_call *call, struct cg_release *release, i
     enum {
         ERROR_NOT_REGISTERED = 713
     };
-    if (release->was_live) {
-        cg_lock(&cg_cuda_blocks_lock);
-        cg_cuda_block_add_locked(&release->block);
-        cg_unlock(&cg_cuda_blocks_lock);
-    }
+    if (release->was_live)
+        cg_cuda_block_add(&release->block);
     if (!release->was_live && (error == CG_ERROR_INVALID_VALUE || error == ERROR_NOT_REGISTERED))
         explain_refusal(call, release, error);
     else
@@ -246,13 +237,13 @@ bool cg_release_admit_host_block(const struct cg_call *call, const struct cg_blo
 
 bool cg_release_admit_foreign(uintptr_t address, const struct cg_caller *caller) {
     const struct cg_call call = {.entry = "free", .caller = *caller};
-    const struct cg_cuda_block *record = cg_cuda_block_at(address);
-    if (record && record->state != CG_CUDA_GONE) {
-        report_wrong_function(&call, address, &record->block, releaser_of(record->kind));
+    struct cg_place place;
+    if (cg_resolve_quickly(address, &place) && place.record) {
+        report_wrong_function(&call, address, &place.block, releaser_of(place.record->kind));
         return false;
     }
     if (cg_asan_is_present()) {
-        if (!cg_watch_has_any() && !cg_flights_any() && !cg_registered_block_in(0, SIZE_MAX))
+        if (!cg_declared_any() && !cg_flights_any() && !cg_registered_block_in(0, SIZE_MAX))
             return true;
         const struct cg_block block = {
             .start = address, .size = cg_asan_block_size(address), .space = CG_SPACE_HEAP};
@@ -260,10 +251,8 @@ bool cg_release_admit_foreign(uintptr_t address, const struct cg_caller *caller)
     }
     /* Another allocator may serve blocks from a static arena. */
     struct cg_module module;
-    struct cg_block global;
-    if (!cg_run.malloc_owner && cg_module_of(address, &module) &&
-        cg_locate_host(address, &global)) {
-        report_wrong_function(&call, address, &global, NULL);
+    if (!cg_run.malloc_owner && cg_module_of(address, &module) && cg_resolve(address, &place)) {
+        report_wrong_function(&call, address, &place.block, NULL);
         return false;
     }
     const struct cg_thread *self = cg_this_thread;

@@ -43,9 +43,9 @@ struct cg_services {
     const char *(*error_name)(int error);
     /* Waits as a free does. Returns the driver's error, or -1 where waiting is not allowed now. */
     int (*wait_for_context)(void *context);
-    /* Guards in device memory. Neither waits for the program's work. The read returns as above. */
+    /* Neither waits for the program's work. The read takes any size, and returns as above. */
     bool (*write_device_guard)(void *context, uintptr_t start, size_t bytes);
-    int (*read_device_guard)(void *context, uintptr_t start, size_t bytes, void *contents);
+    int (*read_device)(void *context, uintptr_t start, size_t bytes, void *contents);
     /* Both add work to the end of a stream. A snapshot of device memory lands at the address
      * returned, equal to `start` modulo 8, and lasts for the next CG_SNAPSHOTS; NULL on failure. */
     struct cg_marker (*mark)(struct cg_queue queue);

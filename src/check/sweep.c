@@ -5,13 +5,12 @@
 #include "check/budget.h"
 #include "check/cuda_guards.h"
 #include "check/heap_guards.h"
+#include "check/resolve.h"
 #include "check/watch.h"
-#include "heap/heap.h"
 
 enum {
     HEAP_BLOCKS_A_SLICE = 4,
-    BLOCKS_AFTER_WAIT = 16,
-    LOCK_PATIENCE_MS = 500
+    BLOCKS_AFTER_WAIT = 16
 };
 
 static _Atomic uint64_t swept_launch;
@@ -38,20 +37,18 @@ CG_NOINLINE static void sweep_after_wait(const struct cg_call *call) {
     if (cg_exposed_blocks)
         cg_cuda_guards_after_wait(call);
     uint64_t launch = cg_launch_log_latest();
-    if (launch == swept_launch || !cg_launch_log_is_idle() || !cg_budget_allows() ||
-        !cg_lock_try(&cg_cuda_blocks_lock))
+    if (launch == swept_launch || !cg_launch_log_is_idle() || !cg_budget_allows())
         return;
     swept_launch = launch;
     uint64_t began = cg_ticks();
     size_t count = cg_min(cg_cuda_blocks_totals(CG_CUDA_LIVE).blocks, BLOCKS_AFTER_WAIT);
-    while (count--) {
-        struct cg_cuda_block *record = cg_cuda_blocks_next_in_round_locked();
+    for (struct cg_cuda_block *record; count-- && (record = cg_cuda_block_pin_in_round());) {
         if (record->block.front_guard_bytes && record->whole.moment <= launch &&
             can_read(record, false))
             cg_cuda_guards_check(call, record);
+        cg_cuda_block_unpin(record);
     }
     cg_budget_charge(began);
-    cg_unlock(&cg_cuda_blocks_lock);
 }
 
 CG_HOT void cg_sweep_after_wait(const struct cg_call *call) {
@@ -61,30 +58,21 @@ CG_HOT void cg_sweep_after_wait(const struct cg_call *call) {
 
 void cg_sweep_some(const struct cg_call *call) {
     cg_heap_guards_check_some(call, HEAP_BLOCKS_A_SLICE);
-    if (!cg_lock_try(&cg_cuda_blocks_lock))
+    struct cg_cuda_block *record = cg_cuda_block_pin_in_round();
+    if (!record)
         return;
-    struct cg_cuda_block *record = cg_cuda_blocks_next_in_round_locked();
-    if (record)
-        check_bystander(call, record);
-    cg_unlock(&cg_cuda_blocks_lock);
+    check_bystander(call, record);
+    cg_cuda_block_unpin(record);
 }
 
 static enum cg_answer check_cuda_blocks(const struct cg_call *call, bool on_device_too) {
-    static const enum cg_cuda_state states[] = {CG_CUDA_LIVE, CG_CUDA_QUARANTINED};
-    if (!cg_lock_within(&cg_cuda_blocks_lock, LOCK_PATIENCE_MS))
-        return cg_guard_unread();
     enum cg_answer answer = CG_WHOLE;
-    for (size_t i = 0; i < CG_COUNT(states); i++) {
-        for (struct cg_cuda_block *record = cg_cuda_blocks_oldest_locked(states[i]); record;
-             record = record->next) {
-            if (record->block.back_guard_bytes &&
-                (on_device_too || record->block.space != CG_SPACE_DEVICE))
-                answer = cg_answer_of_both(answer, can_read(record, true)
-                                                       ? cg_cuda_guards_check(call, record)
-                                                       : cg_guard_unread());
-        }
-    }
-    cg_unlock(&cg_cuda_blocks_lock);
+    for (struct cg_cuda_block *record = NULL; (record = cg_cuda_block_pin_next(record));)
+        if (record->block.back_guard_bytes &&
+            (on_device_too || record->block.space != CG_SPACE_DEVICE))
+            answer = cg_answer_of_both(answer, can_read(record, true)
+                                                   ? cg_cuda_guards_check(call, record)
+                                                   : cg_guard_unread());
     return answer;
 }
 
@@ -99,14 +87,13 @@ enum cg_answer cg_sweep_cuda(const struct cg_call *call) {
 }
 
 void cg_sweep_block_at(const struct cg_call *call, uintptr_t address) {
-    struct cg_block block;
-    if (cg_heap_find(address, &block) && !block.is_freed)
-        cg_heap_guards_check(call, &block);
-    if (cg_heap_owns(address))
+    struct cg_place place;
+    if (!cg_resolve_quickly(address, &place) || place.block.is_freed)
         return;
-    cg_lock(&cg_cuda_blocks_lock);
-    struct cg_cuda_block *record = cg_cuda_block_at(address);
-    if (record && record->state == CG_CUDA_LIVE && record->block.front_guard_bytes)
-        cg_cuda_guards_check_if_due(call, record);
-    cg_unlock(&cg_cuda_blocks_lock);
+    if (!place.record) {
+        cg_heap_guards_check(call, &place.block);
+    } else if (place.block.front_guard_bytes && cg_cuda_block_pin(place.record)) {
+        cg_cuda_guards_check_if_due(call, place.record);
+        cg_cuda_block_unpin(place.record);
+    }
 }

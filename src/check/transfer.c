@@ -7,10 +7,10 @@
 #include "canary/frames.h"
 #include "canary/locals.h"
 #include "check/cuda_guards.h"
+#include "check/declared.h"
 #include "check/heap_guards.h"
 #include "check/leak.h"
-#include "check/lifetime.h"
-#include "check/locate.h"
+#include "check/resolve.h"
 #include "check/services.h"
 #include "check/transfer_use.h"
 #include "check/watch.h"
@@ -24,12 +24,10 @@ _Atomic bool cg_program_handles_faults;
 CG_THREAD_LOCAL uintptr_t cg_forgiven_overrun;
 
 static bool find_live_block(uintptr_t address, struct cg_block *block) {
-    const struct cg_cuda_block *record = cg_cuda_block_at(address);
-    if (record && record->state == CG_CUDA_LIVE)
-        *block = record->block;
-    else if (!cg_heap_find(address, block) && !cg_asan_find(address, block))
-        return false;
-    return !block->is_freed;
+    struct cg_place place;
+    bool is_found = cg_resolve_quickly(address, &place) || cg_asan_find(address, &place.block);
+    *block = place.block;
+    return is_found && !block->is_freed;
 }
 
 /* A pitch may be the distance between separate blocks, to copy the same part of each. */
@@ -58,11 +56,8 @@ CG_COLD static bool judge_misfit(const struct cg_use *use, const struct cg_block
            cg_use_stop(use, CG_COPY_PAST_END, block);
 }
 
-static bool admit_heap(const struct cg_use *use, struct cg_side *side) {
-    struct cg_block block;
+static bool admit_heap(const struct cg_use *use, struct cg_side *side, struct cg_block block) {
     side->space = CG_SPACE_HEAP;
-    if (!cg_heap_find(side->extent.start, &block))
-        return cg_use_stop_wild(use);
     if (CG_UNLIKELY(!cg_extent_fits(&side->extent, &block))) {
         cg_heap_describe(&block);
         if (!judge_misfit(use, &block))
@@ -136,8 +131,9 @@ CG_COLD static bool judge_inaccessible(const struct cg_use *use) {
         return true;
     if (run.end)
         return cg_use_stop(use, CG_COPY_PAST_END, &block);
-    return cg_locate_host(extent->start, &block) ? cg_use_stop(use, CG_COPY_TO_READ_ONLY, &block)
-                                                 : cg_use_stop_wild(use);
+    block = cg_block_at(extent->start);
+    return block.space && !block.is_freed ? cg_use_stop(use, CG_COPY_TO_READ_ONLY, &block)
+                                          : cg_use_stop_wild(use);
 }
 
 static bool admit_unbounded(const struct cg_use *use, struct cg_side *side, bool is_watched) {
@@ -242,22 +238,21 @@ CG_NOINLINE static bool admit_side(const struct cg_call *call, struct cg_side *s
     if (!side->claim || !side->extent.span)
         return true;
 
-    struct cg_block watched;
-    bool is_watched = cg_watch_has_any() && cg_watch_find(start, &watched);
-    if (is_watched && !cg_extent_fits(&side->extent, &watched) &&
-        !takes_whole_block(&side->extent) && !judge_misfit(&use, &watched))
+    struct cg_place place;
+    bool is_known = cg_resolve_quickly(start, &place);
+    bool is_declared = place.declared.space;
+    if (is_declared && !cg_extent_fits(&side->extent, &place.declared) &&
+        !takes_whole_block(&side->extent) && !judge_misfit(&use, &place.declared))
         return false;
-    if (is_watched)
-        side->is_doubtful = !cg_watch_check(call, &watched);
-    if (cg_heap_owns(start))
-        return admit_heap(&use, side);
-
-    struct cg_cuda_block *record = cg_cuda_block_at(start);
-    if (record && record->state != CG_CUDA_GONE)
-        return admit_cuda(&use, side, record);
-    if (record && cg_lifetime_is_still_gone(record, start))
-        return cg_use_stop(&use, CG_COPY_OF_FREED, &record->block);
-    return start < CG_NULL_PAGE_END ? cg_use_stop_wild(&use) : admit_other(&use, side, is_watched);
+    if (is_declared)
+        side->is_doubtful = cg_watch_check(call, &place.declared) != CG_WHOLE;
+    if (is_known)
+        return place.record ? admit_cuda(&use, side, place.record)
+                            : admit_heap(&use, side, place.block);
+    if (place.former && cg_is_still_gone(place.former, start))
+        return cg_use_stop(&use, CG_COPY_OF_FREED, &place.former->block);
+    return start < CG_NULL_PAGE_END || cg_heap_owns(start) ? cg_use_stop_wild(&use)
+                                                           : admit_other(&use, side, is_declared);
 }
 
 CG_INLINE bool admit_in_small_block(const struct cg_call *call, struct cg_side *side) {
@@ -281,7 +276,7 @@ static bool admit_in_known_local(const struct cg_call *call, struct cg_side *sid
 
 /* The usual cases, within a live block or a local. False leaves the side to admit_side. */
 CG_INLINE bool admit_quickly(const struct cg_call *call, struct cg_side *side) {
-    if (CG_UNLIKELY(!side->claim || !side->extent.span || cg_watch_has_any()))
+    if (CG_UNLIKELY(!side->claim || !side->extent.span || cg_declared_any()))
         return false;
     if (cg_heap_owns(side->extent.start))
         return admit_in_small_block(call, side);

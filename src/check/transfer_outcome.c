@@ -1,26 +1,21 @@
 /* What follows from a copy once the driver has answered. */
 #include "base/thread.h"
 #include "check/cuda_guards.h"
-#include "check/locate.h"
+#include "check/resolve.h"
 #include "check/services.h"
 #include "check/transfer_use.h"
-#include "heap/heap.h"
 #include "report/report.h"
 
 static void locate_side(struct cg_side *side) {
     uintptr_t start = side->extent.start;
-    struct cg_cuda_block *record = cg_cuda_block_at(start);
+    struct cg_place place;
     if (!side->claim)
         return;
-    side->record = record && record->state == CG_CUDA_LIVE ? record : NULL;
-    if (side->record)
-        side->space = record->block.space;
-    else if (cg_heap_owns(start))
-        side->space = CG_SPACE_HEAP;
-    else if (cg_thread_owning(start))
-        side->space = CG_SPACE_STACK;
-    else
-        side->space = cg_services->describe(start).space;
+    cg_resolve_quickly(start, &place);
+    side->record = place.record;
+    side->space = place.block.space;
+    if (!side->space)
+        side->space = cg_thread_owning(start) ? CG_SPACE_STACK : cg_services->describe(start).space;
     if (!side->space)
         side->space = CG_SPACE_MAPPING;
 }
@@ -64,21 +59,20 @@ static bool explain_side(const struct cg_use *use) {
     if (!side->claim || !extent->span)
         return false;
 
-    struct cg_block block;
-    const struct cg_cuda_block *registered = cg_registered_block_in(extent->start, 1);
-    if (registered && registered->state == CG_CUDA_LIVE)
-        return !cg_extent_fits(extent, &registered->block) &&
-               !cg_use_stop(use, CG_COPY_PAST_REGISTRATION, &registered->block);
-
+    struct cg_place place;
+    cg_resolve(extent->start, &place);
+    if (place.registered)
+        return !cg_extent_fits(extent, &place.registered->block) &&
+               !cg_use_stop(use, CG_COPY_PAST_REGISTRATION, &place.registered->block);
     struct cg_pointer_facts facts = cg_services->describe(extent->start);
-    block = side->record
-                ? side->record->block
-                : (struct cg_block){.start = facts.start, .size = facts.size, .space = facts.space};
+    struct cg_block block = place.block;
+    if (facts.space && !side->record)
+        block = (struct cg_block){.start = facts.start, .size = facts.size, .space = facts.space};
     if (facts.space && facts.size && !side->record && !cg_extent_fits(extent, &block))
         return !cg_use_stop(use, CG_COPY_PAST_END, &block);
     if (!contradicts_claim(side))
         return false;
-    if (!block.space && !cg_locate_host(extent->start, &block))
+    if (!block.space || block.is_freed)
         return !cg_use_stop_wild(use);
     report_wrong_space(use, &block, CG_PROVEN);
     return true;

@@ -1,185 +1,131 @@
 #include "check/watch.h"
 
 #include "asan/asan.h"
-#include "base/arena.h"
 #include "base/os.h"
 #include "check/damage.h"
-#include "check/locate.h"
-#include "check/release.h"
+#include "check/declared.h"
+#include "check/resolve.h"
 #include "heap/heap.h"
 #include "memory/guard.h"
-#include "memory/range_index.h"
 #include <errno.h>
 
 enum {
-    MAX_GUARD_BYTES = 4096,
-    LOCK_PATIENCE_MS = 500
+    MAX_GUARD_BYTES = 4096
 };
 
-struct watch {
-    void *recycler_link;
-    struct cg_block block;
-};
-
-static struct cg_lock lock;
-static struct cg_range_index watches;
-static struct cg_recycler recycler;
-_Atomic size_t cg_watch_count;
-
-static size_t extent_of(const struct cg_block *block) {
-    return block->size + block->back_guard_bytes;
+static bool is_guard_readable(const struct cg_block *block) {
+    return !block->back_guard_bytes ||
+           (cg_is_readable(cg_block_end(block)) && cg_is_readable(cg_declared_end(block) - 1));
 }
 
-bool cg_watch_find(uintptr_t address, struct cg_block *block) {
-    const struct watch *watch = cg_watch_has_any() ? cg_range_index_find(&watches, address) : NULL;
-    if (watch)
-        *block = watch->block;
-    return watch;
-}
-
-bool cg_watch_check(const struct cg_call *call, const struct cg_block *block) {
-    struct cg_damage damage;
+static bool take_damage(const struct cg_block *block, struct cg_damage *damage) {
     uintptr_t guard = cg_block_end(block);
-    if (!cg_guard_find_damage(guard, block->back_guard_bytes, (const void *)guard, &damage))
-        return true;
+    if (!cg_guard_find_damage(guard, block->back_guard_bytes, (const void *)guard, damage))
+        return false;
     cg_guard_fill(guard, block->back_guard_bytes);
-    cg_damage_report_watched(call, block, &damage);
-    return false;
+    return true;
 }
 
-static enum cg_answer check_if_mapped(const struct cg_call *call, const struct cg_block *block) {
-    if (block->back_guard_bytes && !cg_is_readable(cg_block_end(block)))
-        return cg_guard_unread();
-    return cg_watch_check(call, block) ? CG_WHOLE : CG_BROKEN;
+enum cg_answer cg_watch_check(const struct cg_call *call, const struct cg_block *block) {
+    struct cg_damage damage;
+    if (!take_damage(block, &damage))
+        return CG_WHOLE;
+    cg_damage_report_watched(call, block, &damage);
+    return CG_BROKEN;
 }
 
 static void lift_guard(const struct cg_call *call, const struct cg_block *block) {
-    check_if_mapped(call, block);
+    if (is_guard_readable(block))
+        cg_watch_check(call, block);
+    else
+        cg_guard_unread();
     if (block->space != CG_SPACE_STACK)
         cg_asan_unpoison(cg_block_end(block), block->back_guard_bytes);
 }
 
-static void drop_locked(const struct cg_call *call, struct watch *watch) {
-    lift_guard(call, &watch->block);
-    cg_range_index_set(&watches, watch->block.start, extent_of(&watch->block), NULL);
-    cg_recycler_give(&recycler, watch);
-    cg_watch_count--;
-}
-
-/* False if a live buffer is in the way. */
-static bool clear_room_locked(const struct cg_call *call, const struct cg_block *block) {
-    struct watch *old = NULL;
-    while ((old = cg_range_index_first(&watches, block->start, extent_of(block))) &&
-           old->block.is_freed)
-        drop_locked(call, old);
-    return !old;
-}
-
 int cg_watch_add(const struct cg_call *call, struct cg_block block) {
-    struct cg_block home;
-    cg_locate_any(block.start, &home);
+    const struct cg_block home = cg_block_at(block.start);
     size_t room =
         home.size && home.space != CG_SPACE_STACK ? cg_block_end(&home) - block.start : PTRDIFF_MAX;
     block.back_guard_bytes = (uint32_t)cg_min(block.back_guard_bytes, MAX_GUARD_BYTES);
     if (!block.start || !block.size || home.is_freed || block.size > room ||
-        extent_of(&block) > room)
+        block.size + block.back_guard_bytes > room)
         return EINVAL;
     if (!block.space)
         block.space = home.space ? home.space : CG_SPACE_DEVICE;
     block.allocated = call->site;
     if (block.space == CG_SPACE_DEVICE || block.space == CG_SPACE_MANAGED)
         block.back_guard_bytes = 0;
-    if (block.back_guard_bytes && !cg_is_writable(block.start + extent_of(&block) - 1))
+    if (block.back_guard_bytes && !cg_is_writable(cg_declared_end(&block) - 1))
         return EINVAL;
     if (cg_heap_owns(block.start))
         cg_heap_mark(home.start);
-
-    cg_lock(&lock);
-    int error = clear_room_locked(call, &block) ? ENOMEM : EEXIST;
-    struct watch *watch = error == EEXIST ? NULL : cg_recycler_take(&recycler, sizeof *watch);
-    if (watch) {
-        watch->block = block;
-        cg_guard_init();
-        cg_guard_fill(cg_block_end(&block), block.back_guard_bytes);
-        if (cg_range_index_set(&watches, block.start, extent_of(&block), watch))
-            error = 0;
-        else
-            cg_range_index_set(&watches, block.start, extent_of(&block), NULL);
-    }
-    cg_watch_count += !error;
-    cg_unlock(&lock);
+    int error = cg_declared_add(&block);
     if (!error && block.space != CG_SPACE_STACK)
         cg_asan_poison(cg_block_end(&block), block.back_guard_bytes);
     return error;
 }
 
-int cg_watch_remove(const struct cg_call *call, uintptr_t start) {
-    cg_lock(&lock);
-    struct watch *watch = cg_range_index_find(&watches, start);
-    bool is_found = watch && watch->block.start == start;
-    if (is_found)
-        drop_locked(call, watch);
-    cg_unlock(&lock);
-    return is_found ? 0 : ENOENT;
-}
-
-int cg_watch_free(const struct cg_call *call, uintptr_t start) {
-    cg_lock(&lock);
-    struct watch *watch = cg_range_index_find(&watches, start);
-    struct cg_block block = watch ? watch->block : (struct cg_block){0};
-    bool fits = watch && block.start == start && !block.is_freed;
-    if (fits) {
-        lift_guard(call, &block);
-        cg_range_index_set(&watches, cg_block_end(&block), block.back_guard_bytes, NULL);
-        watch->block.back_guard_bytes = 0;
-        watch->block.freed = call->site;
-        watch->block.is_freed = true;
-    }
-    cg_unlock(&lock);
-    if (watch && !fits)
-        cg_release_report_misfit(call, start, &block);
-    return fits ? 0 : ENOENT;
+int cg_watch_remove(const struct cg_call *call, uintptr_t start, bool remembers) {
+    struct cg_block block;
+    if (!cg_declared_find(start, &block) || block.start != start || (remembers && block.is_freed) ||
+        !cg_declared_take(start, 1, &block))
+        return ENOENT;
+    lift_guard(call, &block);
+    block.back_guard_bytes = 0;
+    block.freed = call->site;
+    block.is_freed = true;
+    if (remembers)
+        cg_declared_add(&block);
+    return 0;
 }
 
 void cg_watch_drop_within(const struct cg_call *call, uintptr_t start, size_t bytes) {
-    if (!cg_watch_has_any() || !cg_range_index_first(&watches, start, bytes))
-        return;
-    cg_lock(&lock);
-    for (struct watch *watch; (watch = cg_range_index_first(&watches, start, bytes));)
-        drop_locked(call, watch);
-    cg_unlock(&lock);
+    for (struct cg_block block; cg_declared_take(start, bytes, &block);)
+        lift_guard(call, &block);
+}
+
+/* Looks at the buffer after `block`, and copies it there; false if there is none. */
+static bool look_at_next(bool trusts_stacks, struct cg_block *block, struct cg_damage *damage,
+                         enum cg_answer *answer) {
+    cg_lock(&cg_declared_lock);
+    const struct cg_block *next = cg_declared_first_locked(cg_declared_end(block));
+    if (next) {
+        *block = *next;
+        bool may_have_ended = block->space == CG_SPACE_STACK && !trusts_stacks;
+        if (block->back_guard_bytes && (may_have_ended || !is_guard_readable(block)))
+            *answer = CG_UNCHECKED;
+        else
+            *answer = take_damage(block, damage) ? CG_BROKEN : CG_WHOLE;
+    }
+    cg_unlock(&cg_declared_lock);
+    return next;
 }
 
 enum cg_answer cg_watch_check_all(const struct cg_call *call) {
-    if (!cg_watch_has_any())
-        return CG_WHOLE;
-    if (!cg_lock_within(&lock, LOCK_PATIENCE_MS))
-        return cg_guard_unread();
-    enum cg_answer answer = CG_WHOLE;
-    const struct watch *watch = NULL;
-    for (uintptr_t at = 0; (watch = cg_range_index_first(&watches, at, SIZE_MAX));
-         at = watch->block.start + extent_of(&watch->block)) {
-        bool may_have_ended = watch->block.space == CG_SPACE_STACK && !call->caller.pc;
-        if (watch->block.back_guard_bytes)
-            answer = cg_answer_of_both(
-                answer, may_have_ended ? cg_guard_unread() : check_if_mapped(call, &watch->block));
+    enum cg_answer all = CG_WHOLE;
+    struct cg_block block = {0};
+    struct cg_damage damage;
+    for (enum cg_answer answer;
+         cg_declared_any() && look_at_next(call->caller.pc, &block, &damage, &answer);) {
+        if (answer == CG_BROKEN)
+            cg_damage_report_watched(call, &block, &damage);
+        all = cg_answer_of_both(all, answer ? answer : cg_guard_unread());
     }
-    cg_unlock(&lock);
-    return answer;
+    return all;
 }
 
 void cg_watch_after_fork(void) {
-    struct watch *watch = NULL;
-    for (uintptr_t at = 0; (watch = cg_range_index_first(&watches, at, SIZE_MAX));
-         at = watch->block.start + extent_of(&watch->block)) {
-        uintptr_t guard = cg_block_end(&watch->block);
-        size_t bytes = watch->block.back_guard_bytes;
-        if (!bytes || (cg_is_readable(guard) && cg_is_readable(guard + bytes - 1) &&
-                       cg_guard_is_whole(guard, bytes)))
+    struct cg_block block = {0};
+    for (const struct cg_block *next; (next = cg_declared_first_locked(cg_declared_end(&block)));) {
+        block = *next;
+        if (is_guard_readable(&block) &&
+            cg_guard_is_whole(cg_block_end(&block), block.back_guard_bytes))
             continue;
         cg_guard_unread();
-        cg_asan_unpoison(guard, bytes);
-        cg_range_index_set(&watches, guard, bytes, NULL);
-        watch->block.back_guard_bytes = 0;
+        cg_asan_unpoison(cg_block_end(&block), block.back_guard_bytes);
+        cg_declared_take(block.start, 1, &block);
+        block.back_guard_bytes = 0;
+        cg_declared_add(&block);
     }
 }

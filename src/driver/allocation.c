@@ -118,7 +118,7 @@ void cg_after_allocate_bare(struct cg_hook *hook, enum cg_cuda_kind kind, const 
     }
     cg_failure_forget_if_retried(&hook->call, CG_SPACE_DEVICE, result);
     if (hook->is_captured)
-        cg_lifetime_forget_gone(*result, bytes); /* the graph owns it */
+        cg_cuda_blocks_forget_gone(*result, bytes); /* the graph owns it */
     else
         record_bare(hook, (struct cg_cuda_block){.kind = kind,
                                                  .base = *result,
@@ -128,7 +128,7 @@ void cg_after_allocate_bare(struct cg_hook *hook, enum cg_cuda_kind kind, const 
 
 void cg_after_import(struct cg_hook *hook, const CUdeviceptr *result) {
     if (!hook->result)
-        cg_lifetime_forget_gone(*result, cg_services->describe(*result).size);
+        cg_cuda_blocks_forget_gone(*result, cg_services->describe(*result).size);
 }
 
 void cg_after_map(struct cg_hook *hook, CUdeviceptr start, size_t bytes) {
@@ -179,8 +179,7 @@ static CUresult forward_release(const struct cg_hook *hook, const struct cg_rele
 
 bool cg_on_release(struct cg_hook *hook, enum cg_releaser releaser, uintptr_t start,
                    CUstream stream) {
-    struct cg_release release = {
-        .releaser = releaser, .address = start, .may_hold = cg_side_streams_count() == 1};
+    struct cg_release release = {.releaser = releaser, .address = start, .may_hold = true};
     if (releaser == CG_RELEASER_ASYNC)
         cg_hook_use_stream(hook, stream);
     if (!start || hook->is_captured) {
@@ -204,6 +203,6 @@ bool cg_on_unmap(struct cg_hook *hook, CUdeviceptr start, size_t bytes) {
     cg_lifetime_unmapped(&hook->call, start, bytes);
     hook->result = ((CUresult(*)(CUdeviceptr, size_t))hook->real)(start, bytes);
     if (hook->result)
-        cg_lifetime_forget_gone(start, bytes);
+        cg_cuda_blocks_forget_gone(start, bytes);
     return false;
 }

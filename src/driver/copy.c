@@ -73,6 +73,8 @@ CG_HOT void cg_after_copy(struct cg_hook *hook) {
     }
     if (hook->is_captured)
         return;
+    if (hook->transfer.to.record && cg_side_is_on_host(&hook->transfer.from))
+        CG_STORE(hook->transfer.to.record->has_had_upload, true);
     uint64_t moment = cg_order_queued(hook->stream);
     if (!hook->is_blocking || !cg_transfer_blocks(&hook->transfer)) {
         cg_traffic_copies(&hook->call, hook->stream, moment);

@@ -193,7 +193,7 @@ void cg_after_describe_copy(struct cg_hook *hook, const CUDA_MEMCPY3D *copy) {
 
 void cg_after_describe_allocation(struct cg_hook *hook, const CUDA_MEM_ALLOC_NODE_PARAMS *block) {
     if (!hook->result)
-        cg_lifetime_forget_gone(block->dptr, block->bytesize);
+        cg_cuda_blocks_forget_gone(block->dptr, block->bytesize);
 }
 
 void cg_after_describe_any(struct cg_hook *hook, const struct cg_any_node *any) {

@@ -36,7 +36,10 @@ struct cg_hook {
         struct cg_transfer transfer;
         struct cg_launch launch;
         struct cg_event_mark marks[2];
-        CUcontext context;
+        struct {
+            CUcontext context;
+            struct cg_cuda_block *claimed;
+        };
         struct cg_host_work *host_work;
     };
     const CUlaunchConfig *launch_config;

@@ -66,7 +66,7 @@ void cg_driver_services_start(void) {
         .error_name = error_name,
         .wait_for_context = wait_for_context,
         .write_device_guard = cg_side_stream_write_guard,
-        .read_device_guard = cg_side_stream_read_guard,
+        .read_device = cg_side_stream_read,
         .release = release,
         .mark = cg_side_stream_mark,
         .snapshot = cg_side_stream_snapshot,

@@ -14,29 +14,31 @@ enum {
     WRITE_PATIENCE_US = 200,
     READ_PATIENCE_US = 100000,
     MARKERS = 4096,
-    MARKER_TRIES = 64
+    MARKER_TRIES = 64,
+    TRAYS = 8,
+    TRAY_BYTES = 32 * 1024
 };
 
-struct scratch {
-    char pattern[CG_CUDA_GUARD_BYTES + sizeof(uint64_t)];
-    char contents[CG_CUDA_GUARD_BYTES];
+/* In pinned memory. Threads share it without a lock. */
+struct side {
+    CUstream stream;
+    atomic_bool is_stuck;
+    _Atomic size_t next_marker, next_snapshot;
+    _Atomic uint32_t tickets[MARKERS]; /* the last given out for each marker */
     _Atomic uint32_t markers[MARKERS];
     uint32_t trial_marker;
+    _Alignas(uint64_t) char pattern[CG_CUDA_GUARD_BYTES + sizeof(uint64_t)];
+    atomic_bool is_tray_taken[TRAYS];
+    _Alignas(64) char trays[TRAYS][TRAY_BYTES];             /* where reads land */
     char snapshots[][CG_SNAPSHOT_BYTES + sizeof(uint64_t)]; /* only with exact=1 */
 };
 
-struct side {
+struct context {
     struct cg_map_node node;
-    struct cg_lock lock;
-    CUstream stream;
-    struct scratch *scratch; /* pinned */
-    bool is_stuck;
-    uint32_t *tickets; /* the last given out for each marker */
-    size_t next_marker, next_snapshot;
+    struct side *_Atomic side;
 };
 
-static struct cg_map sides;
-static _Atomic int context_count;
+static struct cg_map contexts;
 
 bool cg_visit_begin(struct cg_visit *visit, CUcontext context) {
     visit->has_pushed = cg_current_context() != context;
@@ -54,79 +56,54 @@ void cg_visit_end(struct cg_visit *visit) {
         cg_cuda.pop_context(&popped);
 }
 
-static void count_context(void *record, void *unused) {
-    (void)record;
-    (void)unused;
-    context_count++;
-}
-
-static struct side *side_of(CUcontext context) {
-    return context
-               ? cg_map_obtain(&sides, (uintptr_t)context, sizeof(struct side), count_context, NULL)
-               : NULL;
-}
-
-void cg_side_streams_forget(CUcontext context) {
-    struct side *side = cg_map_find(&sides, (uintptr_t)context);
-    if (!side)
-        return;
-    context_count--;
-    if (side->tickets)
-        cg_pages_unmap(side->tickets, MARKERS * sizeof *side->tickets);
-    cg_map_remove(&sides, (uintptr_t)context);
-}
-
-int cg_side_streams_count(void) {
-    return context_count;
-}
-
-static CUresult prepare_locked(struct side *side) {
-    if (cg_run.has_compute_sanitizer)
-        return CUDA_ERROR_NOT_SUPPORTED; /* it would call our memory a leak */
-    CUresult error =
-        side->stream ? CUDA_SUCCESS : cg_cuda.create_stream(&side->stream, CU_STREAM_NON_BLOCKING);
-    if (error || side->scratch)
-        return error;
-    size_t bytes = sizeof *side->scratch +
-                   (cg_options.exact ? CG_SNAPSHOTS * sizeof side->scratch->snapshots[0] : 0);
-    error = cg_cuda.allocate_pinned((void **)&side->scratch, bytes, CU_MEMHOSTALLOC_PORTABLE);
-    if (error)
-        return error;
-    memset(side->scratch, 0, sizeof *side->scratch);
-    cg_guard_fill((uintptr_t)side->scratch->pattern, sizeof side->scratch->pattern);
-    side->tickets = cg_pages_map(MARKERS * sizeof *side->tickets);
-    /* Whatever the driver sets up for a first marker must not delay the host while a race is on. */
-    cg_cuda.write_value(side->stream, (uintptr_t)&side->scratch->trial_marker, 1, 0);
-    return CUDA_SUCCESS;
-}
-
-/* Returns the context's record, locked, ready and current; or NULL. */
-static struct side *enter(struct cg_visit *visit, CUcontext context) {
-    struct side *side = side_of(context);
-    if (!side || !cg_visit_begin(visit, context))
+static struct side *make_side(void) {
+    CUstream stream = NULL;
+    struct side *side = NULL;
+    size_t bytes = sizeof *side + (cg_options.exact ? CG_SNAPSHOTS * sizeof side->snapshots[0] : 0);
+    if (cg_cuda.allocate_pinned((void **)&side, bytes, CU_MEMHOSTALLOC_PORTABLE) != CUDA_SUCCESS)
         return NULL;
-    cg_lock(&side->lock);
-    if (prepare_locked(side) == CUDA_SUCCESS)
-        return side;
-    cg_unlock(&side->lock);
-    cg_visit_end(visit);
-    return NULL;
+    if (cg_cuda.create_stream(&stream, CU_STREAM_NON_BLOCKING) != CUDA_SUCCESS) {
+        cg_cuda.free_pinned(side);
+        return NULL;
+    }
+    memset(side, 0, offsetof(struct side, trays));
+    side->stream = stream;
+    cg_guard_fill((uintptr_t)side->pattern, sizeof side->pattern);
+    /* Whatever the driver sets up for a first marker must not delay the host while a race is on. */
+    cg_cuda.write_value(stream, (uintptr_t)&side->trial_marker, 1, 0);
+    return side;
 }
 
-static void leave(struct cg_visit *visit, struct side *side) {
-    cg_unlock(&side->lock);
-    cg_visit_end(visit);
+/* Of threads that race to make it one wins. The others' end with the context: a free would wait. */
+static struct side *side_of(CUcontext handle) {
+    if (!handle || cg_run.has_compute_sanitizer) /* it would call our memory a leak */
+        return NULL;
+    struct context *context =
+        cg_map_obtain(&contexts, (uintptr_t)handle, sizeof *context, NULL, NULL);
+    struct cg_visit visit;
+    if (context && !context->side && cg_visit_begin(&visit, handle)) {
+        struct side *none = NULL;
+        atomic_compare_exchange_strong(&context->side, &none, make_side());
+        cg_visit_end(&visit);
+    }
+    return context ? context->side : NULL;
 }
 
 void cg_side_streams_note_context(CUcontext context) {
-    const struct side *known = side_of(context);
-    struct cg_visit visit;
-    struct side *side = known && !known->scratch ? enter(&visit, context) : NULL;
-    if (side)
-        leave(&visit, side);
+    side_of(context);
 }
 
-static CUresult poll_locked(struct side *side, unsigned patience_us) {
+void cg_side_streams_forget(CUcontext context) {
+    cg_map_remove(&contexts, (uintptr_t)context);
+}
+
+/* Returns the context's side, with the context current until cg_visit_end; or NULL. */
+static struct side *enter(struct cg_visit *visit, CUcontext context) {
+    struct side *side = side_of(context);
+    return side && cg_visit_begin(visit, context) ? side : NULL;
+}
+
+static CUresult poll(const struct side *side, unsigned patience_us) {
     uint64_t deadline = cg_now_ns() + patience_us * 1000ULL;
     CUresult state = CUDA_SUCCESS;
     while ((state = cg_cuda.query_stream(side->stream)) == CUDA_ERROR_NOT_READY &&
@@ -135,44 +112,48 @@ static CUresult poll_locked(struct side *side, unsigned patience_us) {
     return state;
 }
 
-static CUresult write_locked(struct side *side, uintptr_t start, size_t bytes) {
-    CUresult error = cg_cuda.upload(start, side->scratch->pattern + start % sizeof(uint64_t), bytes,
-                                    side->stream);
+bool cg_side_stream_write_guard(void *context, uintptr_t start, size_t bytes) {
+    struct cg_visit visit;
+    struct side *side = enter(&visit, context);
+    if (!side)
+        return false;
+    CUresult error =
+        cg_cuda.upload(start, side->pattern + start % sizeof(uint64_t), bytes, side->stream);
     if (!error)
-        poll_locked(side, WRITE_PATIENCE_US); /* if it is late, a later read still follows it */
-    return error;
+        poll(side, WRITE_PATIENCE_US); /* if it is late, a later read still follows it */
+    cg_visit_end(&visit);
+    return !error;
 }
 
-static CUresult read_locked(struct side *side, uintptr_t start, size_t bytes, void *contents) {
+/* A read that is given up may land later, but before the tray's next one: they share a stream. */
+static CUresult read_piece(struct side *side, uintptr_t start, size_t bytes, void *contents) {
+    size_t tray = 0;
+    while (atomic_exchange(&side->is_tray_taken[tray % TRAYS], true))
+        if (++tray % TRAYS == 0)
+            cg_sleep_us(1);
+    tray %= TRAYS;
     CUresult error = side->is_stuck ? cg_cuda.query_stream(side->stream) : CUDA_SUCCESS;
     if (!error)
-        error = cg_cuda.download(side->scratch->contents, start, bytes, side->stream);
+        error = cg_cuda.download(side->trays[tray], start, bytes, side->stream);
     if (!error)
-        error = poll_locked(side, READ_PATIENCE_US);
+        error = poll(side, READ_PATIENCE_US);
     if (!error)
-        memcpy(contents, side->scratch->contents, bytes);
+        memcpy(contents, side->trays[tray], bytes);
     side->is_stuck = error == CUDA_ERROR_NOT_READY;
+    side->is_tray_taken[tray] = false;
     return error;
 }
 
-/* Writes the guard if `contents` is NULL. */
-static int transfer_guard(CUcontext context, uintptr_t start, size_t bytes, void *contents) {
+int cg_side_stream_read(void *context, uintptr_t start, size_t bytes, void *contents) {
     struct cg_visit visit;
     struct side *side = enter(&visit, context);
     if (!side)
         return -1;
-    CUresult error =
-        contents ? read_locked(side, start, bytes, contents) : write_locked(side, start, bytes);
-    leave(&visit, side);
+    CUresult error = CUDA_SUCCESS;
+    for (size_t at = 0; at < bytes && !error; at += TRAY_BYTES)
+        error = read_piece(side, start + at, cg_min(bytes - at, TRAY_BYTES), (char *)contents + at);
+    cg_visit_end(&visit);
     return (int)error;
-}
-
-bool cg_side_stream_write_guard(void *context, uintptr_t start, size_t bytes) {
-    return transfer_guard(context, start, bytes, NULL) == 0;
-}
-
-int cg_side_stream_read_guard(void *context, uintptr_t start, size_t bytes, void *contents) {
-    return transfer_guard(context, start, bytes, contents);
 }
 
 void cg_side_stream_fill(CUcontext context, uintptr_t start, size_t bytes) {
@@ -182,34 +163,27 @@ void cg_side_stream_fill(CUcontext context, uintptr_t start, size_t bytes) {
         return;
     if (cg_cuda.fill(start, CG_NAN_BYTE, bytes, side->stream) == CUDA_SUCCESS)
         cg_cuda.wait_for_stream(side->stream);
-    leave(&visit, side);
+    cg_visit_end(&visit);
 }
 
 static struct side *side_behind(struct cg_queue queue) {
-    CUcontext context = (CUcontext)queue.stream->context->node.key;
-    cg_side_streams_note_context(context);
-    struct side *side = side_of(context);
-    return side && side->tickets ? side : NULL;
+    return side_of((CUcontext)queue.stream->context->node.key);
 }
 
 /* A slot is reused only after its last ticket has landed, so that its value never goes back. */
 struct cg_marker cg_side_stream_mark(struct cg_queue queue) {
     struct side *side = side_behind(queue);
-    struct cg_marker marker = {0};
-    if (!side)
-        return marker;
-    size_t index = 0;
-    cg_lock(&side->lock);
-    for (int tries = 0; tries < MARKER_TRIES && !marker.slot; tries++) {
-        index = side->next_marker++ % MARKERS;
-        if (side->scratch->markers[index] == side->tickets[index])
-            marker = (struct cg_marker){&side->scratch->markers[index], ++side->tickets[index]};
+    for (int tries = 0; side && tries < MARKER_TRIES; tries++) {
+        size_t index = side->next_marker++ % MARKERS;
+        uint32_t landed = side->markers[index];
+        const struct cg_marker marker = {&side->markers[index], landed + 1};
+        if (!atomic_compare_exchange_strong(&side->tickets[index], &landed, marker.ticket))
+            continue;
+        if (!cg_cuda.write_value(queue.handle, (uintptr_t)marker.slot, marker.ticket, 0))
+            return marker;
+        side->markers[index] = marker.ticket;
+        break;
     }
-    cg_unlock(&side->lock);
-    if (!marker.slot ||
-        cg_cuda.write_value(queue.handle, (uintptr_t)marker.slot, marker.ticket, 0) == CUDA_SUCCESS)
-        return marker;
-    side->scratch->markers[index] = marker.ticket;
     return (struct cg_marker){0};
 }
 
@@ -217,11 +191,7 @@ const char *cg_side_stream_snapshot(struct cg_queue queue, uintptr_t start) {
     struct side *side = side_behind(queue);
     if (!side)
         return NULL;
-    cg_lock(&side->lock);
     char *contents =
-        side->scratch->snapshots[side->next_snapshot++ % CG_SNAPSHOTS] + start % sizeof(uint64_t);
-    cg_unlock(&side->lock);
-    return cg_cuda.download(contents, start, CG_SNAPSHOT_BYTES, queue.handle) == CUDA_SUCCESS
-               ? contents
-               : NULL;
+        side->snapshots[side->next_snapshot++ % CG_SNAPSHOTS] + start % sizeof(uint64_t);
+    return cg_cuda.download(contents, start, CG_SNAPSHOT_BYTES, queue.handle) ? NULL : contents;
 }

@@ -16,7 +16,7 @@ void cg_visit_end(struct cg_visit *visit);
 
 /* See struct cg_services. */
 bool cg_side_stream_write_guard(void *context, uintptr_t start, size_t bytes);
-int cg_side_stream_read_guard(void *context, uintptr_t start, size_t bytes, void *contents);
+int cg_side_stream_read(void *context, uintptr_t start, size_t bytes, void *contents);
 
 struct cg_marker cg_side_stream_mark(struct cg_queue queue);
 const char *cg_side_stream_snapshot(struct cg_queue queue, uintptr_t start);
@@ -27,5 +27,3 @@ void cg_side_stream_fill(CUcontext context, uintptr_t start, size_t bytes);
 /* Sets the context up now: later, with work queued, that could make the host wait. */
 void cg_side_streams_note_context(CUcontext context);
 void cg_side_streams_forget(CUcontext context);
-/* How many contexts have memory of the program's. */
-int cg_side_streams_count(void);

@@ -1,7 +1,9 @@
 /* The functions of cuguard.h. */
 #include "base/intern.h"
 #include "canary/locals.h"
-#include "check/locate.h"
+#include "check/declared.h"
+#include "check/release.h"
+#include "check/resolve.h"
 #include "check/sweep.h"
 #include "check/watch.h"
 #include "cuguard.h"
@@ -27,8 +29,7 @@ static int as_status(int error) {
 }
 
 static bool name_block(const void *start, const char *name, cg_site site) {
-    struct cg_block block;
-    cg_locate_any((uintptr_t)start, &block);
+    const struct cg_block block = cg_block_at((uintptr_t)start);
     bool is_block = block.allocated && block.start == (uintptr_t)start && !block.is_freed;
     if (is_block)
         cg_name_block(&block, name, site);
@@ -60,7 +61,7 @@ void *cuguard_malloc(const char *name, size_t bytes) {
 
 void cuguard_free(void *buffer) {
     if (needs_own_guard())
-        cg_watch_remove(THIS_CALL, (uintptr_t)buffer);
+        cg_watch_remove(THIS_CALL, (uintptr_t)buffer, false);
     free(buffer);
 }
 
@@ -82,7 +83,7 @@ int cuguard_watch(const char *name, const void *buffer, size_t bytes, size_t gua
 }
 
 int cuguard_unwatch(const void *buffer) {
-    return as_status(cg_watch_remove(THIS_CALL, (uintptr_t)buffer));
+    return as_status(cg_watch_remove(THIS_CALL, (uintptr_t)buffer, false));
 }
 
 int cuguard_pool_alloc(const char *name, const void *buffer, size_t bytes, size_t guard_bytes) {
@@ -90,7 +91,12 @@ int cuguard_pool_alloc(const char *name, const void *buffer, size_t bytes, size_
 }
 
 int cuguard_pool_free(const void *buffer) {
-    return buffer ? as_status(cg_watch_free(THIS_CALL, (uintptr_t)buffer)) : 0;
+    const struct cg_call *call = THIS_CALL;
+    int error = buffer ? cg_watch_remove(call, (uintptr_t)buffer, true) : 0;
+    struct cg_block block;
+    if (error && cg_declared_find((uintptr_t)buffer, &block))
+        cg_release_report_misfit(call, (uintptr_t)buffer, &block);
+    return as_status(error);
 }
 
 void cuguard_ignore_begin(void) {

@@ -2,7 +2,7 @@
 
 #include "base/exports.h"
 #include "base/text.h"
-#include "check/locate.h"
+#include "check/resolve.h"
 #include "report/report.h"
 #include <stdio.h>
 #include <string.h>
@@ -108,7 +108,7 @@ bool cg_fortify_explain_abort(const void *context) {
         finding.entry = in_progress.function + (in_progress.function[0] == 'v');
         finding.access =
             (struct cg_access){(uintptr_t)in_progress.to, in_progress.room, CG_ACCESS_WRITE};
-        cg_locate_any(finding.access.start, &finding.buffer);
+        finding.buffer = cg_block_at(finding.access.start);
         if (finding.buffer.space == CG_SPACE_STACK)
             finding.problem = CG_LIBC_SAW_SMASH;
     }

@@ -1,10 +1,12 @@
 #include "memory/cuda_block.h"
 
 #include "base/arena.h"
+#include "base/os.h"
 #include "memory/range_index.h"
 
 enum {
-    REMEMBERED_BLOCKS = 4096
+    REMEMBERED_BLOCKS = 4096,
+    RETRY_US = 10
 };
 
 struct list {
@@ -20,7 +22,7 @@ static struct table {
     struct cg_recycler recycler;
 } table;
 
-struct cg_lock cg_cuda_blocks_lock;
+static struct cg_lock lock;
 
 static struct cg_range_index *index_of(const struct cg_cuda_block *record) {
     return record->kind == CG_CUDA_REGISTERED ? &table.registered : &table.allocated;
@@ -32,8 +34,10 @@ static void count(struct list *list, const struct cg_cuda_block *record, int sig
     CG_STORE(list->wasted_bytes, list->wasted_bytes + sign * record->wasted_bytes);
 }
 
-static void append(struct cg_cuda_block *record) {
-    struct list *list = &table.lists[record->state];
+static void append(struct cg_cuda_block *record, enum cg_cuda_state state) {
+    struct list *list = &table.lists[state];
+    record->block.is_freed = state != CG_CUDA_LIVE;
+    record->state = record->list = state;
     record->next = NULL;
     record->previous = list->newest;
     *(list->newest ? &list->newest->next : &list->oldest) = record;
@@ -42,7 +46,7 @@ static void append(struct cg_cuda_block *record) {
 }
 
 static void detach(struct cg_cuda_block *record) {
-    struct list *list = &table.lists[record->state];
+    struct list *list = &table.lists[record->list];
     if (table.round == record)
         table.round = record->next;
     *(record->previous ? &record->previous->next : &list->oldest) = record->next;
@@ -62,49 +66,164 @@ struct cg_cuda_block *cg_registered_block_in(uintptr_t start, size_t bytes) {
     return cg_range_index_first(&table.registered, start, bytes);
 }
 
-void cg_cuda_block_forget_locked(struct cg_cuda_block *record) {
-    cg_range_index_set(index_of(record), record->base, record->reserved_bytes, NULL);
+static void unindex_locked(struct cg_cuda_block *record) {
+    if (!record->is_replaced)
+        cg_range_index_set(index_of(record), record->base, record->reserved_bytes, NULL);
+    record->is_replaced = true;
+}
+
+static void forget_locked(struct cg_cuda_block *record) {
+    unindex_locked(record);
     detach(record);
     record->state = CG_CUDA_GONE;
     record->reserved_bytes = 0;
     cg_recycler_give(&table.recycler, record);
 }
 
-struct cg_cuda_block *cg_cuda_block_add_locked(const struct cg_cuda_block *model) {
+/* A pin may last for a read of the GPU or for a report, so the lock is let go meanwhile. */
+static void claim_locked(struct cg_cuda_block *record) {
+    record->state = CG_CUDA_CLAIMED;
+    while (record->pins) {
+        cg_unlock(&lock);
+        cg_sleep_us(RETRY_US);
+        cg_lock(&lock);
+    }
+}
+
+struct cg_cuda_block *cg_cuda_block_add(const struct cg_cuda_block *model) {
     struct cg_range_index *index = index_of(model);
+    cg_lock(&lock);
     for (struct cg_cuda_block *old;
-         (old = cg_range_index_first(index, model->base, model->reserved_bytes));)
-        cg_cuda_block_forget_locked(old);
+         (old = cg_range_index_first(index, model->base, model->reserved_bytes));) {
+        unindex_locked(old);
+        if (old->state == CG_CUDA_CLAIMED)
+            continue;
+        claim_locked(old);
+        forget_locked(old);
+    }
     struct cg_cuda_block *record = cg_recycler_take(&table.recycler, sizeof *record);
-    if (!record)
-        return NULL;
-    *record = *model;
-    record->state = CG_CUDA_LIVE;
-    append(record);
-    if (cg_range_index_set(index, record->base, record->reserved_bytes, record))
-        return record;
-    cg_cuda_block_forget_locked(record);
-    return NULL;
-}
-
-void cg_cuda_block_move_locked(struct cg_cuda_block *record, enum cg_cuda_state state) {
-    detach(record);
-    record->block.is_freed = state == CG_CUDA_QUARANTINED || state == CG_CUDA_GONE;
-    record->state = state;
-    append(record);
-    struct list *gone = &table.lists[CG_CUDA_GONE];
-    if (gone->blocks > REMEMBERED_BLOCKS)
-        cg_cuda_block_forget_locked(gone->oldest);
-}
-
-struct cg_cuda_block *cg_cuda_blocks_oldest_locked(enum cg_cuda_state state) {
-    return table.lists[state].oldest;
-}
-
-struct cg_cuda_block *cg_cuda_blocks_next_in_round_locked(void) {
-    struct cg_cuda_block *record = table.round ? table.round : table.lists[CG_CUDA_LIVE].oldest;
-    table.round = record ? record->next : NULL;
+    if (record) {
+        *record = *model;
+        append(record, CG_CUDA_LIVE);
+    }
+    if (record && !cg_range_index_set(index, record->base, record->reserved_bytes, record)) {
+        forget_locked(record);
+        record = NULL;
+    }
+    cg_unlock(&lock);
     return record;
+}
+
+static bool pin_locked(struct cg_cuda_block *record) {
+    bool is_there = record->state == CG_CUDA_LIVE || record->state == CG_CUDA_QUARANTINED;
+    record->pins += is_there;
+    return is_there;
+}
+
+bool cg_cuda_block_pin(struct cg_cuda_block *record) {
+    cg_lock(&lock);
+    bool is_pinned = pin_locked(record);
+    cg_unlock(&lock);
+    return is_pinned;
+}
+
+void cg_cuda_block_unpin(struct cg_cuda_block *record) {
+    cg_lock(&lock);
+    record->pins--;
+    cg_unlock(&lock);
+}
+
+static struct cg_cuda_block *after_locked(const struct cg_cuda_block *previous) {
+    struct cg_cuda_block *next = previous ? previous->next : table.lists[CG_CUDA_LIVE].oldest;
+    bool is_past_live = previous && previous->list != CG_CUDA_LIVE;
+    return next || is_past_live ? next : table.lists[CG_CUDA_QUARANTINED].oldest;
+}
+
+struct cg_cuda_block *cg_cuda_block_pin_next(struct cg_cuda_block *previous) {
+    cg_lock(&lock);
+    struct cg_cuda_block *record = after_locked(previous);
+    while (record && !pin_locked(record))
+        record = after_locked(record);
+    if (previous)
+        previous->pins--;
+    cg_unlock(&lock);
+    return record;
+}
+
+struct cg_cuda_block *cg_cuda_block_pin_in_round(void) {
+    cg_lock(&lock);
+    struct cg_cuda_block *record = table.round ? table.round : table.lists[CG_CUDA_LIVE].oldest;
+    while (record && !pin_locked(record))
+        record = record->next;
+    table.round = record ? record->next : NULL;
+    cg_unlock(&lock);
+    return record;
+}
+
+bool cg_cuda_block_claim(struct cg_cuda_block *record, uintptr_t start) {
+    cg_lock(&lock);
+    bool fits = record->state == CG_CUDA_LIVE && record->block.start == start;
+    if (fits)
+        claim_locked(record);
+    cg_unlock(&lock);
+    return fits;
+}
+
+struct cg_cuda_block *cg_cuda_blocks_claim(enum cg_cuda_state state, size_t most,
+                                           bool (*matches)(const struct cg_cuda_block *record,
+                                                           const void *argument),
+                                           const void *argument) {
+    struct cg_cuda_block *first = NULL;
+    struct cg_cuda_block **link = &first;
+    cg_lock(&lock);
+    for (struct cg_cuda_block *record = table.lists[state].oldest; record && most;
+         record = record->next) {
+        if (record->state != state || !matches(record, argument))
+            continue;
+        claim_locked(record);
+        *link = record;
+        link = &record->next_claimed;
+        most--;
+    }
+    *link = NULL;
+    cg_unlock(&lock);
+    return first;
+}
+
+void cg_cuda_block_settle(struct cg_cuda_block *record, enum cg_cuda_state state) {
+    struct list *gone = &table.lists[CG_CUDA_GONE];
+    cg_lock(&lock);
+    detach(record);
+    append(record, state);
+    if (record->is_replaced)
+        forget_locked(record);
+    if (gone->blocks > REMEMBERED_BLOCKS)
+        forget_locked(gone->oldest);
+    cg_unlock(&lock);
+}
+
+void cg_cuda_block_forget(struct cg_cuda_block *record) {
+    cg_lock(&lock);
+    forget_locked(record);
+    cg_unlock(&lock);
+}
+
+void cg_cuda_blocks_forget_gone(uintptr_t start, size_t bytes) {
+    cg_lock(&lock);
+    for (struct cg_cuda_block *record;
+         (record = cg_cuda_block_in(start, bytes)) && record->state == CG_CUDA_GONE;)
+        forget_locked(record);
+    cg_unlock(&lock);
+}
+
+void cg_cuda_blocks_each(enum cg_cuda_state state,
+                         void (*visit)(const struct cg_cuda_block *record, void *argument),
+                         void *argument) {
+    cg_lock(&lock);
+    for (struct cg_cuda_block *record = table.lists[state].oldest; record; record = record->next)
+        if (record->state == state)
+            visit(record, argument);
+    cg_unlock(&lock);
 }
 
 struct cg_cuda_totals cg_cuda_blocks_totals(enum cg_cuda_state state) {

@@ -17,7 +17,7 @@ enum cg_cuda_kind {
 
 enum cg_cuda_state {
     CG_CUDA_LIVE,
-    CG_CUDA_RELEASING,   /* the driver may unmap it at any moment */
+    CG_CUDA_CLAIMED, /* by a thread that is releasing it: the driver may unmap it at any moment */
     CG_CUDA_QUARANTINED, /* freed by the program, and still held from the driver */
     CG_CUDA_GONE,        /* only remembered: the address may have a new, unseen owner */
     CG_CUDA_STATE_COUNT
@@ -50,7 +50,11 @@ enum {
 struct cg_stream;
 
 struct cg_cuda_block {
-    struct cg_cuda_block *next, *previous; /* among the blocks in the same state, oldest first */
+    struct cg_cuda_block *next, *previous; /* in the table's list, oldest first */
+    struct cg_cuda_block *next_claimed;
+    enum cg_cuda_state list; /* a claimed block stays where it was */
+    unsigned pins;
+    bool is_replaced; /* while claimed */
     struct cg_block block;
     enum cg_cuda_kind kind;
     _Atomic enum cg_cuda_state state;
@@ -59,6 +63,7 @@ struct cg_cuda_block {
     size_t wasted_bytes; /* what the padding costs beyond its own size */
     void *owner;         /* the context, or a symbol's module */
     _Atomic bool kernels_may_reach;
+    _Atomic bool has_had_upload;
     bool is_write_combined; /* and so, slow to read */
     bool is_io_memory;      /* a read may have effects */
     bool ended_with_context;
@@ -78,10 +83,6 @@ struct cg_cuda_block {
     struct cg_given_launch given_after_free;
 };
 
-/* Held for every change below, and while reading the guards of a block that the program did not
- * name in the current call: another thread may be releasing it. */
-extern CG_HIDDEN struct cg_lock cg_cuda_blocks_lock;
-
 /* The block whose bytes or padding hold the address, in any state. Lock-free and signal-safe; the
  * record stays readable for good, but is reused after its block is gone. */
 struct cg_cuda_block *cg_cuda_block_at(uintptr_t address);
@@ -97,14 +98,36 @@ struct cg_cuda_block *cg_cuda_block_in(uintptr_t start, size_t bytes);
 struct cg_cuda_block *cg_registered_block_in(uintptr_t start, size_t bytes);
 
 /* Adds a live copy of the model, and forgets whatever it overlaps. NULL if memory ran out. */
-struct cg_cuda_block *cg_cuda_block_add_locked(const struct cg_cuda_block *model);
-/* Only the latest few thousand blocks that are gone are remembered. */
-void cg_cuda_block_move_locked(struct cg_cuda_block *record, enum cg_cuda_state state);
-void cg_cuda_block_forget_locked(struct cg_cuda_block *record);
+struct cg_cuda_block *cg_cuda_block_add(const struct cg_cuda_block *model);
 
-struct cg_cuda_block *cg_cuda_blocks_oldest_locked(enum cg_cuda_state state);
+/* The memory of a block that the program did not name in the current call may be read only while
+ * the block is pinned: another thread may be releasing it. False unless live or quarantined. */
+bool cg_cuda_block_pin(struct cg_cuda_block *record);
+void cg_cuda_block_unpin(struct cg_cuda_block *record);
+/* Unpins `previous`, and pins the next live or quarantined block; the first for NULL. */
+struct cg_cuda_block *cg_cuda_block_pin_next(struct cg_cuda_block *previous);
 /* The next of an endless round over the live blocks; NULL if there is none. */
-struct cg_cuda_block *cg_cuda_blocks_next_in_round_locked(void);
+struct cg_cuda_block *cg_cuda_block_pin_in_round(void);
+
+/* A claim waits for the block's pins, and leaves it to the caller alone until it is settled. This
+ * one fails unless the block is live and starts there. */
+bool cg_cuda_block_claim(struct cg_cuda_block *record, uintptr_t start);
+/* Claims the oldest blocks in that state that `matches` accepts, chained by `next_claimed`. */
+struct cg_cuda_block *cg_cuda_blocks_claim(enum cg_cuda_state state, size_t most,
+                                           bool (*matches)(const struct cg_cuda_block *record,
+                                                           const void *argument),
+                                           const void *argument);
+/* Both end a claim. Only the latest few thousand blocks that are gone are remembered. */
+void cg_cuda_block_settle(struct cg_cuda_block *record, enum cg_cuda_state state);
+void cg_cuda_block_forget(struct cg_cuda_block *record);
+
+/* The range has a new owner that gets no record. */
+void cg_cuda_blocks_forget_gone(uintptr_t start, size_t bytes);
+
+/* Visits the records in that state, under the table's lock. */
+void cg_cuda_blocks_each(enum cg_cuda_state state,
+                         void (*visit)(const struct cg_cuda_block *record, void *argument),
+                         void *argument);
 
 struct cg_cuda_totals {
     size_t blocks, reserved_bytes, wasted_bytes;
