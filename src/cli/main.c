@@ -9,6 +9,6 @@ int main(int count, char **arguments) {
     if (count > 1 && strcmp(arguments[1], "doctor") == 0)
         return cg_doctor_command(arguments + 2);
     if (count > 1 && strcmp(arguments[1], "report") == 0)
-        return cg_report_command(arguments + 2);
+        return cg_report_command(count - 1, arguments + 1);
     return cg_run_command(count > 0 ? arguments + 1 : arguments);
 }

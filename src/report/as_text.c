@@ -1,5 +1,6 @@
 #include "report/as_text.h"
 
+#include "base/options.h"
 #include "report/history.h"
 #include "report/identity.h"
 #include "report/phrases.h"
@@ -41,6 +42,16 @@ static void put_site(struct cg_text *text, const char *heading, cg_site site, en
     const struct cg_stack stack = cg_stack_of(site, space >= CG_SPACE_PINNED ? "cu" : NULL);
     cg_text_format(text, "  %s ", heading);
     put_stack(text, &stack, false);
+}
+
+/* CTest counts the lines that start so, and groups them by the rest; a leak has its own form. */
+static void put_sanitizer_line(struct cg_text *text, const struct cg_finding *finding) {
+    if (finding->leak.blocks)
+        cg_text_format(text, "========= Leaked %lu bytes at 0x%lx\n", finding->leak.bytes,
+                       finding->buffer.start);
+    else
+        cg_text_format(text, "========= Error: %s (%s)\n", cg_kind_name(finding->problem),
+                       cg_origin_name(finding->origin));
 }
 
 static void put_heading(struct cg_text *text, const struct cg_finding *finding) {
@@ -206,6 +217,8 @@ static void put_advice(struct cg_text *text, const struct cg_finding *finding,
 void cg_finding_as_text(struct cg_text *text, const struct cg_finding *finding, bool has_colour) {
     in_colour = has_colour;
     const struct cg_stack stack = cg_stack_of(finding->at, finding->entry);
+    if (cg_options.sanitizer_lines && !cg_is_note(finding))
+        put_sanitizer_line(text, finding);
     put_heading(text, finding);
     cg_word_message(text, finding, stack.call);
     if (cg_is_note(finding) && finding->problem != CG_CRASH) {

@@ -1,91 +1,84 @@
 #include "report/repeats.h"
 
-#include "base/arena.h"
 #include "base/intern.h"
+#include "base/map.h"
 #include "report/as_json.h"
 #include "report/history.h"
 #include "report/json.h"
 #include "report/output.h"
 
 enum {
-    BUCKET_BITS = 10,
     KNOWN_NOTE_BITS = 12,
     MAX_NOTES = 1000
 };
 
-/* Stacks that differ only in their callers, or in how a loop was unrolled, are one place. */
-struct key {
-    enum cg_problem problem;
-    bool is_note;
-    uint64_t place;
-};
-
 struct repeat {
-    struct repeat *next;
-    struct key key;
+    struct cg_map_node node;
+    struct repeat *next; /* among findings */
+    enum cg_problem problem;
     const char *entry;
-    cg_site site;
-    cg_site allocated;
+    cg_site site, allocated;
     enum cg_space space;
     uint64_t count;
 };
 
-static struct repeats {
-    struct repeat *buckets[1 << BUCKET_BITS];
-    size_t notes;
-} * repeats;
-
-static uint64_t forks; /* so that a child does not know its parent's notes */
-
-static uint64_t place_of(cg_site site, const char *entry) {
-    const struct cg_frame *frame = cg_stack_of(site, entry).frames[0];
-    if (!frame->offset)
-        return 0;
-    return frame->file ? cg_hash_text(frame->line, frame->file)
-                       : cg_hash_text(frame->offset, frame->module);
-}
-
-static struct key key_of(const struct cg_finding *finding) {
-    /* Damage is found by whichever call comes next, so only the block tells one from another. */
-    uint64_t block = cg_is_note(finding) ? 0 : place_of(finding->buffer.allocated, "cu");
-    uint64_t call = finding->damage.first && block ? 0 : place_of(finding->at, finding->entry);
-    return (struct key){finding->problem, cg_is_note(finding),
-                        cg_hash_text(call * 31 + block, finding->buffer.name) +
-                            (uint64_t)finding->error};
-}
-
-bool cg_repeats_is_first(const struct cg_finding *finding) {
-    if (!repeats && !(repeats = cg_arena_alloc(sizeof *repeats)))
-        return !cg_is_note(finding);
-    struct key key = key_of(finding);
-    struct repeat **bucket = &repeats->buckets[cg_hash_bits(key.place, BUCKET_BITS)];
-    for (struct repeat *repeat = *bucket; repeat; repeat = repeat->next) {
-        if (repeat->key.place == key.place && repeat->key.problem == key.problem &&
-            repeat->key.is_note == key.is_note) {
-            repeat->count++;
-            return false;
-        }
-    }
-    struct repeat *repeat = cg_arena_alloc(sizeof *repeat);
-    if (repeat) {
-        *repeat = (struct repeat){*bucket,
-                                  key,
-                                  finding->entry,
-                                  finding->at,
-                                  finding->buffer.allocated,
-                                  finding->buffer.space,
-                                  1};
-        *bucket = repeat;
-    }
-    if (!key.is_note || key.problem == CG_CRASH || key.problem == CG_HANG ||
-        repeats->notes++ < MAX_NOTES)
-        return true;
-    cg_count(CG_COUNT_OMITTED_NOTES);
-    return false;
-}
+static struct cg_map places;
+static struct repeat *findings;
+static size_t notes;
+static uint64_t forks; /* in every key, so that a child knows nothing of its parent's */
 
 static uint64_t mixed(uint64_t hash, uint64_t word) {
     return (hash ^ hash >> 32 ^ word) * 0x9e3779b97f4a7c15;
+}
+
+static uint64_t hash_of(const uint64_t *facts, size_t count) {
+    uint64_t hash = mixed(1, forks << 1);
+    for (size_t i = 0; i < count; i++)
+        hash = mixed(hash, facts[i]);
+    return hash;
+}
+
+/* Stacks that differ only in their callers, or in how a loop was unrolled, are one place. */
+static uint64_t place_of(cg_site site, const char *entry) {
+    const struct cg_frame *frame = cg_stack_of(site, entry).frames[0];
+    if (frame->file)
+        return cg_hash_text(frame->line, frame->file);
+    return frame->offset ? cg_hash_text(frame->offset, frame->module) : 0;
+}
+
+static uintptr_t key_of(const struct cg_finding *finding) {
+    /* Damage is found by whichever call comes next, so only the block tells one from another. */
+    uint64_t block = cg_is_note(finding) ? 0 : place_of(finding->buffer.allocated, "cu");
+    uint64_t call = finding->damage.first && block ? 0 : place_of(finding->at, finding->entry);
+    const uint64_t facts[] = {finding->problem, cg_is_note(finding), call, block,
+                              (uint64_t)finding->error};
+    return cg_hash_text(hash_of(facts, CG_COUNT(facts)), finding->buffer.name) | 1;
+}
+
+static void note_first(void *record, void *argument) {
+    const struct cg_finding *finding = argument;
+    struct repeat *repeat = record;
+    if (cg_is_note(finding))
+        return;
+    repeat->problem = finding->problem;
+    repeat->entry = finding->entry;
+    repeat->site = finding->at;
+    repeat->allocated = finding->buffer.allocated;
+    repeat->space = finding->buffer.space;
+    repeat->next = findings;
+    findings = repeat;
+}
+
+bool cg_repeats_is_first(const struct cg_finding *finding) {
+    struct repeat *repeat =
+        cg_map_obtain(&places, key_of(finding), sizeof *repeat, note_first, (void *)finding);
+    if (repeat && repeat->count++)
+        return false;
+    if (!cg_is_note(finding) || finding->problem == CG_CRASH || finding->problem == CG_HANG ||
+        notes++ < MAX_NOTES)
+        return true;
+    cg_count(CG_COUNT_OMITTED_NOTES);
+    return false;
 }
 
 /* The hash covers all that a key or a suppression depends on. */
@@ -94,9 +87,7 @@ bool cg_repeats_is_known_note(const struct cg_finding *note) {
     const uint64_t facts[] = {note->problem,           note->at,
                               note->buffer.allocated,  (uint64_t)note->error,
                               (uintptr_t)note->detail, (uintptr_t)note->buffer.name};
-    uint64_t hash = mixed(1, forks << 1);
-    for (size_t i = 0; i < CG_COUNT(facts); i++)
-        hash = mixed(hash, facts[i]);
+    uint64_t hash = hash_of(facts, CG_COUNT(facts));
     for (size_t i = 0; i < note->related_count; i++)
         hash = mixed(mixed(hash, note->related[i].site), (uintptr_t)note->related[i].kernel);
     _Atomic uint64_t *slot = &known[cg_hash_bits(hash, KNOWN_NOTE_BITS)];
@@ -104,7 +95,7 @@ bool cg_repeats_is_known_note(const struct cg_finding *note) {
 }
 
 static void write_repeat(const struct repeat *repeat) {
-    const char *kind = cg_kind_name(repeat->key.problem);
+    const char *kind = cg_kind_name(repeat->problem);
     const struct cg_stack stack = cg_stack_of(repeat->site, repeat->entry);
     const struct cg_frame *frame = stack.frames[0];
     if (frame->file)
@@ -126,13 +117,13 @@ static void write_repeat(const struct repeat *repeat) {
 }
 
 void cg_repeats_write(void) {
-    for (size_t i = 0; repeats && i < CG_COUNT(repeats->buckets); i++)
-        for (const struct repeat *repeat = repeats->buckets[i]; repeat; repeat = repeat->next)
-            if (repeat->count > 1 && !repeat->key.is_note)
-                write_repeat(repeat);
+    for (const struct repeat *repeat = findings; repeat; repeat = repeat->next)
+        if (repeat->count > 1)
+            write_repeat(repeat);
 }
 
 void cg_repeats_after_fork(void) {
-    repeats = NULL;
+    findings = NULL;
+    notes = 0;
     forks++;
 }

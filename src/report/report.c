@@ -72,26 +72,12 @@ static void finish_locked(const void *unused) {
     cg_exit(cg_options.exitcode);
 }
 
-/* CTest counts the lines that start so, and groups them by the rest; a leak has its own form. */
-static void put_sanitizer_line(struct cg_text *text, const struct cg_finding *finding) {
-    if (finding->leak.blocks)
-        cg_text_format(text, "========= Leaked %lu bytes at 0x%lx\n", finding->leak.bytes,
-                       finding->buffer.start);
-    else
-        cg_text_format(text, "========= Error: %s (%s)\n", cg_kind_name(finding->problem),
-                       cg_origin_name(finding->origin));
-}
-
 static void write_text(const struct cg_finding *finding) {
     char buffer[RANK_BYTES];
     struct cg_text rank = cg_text_in(buffer, sizeof buffer);
     cg_identity_put_rank(&rank);
     struct cg_text text = cg_output_buffer();
-    if (cg_options.sanitizer_lines && !cg_is_note(finding))
-        put_sanitizer_line(&text, finding);
-
     cg_finding_as_text(&text, finding, cg_output_has_colour());
-
     if (cg_is_note(finding) && finding->problem != CG_CRASH) {
         cg_output_text(&text);
         return;

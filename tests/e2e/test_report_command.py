@@ -277,8 +277,9 @@ def test_line_ends_and_marks_make_no_difference(report: Report) -> None:
         (record("start", version=2), "format version 2"),
         (record("start", program="x" * 2**20), "limit of 1 MiB"),
         (record("start", deep=json.loads("[" * 32 + "]" * 32)), "limit of 32 levels"),
+        ('{"type":"start","deep":' + "[" * 5000, "limit of 32 levels"),
     ],
-    ids=["binary", "json", "indented json", "text", "newer", "long", "deep"],
+    ids=["binary", "json", "indented json", "text", "newer", "long", "deep", "very deep"],
 )
 def test_bad_input_is_refused(report: Report, log: str, error: str) -> None:
     done = report("-", log=log)

@@ -49,7 +49,6 @@ static const struct format *format_named(const char *name) {
     cg_fail(CG_STATUS_USAGE, "unknown format '%s'. Use one of:" CG_FORMATS(NAME_OF) ".", name);
 }
 
-/* The words begin with the command's name, as getopt expects. */
 static struct request parse(int count, char **words) {
     static const struct option options[] = {{"format", required_argument, NULL, 'f'},
                                             {"output", required_argument, NULL, 'o'},
@@ -139,17 +138,12 @@ static void write_report(const struct request *request, const struct cg_merge *m
         cg_fail(CG_STATUS_USAGE, "cannot write %s: %s", name, strerror(errno));
 }
 
-int cg_report_command(char **arguments) {
-    static char name[] = "cuguard report";
-    size_t count = 0;
-    while (arguments[count])
-        count++;
-    char **words = cg_zeroed((count + 2) * sizeof *words);
+int cg_report_command(int count, char **words) {
+    static char name[] = "cuguard report"; /* for getopt's complaints */
     words[0] = name;
-    memcpy(words + 1, arguments, count * sizeof *words);
     /* Running out of memory must not pass for a cut-off record. */
     json_set_alloc_funcs(cg_zeroed, free);
-    struct request request = parse((int)count + 1, words);
+    struct request request = parse(count, words);
     struct cg_merge merge = {0};
     read_logs(&request, &merge);
     write_report(&request, &merge);
@@ -157,6 +151,5 @@ int cg_report_command(char **arguments) {
     if (cg_merge_has_findings(&merge))
         status = CUGUARD_EXIT_FINDING;
     cg_merge_free(&merge);
-    free(words);
     return status;
 }

@@ -1,5 +1,5 @@
 /* cuguard report [--format FORMAT] [--output FILE] [--root DIR] LOG... */
 #pragma once
 
-/* The arguments follow the word "report" and end with NULL. Returns the exit status. */
-int cg_report_command(char **arguments);
+/* The words begin with "report". Returns the exit status. */
+int cg_report_command(int count, char **words);

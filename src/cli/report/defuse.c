@@ -26,16 +26,17 @@ static void defuse_string(json_t *string, bool keeps_lines) {
     json_string_set(string, cg_draft_end(&safe));
 }
 
-void cg_defuse(const char *name, json_t *value) {
+size_t cg_defuse(const char *name, json_t *value) {
     const char *key;
-    size_t index;
+    size_t index, depth = 0;
     json_t *member;
     if (json_is_string(value))
         defuse_string(value, strcmp(name, "message") == 0 || strcmp(name, "advice") == 0);
     json_object_foreach(value, key, member) {
-        cg_defuse(key, member);
+        depth = cg_max(depth, cg_defuse(key, member));
     }
     json_array_foreach(value, index, member) {
-        cg_defuse("", member);
+        depth = cg_max(depth, cg_defuse("", member));
     }
+    return depth + (json_is_object(value) || json_is_array(value));
 }
