@@ -7,7 +7,7 @@
 #include "base/exports.h"
 #include "base/module.h"
 #include "base/os.h"
-#include "report/output.h"
+#include "report/output/output.h"
 #include <link.h>
 #include <stdlib.h>
 #include <string.h>

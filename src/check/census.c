@@ -6,7 +6,7 @@
 #include "base/os.h"
 #include "heap/heap.h"
 #include "memory/cuda_block.h"
-#include "report/output.h"
+#include "report/output/output.h"
 #include <string.h>
 #include <time.h>
 

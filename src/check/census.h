@@ -1,8 +1,8 @@
 /* Who holds the live memory, by allocation site, and who keeps taking more. */
 #pragma once
 
-#include "report/census_record.h"
 #include "report/finding.h"
+#include "report/output/census_record.h"
 
 typedef void cg_block_visitor(const struct cg_block *block, void *argument);
 

@@ -18,7 +18,7 @@
 #include "report/history.h"
 #include "report/report.h"
 #include "report/summary.h"
-#include "report/suppress.h"
+#include "report/suppress/suppress.h"
 
 _Atomic bool cg_program_handles_faults;
 CG_THREAD_LOCAL uintptr_t cg_forgiven_overrun;

@@ -2,7 +2,7 @@
 
 #include "check/failure.h"
 #include "report/report.h"
-#include "report/suppress.h"
+#include "report/suppress/suppress.h"
 
 /* Few programs have anything mapped below this. */
 static const uintptr_t NULL_REACH = (uintptr_t)1 << 32;

@@ -2,7 +2,7 @@
 
 #include "base/os.h"
 #include "cli/support.h"
-#include "report/spare_log.h"
+#include "report/output/spare_log.h"
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>

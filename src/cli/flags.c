@@ -3,7 +3,7 @@
 #include "base/options.h"
 #include "cli/environment.h"
 #include "cli/support.h"
-#include "report/path_pattern.h"
+#include "report/output/path_pattern.h"
 #include <errno.h>
 #include <fnmatch.h>
 #include <stdlib.h>

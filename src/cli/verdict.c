@@ -3,10 +3,10 @@
 #include "base/options.h"
 #include "cli/supervise.h"
 #include "cli/support.h"
-#include "report/json.h"
-#include "report/path_pattern.h"
-#include "report/record.h"
-#include "report/shared_file.h"
+#include "report/output/json.h"
+#include "report/output/path_pattern.h"
+#include "report/output/record.h"
+#include "report/output/shared_file.h"
 #include <limits.h>
 #include <stdio.h>
 #include <string.h>

@@ -6,7 +6,7 @@
 #include "check/sweep.h"
 #include "driver/services.h"
 #include "driver/start.h"
-#include "report/output.h"
+#include "report/output/output.h"
 #include "report/report.h"
 #include "report/summary.h"
 #include <dlfcn.h>

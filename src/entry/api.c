@@ -10,7 +10,7 @@
 #include "memory/names.h"
 #include "report/ledger.h"
 #include "report/summary.h"
-#include "report/suppress.h"
+#include "report/suppress/suppress.h"
 #include <errno.h>
 
 enum {

@@ -3,7 +3,7 @@
 #include "base/os.h"
 #include "base/thread.h"
 #include "check/hang.h"
-#include "report/output.h"
+#include "report/output/output.h"
 #include <pthread.h>
 #include <signal.h>
 

@@ -29,10 +29,10 @@
 #include "memory/names.h"
 #include "report/family.h"
 #include "report/history.h"
-#include "report/output.h"
+#include "report/output/output.h"
 #include "report/report.h"
 #include "report/summary.h"
-#include "report/suppress.h"
+#include "report/suppress/suppress.h"
 #include "symbols/symbols.h"
 #include <pthread.h>
 #include <stdio.h>

@@ -144,7 +144,7 @@ struct cg_finding {
 
     int error; /* the driver's */
     const char *error_name;
-    const char *detail; /* a word that the problem's sentence needs: see wording.c */
+    const char *detail; /* a word that the problem's sentence needs: see wording/ */
     unsigned grid[3], threads[3];
     bool host_buffers_intact;
     bool is_address_of_pointer; /* the buffer is a pointer variable */

@@ -2,7 +2,7 @@
 
 #include "base/intern.h"
 #include "report/stack.h"
-#include "report/wording.h"
+#include "report/wording/wording.h"
 #include <stdatomic.h>
 
 enum {

@@ -2,10 +2,10 @@
 
 #include "base/intern.h"
 #include "base/map.h"
-#include "report/as_json.h"
 #include "report/history.h"
-#include "report/json.h"
-#include "report/output.h"
+#include "report/output/as_json.h"
+#include "report/output/json.h"
+#include "report/output/output.h"
 
 enum {
     KNOWN_NOTE_BITS = 12,

@@ -2,17 +2,17 @@
 
 #include "base/options.h"
 #include "base/os.h"
-#include "report/as_json.h"
-#include "report/as_text.h"
 #include "report/family.h"
 #include "report/history.h"
 #include "report/identity.h"
 #include "report/launcher.h"
 #include "report/ledger.h"
-#include "report/output.h"
+#include "report/output/as_json.h"
+#include "report/output/output.h"
 #include "report/repeats.h"
 #include "report/summary.h"
-#include "report/suppress.h"
+#include "report/suppress/suppress.h"
+#include "report/wording/as_text.h"
 #include <errno.h>
 #include <stdio.h>
 

@@ -4,11 +4,11 @@
 #include "base/os.h"
 #include "report/history.h"
 #include "report/identity.h"
-#include "report/json.h"
-#include "report/output.h"
-#include "report/phrases.h"
-#include "report/record.h"
-#include "report/suppress.h"
+#include "report/output/json.h"
+#include "report/output/output.h"
+#include "report/output/record.h"
+#include "report/suppress/suppress.h"
+#include "report/wording/phrases.h"
 #include <string.h>
 #include <unistd.h>
 

@@ -1,6 +1,6 @@
 /* Options are accepted or explained, any path survives quoting, and log patterns stay in bounds. */
 #include "base/options.h"
-#include "report/path_pattern.h"
+#include "report/output/path_pattern.h"
 #include "target.h"
 #include <stdlib.h>
 #include <string.h>

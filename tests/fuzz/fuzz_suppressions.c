@@ -1,5 +1,5 @@
 /* A suppression file is read or refused by line, and its patterns match what they spell. */
-#include "report/suppression_file.h"
+#include "report/suppress/suppression_file.h"
 #include "target.h"
 #include <string.h>
 

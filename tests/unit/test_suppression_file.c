@@ -1,4 +1,4 @@
-#include "report/suppression_file.h"
+#include "report/suppress/suppression_file.h"
 #include "runner.h"
 #include <fnmatch.h>
 #include <stdio.h>

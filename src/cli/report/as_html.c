@@ -1,6 +1,6 @@
 #include "cli/report/formats.h"
 
-#include "report/phrases.h"
+#include "report/wording/phrases.h"
 #include <string.h>
 
 enum {

@@ -1,7 +1,7 @@
 #include "cli/report/defuse.h"
 
 #include "cli/report/scratch.h"
-#include "report/json.h"
+#include "report/output/json.h"
 #include <string.h>
 
 static bool is_unsafe(uint32_t code) {

@@ -2,7 +2,7 @@
 
 #include "cli/report/scratch.h"
 #include "cli/support.h"
-#include "report/phrases.h"
+#include "report/wording/phrases.h"
 #include <stdlib.h>
 
 #define ORDER(a, b) (((a) > (b)) - ((a) < (b)))

@@ -1,7 +1,7 @@
 #include "cli/report/prose.h"
 
 #include "cli/report/paths.h"
-#include "report/phrases.h"
+#include "report/wording/phrases.h"
 #include <stdlib.h>
 #include <string.h>
 

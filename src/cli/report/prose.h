@@ -1,5 +1,5 @@
 /* A merged report in words, for all formats: scratch strings, none of which ends its line. What the
- * library says too is worded in report/phrases.h. */
+ * library says too is worded in report/wording/phrases.h. */
 #pragma once
 
 #include "cli/report/merge.h"

@@ -3,7 +3,7 @@
 #include "cli/report/defuse.h"
 #include "cli/report/scratch.h"
 #include "cli/support.h"
-#include "report/record.h"
+#include "report/output/record.h"
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>

@@ -1,8 +1,8 @@
-#include "report/record.h"
+#include "report/output/record.h"
 
 #include "base/os.h"
 #include "report/identity.h"
-#include "report/json.h"
+#include "report/output/json.h"
 #include <unistd.h>
 
 void cg_record_begin(struct cg_text *text, const char *type) {

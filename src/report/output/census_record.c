@@ -1,8 +1,8 @@
-#include "report/census_record.h"
+#include "report/output/census_record.h"
 
-#include "report/as_json.h"
-#include "report/json.h"
-#include "report/output.h"
+#include "report/output/as_json.h"
+#include "report/output/json.h"
+#include "report/output/output.h"
 #include <stdatomic.h>
 
 enum {

@@ -1,4 +1,4 @@
-#include "report/spare_log.h"
+#include "report/output/spare_log.h"
 
 #include "base/os.h"
 #include "base/spare_descriptors.h"

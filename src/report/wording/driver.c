@@ -1,10 +1,10 @@
 /* The sentences for failed calls and for kernels. */
 #include "base/options.h"
 #include "report/identity.h"
-#include "report/phrases.h"
 #include "report/stack.h"
 #include "report/summary.h"
-#include "report/wording.h"
+#include "report/wording/phrases.h"
+#include "report/wording/wording.h"
 #include <string.h>
 
 enum {

@@ -1,5 +1,5 @@
 /* The sentences for leaks. The detail is the library that made the allocation, if one did. */
-#include "report/phrases.h"
+#include "report/wording/phrases.h"
 
 void cg_word_leak(struct cg_text *text, const struct cg_finding *finding, const char *call) {
     uint64_t blocks = finding->leak.blocks;

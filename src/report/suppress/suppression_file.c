@@ -1,4 +1,4 @@
-#include "report/suppression_file.h"
+#include "report/suppress/suppression_file.h"
 
 #include "base/arena.h"
 #include "base/option_value.h"

@@ -1,4 +1,4 @@
-#include "report/standard_error.h"
+#include "report/output/standard_error.h"
 
 #include "base/os.h"
 #include <errno.h>

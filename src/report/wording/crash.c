@@ -1,5 +1,5 @@
 /* The sentences for smashed frames and for crashes. */
-#include "report/phrases.h"
+#include "report/wording/phrases.h"
 
 #include "report/stack.h"
 #include <string.h>

@@ -1,8 +1,8 @@
-#include "report/wording.h"
+#include "report/wording/wording.h"
 
 #include "base/options.h"
-#include "report/phrases.h"
 #include "report/stack.h"
+#include "report/wording/phrases.h"
 #include <string.h>
 
 static void word_verdict(struct cg_text *text, const struct cg_finding *finding,

@@ -1,5 +1,5 @@
 /* The sentences for copies, stores and releases. */
-#include "report/phrases.h"
+#include "report/wording/phrases.h"
 
 void cg_word_copy(struct cg_text *text, const struct cg_finding *finding, const char *call) {
     const struct cg_access *access = &finding->access;

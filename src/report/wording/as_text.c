@@ -1,13 +1,13 @@
-#include "report/as_text.h"
+#include "report/wording/as_text.h"
 
 #include "base/options.h"
 #include "report/history.h"
 #include "report/identity.h"
-#include "report/phrases.h"
 #include "report/source.h"
 #include "report/stack.h"
-#include "report/suppress.h"
-#include "report/wording.h"
+#include "report/suppress/suppress.h"
+#include "report/wording/phrases.h"
+#include "report/wording/wording.h"
 #include <string.h>
 #include <unistd.h>
 

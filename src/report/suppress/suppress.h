@@ -3,7 +3,7 @@
 
 #include "base/text.h"
 #include "report/finding.h"
-#include "report/suppression_file.h"
+#include "report/suppress/suppression_file.h"
 
 /* Reads the file that the options name. A bad one ends the process with status 2. */
 void cg_suppressions_start(void);

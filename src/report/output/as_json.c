@@ -1,10 +1,10 @@
-#include "report/as_json.h"
+#include "report/output/as_json.h"
 
 #include "report/history.h"
-#include "report/json.h"
+#include "report/output/json.h"
 #include "report/source.h"
-#include "report/suppress.h"
-#include "report/wording.h"
+#include "report/suppress/suppress.h"
+#include "report/wording/wording.h"
 
 enum {
     SENTENCES_BYTES = 4096

@@ -1,4 +1,4 @@
-#include "report/shared_file.h"
+#include "report/output/shared_file.h"
 
 #include "base/os.h"
 #include "base/spare_descriptors.h"

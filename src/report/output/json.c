@@ -1,4 +1,4 @@
-#include "report/json.h"
+#include "report/output/json.h"
 
 enum {
     MAX_STRING_BYTES = 4096

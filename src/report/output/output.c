@@ -1,15 +1,15 @@
-#include "report/output.h"
+#include "report/output/output.h"
 
 #include "base/arch.h"
 #include "base/lock.h"
 #include "base/options.h"
 #include "base/os.h"
 #include "report/launcher.h"
-#include "report/path_pattern.h"
-#include "report/phrases.h"
-#include "report/shared_file.h"
-#include "report/spare_log.h"
-#include "report/standard_error.h"
+#include "report/output/path_pattern.h"
+#include "report/output/shared_file.h"
+#include "report/output/spare_log.h"
+#include "report/output/standard_error.h"
+#include "report/wording/phrases.h"
 #include <errno.h>
 #include <limits.h>
 #include <pthread.h>

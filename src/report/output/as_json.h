@@ -3,7 +3,7 @@
 
 #include "base/text.h"
 #include "report/finding.h"
-#include "report/record.h"
+#include "report/output/record.h"
 #include "report/stack.h"
 
 void cg_record_stack(struct cg_text *text, const char *key, const struct cg_stack *stack,

@@ -1,4 +1,4 @@
-#include "report/phrases.h"
+#include "report/wording/phrases.h"
 
 #include "report/history.h"
 #include <string.h>

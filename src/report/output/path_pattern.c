@@ -1,7 +1,7 @@
-#include "report/path_pattern.h"
+#include "report/output/path_pattern.h"
 
 #include "base/os.h"
-#include "report/shared_file.h"
+#include "report/output/shared_file.h"
 #include <limits.h>
 #include <string.h>
 #include <sys/utsname.h>

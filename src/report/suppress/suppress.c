@@ -1,8 +1,8 @@
-#include "report/suppress.h"
+#include "report/suppress/suppress.h"
 
 #include "base/options.h"
 #include "base/os.h"
-#include "report/output.h"
+#include "report/output/output.h"
 #include "report/stack.h"
 #include <errno.h>
 #include <fcntl.h>
