@@ -94,7 +94,7 @@ bool cg_repeats_is_known_note(const struct cg_finding *note) {
     return note->problem != CG_CRASH && (*slot == hash || atomic_exchange(slot, hash) == hash);
 }
 
-static void write_repeat(const struct repeat *repeat) {
+static void write_repeat(struct repeat *repeat) {
     const char *kind = cg_kind_name(repeat->problem);
     const struct cg_stack stack = cg_stack_of(repeat->site, repeat->entry);
     const struct cg_frame *frame = stack.frames[0];
@@ -114,10 +114,11 @@ static void write_repeat(const struct repeat *repeat) {
     cg_json_close(&text, '}');
     cg_record_end(&text);
     cg_output_records(&text);
+    repeat->count = 1; /* after a failed exec, only further ones are to be told */
 }
 
 void cg_repeats_write(void) {
-    for (const struct repeat *repeat = findings; repeat; repeat = repeat->next)
+    for (struct repeat *repeat = findings; repeat; repeat = repeat->next)
         if (repeat->count > 1)
             write_repeat(repeat);
 }

@@ -33,7 +33,7 @@ static void start_locked(const void *unused) {
     if (cg_options.require_checked)
         cg_launchers_tell(CG_NEWS_CHECK_REQUIRED);
     if (cg_output_has_log())
-        cg_summary_write_start();
+        cg_summary_write_start(has_finished);
 }
 
 static void tell_of_finding(void) {
@@ -215,8 +215,12 @@ bool cg_report_before_exec(void) {
 }
 
 static void reopen_locked(const void *unused) {
-    has_started = has_finished = false;
+    if (cg_options.summary)
+        cg_output_line(
+            "the exec failed, so the run goes on; its last summary will replace this one.");
+    has_started = false;
     start_locked(unused);
+    has_finished = false;
 }
 
 void cg_report_after_failed_exec(void) {

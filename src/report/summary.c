@@ -92,7 +92,7 @@ static const char *heap_checker(void) {
     return cg_run.malloc_owner ? "none" : "cuguard";
 }
 
-void cg_summary_write_start(void) {
+void cg_summary_write_start(bool is_resumed) {
     struct cg_text text = cg_output_buffer();
     cg_record_begin(&text, "start");
     cg_json_string(&text, "cuguard", CG_VERSION);
@@ -100,6 +100,8 @@ void cg_summary_write_start(void) {
     cg_json_signed(&text, "driver_version", cg_run.driver_version);
     cg_json_bool(&text, "simulated", cg_run.is_simulated);
     cg_json_bool(&text, "exact", cg_options.exact);
+    if (is_resumed)
+        cg_json_bool(&text, "resumed", true);
     cg_record_end(&text);
     cg_output_records(&text);
 }

@@ -35,5 +35,6 @@ struct cg_run {
 extern CG_HIDDEN struct cg_run cg_run;
 
 /* Both are called under the output lock. */
-void cg_summary_write_start(void);
+/* A resumed start takes back this process's summary: the exec that it was written for failed. */
+void cg_summary_write_start(bool is_resumed);
 void cg_summary_write_end(void);

@@ -1,5 +1,6 @@
 """How a run starts, spreads and ends: nothing that went unchecked looks clean."""
 
+import json
 import re
 import sys
 from pathlib import Path
@@ -59,7 +60,8 @@ def test_exec_loses_no_status(harness: Harness, mode: Mode) -> None:
 
 @in_plain_modes
 @pytest.mark.parametrize(
-    ("step", "summaries"), [("leave_in_vfork_child", 1), ("miss_program", 1), ("exec_folder", 1)]
+    ("step", "summaries"),
+    [("leave_in_vfork_child", 1), ("miss_program", 1), ("exec_folder", 1), ("exec_too_much", 2)],
 )
 def test_run_goes_on_after_exec(harness: Harness, mode: Mode, step: str, summaries: int) -> None:
     outcome = run(harness, mode, f"bug use_cuda {step} store")
@@ -67,6 +69,23 @@ def test_run_goes_on_after_exec(harness: Harness, mode: Mode, step: str, summari
     assert outcome.only_finding()["kind"] == "overrun"
     twin = run(harness, mode, f"fixed use_cuda {step} store", REQUIRED)
     assert (twin.status, types(twin)) == (0, ["start", "summary"] * summaries)
+
+
+@in_plain_modes
+@pytest.mark.parametrize("ending", ["idle", "exit_like_go"])
+def test_failed_exec_takes_its_summary_back(
+    harness: Harness, tmp_path: Path, mode: Mode, ending: str
+) -> None:
+    log = tmp_path / "run.jsonl"
+    outcome = run(harness, mode, f"fixed use_cuda exec_too_much {ending}", (f"log_json={log}",))
+    assert outcome.says("the exec failed")
+    merged = harness.execute(harness.command, "report", log)
+    assert " in 1 process." in merged.stdout
+    if ending == "idle":
+        calls = json.loads(log.read_text().splitlines()[-1])["calls_checked"]
+        assert (merged.status, f" {calls} CUDA calls" in merged.stdout) == (0, True)
+    else:
+        assert (merged.status, "never finished" in merged.stdout) == (3, True)
 
 
 @in_plain_modes

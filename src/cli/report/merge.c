@@ -50,14 +50,15 @@ static const char *repeat_key(const struct cg_process *process, const json_t *re
     return has_buffer ? place_key(key, allocated) : key;
 }
 
-/* A start always begins a process, so a pid that is used again cannot finish the earlier one. */
+/* A start begins a process, unless it resumes one; so a pid that is used again cannot finish the
+ * earlier one. */
 static struct cg_process *process_of(struct cg_merge *merge, const json_t *record) {
     bool has_rank = json_is_integer(json_object_get(record, "rank"));
     int64_t rank = has_rank ? cg_field_number(record, "rank") : CG_NO_RANK;
     int64_t pid = cg_field_number(record, "pid");
     const char *host = cg_field_text(record, "host");
     const char *key = cg_scratch("process %zu %ld %ld %s", merge->logs, pid, rank, host);
-    if (cg_field_is(record, "type", "start"))
+    if (cg_field_is(record, "type", "start") && !json_is_true(json_object_get(record, "resumed")))
         json_object_del(merge->index, key);
     size_t number = number_for(merge, key, merge->process_count);
     if (number < merge->process_count)
@@ -196,7 +197,7 @@ static json_t *spots_from_fields(const json_t *summary) {
     return spots;
 }
 
-static void add_summary(struct cg_merge *merge, struct cg_process *process, json_t *record) {
+static void count_summary(struct cg_merge *merge, struct cg_process *process, json_t *record) {
     if (!json_object_get(record, "not_checked"))
         json_object_set_new(record, "not_checked", spots_from_fields(record));
     size_t index;
@@ -214,10 +215,25 @@ static void add_summary(struct cg_merge *merge, struct cg_process *process, json
     uint64_t calls = cg_field_count(record, "calls_checked");
     process->was_missed = json_is_false(json_object_get(record, "intercepted")) ||
                           (json_object_get(record, "calls_checked") && !calls);
+    merge->calls_checked += process->has_finished ? calls : 0;
+}
+
+/* A start that follows a summary takes that back: the exec that it was written for failed. */
+static void add_start(struct cg_merge *merge, struct cg_process *process, json_t *record) {
+    (void)merge;
+    (void)record;
+    json_decref(process->summary);
+    process->summary = NULL;
+    process->has_finished = false;
+}
+
+static void add_summary(struct cg_merge *merge, struct cg_process *process, json_t *record) {
+    (void)merge;
+    json_decref(process->summary);
+    process->summary = json_incref(record);
     if (process->has_crashed) /* it writes a summary on its way out */
         return;
     process->has_finished = true;
-    merge->calls_checked += calls;
     json_decref(process->last_census);
     process->last_census = NULL;
 }
@@ -226,7 +242,7 @@ void cg_merge_add(struct cg_merge *merge, json_t *record) {
     static const struct {
         const char *type;
         void (*add)(struct cg_merge *merge, struct cg_process *process, json_t *record);
-    } types[] = {{"start", NULL},          {"finding", add_finding}, {"note", add_note},
+    } types[] = {{"start", add_start},     {"finding", add_finding}, {"note", add_note},
                  {"repeats", add_repeats}, {"census", add_census},   {"summary", add_summary}};
     if (!merge->index)
         merge->index = json_object();
@@ -237,8 +253,7 @@ void cg_merge_add(struct cg_merge *merge, json_t *record) {
         process->last_ms = cg_field_number(record, "time_ms");
         merge->records++;
         merge->is_simulated |= json_is_true(json_object_get(record, "simulated"));
-        if (types[i].add)
-            types[i].add(merge, process, record);
+        types[i].add(merge, process, record);
     }
 }
 
@@ -261,6 +276,9 @@ static int by_group_and_time(const void *one, const void *other) {
 }
 
 void cg_merge_finish(struct cg_merge *merge) {
+    for (size_t i = 0; i < merge->process_count; i++)
+        if (merge->processes[i]->summary)
+            count_summary(merge, merge->processes[i], merge->processes[i]->summary);
     if (merge->process_count)
         qsort(merge->processes, merge->process_count, sizeof(struct cg_process *), by_rank);
     for (size_t i = 0; i < merge->process_count; i++) {
@@ -287,6 +305,7 @@ void cg_merge_free(struct cg_merge *merge) {
         free(process->host);
         free(process->program);
         free(process->samples);
+        json_decref(process->summary);
         json_decref(process->last_census);
         free(process);
     }

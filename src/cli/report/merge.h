@@ -19,6 +19,7 @@ struct cg_process {
     int64_t pid, rank, first_ms, last_ms;
     bool has_finished, has_crashed, was_missed;
     uint64_t findings_read;
+    json_t *summary;
     json_t *last_census; /* kept until it finishes */
     struct cg_sample *samples;
     size_t sample_count;

@@ -94,6 +94,13 @@ SCENARIO(exec_folder) {
     REQUIRE(execl("/", "x", NULL) == -1 && errno == EACCES);
 }
 
+/* Only the kernel can tell that this will fail. */
+SCENARIO(exec_too_much) {
+    static char argument[8 << 20];
+    memset(argument, 'x', sizeof argument - 1);
+    REQUIRE(execl("/bin/true", argument, NULL) == -1 && errno == E2BIG);
+}
+
 SCENARIO(exit_like_go) {
     syscall(SYS_exit_group, 0);
 }
