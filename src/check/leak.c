@@ -265,8 +265,7 @@ void cg_leaks_at_exit(void) {
 
 /* The outermost CUDA call is the allocation itself, unless a library made it for its own use. */
 static bool was_asked_for(const struct cg_finding *finding) {
-    struct cg_stack stack;
-    cg_stack_resolve(&stack, finding->at, finding->entry);
+    const struct cg_stack stack = cg_stack_of(finding->at, finding->entry);
     bool is_allocation = cg_starts_with(stack.call, "cudaMalloc") ||
                          cg_starts_with(stack.call, "cudaHostAlloc") ||
                          cg_starts_with(stack.call, "cuMem");

@@ -175,7 +175,9 @@ size_t cg_stack_all_frames(const struct cg_frame *all[CG_RAW_FRAMES], cg_site si
     return total;
 }
 
-void cg_stack_resolve(struct cg_stack *stack, cg_site site, const char *entry) {
+struct cg_stack cg_stack_of(cg_site site, const char *entry) {
+    struct cg_stack stack;
     const struct cg_frame *all[CG_RAW_FRAMES];
-    cg_stack_select(stack, all, cg_stack_all_frames(all, site), entry);
+    cg_stack_select(&stack, all, cg_stack_all_frames(all, site), entry);
+    return stack;
 }

@@ -17,13 +17,7 @@ struct cg_stack {
 };
 
 /* `entry` is the function of cuguard's that was called at the site, or NULL. */
-void cg_stack_resolve(struct cg_stack *stack, cg_site site, const char *entry);
-
-static inline struct cg_stack cg_stack_of(cg_site site, const char *entry) {
-    struct cg_stack stack;
-    cg_stack_resolve(&stack, site, entry);
-    return stack;
-}
+struct cg_stack cg_stack_of(cg_site site, const char *entry);
 
 /* Every frame of a site, the system's too; returns how many. */
 size_t cg_stack_all_frames(const struct cg_frame *all[CG_RAW_FRAMES], cg_site site);

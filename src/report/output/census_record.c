@@ -19,8 +19,8 @@ static void put_amount(struct cg_text *text, const struct cg_holding *holding) {
 static void put_sites(struct cg_text *text, const char *key, const struct cg_holding *sites) {
     cg_json_open(text, key, '[');
     for (size_t i = 0; i < CG_CENSUS_SITES && sites[i].blocks; i++) {
-        struct cg_stack stack;
-        cg_stack_resolve(&stack, sites[i].site, cg_allocator_entry(sites[i].space));
+        const struct cg_stack stack =
+            cg_stack_of(sites[i].site, cg_allocator_entry(sites[i].space));
         cg_json_open(text, NULL, '{');
         cg_json_string(text, "space", cg_space_name(sites[i].space));
         put_amount(text, &sites[i]);

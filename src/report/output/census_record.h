@@ -21,7 +21,7 @@ struct cg_census {
     struct cg_holding top[CG_CENSUS_SITES], growing[CG_CENSUS_SITES];
 };
 
-/* What to tell cg_stack_resolve was called at an allocation's site. */
+/* What to tell cg_stack_of was called at an allocation's site. */
 static inline const char *cg_allocator_entry(enum cg_space space) {
     if (space == CG_SPACE_HEAP)
         return "malloc";
