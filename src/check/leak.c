@@ -15,6 +15,7 @@
 #include "report/summary.h"
 #include <errno.h>
 #include <string.h>
+#include <sys/resource.h>
 
 enum {
     FIRST_SCAN_BLOCKS = 4,
@@ -26,6 +27,7 @@ enum {
 };
 
 struct cg_leak_site *cg_leak_sites;
+cg_site cg_leak_site_room;
 
 /* Held from a count to the end of its scan. A thread whose site is overdue waits here, or it could
  * lose all its blocks during one scan. */
@@ -35,14 +37,18 @@ static _Atomic uint64_t waits, count_at_waits;
 static uint64_t fruitless_scans;
 static bool has_scanned_at_exit;
 
+/* Little of the table is ever touched, but under `ulimit -v` the program may need its addresses. */
 void cg_leaks_start(void) {
+    struct rlimit addresses = {0};
+    getrlimit(RLIMIT_AS, &addresses);
+    cg_leak_site_room = cg_min(1 << CG_SITE_BITS, addresses.rlim_cur / 256 / sizeof *cg_leak_sites);
     cg_leak_missed_forget();
     if (cg_options.leaks != CG_LEAKS_OFF)
-        cg_leak_sites = cg_pages_map(sizeof *cg_leak_sites << CG_SITE_BITS);
+        cg_leak_sites = cg_pages_map(cg_leak_site_room * sizeof *cg_leak_sites);
 }
 
 static struct cg_leak_site *sites_end(void) {
-    return cg_leak_sites + cg_min(cg_site_limit(), 1 << CG_SITE_BITS);
+    return cg_leak_sites + cg_min(cg_site_limit(), cg_leak_site_room);
 }
 
 static cg_site id_of(const struct cg_leak_site *site) {
@@ -64,7 +70,7 @@ static uint32_t due_at(const struct cg_leak_site *site) {
 }
 
 static void count_block(const struct cg_block *block, void *total) {
-    struct cg_leak_site *site = &cg_leak_sites[block->allocated];
+    struct cg_leak_site *site = &cg_leak_sites[cg_leak_site_of(block)];
     ++*(size_t *)total;
     if (block->name)
         return;
@@ -189,7 +195,7 @@ CG_COLD static void look(const struct cg_call *call, const struct cg_leak_site *
 }
 
 void cg_leaks_allocated(const struct cg_call *call, cg_site allocated) {
-    if (!cg_leak_sites || !allocated)
+    if (!cg_leak_sites || !allocated || allocated >= cg_leak_site_room)
         return;
     struct cg_leak_site *site = &cg_leak_sites[allocated];
     uint32_t live = ++site->live;
@@ -202,8 +208,9 @@ void cg_leaks_allocated(const struct cg_call *call, cg_site allocated) {
 
 void cg_leaks_released(const struct cg_block *block) {
     cg_leaks_used(block->start);
-    if (cg_leak_sites && cg_leak_sites[block->allocated].live)
-        cg_leak_sites[block->allocated].live--;
+    cg_site site = cg_leak_site_of(block);
+    if (cg_leak_sites && cg_leak_sites[site].live)
+        cg_leak_sites[site].live--;
 }
 
 void cg_leaks_graph_changed(void) {
@@ -246,11 +253,13 @@ static void scan_at_exit_locked(void) {
 
 /* LeakSanitizer would accuse a cleared site. It would also end the process before a finding. */
 static void excuse(const struct cg_block *block, void *will_accuse) {
-    if (*(bool *)will_accuse || cg_leak_site_is_cleared(block->allocated))
+    if (*(bool *)will_accuse || cg_leak_site_is_cleared(cg_leak_site_of(block)))
         cg_asan_excuse(block->start);
 }
 
 void cg_leaks_at_exit(void) {
+    if (cg_options.leaks != CG_LEAKS_OFF && (!cg_leak_sites || cg_site_limit() > cg_leak_site_room))
+        cg_count(CG_COUNT_SKIPPED_LEAK_SCANS);
     if (!cg_leak_sites)
         return;
     cg_lock(&lock);

@@ -2,6 +2,7 @@
 
 #include "base/os.h"
 #include "check/census.h"
+#include "check/leak_site.h"
 #include <string.h>
 
 enum {
@@ -16,9 +17,9 @@ static void add(const struct cg_block *block, void *argument) {
     if (blocks->count < blocks->capacity)
         blocks->all[blocks->count++] = (struct cg_leak_block){.start = block->start,
                                                               .size = block->size,
-                                                              .site = block->allocated,
+                                                              .site = cg_leak_site_of(block),
                                                               .space = block->space,
-                                                              .is_variable = block->name};
+                                                              .is_root = block->name};
 }
 
 static size_t digit_of(const struct cg_leak_block *block, unsigned place) {

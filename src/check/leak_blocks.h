@@ -8,7 +8,7 @@ struct cg_leak_block {
     size_t size;
     cg_site site;
     uint8_t space;
-    bool is_variable; /* of the device, and so a root */
+    bool is_root; /* a device variable, or a block that the program was seen to find */
     bool is_reached;
     uint8_t misses;  /* by scans in a row */
     uint32_t digest; /* of a missed host block; else 0 */
@@ -18,7 +18,8 @@ struct cg_leak_block {
 struct cg_leak_blocks {
     struct cg_leak_block *all;
     size_t count, capacity;
-    uintptr_t low, span; /* of all addresses that may count as a pointer */
+    uintptr_t low, span;    /* of all addresses that may count as a pointer */
+    bool is_fully_searched; /* else a block that is not reached tells nothing */
 };
 
 /* False, with nothing to release, if it is not complete. */

@@ -26,6 +26,16 @@ void cg_leak_missed_use(uintptr_t address) {
     cg_unlock(&lock);
 }
 
+void cg_leak_missed_make_roots(const struct cg_leak_blocks *blocks) {
+    cg_lock(&lock);
+    for (size_t i = 0; i < missed.count; i++) {
+        struct cg_leak_block *now = cg_leak_blocks_find(blocks, missed.all[i].start);
+        if (now && !missed.all[i].misses)
+            now->is_root = true;
+    }
+    cg_unlock(&lock);
+}
+
 /* What the host does to a block shows only here: the block has gone, or its bytes have changed. */
 static void carry_over_locked(struct cg_leak_block *old, const struct cg_leak_blocks *blocks) {
     struct cg_leak_block *now = cg_leak_blocks_find(blocks, old->start);
@@ -39,11 +49,16 @@ static void carry_over_locked(struct cg_leak_block *old, const struct cg_leak_bl
         now->digest = old->digest;
 }
 
-static void judge(struct cg_leak_block *block, struct cg_leak_site *site) {
-    bool is_missed = !block->is_reached && site->unreached >= site->telling_misses;
-    block->misses = is_missed ? cg_min(block->misses + 1, MISSES_WHEN_LOST) : 0;
-    site->missed += is_missed;
-    site->missed_bytes += is_missed ? block->size : 0;
+static void judge(struct cg_leak_block *block, bool is_fully_searched) {
+    struct cg_leak_site *site = &cg_leak_sites[block->site];
+    if (block->is_reached || (site->telling_misses && site->unreached < site->telling_misses))
+        block->misses = 0;
+    else if (is_fully_searched && block->misses < MISSES_WHEN_LOST)
+        block->misses++;
+    if (!site->telling_misses || !block->misses)
+        return;
+    site->missed++;
+    site->missed_bytes += block->size;
     site->lost += block->misses == MISSES_WHEN_LOST;
 }
 
@@ -61,8 +76,7 @@ void cg_leak_missed_update(struct cg_leak_blocks blocks) {
     size_t kept = 0;
     for (size_t i = 0; i < blocks.count; i++) {
         struct cg_leak_block *block = &blocks.all[i];
-        if (cg_leak_sites[block->site].telling_misses)
-            judge(block, &cg_leak_sites[block->site]);
+        judge(block, blocks.is_fully_searched);
         if (block->misses && !cg_leak_site_is_cleared(block->site))
             blocks.all[kept++] = *block;
     }

@@ -2,6 +2,7 @@
 
 #include "asan/fake_stack.h"
 #include "base/os.h"
+#include "check/leak_missed.h"
 #include "check/leak_owner.h"
 #include "check/leak_roots.h"
 #include "check/leak_site.h"
@@ -18,7 +19,6 @@ enum {
     PIECE_BYTES = 4096, /* within one page, so it is read whole or not at all */
     BATCH_PIECES = 512,
     BATCH_BYTES = 128 * 1024,
-    GPU_PIECE_BYTES = 256,
     HEAD_BYTES = 256 * 1024, /* what lies further into a range is mostly numbers */
     /* Reading managed memory that was never used would make the driver find pages for it. */
     MANAGED_GAP_BYTES = 64 << 20,
@@ -134,24 +134,23 @@ static void search_if_pinned(const struct iovec *range, struct piece piece) {
 
 /* The driver's copy moves no managed page. */
 static void read_gpu_block(uintptr_t start, size_t size) {
-    const struct cg_cuda_block *record = cg_cuda_block_at(start);
-    if (!record || record->state != CG_CUDA_LIVE)
+    struct cg_cuda_block *record = cg_cuda_block_at(start);
+    if (!record || !cg_cuda_block_pin(record))
         return;
+    size = record->block.start == start ? cg_min(size, record->block.size) : 0;
     const struct cg_pointer_facts facts = cg_services->describe(start);
     void *context = facts.context ? facts.context : record->owner;
     size_t gap = facts.space == CG_SPACE_MANAGED ? MANAGED_GAP_BYTES : size;
     for (size_t at = 0, end = gap; context && at < cg_min(size, end) && goes_on();
-         at += GPU_PIECE_BYTES) {
-        size_t bytes = cg_min(size - at, GPU_PIECE_BYTES);
+         at += sizeof buffer) {
+        size_t bytes = cg_min(size - at, sizeof buffer);
         size_t before = scan.pointers;
-        if (cg_services->read_device(context, start + at, bytes, buffer) != 0) {
-            scan.has_failed = record->state == CG_CUDA_LIVE;
-            return;
-        }
-        search(buffer, bytes, (struct piece){CG_ROOT_PROGRAM, false});
+        scan.has_failed = cg_services->read_device(context, start + at, bytes, buffer) != 0;
+        search(buffer, bytes, (struct piece){CG_ROOT_PROGRAM, at == 0});
         if (scan.pointers != before)
             end = at + bytes + gap;
     }
+    cg_cuda_block_unpin(record);
 }
 
 static void read_batch(void) {
@@ -239,7 +238,7 @@ static void make_pass(uintptr_t frame) {
         if (block->is_reached)
             queue(block);
         else if (cg_leak_sites[block->site].owner > CG_OWNER_PROGRAM ||
-                 cg_leak_site_is_cleared(block->site) || block->is_variable)
+                 cg_leak_site_is_cleared(block->site) || block->is_root)
             reach(block);
     }
     if (!cg_leak_roots_each(frame, read_range)) {
@@ -264,6 +263,7 @@ static void read_missed_blocks(void) {
 bool cg_leak_scan(struct cg_leak_blocks *blocks, uintptr_t frame) {
     memset(&scan, 0, sizeof scan);
     scan.blocks = blocks;
+    cg_leak_missed_make_roots(blocks);
     for (size_t i = 0; i < blocks->count; i++) {
         struct cg_leak_site *site = &cg_leak_sites[blocks->all[i].site];
         if (site->telling_misses && ++site->unreached == site->telling_misses)
@@ -273,6 +273,7 @@ bool cg_leak_scan(struct cg_leak_blocks *blocks, uintptr_t frame) {
     scan.is_thorough = true;
     if (goes_on())
         make_pass(frame);
+    blocks->is_fully_searched = goes_on();
     read_missed_blocks();
     return !scan.has_failed;
 }

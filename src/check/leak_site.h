@@ -33,6 +33,12 @@ struct cg_leak_site {
 
 /* By site; NULL while the check is off. */
 extern CG_HIDDEN struct cg_leak_site *cg_leak_sites;
+extern CG_HIDDEN cg_site cg_leak_site_room;
+
+/* Site 0 takes those for which there is no room. It is never judged. */
+static inline cg_site cg_leak_site_of(const struct cg_block *block) {
+    return block->allocated < cg_leak_site_room ? block->allocated : 0;
+}
 
 static inline struct cg_leak_site *cg_leak_group_of(cg_site site) {
     while (cg_leak_sites[site].parent)

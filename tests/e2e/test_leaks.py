@@ -115,10 +115,14 @@ def test_leak_sanitizer_spares_a_cleared_site(harness: Harness) -> None:
     harness.run(FILE, "hidden_pool_in_the_kernel", mode=GCC_ASAN).assert_silent()
 
 
-def test_hidden_pool_that_a_kernel_is_given(harness: Harness) -> None:
-    run = harness.run("leaks.cu", "given_to_kernels")
+@pytest.mark.parametrize("name", ["given_to_kernels", "given_through_a_table"])
+def test_hidden_pool_that_a_kernel_is_given(harness: Harness, name: str) -> None:
+    run = harness.run("leaks.cu", name)
     run.assert_silent()
     assert run.summary["leak_scans"] > 0
+
+
+def test_first_launch_does_not_excuse_a_leak(harness: Harness) -> None:
     assert harness.run("leaks.cu", "given_only_when_new").only_finding()["kind"] == "leak"
 
 

@@ -2,6 +2,7 @@
 #include "common.h"
 
 #include <cstdint>
+#include <cstring>
 
 constexpr int STEPS = 100;
 static volatile uintptr_t disguised[STEPS];
@@ -29,4 +30,39 @@ SCENARIO(given_to_kernels) {
     for (uintptr_t entry : disguised)
         touch<<<1, 1>>>((char *)~entry);
     OK(cudaDeviceSynchronize());
+}
+
+__global__ void touch_last(char **table, int count) {
+    *table[count - 1] = 1;
+}
+
+static __attribute__((noinline)) void make_table() {
+    char **table;
+    OK(cudaMalloc(&table, STEPS * sizeof *table));
+    disguised[0] = ~(uintptr_t)table;
+}
+
+static __attribute__((noinline)) void add_to_table(int index, char *block) {
+    char **table = (char **)~disguised[0];
+    OK(cudaMemcpyAsync(table + index, &block, sizeof block, UP));
+    touch_last<<<1, 1>>>(table, index + 1);
+}
+
+// Or a stale word would reach the table.
+static __attribute__((noinline)) void wipe_stack() {
+    char bytes[16384];
+    explicit_bzero(bytes, sizeof bytes);
+}
+
+// Only the table is ever seen in use.
+SCENARIO(given_through_a_table) {
+    make_table();
+    for (int i = 0; i < STEPS; i++) {
+        char *block;
+        OK(cudaMalloc(&block, BYTES));
+        wipe_stack();
+        OK(cudaDeviceSynchronize());
+        add_to_table(i, block);
+        wipe_stack();
+    }
 }
