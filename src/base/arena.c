@@ -16,7 +16,7 @@ struct slab {
 static struct slab *_Atomic current;
 
 void *cg_arena_alloc(size_t bytes) {
-    if (bytes > SLAB_BYTES / 2) /* a map's first table must not take the last mapping there is */
+    if (bytes > SLAB_BYTES / 8)
         return cg_pages_map(bytes);
     size_t alignment = bytes % CG_CACHE_LINE ? 16 : CG_CACHE_LINE;
     for (;;) {

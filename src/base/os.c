@@ -64,6 +64,8 @@ bool cg_pages_ran_out(void) {
 void cg_pages_hold_reserve(void) {
     reserve = call(SYS_mmap, 0, RESERVE_BYTES, PROT_NONE,
                    MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (reserve > 0) /* splits it in three, since a report needs more than one mapping */
+        cg_pages_protect((char *)reserve + RESERVE_BYTES / 2, cg_page_size(), PROT_READ);
 }
 
 void cg_pages_release_reserve(void) {

@@ -22,7 +22,7 @@ void *cg_pages_map_as(size_t bytes, int protection, int flags);
 void *cg_pages_map_once(void *_Atomic *place, size_t bytes);
 /* Whether cg_pages_map has ever failed, so that some record is missing. */
 bool cg_pages_ran_out(void);
-/* Sets addresses and a mapping aside, to be given back when a report needs them. */
+/* Sets addresses and mappings aside, to be given back when a report needs them. */
 void cg_pages_hold_reserve(void);
 void cg_pages_release_reserve(void);
 /* These two are for cuguard's own records. Pages of the program's go back by heap/region.h. */
