@@ -8,6 +8,7 @@ cc = meson.get_compiler('c')
 fs = import('fs')
 
 add_project_arguments('-D_GNU_SOURCE', '-DCG_VERSION="@0@"'.format(meson.project_version()),
+  '-DCG_CHECK_LOCKS=@0@'.format(get_option('check_locks').to_int()),
   '-Wshadow', '-Wstrict-prototypes', '-Wvla', language: 'c')
 
 # A parent's sanitizers and link-time optimisation are for its own code. The library replaces

@@ -5,7 +5,7 @@
 #include <linux/futex.h>
 #include <pthread.h>
 #include <sys/syscall.h>
-#include <time.h>
+
 #include <unistd.h>
 
 /* A held lock's word is its holder's token, plus CONTENDED if a thread may be asleep. Tokens below
@@ -18,6 +18,7 @@ enum {
 static uint32_t first_token = TOKEN_STEP;
 static _Atomic uint32_t tokens_given;
 static CG_THREAD_LOCAL uint32_t token;
+static CG_THREAD_LOCAL unsigned held_ranks;
 static CG_THREAD_LOCAL pid_t forking_process; /* the parent, while this thread is in fork */
 
 static CG_COLD uint32_t next_token(void) {
@@ -39,14 +40,13 @@ static bool is_own(uint32_t word) {
     return (word | CONTENDED) == (own_token() | CONTENDED);
 }
 
-static void futex(struct cg_lock *lock, int operation, uint32_t value,
-                  const struct timespec *wait) {
+static void futex(struct cg_lock *lock, int operation, uint32_t value) {
     int saved = errno;
-    syscall(SYS_futex, &lock->word, operation, value, wait, NULL, 0);
+    syscall(SYS_futex, &lock->word, operation, value, NULL, NULL, 0);
     errno = saved;
 }
 
-bool cg_lock_try(struct cg_lock *lock) {
+static bool try_to_take(struct cg_lock *lock) {
     uint32_t word = atomic_load_explicit(&lock->word, memory_order_relaxed);
     return !is_held(word) &&
            atomic_compare_exchange_strong_explicit(&lock->word, &word, own_token(),
@@ -69,30 +69,30 @@ static CG_NOINLINE bool wait_for(struct cg_lock *lock) {
     uint32_t found = lock->word;
     bool is_abandoned = found && (!is_held(found) || is_own(found));
     for (int spin = 0; spin < SPINS; spin++)
-        if (cg_lock_try(lock))
+        if (try_to_take(lock))
             return !is_abandoned;
     for (uint32_t word; (word = take_as_contended(lock)) && !is_own(word);)
-        futex(lock, FUTEX_WAIT_PRIVATE, word, NULL);
+        futex(lock, FUTEX_WAIT_PRIVATE, word);
     return !is_abandoned;
 }
 
-bool cg_lock(struct cg_lock *lock) {
-    uint32_t open = 0;
-    return CG_LIKELY(atomic_compare_exchange_strong(&lock->word, &open, own_token())) ||
-           wait_for(lock);
+void cg_locks_require_above(enum cg_lock_rank rank) {
+    static const char message[] = "cuguard: its own order of locks was broken\n";
+    if (!CG_CHECK_LOCKS || !(held_ranks & ((2U << rank) - 1)))
+        return;
+    held_ranks = 0;
+    cg_write_all(STDERR_FILENO, message, sizeof message - 1);
+    cg_abort();
 }
 
-bool cg_lock_within(struct cg_lock *lock, unsigned milliseconds) {
-    if (cg_lock_try(lock))
-        return true;
-    const struct timespec slice = {.tv_nsec = 5000000};
-    uint64_t deadline = cg_now_ns() + (uint64_t)milliseconds * 1000000;
-    for (uint32_t word; (word = take_as_contended(lock));) {
-        if (is_own(word) || cg_now_ns() > deadline)
-            return false;
-        futex(lock, FUTEX_WAIT_PRIVATE, word, &slice);
-    }
-    return true;
+bool cg_lock_ranked(struct cg_lock *lock, enum cg_lock_rank rank) {
+    uint32_t open = 0;
+    cg_locks_require_above(rank);
+    bool is_sound = CG_LIKELY(atomic_compare_exchange_strong(&lock->word, &open, own_token())) ||
+                    wait_for(lock);
+    if (CG_CHECK_LOCKS)
+        held_ranks |= 1U << (lock->rank = rank);
+    return is_sound;
 }
 
 bool cg_lock_is_own(const struct cg_lock *lock) {
@@ -100,8 +100,10 @@ bool cg_lock_is_own(const struct cg_lock *lock) {
 }
 
 void cg_unlock(struct cg_lock *lock) {
+    if (CG_CHECK_LOCKS)
+        held_ranks &= ~(1U << lock->rank);
     if (atomic_exchange_explicit(&lock->word, 0, memory_order_release) & CONTENDED)
-        futex(lock, FUTEX_WAKE_PRIVATE, 1, NULL);
+        futex(lock, FUTEX_WAKE_PRIVATE, 1);
 }
 
 void cg_locks_after_fork(void) {

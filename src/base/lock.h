@@ -4,17 +4,33 @@
 #include "base/compiler.h"
 #include <stdatomic.h>
 
+/* The order of locks: a thread takes one only below all those that it holds. It holds none while it
+ * waits for the GPU or begins a report. A build with -Dcheck_locks=true verifies both. */
+enum cg_lock_rank {
+    CG_RANK_LEAF,     /* all but the following */
+    CG_RANK_HEAP_BIN, /* then the heap's pool */
+    CG_RANK_CENSUS,   /* then the heap's, and the table of CUDA blocks */
+    CG_RANK_OUTPUT    /* then the maps and the helper that names frames */
+};
+
 struct cg_lock {
     _Atomic uint32_t word;
+    enum cg_lock_rank rank;
 };
 
 /* A thread never waits for itself. If a signal handler calls exit, or jumps out, while its thread
  * holds the lock, the thread takes it over: what it protects may then be half changed. False says
  * that this, or a fork, may have cut the last holder short. The lock is taken either way. */
-bool cg_lock(struct cg_lock *lock);
-bool cg_lock_try(struct cg_lock *lock);
-/* For code that may have interrupted the holder: gives up after the time given. */
-bool cg_lock_within(struct cg_lock *lock, unsigned milliseconds);
+bool cg_lock_ranked(struct cg_lock *lock, enum cg_lock_rank rank);
+
+static inline bool cg_lock(struct cg_lock *lock) {
+    return cg_lock_ranked(lock, CG_RANK_LEAF);
+}
+
+/* In a build that checks the order, ends the process if this thread holds a lock up to that rank.
+ */
+void cg_locks_require_above(enum cg_lock_rank rank);
+/* For code that may have interrupted the holder. */
 bool cg_lock_is_own(const struct cg_lock *lock);
 void cg_unlock(struct cg_lock *lock);
 

@@ -11,6 +11,7 @@ enum cg_thread_slot {
     CG_SLOT_HEAP,
     CG_SLOT_CALLS,
     CG_SLOT_LAUNCHES,
+    CG_SLOT_FLIGHT,
     CG_SLOT_FAILURE,
     CG_SLOT_CANARY,
     CG_SLOT_FRAMES,

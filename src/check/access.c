@@ -1,6 +1,6 @@
 #include "check/access.h"
 
-#include "check/failure.h"
+#include "check/failed_allocation.h"
 #include "check/resolve.h"
 #include "report/report.h"
 #include <string.h>
@@ -16,9 +16,13 @@ static void report_access(enum cg_problem problem, cg_site site, const struct cg
     cg_report(&finding);
 }
 
-bool cg_access_is_to_device(uintptr_t address) {
-    struct cg_place place;
-    return cg_resolve_quickly(address, &place) && place.block.space == CG_SPACE_DEVICE;
+bool cg_access_explain_null(const struct cg_call *use, uintptr_t offset, bool for_host,
+                            bool for_device) {
+    struct cg_finding finding;
+    bool is_explained = cg_failure_explains_null(use, offset, for_host, for_device, &finding);
+    if (is_explained)
+        cg_report(&finding);
+    return is_explained;
 }
 
 bool cg_access_explain_fault(const void *signal_context, const struct cg_access *access) {
@@ -26,8 +30,8 @@ bool cg_access_explain_fault(const void *signal_context, const struct cg_access 
     struct cg_place place;
     if (!cg_resolve_quickly(access->start, &place) && !place.former)
         return access->start <= UINT32_MAX &&
-               cg_failure_explains_null(&(struct cg_call){.entry = "host code", .site = site},
-                                        access->start, true, false);
+               cg_access_explain_null(&(struct cg_call){.entry = "host code", .site = site},
+                                      access->start, true, false);
     const struct cg_block block = place.former ? place.former->block : cg_block_at(access->start);
     if (block.is_freed)
         report_access(CG_ACCESS_TO_FREED, site, access, &block);

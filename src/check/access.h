@@ -4,7 +4,9 @@
 #include "asan/asan.h"
 #include "check/call.h"
 
-bool cg_access_is_to_device(uintptr_t address);
+/* Reports the finding of cg_failure_explains_null, if there is one. */
+bool cg_access_explain_null(const struct cg_call *use, uintptr_t offset, bool for_host,
+                            bool for_device);
 
 /* Reports a fatal fault that a device block, a freed block or a failed allocation explains; false
  * for any other. Signal-safe. */

@@ -4,15 +4,23 @@
 #include "report/finding.h"
 #include "report/history.h"
 
+struct cg_stream;
+
 struct cg_call {
     const char *entry;       /* a driver entry or libc function; NULL at exit and in a signal */
     cg_site site;            /* a short stack */
     struct cg_caller caller; /* zero where `site` is all that there is */
     uint64_t began;          /* see cg_moment_now */
     const struct cg_related *origin; /* where the work was described, if not in this call */
+    bool may_call_driver; /* not in a signal handler, in free, or once the driver has shut down */
+
+    /* For a call that queues work or waits for it. */
+    bool is_captured;    /* the work is being recorded, and does not run now */
+    void *stream_handle; /* never 0: the entry's own default is spelt out */
+    struct cg_stream *stream;
 };
 
-/* What a look at guards has shown.  */
+/* What a look at guards has shown. */
 enum cg_answer {
     CG_UNCHECKED,
     CG_WHOLE,
@@ -41,3 +49,13 @@ static inline struct cg_finding cg_finding_at(const struct cg_call *call, enum c
                                .entry = call->entry,
                                .at = cg_call_stack(call)};
 }
+
+/* A signal that is about to end the process. */
+struct cg_crash {
+    int signal;
+    const void *context; /* the handler's third argument */
+    bool is_fault;       /* raised by the processor, not sent */
+    bool has_address;    /* in `access` */
+    bool is_in_driver;   /* inside an intercepted call */
+    struct cg_access access;
+};

@@ -166,7 +166,7 @@ void cg_census_explain(struct cg_finding *failure, enum cg_space space) {
     uint8_t bit = 1 << failure->at % 8;
     if (cg_is_note(failure) && atomic_fetch_or(&noted[failure->at / 8], bit) & bit)
         return;
-    cg_lock(&lock);
+    cg_lock_ranked(&lock, CG_RANK_CENSUS);
     count_locked();
     const struct cg_census census = summarise_locked(space);
     cg_unlock(&lock);
@@ -175,13 +175,13 @@ void cg_census_explain(struct cg_finding *failure, enum cg_space space) {
 }
 
 void cg_census_take(void) {
-    cg_lock(&lock);
+    cg_lock_ranked(&lock, CG_RANK_CENSUS);
     count_locked();
     cg_unlock(&lock);
 }
 
 void cg_census_note_lost(cg_site site, uint64_t blocks) {
-    cg_lock(&lock);
+    cg_lock_ranked(&lock, CG_RANK_CENSUS);
     struct cg_site_account *account = account_locked(site);
     if (account)
         account->held.lost_blocks = blocks;
@@ -199,7 +199,7 @@ void cg_census_tick(void) {
     uint64_t now = cg_now_ns();
     if (!cg_options.census_seconds || !cg_output_has_log() || now < schedule.count_ns)
         return;
-    cg_lock(&lock);
+    cg_lock_ranked(&lock, CG_RANK_CENSUS);
     uint64_t began = work_ns();
     count_locked();
     const struct cg_census census = summarise_locked(CG_SPACE_UNKNOWN);

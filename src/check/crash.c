@@ -4,10 +4,10 @@
 #include "base/unwind.h"
 #include "canary/exhaustion.h"
 #include "canary/locals.h"
-#include "canary/stack_top.h"
+
 #include "check/access.h"
 #include "check/resolve.h"
-#include "check/sweep.h"
+
 #include "report/report.h"
 #include <signal.h>
 
@@ -29,20 +29,15 @@ static bool explain_bad_return(const struct cg_crash *crash) {
     return true;
 }
 
-bool cg_crash_find_cause(const struct cg_crash *crash) {
-    if (crash->has_address && cg_stack_top_explain(crash->context, crash->access.start))
-        return true;
-    /* Damage first: a runaway loop faults far from the block that it started in. */
+bool cg_crash_find_damaged_local(const struct cg_crash *crash) {
     struct cg_cursor frame;
     cg_unwind_from_signal(&frame, crash->context);
     struct cg_caller interrupted = {.pc = frame.pc + 1, .sp = frame.sp};
     cg_unwind_register(&frame, CG_REGISTER_FP, &interrupted.fp);
-    bool is_whole = cg_locals_check(&interrupted, NULL);
-    cg_site site = cg_site_of_signal(crash->context);
-    if (cg_sweep_host(&(struct cg_call){.entry = "the crash", .site = site}) == CG_BROKEN ||
-        !is_whole)
-        return true;
+    return !cg_locals_check(&interrupted, NULL);
+}
 
+bool cg_crash_explain_fault(const struct cg_crash *crash) {
     if (!crash->is_fault || (crash->signal != SIGSEGV && crash->signal != SIGBUS))
         return false;
     if (explain_bad_return(crash))

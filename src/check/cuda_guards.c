@@ -1,16 +1,16 @@
 #include "check/cuda_guards.h"
 
-#include "base/arch.h"
+#include "asan/asan.h"
 #include "base/options.h"
-#include "check/budget.h"
 #include "check/damage.h"
-#include "check/fault.h"
 #include "check/padding.h"
+#include "check/sample.h"
 #include "check/services.h"
+#include "check/work.h"
 #include "memory/guard.h"
 
 enum {
-    UNRATIONED_CHECKS = 4,
+
     MANAGED_FREED_FILL_BYTES = 64 * 1024,
     EXPOSED_BLOCKS = 64
 };
@@ -30,7 +30,7 @@ static bool is_cheap(const struct cg_cuda_block *record) {
 
 CG_INLINE void mark_whole(const struct cg_call *call, struct cg_cuda_block *record) {
     cg_sighting_set(&record->whole, call->entry, call->site, cg_moment_now());
-    CG_STORE(record->kernels_were_idle, cg_launch_log_is_idle());
+    CG_STORE(record->kernels_done, cg_kernels_done_through());
     if (record->given_count && cg_order_is_complete(record->given_stream, record->given_moment))
         CG_STORE(record->given_count, 0);
 }
@@ -38,26 +38,38 @@ CG_INLINE void mark_whole(const struct cg_call *call, struct cg_cuda_block *reco
 bool cg_cuda_guards_write(const struct cg_call *call, struct cg_cuda_block *model) {
     const struct cg_block *block = &model->block;
     mark_whole(call, model);
-    model->born = model->whole.moment;
-    model->kernels_were_idle = true; /* none that is running knows the address */
-    if (is_on_device(model))
+    if (is_on_device(model)) {
+        model->kernels_done = cg_kernel_marks.latest; /* none that is running knows the address */
         return cg_services->write_device_guard(model->owner, cg_block_end(block),
                                                block->back_guard_bytes);
+    }
     cg_guard_fill(block->start - block->front_guard_bytes, block->front_guard_bytes);
     cg_guard_fill(cg_block_end(block), block->back_guard_bytes);
     return true;
 }
 
-static size_t freed_fill_bytes(const struct cg_cuda_block *record) {
+void cg_cuda_guards_close(struct cg_cuda_block *record, bool fills) {
     /* Touching a managed page moves it to the host. */
-    return cg_min(record->block.size,
-                  record->kind == CG_CUDA_MANAGED && cg_options.fill == CG_FILL_NONE
-                      ? MANAGED_FREED_FILL_BYTES
-                      : SIZE_MAX);
+    bool is_slow = record->kind == CG_CUDA_MANAGED && cg_options.fill == CG_FILL_NONE;
+    if (fills)
+        record->filled_bytes =
+            cg_min(record->block.size, is_slow ? MANAGED_FREED_FILL_BYTES : SIZE_MAX);
+    cg_freed_fill(record->block.start, record->filled_bytes);
+    cg_asan_poison(record->base, record->reserved_bytes);
 }
 
-void cg_cuda_guards_fill_freed(const struct cg_cuda_block *record) {
-    cg_freed_fill(record->block.start, freed_fill_bytes(record));
+void cg_cuda_guards_poison(const struct cg_cuda_block *record) {
+    const struct cg_block *block = &record->block;
+    if (!block->front_guard_bytes)
+        return;
+    cg_asan_poison(record->base, block->start - record->base);
+    cg_asan_poison(cg_block_end(block),
+                   record->base + record->reserved_bytes - cg_block_end(block));
+}
+
+void cg_cuda_guards_unpoison(const struct cg_cuda_block *record) {
+    if (record->block.front_guard_bytes)
+        cg_asan_unpoison(record->base, record->reserved_bytes);
 }
 
 static bool take_damage(uintptr_t start, size_t bytes, struct cg_damage *damage) {
@@ -105,9 +117,9 @@ static enum cg_answer check_on_host(const struct cg_call *call, struct cg_cuda_b
         source = below;
         take_damage(cg_block_end(&source->block), source->block.back_guard_bytes, &damage);
     }
-    if (!is_damaged && record->block.is_freed &&
-        cg_freed_find_damage(record->block.start, freed_fill_bytes(record), &damage)) {
-        cg_cuda_guards_fill_freed(record);
+    if (!is_damaged && record->filled_bytes &&
+        cg_freed_find_damage(record->block.start, record->filled_bytes, &damage)) {
+        cg_freed_fill(record->block.start, record->filled_bytes);
         is_damaged = true;
         damage.sample_bytes = 0;
     }
@@ -123,10 +135,7 @@ static enum cg_answer check_on_device(const struct cg_call *call, struct cg_cuda
     uintptr_t start = cg_block_end(&record->block);
     size_t bytes = record->block.back_guard_bytes;
     char *contents = (char *)words + start % sizeof(uint64_t);
-    int error = cg_services->read_device(record->owner, start, bytes, contents);
-    if (cg_error_is_sticky(error))
-        cg_fault_seen(call, error, false);
-    if (error)
+    if (cg_services->read_device(record->owner, start, bytes, contents))
         return cg_guard_unread();
     struct cg_damage damage;
     if (!cg_guard_find_damage(start, bytes, contents, &damage))
@@ -138,21 +147,16 @@ static enum cg_answer check_on_device(const struct cg_call *call, struct cg_cuda
     return CG_BROKEN;
 }
 
-static bool needs_check(const struct cg_cuda_block *record) {
-    if (!record->block.back_guard_bytes || record->protections)
-        return false;
-    if (record->kind == CG_CUDA_PINNED)
-        return true;
-    return !cg_fault_has_happened() &&
-           (!is_on_device(record) || cg_damage_kernel_may_have_run(record));
+bool cg_cuda_guards_are_stale(const struct cg_cuda_block *record) {
+    return cg_kernel_marks.latest > record->kernels_done;
 }
 
 enum cg_answer cg_cuda_guards_check(const struct cg_call *call, struct cg_cuda_block *record) {
     if (!record->block.back_guard_bytes || record->protections)
         return CG_UNCHECKED; /* the first is counted at birth, and the second is only put off */
-    if (is_on_device(record) && !cg_damage_kernel_may_have_run(record))
+    if (is_on_device(record) && !cg_cuda_guards_are_stale(record))
         return CG_WHOLE;
-    if (record->kind != CG_CUDA_PINNED && cg_fault_has_happened())
+    if (record->kind != CG_CUDA_PINNED && cg_sticky_error)
         return cg_guard_unread();
     enum cg_answer answer =
         is_on_device(record) ? check_on_device(call, record) : check_on_host(call, record);
@@ -161,39 +165,30 @@ enum cg_answer cg_cuda_guards_check(const struct cg_call *call, struct cg_cuda_b
     return answer;
 }
 
-CG_INLINE bool is_due(const struct cg_cuda_block *record) {
-    return is_cheap(record) ||
-           (needs_check(record) && (record->slow_checks < UNRATIONED_CHECKS || cg_budget_allows()));
-}
-
-static enum cg_answer check_and_charge(const struct cg_call *call, struct cg_cuda_block *record) {
+CG_INLINE bool is_due(const struct cg_call *call, const struct cg_cuda_block *record,
+                      size_t bytes) {
     if (is_cheap(record))
-        return cg_cuda_guards_check(call, record);
-    uint64_t began = cg_ticks();
-    enum cg_answer answer = cg_cuda_guards_check(call, record);
-    if (record->slow_checks < UNRATIONED_CHECKS)
-        record->slow_checks++;
-    else
-        cg_budget_charge(began);
-    return answer;
-}
-
-CG_NOINLINE static enum cg_answer check_slowly_if_due(const struct cg_call *call,
-                                                      struct cg_cuda_block *record) {
-    return is_due(record) ? check_and_charge(call, record) : CG_UNCHECKED;
+        return true;
+    if (!record->block.back_guard_bytes ||
+        (is_on_device(record) && !cg_cuda_guards_are_stale(record)))
+        return false;
+    cg_count(CG_COUNT_SLOW_GUARDS);
+    if (!cg_sample(is_on_device(record) ? CG_SAMPLE_DEVICE_GUARD : CG_SAMPLE_MOVING_GUARD,
+                   call->site, bytes))
+        return false;
+    cg_count(CG_COUNT_SLOW_GUARDS_TRIED);
+    return true;
 }
 
 CG_HOT enum cg_answer cg_cuda_guards_check_if_due(const struct cg_call *call,
-                                                  struct cg_cuda_block *record) {
-    if (!is_cheap(record))
-        return record->slow_checks >= UNRATIONED_CHECKS && cg_budget_still_refuses()
-                   ? CG_UNCHECKED
-                   : check_slowly_if_due(call, record);
-    if (CG_UNLIKELY(record->protections || record->block.is_freed ||
-                    !cg_guards_are_whole(&record->block)))
-        return check_slowly_if_due(call, record);
-    mark_whole(call, record);
-    return CG_WHOLE;
+                                                  struct cg_cuda_block *record,
+                                                  size_t copied_bytes) {
+    if (is_cheap(record) && CG_LIKELY(!record->protections && !record->block.is_freed &&
+                                      cg_guards_are_whole(&record->block))) {
+        mark_whole(call, record);
+        return CG_WHOLE;
+    }
+    return is_due(call, record, copied_bytes) ? cg_cuda_guards_check(call, record) : CG_UNCHECKED;
 }
 
 /* False if there is no room. */
@@ -215,35 +210,14 @@ void cg_cuda_guards_before_launch(const struct cg_call *call, struct cg_cuda_blo
         expose(record->block.start);
         return;
     }
-    record->kernels_may_reach = true;
     if (record->given_count && cg_order_is_complete(record->given_stream, record->given_moment))
         record->was_whole_at_launch = false;
-    if (!is_due(record) || !cg_cuda_block_pin(record))
+    if (!is_due(call, record, 0) || !cg_cuda_block_pin(record))
         return;
     if (record->state == CG_CUDA_LIVE && record->block.front_guard_bytes)
         record->was_whole_at_launch =
-            check_and_charge(call, record) != CG_UNCHECKED && expose(record->block.start);
+            cg_cuda_guards_check(call, record) != CG_UNCHECKED && expose(record->block.start);
     cg_cuda_block_unpin(record);
-}
-
-void cg_cuda_guards_given(struct cg_cuda_block *record, const struct cg_launch_site *launch) {
-    if (record->given_moment == launch->last)
-        return; /* twice among one launch's arguments */
-    CG_STORE(record->given_moment, launch->last);
-    CG_STORE(record->given_stream, launch->stream);
-    unsigned count = record->given_count;
-    for (unsigned i = 0; i < cg_min(count, CG_GIVEN_LAUNCHES); i++) {
-        if (record->given[i].site == launch->site && record->given[i].kernel == launch->kernel) {
-            CG_STORE(record->given[i].count, record->given[i].count + 1);
-            return;
-        }
-    }
-    if (count < CG_GIVEN_LAUNCHES) {
-        CG_STORE(record->given[count].kernel, launch->kernel);
-        CG_STORE(record->given[count].site, launch->site);
-        CG_STORE(record->given[count].count, 1);
-    }
-    CG_STORE(record->given_count, (unsigned)cg_min(count + 1, CG_GIVEN_LAUNCHES + 1));
 }
 
 void cg_cuda_guards_after_wait(const struct cg_call *call) {
@@ -263,7 +237,7 @@ void cg_cuda_guards_after_wait(const struct cg_call *call) {
     for (struct cg_cuda_block **record = due; record < due + count; record++) {
         if (!cg_cuda_block_pin(*record))
             continue;
-        check_and_charge(call, *record);
+        cg_cuda_guards_check(call, *record);
         (*record)->was_whole_at_launch = false;
         cg_cuda_block_unpin(*record);
     }

@@ -1,7 +1,9 @@
 #include "check/damage.h"
 
 #include "check/launch_log.h"
+#include "check/reach.h"
 #include "check/trail.h"
+#include "check/work.h"
 #include "report/report.h"
 
 static struct cg_finding finding_for(const struct cg_call *call, const struct cg_block *block,
@@ -19,6 +21,13 @@ static struct cg_finding finding_for(const struct cg_call *call, const struct cg
     return finding;
 }
 
+/* Whether no kernel that could reach the block ran after that value of cg_kernels_done_through. */
+static bool is_hosts_doing(const struct cg_call *call, const struct cg_block *block,
+                           uint64_t kernels_done) {
+    return !cg_kernels_may_have_run_since(kernels_done) ||
+           cg_reach_of(call, block) == CG_OUT_OF_REACH;
+}
+
 void cg_damage_report_heap(const struct cg_call *call, const struct cg_block *block,
                            const struct cg_damage *damage, const struct cg_sighting *whole) {
     const struct cg_sighting since = {block->is_freed ? "free" : "its allocation",
@@ -28,29 +37,23 @@ void cg_damage_report_heap(const struct cg_call *call, const struct cg_block *bl
         cg_finding_relate(&finding, (struct cg_related){.role = CG_ROLE_NEIGHBOUR,
                                                         .entry = "malloc",
                                                         .site = damage->neighbour});
+    if (!is_hosts_doing(call, block, 0))
+        finding.origin = CG_ORIGIN_UNKNOWN;
     cg_report(&finding);
-}
-
-bool cg_damage_kernel_may_have_run(const struct cg_cuda_block *record) {
-    return record->given_count || !record->kernels_were_idle ||
-           cg_launch_log_latest() >= record->whole.moment;
 }
 
 static void list_suspects(struct cg_finding *finding, const struct cg_cuda_block *record) {
     struct cg_launch_site sites[CG_MAX_RELATED];
     size_t count = cg_trail_find_damager(record, sites);
     if (!count && (!record->given_count || record->given_count > CG_GIVEN_LAUNCHES))
-        count =
-            cg_launch_log_select(sites, CG_COUNT(sites),
-                                 record->kernels_were_idle ? record->whole.moment - 1 : 0, false);
+        count = cg_launch_log_select(sites, CG_COUNT(sites), record->kernels_done, false);
     cg_launch_log_relate(finding, CG_ROLE_SUSPECT, sites, count);
     if (count || record->given_count > CG_GIVEN_LAUNCHES)
         return;
     for (const struct cg_given_launch *given = record->given;
          given < record->given + record->given_count; given++)
-        cg_finding_relate(finding,
-                          (struct cg_related){CG_ROLE_SUSPECT, "cuLaunchKernel", given->site,
-                                              given->kernel, given->count, 0});
+        cg_finding_relate(finding, (struct cg_related){CG_ROLE_SUSPECT, given->entry, given->site,
+                                                       given->kernel, given->count, 0});
 }
 
 static void blame_kernel(struct cg_finding *finding, const struct cg_cuda_block *record) {
@@ -77,18 +80,16 @@ void cg_damage_report_cuda(const struct cg_call *call, const struct cg_cuda_bloc
         finding = (struct cg_finding){.problem = CG_KERNEL_GIVEN_FREED,
                                       .origin = CG_ORIGIN_HOST,
                                       .strength = CG_PROVEN,
-                                      .entry = "cuLaunchKernel",
+                                      .entry = record->given_after_free.entry,
                                       .at = record->given_after_free.site,
                                       .buffer = record->block,
                                       .detail = record->given_after_free.kernel};
     } else if (record->given_count && record->was_whole_at_launch) {
         blame_kernel(&finding, record);
         finding.is_guess = true;
-    } else if (cg_damage_kernel_may_have_run(record)) {
-        finding.is_guess = !record->kernels_may_reach;
-        finding.origin = record->kernels_may_reach ? CG_ORIGIN_UNKNOWN : CG_ORIGIN_HOST;
-        if (record->kernels_may_reach)
-            list_suspects(&finding, record);
+    } else if (!is_hosts_doing(call, &record->block, record->kernels_done)) {
+        finding.origin = CG_ORIGIN_UNKNOWN;
+        list_suspects(&finding, record);
     }
     cg_report(&finding);
 }
@@ -96,10 +97,10 @@ void cg_damage_report_cuda(const struct cg_call *call, const struct cg_cuda_bloc
 void cg_damage_report_watched(const struct cg_call *call, const struct cg_block *block,
                               const struct cg_damage *damage) {
     struct cg_finding finding = finding_for(call, block, damage, NULL);
-    const struct cg_cuda_block *home = cg_cuda_block_at(block->start);
+
     if (block->space == CG_SPACE_STACK)
         finding.problem = CG_LOCAL_DAMAGED;
-    if (home && home->given_moment)
+    if (!is_hosts_doing(call, block, 0))
         finding.origin = CG_ORIGIN_UNKNOWN;
     cg_report(&finding);
 }

@@ -4,9 +4,6 @@
 #include "check/call.h"
 #include "memory/cuda_block.h"
 
-/* Whether any kernel can have been running since the block's guards were last verified. */
-bool cg_damage_kernel_may_have_run(const struct cg_cuda_block *record);
-
 void cg_damage_report_cuda(const struct cg_call *call, const struct cg_cuda_block *record,
                            const struct cg_damage *damage);
 

@@ -1,8 +1,7 @@
 #include "check/fault.h"
 
 #include "base/options.h"
-#include "check/failure.h"
-#include "check/flight.h"
+#include "check/failed_allocation.h"
 #include "check/resolve.h"
 #include "check/trail.h"
 #include "report/report.h"
@@ -12,8 +11,6 @@ enum {
 
     MAX_SUSPECTS = 64
 };
-
-static atomic_bool has_happened;
 
 /* What an error means, if it is the machine's and not the program's. */
 static const char *environment_trouble(int error) {
@@ -42,19 +39,6 @@ static const char *environment_trouble(int error) {
     default:
         return NULL;
     }
-}
-
-bool cg_error_is_sticky(int error) {
-    static const int sticky[] = {214, 220, 226, 700, 702, 710, 714, 715,
-                                 716, 717, 718, 719, 721, 810, 911};
-    for (size_t i = 0; i < CG_COUNT(sticky); i++)
-        if (error == sticky[i])
-            return true;
-    return false;
-}
-
-bool cg_fault_has_happened(void) {
-    return atomic_load_explicit(&has_happened, memory_order_relaxed);
 }
 
 bool cg_fault_report_environment(const struct cg_call *call, int error, enum cg_strength strength) {
@@ -112,8 +96,11 @@ static bool blame_host(struct cg_finding *finding, const struct cg_launch_site *
         }
         if (launch->strays.has_null &&
             cg_failure_explains_null(
-                &(struct cg_call){.entry = launch->entry, .site = launch->site}, 0, false, true))
+                &(struct cg_call){.entry = launch->entry, .site = launch->site}, 0, false, true,
+                finding)) {
+            cg_report(finding);
             return true;
+        }
     }
     return false;
 }
@@ -131,11 +118,8 @@ static const struct cg_launch_site *likeliest(const struct cg_launch_site *suspe
     return choice;
 }
 
-void cg_fault_seen(const struct cg_call *call, int error, bool checked_buffers) {
+void cg_fault_report(const struct cg_call *call, int error, bool checked_buffers) {
     static struct cg_launch_site suspects[MAX_SUSPECTS];
-    if (atomic_exchange(&has_happened, true))
-        return;
-    cg_flights_drop_all(); /* their markers will never land */
     if (cg_fault_report_environment(call, error, CG_PROVEN))
         return;
 

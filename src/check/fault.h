@@ -3,14 +3,9 @@
 
 #include "check/call.h"
 
-bool cg_error_is_sticky(int error);
-
-/* Whether one was seen. Device and managed memory cannot be read from then on. */
-bool cg_fault_has_happened(void);
-
-/* Gives the verdict, for the first one only. `checked_buffers` says that the call is a copy whose
+/* Gives the verdict; for one call only. `checked_buffers` says that the call is a copy whose
  * host buffers passed their checks. */
-void cg_fault_seen(const struct cg_call *call, int error, bool checked_buffers);
+void cg_fault_report(const struct cg_call *call, int error, bool checked_buffers);
 
 /* Reports an error that is the machine's, not the program's; false for any other. It is a remark
  * where a program may well carry on without a GPU. */

@@ -1,25 +1,23 @@
-#include "check/flight.h"
-
+/* The table of watched copies. */
+#include "asan/asan.h"
 #include "base/arch.h"
 #include "base/module.h"
 #include "base/options.h"
 #include "base/os.h"
-#include "base/thread.h"
 #include "base/unwind.h"
-#include "check/budget.h"
+#include "check/flight_record.h"
+#include "check/work.h"
 #include "memory/checksum.h"
-#include "report/report.h"
 #include <sys/mman.h>
 
 enum {
     MAX_FLIGHTS = 32,
     MAX_EXACT_FLIGHTS = 512,
-    UNRATIONED_REVIEWS = 8,
-    GRACE_NS = 30000,         /* the marker lands this soon after its copy, at the latest */
-    SMALLEST_PROTECTED = 256, /* a smaller destination may be a flag that the host polls */
-    LOCK_PATIENCE_MS = 2000,
+    FRESH_REVIEWS = 8,
+    SMALLEST_PROTECTED = 256 /* a smaller destination may be a flag that the host polls */
 };
 
+/* A buffer is read only under the lock, which its release takes too. */
 static struct cg_lock lock;
 static struct cg_flight flights[MAX_EXACT_FLIGHTS];
 _Atomic size_t cg_flights_watched;
@@ -65,65 +63,84 @@ static void drop_locked(size_t index) {
     gone.record->protections--;
 }
 
-void cg_flight_watch(struct cg_flight *flight) {
-    if (!flight->marker.slot) {
-        cg_count(CG_COUNT_UNWATCHED_COPIES);
-        return;
-    }
-    choose_pages(flight);
-    if (!flight->is_source && flight->record && !flight->protected_end)
-        return;
+static bool add(const struct cg_flight *flight) {
     cg_lock(&lock);
-    if (cg_flights_watched < (cg_options.exact ? MAX_EXACT_FLIGHTS : MAX_FLIGHTS)) {
-        cg_count(CG_COUNT_FLIGHTS);
-        cg_flights_include_fresh = true;
+    bool has_room = cg_flights_watched < (cg_options.exact ? MAX_EXACT_FLIGHTS : MAX_FLIGHTS);
+    if (has_room) {
         flights[cg_flights_watched++] = *flight;
         if (flight->record && flight->protected_end) {
             flight->record->protections++;
             protect(flight);
         }
-    } else {
-        cg_count(CG_COUNT_UNWATCHED_COPIES);
+    }
+    cg_flights_include_fresh = true; /* a review also makes room */
+    cg_unlock(&lock);
+    return has_room;
+}
+
+void cg_flight_watch(const struct cg_call *call, uint64_t moment) {
+    struct cg_flight *flight = cg_chosen_flight;
+    cg_chosen_flight = NULL;
+    choose_pages(flight);
+    if (!flight->is_source && flight->record && !flight->protected_end)
+        return;
+    flight->moment = moment;
+    if (!flight->marker.slot)
+        flight->marker = cg_services->mark(call);
+    cg_count(flight->marker.slot && add(flight) ? CG_COUNT_FLIGHTS : CG_COUNT_UNWATCHED_COPIES);
+}
+
+/* What a pass over the table is about. */
+struct occasion {
+    const struct cg_call *call;
+    uintptr_t start;
+    size_t bytes;
+    bool waits, accuses;
+    const void *subject;
+    bool has_found;
+};
+
+/* Asks `keeps` about each flight; NULL keeps none. A race is judged with the lock let go, and a
+ * flight whose verdict has to wait comes back. */
+static void sift(bool (*keeps)(struct cg_flight *, struct occasion *), struct occasion *occasion) {
+    if (!cg_flights_any())
+        return;
+    cg_lock(&lock);
+    for (size_t i = cg_flights_watched; i--;) {
+        bool is_kept = keeps && keeps(&flights[i], occasion);
+        const struct cg_race *race = &flights[i].race;
+        if (!race->is_seen || (is_kept && race->is_weighed)) {
+            if (!is_kept)
+                drop_locked(i);
+            continue;
+        }
+        struct cg_flight raced = flights[i];
+        drop_locked(i);
+        cg_unlock(&lock);
+        raced.protected_start = raced.protected_end = 0;
+        if (cg_flight_judge(occasion->call, &raced, is_kept) && !add(&raced))
+            cg_flight_judge(occasion->call, &raced, false);
+        cg_lock(&lock);
+        i = cg_min(i, cg_flights_watched);
     }
     cg_unlock(&lock);
 }
 
-static bool is_provably_pending(const struct cg_flight *flight) {
-    uint64_t deadline = cg_now_ns() + GRACE_NS;
-    while (!cg_marker_has_landed(flight->marker))
-        if (cg_now_ns() > deadline)
-            return !cg_marker_has_landed(flight->marker);
-    return false;
+static void see_race(struct cg_flight *flight, const struct cg_call *call,
+                     enum cg_problem problem) {
+    if (!flight->race.is_seen)
+        flight->race = (struct cg_race){
+            .is_seen = true, .problem = problem, .entry = call->entry, .at = cg_call_stack(call)};
 }
 
-/* What follows the copy in its stream may change the buffer, or tell the host that it can. */
-static bool may_be_ordered_unseen(const struct cg_flight *flight) {
-    return flight->is_written_next || flight->stream->traffic.gate.moment > flight->moment;
-}
-
-static void report(const struct cg_call *call, const struct cg_flight *flight,
-                   enum cg_problem problem, const struct cg_access *access) {
-    bool is_pending = !flight->is_pageable && is_provably_pending(flight);
-    if (!is_pending && may_be_ordered_unseen(flight))
-        return;
-    struct cg_finding finding = cg_finding_at(call, problem);
-    finding.strength = is_pending ? CG_PROVEN : CG_SUSPECTED;
-    finding.buffer = flight->buffer;
-    finding.detail = flight->is_source ? "source" : "destination";
-    if (access)
-        finding.access = *access;
-    cg_finding_relate(&finding, (struct cg_related){.role = CG_ROLE_COPY,
-                                                    .entry = flight->entry,
-                                                    .site = flight->site,
-                                                    .bytes = flight->bytes});
-    if (flight->other_wait.entry)
-        cg_finding_relate(&finding, (struct cg_related){.role = CG_ROLE_OTHER_WAIT,
-                                                        .entry = flight->other_wait.entry,
-                                                        .site = flight->other_wait.site});
-    cg_report(&finding);
+static bool is_complete(const struct cg_flight *flight) {
+    return cg_order_is_complete(flight->stream, flight->moment);
 }
 
 static bool has_frame_ended(const struct cg_call *call, const struct cg_flight *flight) {
+    /* ASan may keep a frame apart from the stack, and poisons it as its function returns. */
+    if (!flight->frame && flight->buffer.space == CG_SPACE_STACK)
+        return !cg_asan_allows(flight->start, 1);
     if (!flight->frame || !call->caller.pc || flight->thread != cg_this_thread->number ||
         cg_thread_owning(call->caller.sp) != cg_this_thread)
         return false;
@@ -145,101 +162,121 @@ static bool has_source_changed(const struct cg_flight *flight) {
            (flight->has_full_sum && cg_checksum(flight->start, flight->bytes) != flight->full_sum);
 }
 
-/* Returns whether it is still worth watching. */
-static bool review(const struct cg_call *call, struct cg_flight *flight) {
-    if (cg_order_is_complete(flight->stream, flight->moment))
+static bool review(struct cg_flight *flight, struct occasion *occasion) {
+    const struct cg_call *call = occasion->call;
+    if (is_complete(flight))
         return false;
     bool had_landed = cg_marker_has_landed(flight->marker);
-    if (flight->reviews >= UNRATIONED_REVIEWS && !cg_budget_allows())
+    bool is_awaited = occasion->waits && (!call->stream || call->stream == flight->stream);
+    if (flight->race.is_seen || !(flight->reviews < FRESH_REVIEWS || is_awaited))
         return !had_landed;
-    uint64_t began = cg_ticks();
-    bool has_ended = has_frame_ended(call, flight);
-    bool is_raced = has_ended || has_source_changed(flight);
-    if (flight->reviews++ || flight->has_full_sum)
-        cg_budget_charge(began);
-    if (is_raced)
-        report(call, flight, has_ended ? CG_FRAME_LEFT_IN_FLIGHT : CG_SOURCE_CHANGED, NULL);
-    return !is_raced && !had_landed;
+    if (++flight->reviews < FRESH_REVIEWS && !had_landed)
+        cg_flights_include_fresh = true;
+    if (has_frame_ended(call, flight))
+        see_race(flight, call, CG_FRAME_LEFT_IN_FLIGHT);
+    else if (has_source_changed(flight))
+        see_race(flight, call, CG_SOURCE_CHANGED);
+    return !had_landed;
 }
 
-void cg_flights_review_all(const struct cg_call *call) {
-    if (!cg_lock_try(&lock))
-        return;
-    bool has_fresh = false;
-    for (size_t i = cg_flights_watched; i--;) {
-        if (review(call, &flights[i]))
-            has_fresh |= flights[i].reviews < UNRATIONED_REVIEWS;
-        else
-            drop_locked(i);
-    }
-    atomic_store_explicit(&cg_flights_include_fresh, has_fresh, memory_order_relaxed);
-    cg_unlock(&lock);
+void cg_flights_review(const struct cg_call *call, bool waits) {
+    cg_flights_include_fresh = false;
+    sift(review, &(struct occasion){call, .waits = waits});
+}
+
+static bool note_signal(struct cg_flight *flight, bool may_signal) {
+    flight->may_be_signalled |= may_signal && !cg_marker_has_landed(flight->marker);
+    return !(flight->may_be_signalled && flight->race.is_seen);
+}
+
+static bool may_be_read_ahead(const struct cg_cuda_block *record, const struct cg_flight *flight,
+                              const struct cg_stream *writer) {
+    return record->is_in_table || record->kind == CG_CUDA_SYMBOL ||
+           (record->given_moment > flight->kernels_done &&
+            (record->given_stream != writer || record->is_given_in_many_streams));
+}
+
+static bool note_copy(struct cg_flight *flight, struct occasion *occasion) {
+    const struct cg_side *to = occasion->subject;
+    const struct cg_stream *stream = occasion->call->stream;
+    if (!flight->is_behind_kernel || flight->stream == stream)
+        return true;
+    return note_signal(flight, !to || (to->record ? may_be_read_ahead(to->record, flight, stream)
+                                                  : to->space == CG_SPACE_DEVICE));
+}
+
+void cg_flights_note_copy(const struct cg_call *call, const struct cg_side *to) {
+    sift(note_copy, &(struct occasion){call, .subject = to});
+}
+
+/* A kernel that is given no block can only be there to write a variable. */
+static bool note_launch(struct cg_flight *flight, struct occasion *occasion) {
+    const struct cg_launch *launch = occasion->subject;
+    const struct cg_stream *stream = occasion->call->stream;
+    if (!flight->is_behind_kernel || flight->stream == stream)
+        return true;
+    bool may_signal =
+        !launch->kernel || (!launch->record_count && launch->kernel != flight->kernel_ahead);
+    for (size_t i = 0; i < launch->record_count; i++)
+        may_signal |= may_be_read_ahead(launch->records[i], flight, stream);
+    return note_signal(flight, may_signal);
+}
+
+void cg_flights_note_launch(const struct cg_call *call, const struct cg_launch *launch) {
+    sift(note_launch, &(struct occasion){call, .subject = launch});
+}
+
+/* Within one stream only protection is in the way: the sum would read the new flight's pages. */
+static bool survives_write(struct cg_flight *flight, struct occasion *write) {
+    if (!flight->is_source || flight->race.is_seen || !overlaps(flight, write->start, write->bytes))
+        return true;
+    flight->is_written_next = true;
+    return flight->stream == write->call->stream && !cg_options.exact;
+}
+
+void cg_flights_overwritten(const struct cg_call *call, uintptr_t start, size_t bytes) {
+    sift(survives_write, &(struct occasion){call, .start = start, .bytes = bytes});
+}
+
+static bool survives_wait(struct cg_flight *flight, struct occasion *wait) {
+    if (is_complete(flight))
+        return false;
+    if (wait->call->entry && !flight->race.is_seen)
+        flight->other_wait = (struct cg_sighting){wait->call->entry, wait->call->site, 0};
+    return true;
 }
 
 void cg_flights_retire(const struct cg_call *call) {
-    if (!cg_flights_any())
-        return;
-    cg_lock(&lock);
-    for (size_t i = cg_flights_watched; i--;) {
-        if (cg_order_is_complete(flights[i].stream, flights[i].moment))
-            drop_locked(i);
-        else if (call)
-            flights[i].other_wait = (struct cg_sighting){call->entry, call->site, 0};
-    }
-    cg_unlock(&lock);
+    sift(survives_wait, &(struct occasion){.call = call});
 }
 
-void cg_flights_overwritten(const struct cg_stream *stream, uintptr_t start, size_t bytes) {
-    if (!cg_flights_any())
-        return;
-    cg_lock(&lock);
-    for (size_t i = cg_flights_watched; i--;) {
-        /* Within one stream only protection is in the way: the sum would read the new flight's
-         * pages. */
-        if (!flights[i].is_source || !overlaps(&flights[i], start, bytes))
-            continue;
-        if (flights[i].stream != stream || cg_options.exact)
-            drop_locked(i);
-        else
-            flights[i].is_written_next = true;
-    }
-    cg_unlock(&lock);
+static bool survives_release(struct cg_flight *flight, struct occasion *release) {
+    if (!overlaps(flight, release->start, release->bytes))
+        return true;
+    flight->reviews = 0;
+    if (release->waits)
+        review(flight, release);
+    else if (!is_complete(flight))
+        see_race(flight, release->call, CG_RELEASED_IN_FLIGHT);
+    return false;
 }
 
 void cg_flights_release(const struct cg_call *call, uintptr_t start, size_t bytes,
                         bool call_waits) {
-    if (!cg_flights_any())
-        return;
-    cg_lock(&lock);
-    for (size_t i = cg_flights_watched; i--;) {
-        struct cg_flight *flight = &flights[i];
-        if (!overlaps(flight, start, bytes))
-            continue;
-        if (call_waits)
-            review(call, flight);
-        else if (!cg_order_is_complete(flight->stream, flight->moment))
-            report(call, flight, CG_RELEASED_IN_FLIGHT, NULL);
-        drop_locked(i);
-    }
-    cg_unlock(&lock);
+    sift(survives_release, &(struct occasion){call, start, bytes, .waits = call_waits});
+}
+
+static bool is_on_its_way(struct cg_flight *flight, struct occasion *unused) {
+    (void)unused;
+    return !cg_marker_has_landed(flight->marker);
 }
 
 void cg_flights_drop_landed(void) {
-    if (!cg_flights_any())
-        return;
-    cg_lock(&lock);
-    for (size_t i = cg_flights_watched; i--;)
-        if (cg_marker_has_landed(flights[i].marker))
-            drop_locked(i);
-    cg_unlock(&lock);
+    sift(is_on_its_way, &(struct occasion){.call = &(struct cg_call){0}});
 }
 
 void cg_flights_drop_all(void) {
-    if (!cg_flights_any() || !cg_lock_within(&lock, LOCK_PATIENCE_MS))
-        return;
-    while (cg_flights_watched)
-        drop_locked(0);
-    cg_unlock(&lock);
+    sift(NULL, &(struct occasion){.call = &(struct cg_call){0}});
 }
 
 static bool is_own_code(uintptr_t pc) {
@@ -247,37 +284,38 @@ static bool is_own_code(uintptr_t pc) {
     return cg_module_of((uintptr_t)is_own_code, &module) && pc >= module.start && pc < module.end;
 }
 
-bool cg_flights_explain_trap(const void *signal_context, const struct cg_access *access,
-                             bool is_in_driver) {
-    const struct cg_cuda_block *record = cg_options.exact ? cg_cuda_block_at(access->start) : NULL;
-    if (!record || record->kind != CG_CUDA_PINNED || record->state == CG_CUDA_GONE ||
-        !cg_lock_within(&lock, LOCK_PATIENCE_MS))
+static bool survives_trap(struct cg_flight *flight, struct occasion *occasion) {
+    const struct cg_crash *trap = occasion->subject;
+    const struct cg_access *access = &trap->access;
+    if (access->start < flight->protected_start || access->start >= flight->protected_end ||
+        (flight->is_source && access->kind == CG_ACCESS_READ))
+        return true;
+    occasion->has_found = true;
+    if (!occasion->accuses || !overlaps(flight, access->start, 1) || is_complete(flight))
         return false;
-    bool is_judged = is_in_driver || is_own_code(cg_context_pc(signal_context));
-    bool was_protected = false;
-    for (size_t i = cg_flights_watched; i--;) {
-        const struct cg_flight *flight = &flights[i];
-        if (access->start < flight->protected_start || access->start >= flight->protected_end)
-            continue;
-        if (flight->is_source && access->kind == CG_ACCESS_READ)
-            continue;
-        if (!is_judged && overlaps(flight, access->start, 1) &&
-            !cg_order_is_complete(flight->stream, flight->moment)) {
-            report(&(struct cg_call){.site = cg_site_of_signal(signal_context)}, flight,
-                   CG_TOUCHED_IN_FLIGHT, access);
-            is_judged = !cg_marker_has_landed(flight->marker);
-        }
-        was_protected = true;
-        drop_locked(i);
-    }
-    /* Another thread may have lifted the protection since the fault. */
-    bool can_repeat =
-        was_protected || (access->kind == CG_ACCESS_READ ? cg_is_readable(access->start)
-                                                         : cg_is_writable(access->start));
+    occasion->accuses = cg_marker_has_landed(flight->marker); /* one pending copy is enough */
+    see_race(flight, occasion->call, CG_TOUCHED_IN_FLIGHT);
+    flight->race.access = *access;
+    return true;
+}
+
+bool cg_flights_explain_trap(const struct cg_crash *trap) {
+    const struct cg_access *access = &trap->access;
+    const struct cg_cuda_block *record = cg_options.exact ? cg_cuda_block_at(access->start) : NULL;
+    if (!record || record->kind != CG_CUDA_PINNED || record->state == CG_CUDA_GONE)
+        return false;
+    struct occasion occasion = {
+        &(struct cg_call){.site = cg_site_of_signal(trap->context)}, .subject = trap,
+        .accuses = !trap->is_in_driver && !is_own_code(cg_context_pc(trap->context))};
+    sift(survives_trap, &occasion);
+    /* Another thread may be lifting the protection, under the lock, since the fault. */
+    cg_lock(&lock);
     cg_unlock(&lock);
-    return can_repeat;
+    return occasion.has_found || (access->kind == CG_ACCESS_READ ? cg_is_readable(access->start)
+                                                                 : cg_is_writable(access->start));
 }
 
 void cg_flights_after_fork(void) {
     cg_flights_watched = 0;
+    cg_glance = NULL;
 }

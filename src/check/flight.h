@@ -2,82 +2,54 @@
  * while a marker, queued right behind the copy, proves that the copy is still pending. */
 #pragma once
 
-#include "check/budget.h"
-#include "check/order.h"
-#include "check/services.h"
-#include "check/transfer.h"
+#include "check/copy.h"
+#include "check/launch.h"
 
-struct cg_flight {
-    struct cg_block buffer;
-    struct cg_cuda_block *record; /* NULL unless the buffer is a pinned block */
-    uintptr_t start;
-    size_t bytes;
-    bool is_source, is_contiguous, has_full_sum;
-    bool is_pageable; /* the driver may have used it within the call, so nothing is ever proven */
-    bool is_written_next; /* by a later copy in the same stream */
+/* Decides whether to watch an admitted copy. Its buffer is summed at once, so this comes before the
+ * call if it can. */
+void cg_flight_choose(const struct cg_call *call, const struct cg_transfer *transfer);
 
-    cg_site site;
-    const char *entry;
-    struct cg_stream *stream;
-    uint64_t moment;
-    struct cg_marker marker;
+/* The thread's choice, which one of the next two takes up. */
+extern CG_HIDDEN CG_THREAD_LOCAL struct cg_flight *cg_chosen_flight;
+void cg_flight_watch(const struct cg_call *call, uint64_t moment);
 
-    uint64_t quick_sum, full_sum;
-    uintptr_t protected_start, protected_end;
-    uintptr_t frame; /* of a buffer on the stack of `thread` */
-    unsigned thread, reviews;
-    struct cg_sighting other_wait;
-};
-
-enum {
-    CG_FLIGHT_FIRST_RUNS = 16 /* of a site, which are all watched */
-};
-extern CG_HIDDEN _Atomic uint8_t cg_flight_runs_by_site[1 << CG_SITE_BITS];
-
-/* The usual answer for a hot site, at little cost. False leaves the choice to cg_flight_prepare. */
-static inline bool cg_flight_is_passed_over(const struct cg_call *call) {
-    return atomic_load_explicit(&cg_flight_runs_by_site[call->site], memory_order_relaxed) >=
-               CG_FLIGHT_FIRST_RUNS &&
-           cg_budget_still_refuses();
+static inline void cg_flight_cancel(void) {
+    cg_chosen_flight = NULL;
 }
 
-/* Before a copy is queued: decides whether to watch this side of it, and fills in the flight if so.
- * With `reads_late`, pageable memory too is used in stream order, and not staged by the call. */
-bool cg_flight_prepare(struct cg_flight *flight, const struct cg_call *call,
-                       struct cg_stream *stream, const struct cg_side *side, bool is_source,
-                       bool reads_late);
-/* After it was queued, and the flight's moment and marker were set. */
-void cg_flight_watch(struct cg_flight *flight);
+/* Before a wait. A source that was only glanced at, and has changed, gets its site watched anew. */
+extern CG_HIDDEN CG_THREAD_LOCAL struct cg_glance *cg_glance;
+void cg_glance_again(void);
 
 extern CG_HIDDEN _Atomic size_t cg_flights_watched;
-/* Whether one may still be owed a review that the budget does not ration. */
+/* Whether one has had few reviews so far. */
 extern CG_HIDDEN atomic_bool cg_flights_include_fresh;
 
 static inline bool cg_flights_any(void) {
     return atomic_load_explicit(&cg_flights_watched, memory_order_relaxed);
 }
 
-void cg_flights_review_all(const struct cg_call *call);
+/* Looks for changed sources and frames that have ended: of fresh flights, and if the call `waits`,
+ * of those in its stream, or all if it has none. */
+void cg_flights_review(const struct cg_call *call, bool waits);
 
-/* Before a wait or another copy: looks for changed sources and frames that have ended. */
-static inline void cg_flights_review(const struct cg_call *call) {
-    if (cg_flights_any() && (cg_flights_include_fresh || !cg_budget_still_refuses()))
-        cg_flights_review_all(call);
-}
+/* The call's work may open a kernel that holds back another stream's copy. NULL stands for a write
+ * of a value. */
+void cg_flights_note_copy(const struct cg_call *call, const struct cg_side *to);
+void cg_flights_note_launch(const struct cg_call *call, const struct cg_launch *launch);
+/* The call's work will write the range, so a change there proves nothing. */
+void cg_flights_overwritten(const struct cg_call *call, uintptr_t start, size_t bytes);
 
-/* Lets go of those that a wait has covered. `call` is that wait, or NULL. Calls no driver entry. */
+/* Lets go of those that a wait has covered. `call` is that wait, or has no entry. */
 void cg_flights_retire(const struct cg_call *call);
-/* Queued work of another stream will write the range, so a change there proves nothing. */
-void cg_flights_overwritten(const struct cg_stream *stream, uintptr_t start, size_t bytes);
-/* The range is being released. That is a race unless the call waits. Calls no driver entry. */
+/* The range is being released. That is a race unless the call waits. */
 void cg_flights_release(const struct cg_call *call, uintptr_t start, size_t bytes, bool call_waits);
-/* After a call that may have waited without saying so. */
+/* After a call that may have waited without saying for what. */
 void cg_flights_drop_landed(void);
-/* Markers are about to become unreadable. */
+/* Markers are about to become unreadable, or the process to end. */
 void cg_flights_drop_all(void);
 
 /* For SIGSEGV: true if cuguard's own protection caused it, and the access can now be repeated. */
-bool cg_flights_explain_trap(const void *signal_context, const struct cg_access *access,
-                             bool is_in_driver);
+bool cg_flights_explain_trap(const struct cg_crash *trap);
 
 void cg_flights_after_fork(void);

@@ -3,9 +3,22 @@
 #include "base/options.h"
 #include "base/os.h"
 #include "check/launch_log.h"
-#include "check/traffic.h"
+#include "check/work.h"
 #include "report/history.h"
 #include "report/report.h"
+
+static void relate_unfinished(struct cg_finding *note, enum cg_work kind) {
+    for (const struct cg_stream *stream = NULL; (stream = cg_work_next_unfinished(kind, stream));) {
+        const struct cg_sighting *work = &stream->work.latest[kind].call;
+        bool is_new = true;
+        for (size_t i = 0; i < note->related_count; i++)
+            is_new &= note->related[i].site != work->site;
+        if (is_new)
+            cg_finding_relate(note, (struct cg_related){.role = CG_ROLE_PENDING,
+                                                        .entry = work->entry,
+                                                        .site = work->site});
+    }
+}
 
 static void write_note(const struct cg_past_call *call, uint64_t waited_ns) {
     struct cg_launch_site launches[CG_MAX_RELATED];
@@ -16,7 +29,8 @@ static void write_note(const struct cg_past_call *call, uint64_t waited_ns) {
                               .waited_seconds = (unsigned)(waited_ns / 1000000000)};
     cg_launch_log_relate(&note, CG_ROLE_PENDING, launches,
                          cg_launch_log_select(launches, CG_COUNT(launches), 0, true));
-    cg_traffic_list_pending(&note);
+    relate_unfinished(&note, CG_WORK_GATE);
+    relate_unfinished(&note, CG_WORK_COPY);
     cg_report(&note);
 }
 

@@ -1,10 +1,9 @@
 #include "check/heap_guards.h"
 
-#include "base/options.h"
 #include "check/damage.h"
-#include "check/release.h"
+
 #include "heap/heap.h"
-#include "report/history.h"
+
 #include <stdatomic.h>
 
 enum {
@@ -24,7 +23,6 @@ static struct sighting *sighting_for(uintptr_t start) {
 
 static void report_damage(const struct cg_call *call, struct cg_block block,
                           const struct cg_damage *damage) {
-    cg_heap_describe(&block);
     const struct sighting *last = sighting_for(block.start);
     const struct cg_sighting whole = {.entry = last->entry, .site = last->site};
     cg_damage_report_heap(call, &block, damage,
@@ -67,31 +65,11 @@ bool cg_heap_guards_check_all(const struct cg_call *call) {
     return count == 0;
 }
 
-static void on_damaged(const struct cg_block *block, const struct cg_damage *damage, cg_site site) {
+void cg_heap_guards_found_damaged(const struct cg_block *block, const struct cg_damage *damage,
+                                  cg_site site) {
     report_damage(&(struct cg_call){.entry = "free", .site = site}, *block, damage);
 }
 
-static void on_bad_free(uintptr_t address, const struct cg_block *block, cg_site site) {
-    struct cg_block described = block ? *block : (struct cg_block){0};
-    if (block)
-        cg_heap_describe(&described);
-    cg_release_report_misfit(&(struct cg_call){.entry = "free", .site = site}, address, &described);
-}
-
-static bool on_releasing_marked(const struct cg_block *block, cg_site site) {
-    const struct cg_call call = {.entry = "free", .site = site};
-    sighting_for(block->start)->start = 0;
-    return cg_release_admit_host_block(&call, block);
-}
-
-static void on_unchecked(void) {
-    cg_count(CG_COUNT_UNREAD_HEAP_GUARDS);
-}
-
-void cg_heap_guards_start(void) {
-    static const struct cg_heap_observer observer = {on_damaged, on_bad_free, on_releasing_marked,
-                                                     on_unchecked};
-    cg_heap_set_quarantine((size_t)cg_options.quarantine_mb * CG_MIB /
-                           2); /* CUDA blocks get the rest */
-    cg_heap_observe(&observer);
+void cg_heap_guards_forget(uintptr_t start) {
+    sighting_for(start)->start = 0;
 }

@@ -1,10 +1,12 @@
-/* Verifies the guards of heap blocks, and judges what the allocator sees. */
+/* Verifies the guards of heap blocks. */
 #pragma once
 
 #include "check/call.h"
 
-/* Connects to the allocator. */
-void cg_heap_guards_start(void);
+/* By the allocator, in a call of free. */
+void cg_heap_guards_found_damaged(const struct cg_block *block, const struct cg_damage *damage,
+                                  cg_site site);
+void cg_heap_guards_forget(uintptr_t start);
 
 /* For a live block in a copy. False if it found damage. */
 bool cg_heap_guards_check(const struct cg_call *call, const struct cg_block *block);

@@ -1,102 +1,103 @@
 #include "check/launch.h"
 
-#include "base/options.h"
-#include "check/cuda_guards.h"
-#include "check/failure.h"
-#include "check/launch_log.h"
-#include "check/leak.h"
+#include "check/reach.h"
 #include "check/resolve.h"
-#include "check/traffic.h"
-#include "check/trail.h"
+#include "check/work.h"
 #include "heap/heap.h"
-#include "report/report.h"
 
-/* A kernel need not use its arguments, so alone this is only a suspicion. */
-CG_COLD static void note_freed_argument(const struct cg_call *call, struct cg_launch *launch,
-                                        struct cg_cuda_block *record, uintptr_t address) {
-    if (record->state == CG_CUDA_GONE && !cg_is_still_gone(record, address)) {
-        cg_cuda_blocks_forget_gone(address, 1);
-        return;
-    }
-    launch->strays = (struct cg_strays){.freed = address};
-    if (record->given_after_free.site == call->site)
-        return;
-    record->given_after_free = (struct cg_given_launch){launch->kernel, call->site, 1};
-    struct cg_finding note = cg_finding_at(call, CG_KERNEL_GIVEN_FREED);
-    note.strength = CG_SUSPECTED;
-    note.buffer = record->block;
-    note.detail = launch->kernel;
-    cg_report(&note);
+static void give_host_memory(struct cg_launch *launch, struct cg_cuda_block *record) {
+    launch->reaches_host = true;
+    CG_STORE(record->kernels_may_reach, true);
 }
 
-CG_NOINLINE static void sort_unknown_pointer(struct cg_launch *launch, uintptr_t address,
-                                             bool is_whole_argument) {
-    const struct cg_cuda_block *registered = cg_registered_block_in(address, 1);
+CG_NOINLINE static void resolve_stray(struct cg_launch *launch, uintptr_t address, bool is_whole) {
+    struct cg_cuda_block *registered = cg_registered_block_in(address, 1);
     struct cg_strays *strays = &launch->strays;
-    if (registered && registered->state == CG_CUDA_LIVE)
-        launch->reaches_host = true;
-    else if (is_whole_argument && (!strays->argument || cg_heap_owns(address)))
+    if (registered && registered->state == CG_CUDA_LIVE) {
+        give_host_memory(launch, registered);
+        return;
+    }
+    cg_reach_note_pageable(address);
+    if (is_whole && !strays->freed && (!strays->argument || cg_heap_owns(address)))
         strays->argument = address;
-    else if (!is_whole_argument && !strays->member)
+    else if (!is_whole && !strays->member)
         strays->member = address;
 }
 
-CG_HOT void cg_launch_sort_pointers(const struct cg_call *call, struct cg_launch *launch) {
-    for (size_t i = 0; i < launch->pointer_count; i++) {
-        uintptr_t address = launch->pointers[i];
-        bool is_whole_argument = launch->whole_arguments >> i & 1;
-        cg_leaks_used(address);
+CG_COLD static void resolve_freed(struct cg_launch *launch, const struct cg_cuda_block *record,
+                                  uintptr_t address) {
+    if (record->state == CG_CUDA_GONE && !cg_is_still_gone(record, address))
+        cg_cuda_blocks_forget_gone(address, 1);
+    else
+        launch->strays = (struct cg_strays){.freed = address};
+}
+
+CG_HOT void cg_launch_resolve(struct cg_launch *launch) {
+    const struct cg_arguments *arguments = &launch->arguments;
+    launch->record_count = 0;
+    launch->strays = (struct cg_strays){.has_null = arguments->has_null};
+    launch->reaches_host = arguments->reaches_host || arguments->is_unread;
+    if (arguments->is_unread)
+        cg_reach_note_unread_kernel();
+    for (size_t i = 0; i < arguments->pointer_count; i++) {
+        uintptr_t address = arguments->pointers[i];
+        bool is_whole = arguments->whole_arguments >> i & 1;
         struct cg_cuda_block *record = cg_cuda_block_at(address);
         if (!record) {
-            sort_unknown_pointer(launch, address, is_whole_argument);
+            resolve_stray(launch, address, is_whole);
         } else if (record->state == CG_CUDA_LIVE) {
-            launch->reaches_host |= record->block.space != CG_SPACE_DEVICE;
-            if (!record->block.back_guard_bytes)
-                continue;
             launch->records[launch->record_count++] = record;
-            if (record->block.space != CG_SPACE_DEVICE || cg_options.exact)
-                cg_cuda_guards_before_launch(call, record);
-        } else if (record->block.is_freed && is_whole_argument) {
-            note_freed_argument(call, launch, record, address);
+            if (record->block.space != CG_SPACE_DEVICE)
+                give_host_memory(launch, record);
+        } else if (record->block.is_freed && is_whole) {
+            resolve_freed(launch, record, address);
         }
     }
 }
 
-CG_HOT uint64_t cg_launch_queued(const struct cg_call *call, const struct cg_launch *launch) {
-    struct cg_stream *stream = launch->queue.stream;
-    uint64_t moment = cg_order_queued(stream);
-    const struct cg_launch_site site = {
-        call->entry, launch->kernel, stream, call->site,    launch->pointer_count > 0,
-        moment,      moment,         1,      launch->strays};
+static void note_given(struct cg_cuda_block *record, const struct cg_launch_site *launch) {
+    if (record->given_moment == launch->last)
+        return; /* twice among one launch's arguments */
+    if (record->given_stream != launch->stream)
+        CG_STORE(record->is_given_in_many_streams,
+                 !cg_order_is_complete(record->given_stream, record->given_moment));
+    CG_STORE(record->given_moment, launch->last);
+    CG_STORE(record->given_stream, launch->stream);
+    unsigned count = record->given_count;
+    for (unsigned i = 0; i < cg_min(count, CG_GIVEN_LAUNCHES); i++) {
+        if (record->given[i].site == launch->site && record->given[i].kernel == launch->kernel) {
+            CG_STORE(record->given[i].count, record->given[i].count + 1);
+            return;
+        }
+    }
+    if (count < CG_GIVEN_LAUNCHES) {
+        CG_STORE(record->given[count].entry, launch->entry);
+        CG_STORE(record->given[count].kernel, launch->kernel);
+        CG_STORE(record->given[count].site, launch->site);
+        CG_STORE(record->given[count].count, 1);
+    }
+    CG_STORE(record->given_count, (unsigned)cg_min(count + 1, CG_GIVEN_LAUNCHES + 1));
+}
+
+CG_HOT struct cg_launch_site cg_launch_queued(const struct cg_call *call,
+                                              const struct cg_launch *launch) {
+    uint64_t moment = cg_order_queued(call->stream);
+    const struct cg_launch_site site = {.entry = call->entry,
+                                        .kernel = launch->kernel,
+                                        .stream = call->stream,
+                                        .site = call->site,
+                                        .has_pointers = launch->arguments.pointer_count > 0,
+                                        .first = moment,
+                                        .last = moment,
+                                        .count = 1,
+                                        .strays = launch->strays};
     cg_launch_log_add(&site);
     for (size_t i = 0; i < launch->record_count; i++)
-        cg_cuda_guards_given(launch->records[i], &site);
+        note_given(launch->records[i], &site);
+    if (call->stream)
+        CG_STORE(call->stream->work.kernel, launch->kernel);
+    cg_work_queued(call, call->stream, CG_WORK_KERNEL, moment);
     if (launch->reaches_host)
-        cg_traffic_gate(call, stream, moment);
-    if (cg_options.exact && stream)
-        cg_trail_add(&site, launch->queue, launch->records, launch->record_count);
-    return moment;
-}
-
-/* These limits hold on every GPU. An empty launch is left out: it is how many programs handle n =
- * 0. */
-static bool is_impossible(const unsigned grid[3], const unsigned threads[3]) {
-    return threads[0] > 1024 || threads[1] > 1024 || threads[2] > 64 ||
-           threads[0] * threads[1] * threads[2] > 1024 || grid[0] > INT32_MAX ||
-           grid[1] > UINT16_MAX || grid[2] > UINT16_MAX;
-}
-
-void cg_launch_refused(const struct cg_call *call, const unsigned grid[3],
-                       const unsigned threads[3], int error) {
-    if (error != CG_ERROR_INVALID_VALUE || !is_impossible(grid, threads)) {
-        cg_failure_note(call, error, 0);
-        return;
-    }
-    struct cg_finding finding = cg_failure_at(call, CG_IMPOSSIBLE_LAUNCH, error);
-    finding.strength = CG_SUSPECTED; /* an autotuner finds the limit by trying */
-    for (int axis = 0; axis < 3; axis++) {
-        finding.grid[axis] = grid[axis];
-        finding.threads[axis] = threads[axis];
-    }
-    cg_report(&finding);
+        cg_work_queued(call, call->stream, CG_WORK_GATE, moment);
+    return site;
 }

@@ -11,8 +11,6 @@ struct log {
     struct cg_launch_site sites[WAYS << SET_BITS];
 };
 
-struct cg_latest_launch cg_latest_launch;
-
 CG_INLINE struct cg_launch_site *set_for(struct log *log, const struct cg_launch_site *launch) {
     uint64_t key = (uintptr_t)launch->kernel + (uintptr_t)launch->stream + launch->site;
     return &log->sites[cg_hash_bits(key, SET_BITS) * WAYS];
@@ -51,8 +49,6 @@ CG_NOINLINE static void add_anywhere(const struct cg_launch_site *launch) {
 }
 
 CG_HOT void cg_launch_log_add(const struct cg_launch_site *launch) {
-    atomic_store_explicit(&cg_latest_launch.stream, launch->stream, memory_order_relaxed);
-    atomic_store_explicit(&cg_latest_launch.moment, launch->last, memory_order_relaxed);
     struct log *log = cg_thread_storage_if_made(CG_SLOT_LAUNCHES);
     struct cg_launch_site *first = log ? set_for(log, launch) : NULL;
     if (CG_LIKELY(first && first->last && is_same(first, launch)))

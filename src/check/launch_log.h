@@ -25,22 +25,6 @@ struct cg_launch_site {
 /* Records a launch in the calling thread's log. */
 void cg_launch_log_add(const struct cg_launch_site *launch);
 
-/* The latest launch of any thread. */
-extern CG_HIDDEN struct cg_latest_launch {
-    _Alignas(64) _Atomic uint64_t moment;
-    struct cg_stream *_Atomic stream;
-} cg_latest_launch;
-
-/* Its moment, or 0. */
-static inline uint64_t cg_launch_log_latest(void) {
-    return atomic_load_explicit(&cg_latest_launch.moment, memory_order_relaxed);
-}
-
-/* Whether it is known to be complete. */
-static inline bool cg_launch_log_is_idle(void) {
-    return cg_order_is_complete(cg_latest_launch.stream, cg_latest_launch.moment);
-}
-
 /* Copies out, oldest first, the sites with a launch after that moment; with `unfinished`, only
  * those not known to be complete. Returns how many. */
 size_t cg_launch_log_select(struct cg_launch_site *sites, size_t capacity, uint64_t after,

@@ -2,7 +2,7 @@
 
 #include "asan/blocks.h"
 #include "asan/leaks.h"
-#include "base/lock.h"
+
 #include "base/options.h"
 #include "base/os.h"
 #include "base/text.h"
@@ -29,9 +29,9 @@ enum {
 struct cg_leak_site *cg_leak_sites;
 cg_site cg_leak_site_room;
 
-/* Held from a count to the end of its scan. A thread whose site is overdue waits here, or it could
- * lose all its blocks during one scan. */
-static struct cg_lock lock;
+/* The thread that is counting or scanning. A scan reads the GPU, so no call waits for it: what is
+ * due meanwhile stays due. */
+static _Atomic int scanner;
 static _Atomic uint32_t graph_changes;
 static _Atomic uint64_t waits, count_at_waits;
 static uint64_t fruitless_scans;
@@ -39,12 +39,24 @@ static bool has_scanned_at_exit;
 
 /* Little of the table is ever touched, but under `ulimit -v` the program may need its addresses. */
 void cg_leaks_start(void) {
+    scanner = 0;
     struct rlimit addresses = {0};
     getrlimit(RLIMIT_AS, &addresses);
     cg_leak_site_room = cg_min(1 << CG_SITE_BITS, addresses.rlim_cur / 256 / sizeof *cg_leak_sites);
     cg_leak_missed_forget();
     if (cg_options.leaks != CG_LEAKS_OFF)
         cg_leak_sites = cg_pages_map(cg_leak_site_room * sizeof *cg_leak_sites);
+}
+
+static bool begin_scanning(void) {
+    int found = 0;
+    return atomic_compare_exchange_strong(&scanner, &found, cg_thread_id()) ||
+           found == cg_thread_id();
+}
+
+static void await_turn_at_exit(void) {
+    while (!begin_scanning())
+        cg_sleep_us(1000);
 }
 
 static struct cg_leak_site *sites_end(void) {
@@ -82,7 +94,7 @@ static void count_block(const struct cg_block *block, void *total) {
 }
 
 /* Returns the number of blocks. */
-static size_t count_locked(bool is_at_exit) {
+static size_t count_sites(bool is_at_exit) {
     for (struct cg_leak_site *site = cg_leak_sites, *end = sites_end(); site < end; site++)
         site->held_bytes = site->unreached = site->telling_misses = 0;
     size_t total = 0;
@@ -107,7 +119,7 @@ static bool has_grown(const struct cg_leak_site *site) {
 }
 
 /* Judges the sites that have `telling_misses`. */
-static bool scan_locked(size_t total, uintptr_t frame, bool is_at_exit) {
+static bool judge_by_scan(size_t total, uintptr_t frame, bool is_at_exit) {
     struct cg_leak_blocks blocks = {0};
     bool has_finished = (!cg_run.malloc_owner || cg_run.has_asan) &&
                         cg_leak_blocks_take(&blocks, total, is_at_exit) &&
@@ -144,9 +156,8 @@ static bool may_scan_on_spec(size_t total) {
     return fruitless_scans < (uint64_t)(4 + doublings) * (total < LARGE_HEAP_BLOCKS ? 4 : 1);
 }
 
-CG_NOINLINE static void look_locked(uintptr_t frame) {
-    count_at_waits = UINT64_MAX; /* so that other threads' waits do not queue here */
-    size_t total = count_locked(false);
+CG_NOINLINE static void count_and_scan(uintptr_t frame) {
+    size_t total = count_sites(false);
     /* Only a count shows that the heap has grown. A large one takes longer, so it gets fewer. */
     count_at_waits = waits + 1 + waits / 8 + total / LARGE_HEAP_BLOCKS;
     bool is_any_due = false;
@@ -170,7 +181,7 @@ CG_NOINLINE static void look_locked(uintptr_t frame) {
         return;
     }
     fruitless_scans += !is_following_up;
-    scan_locked(total, frame, false);
+    judge_by_scan(total, frame, false);
     cg_census_take();
     for (struct cg_leak_site *site = cg_leak_sites, *end = sites_end(); site < end; site++)
         if (site->telling_misses)
@@ -185,11 +196,12 @@ CG_NOINLINE static void wipe_stack(void) {
 
 /* `overdue` is NULL after a wait. */
 CG_COLD static void look(const struct cg_call *call, const struct cg_leak_site *overdue) {
+    if (scanner || !begin_scanning())
+        return;
     int saved = errno;
-    cg_lock(&lock);
     if (overdue ? overdue->live > due_at(overdue) : waits >= count_at_waits)
-        look_locked(call->caller.sp);
-    cg_unlock(&lock);
+        count_and_scan(call->caller.sp);
+    scanner = 0;
     wipe_stack();
     errno = saved;
 }
@@ -241,14 +253,14 @@ static bool is_proven_leak(const struct cg_leak_site *site) {
 }
 
 /* This thread's stack is left out: nothing will return to it. */
-static void scan_at_exit_locked(void) {
-    size_t total = count_locked(true);
+static void scan_at_exit(void) {
+    size_t total = count_sites(true);
     bool is_any_judged = false;
     for (struct cg_leak_site *site = cg_leak_sites, *end = sites_end(); site < end; site++) {
         site->telling_misses = is_listed_in_full(site) || site->missed;
         is_any_judged |= site->telling_misses;
     }
-    has_scanned_at_exit = is_any_judged && scan_locked(total, UINTPTR_MAX, true);
+    has_scanned_at_exit = is_any_judged && judge_by_scan(total, UINTPTR_MAX, true);
 }
 
 /* LeakSanitizer would accuse a cleared site. It would also end the process before a finding. */
@@ -262,14 +274,14 @@ void cg_leaks_at_exit(void) {
         cg_count(CG_COUNT_SKIPPED_LEAK_SCANS);
     if (!cg_leak_sites)
         return;
-    cg_lock(&lock);
+    await_turn_at_exit();
     if (cg_options.leaks == CG_LEAKS_FULL || cg_leak_missed_span)
-        scan_at_exit_locked();
+        scan_at_exit();
     bool will_accuse = false;
     for (struct cg_leak_site *site = cg_leak_sites, *end = sites_end(); site < end; site++)
         will_accuse |= is_proven_leak(site);
     cg_asan_blocks_each(excuse, &will_accuse);
-    cg_unlock(&lock);
+    scanner = 0;
 }
 
 /* The outermost CUDA call is the allocation itself, unless a library made it for its own use. */
@@ -308,15 +320,15 @@ static void report_site(const struct cg_leak_site *site) {
 void cg_leaks_report(void) {
     if (!cg_leak_sites || (cg_options.leaks != CG_LEAKS_FULL && !has_scanned_at_exit))
         return;
-    cg_lock(&lock);
+    await_turn_at_exit();
     struct cg_leak_blocks blocks;
-    if (cg_leak_blocks_take(&blocks, count_locked(true), true)) {
+    if (cg_leak_blocks_take(&blocks, count_sites(true), true)) {
         cg_leak_missed_update(blocks); /* destructors may have freed lost blocks */
     } else {
         cg_count(CG_COUNT_SKIPPED_LEAK_SCANS);
         has_scanned_at_exit = false;
     }
-    cg_unlock(&lock);
+    scanner = 0;
     /* The process is ending anyway, and the list is worth more than its first entry. */
     cg_options.halt_on_error = false;
     for (struct cg_leak_site *site = cg_leak_sites, *end = sites_end(); site < end; site++)

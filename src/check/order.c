@@ -1,6 +1,7 @@
 #include "check/order.h"
 
 #include "base/thread.h"
+#include "check/work.h"
 
 /* Forgetting a dependency only leaves work "not known to be complete" for longer. */
 enum {
@@ -45,7 +46,7 @@ static void initialise_context(void *record, void *unused) {
     (void)unused;
     struct cg_context *context = record;
     context->number = ++count;
-    context->legacy.context = context;
+    context->legacy.context = context->at_large.context = context;
     context->legacy.is_blocking = true;
 }
 
@@ -111,10 +112,13 @@ static struct cg_stream *take_stream(void) {
             drop_oldest_dependency_locked(stream);
         unlist_locked(stream);
         stream->legacy_seen = 0;
-        stream->done_before = cg_moment_now();
     }
     cg_unlock(&lock);
-    return stream ? stream : cg_arena_alloc(cg_align_up(sizeof *stream, 64));
+    if (!stream)
+        return cg_arena_alloc(cg_align_up(sizeof *stream, 64));
+    cg_work_hand_over(stream);
+    stream->done_before = cg_moment_now();
+    return stream;
 }
 
 struct cg_stream *cg_stream_created(void *handle, struct cg_context *context, bool is_blocking) {

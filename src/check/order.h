@@ -9,19 +9,29 @@
 struct cg_context;
 struct cg_dependency;
 
-struct cg_pending_write {
-    uintptr_t start, end;
-    uint64_t moment;
+/* The kinds of queued work that work.h tells apart. */
+enum cg_work {
+    CG_WORK_KERNEL,
+    CG_WORK_COPY,
+    CG_WORK_HOST_WRITE, /* a copy or a memset into host memory */
+    /* A gate may wait for the host, or write host memory that cuguard does not know: a host
+     * function, a wait for a value, a kernel that is given host-visible memory. */
+    CG_WORK_GATE,
+    CG_WORK_KINDS
 };
 
-/* See traffic.h. */
-struct cg_traffic {
+struct cg_stream_work {
+    struct cg_latest_work {
+        struct cg_sighting call;
+        struct cg_stream *_Atomic next;
+        atomic_bool is_listed;
+    } latest[CG_WORK_KINDS];
+    const char *_Atomic kernel; /* the latest one's name */
     struct cg_lock lock;
-    _Atomic bool is_listed;
-    struct cg_stream *next;
-    struct cg_sighting gate, copy; /* the latest of each */
-    _Atomic uint64_t latest_write;
-    struct cg_pending_write writes[4];
+    struct cg_pending_write {
+        uintptr_t start, end;
+        uint64_t moment;
+    } writes[4];
 };
 
 struct cg_stream {
@@ -36,7 +46,7 @@ struct cg_stream {
     unsigned dependency_count;
     struct cg_stream *next_dependent, *next_to_settle, *next_capturing;
     bool is_listed, is_to_settle;
-    struct cg_traffic traffic;
+    struct cg_stream_work work;
 };
 
 struct cg_context {
@@ -45,6 +55,7 @@ struct cg_context {
     _Atomic uint64_t done_before, blocking_done_before;
     _Atomic uint64_t latest_blocking_gate;
     struct cg_stream legacy;
+    struct cg_stream at_large; /* work that only a wait for the whole context covers */
     struct cg_stream *_Atomic dependents[2]; /* streams with dependencies, by is_blocking */
 };
 

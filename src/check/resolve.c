@@ -43,11 +43,8 @@ static struct cg_block readable_block_at(uintptr_t address) {
 }
 
 bool cg_resolve(uintptr_t address, struct cg_place *place) {
-    if (cg_resolve_quickly(address, place)) {
-        if (!place->record)
-            cg_heap_describe(&place->block);
+    if (cg_resolve_quickly(address, place))
         return true;
-    }
     if (cg_is_readable(address))
         place->block = readable_block_at(address);
     if (place->former && (!place->block.space || place->block.space == CG_SPACE_MAPPING)) {
@@ -63,4 +60,26 @@ bool cg_is_still_gone(const struct cg_cuda_block *former, uintptr_t address) {
     struct cg_pointer_facts facts = cg_services->describe(address);
     /* A pool keeps freed memory mapped, and hands it out only through calls that cuguard sees. */
     return !facts.space || (former->kind == CG_CUDA_POOLED && facts.is_pooled);
+}
+
+void cg_side_locate(struct cg_side *side) {
+    uintptr_t start = side->extent.start;
+    struct cg_place place;
+    if (!side->claim)
+        return;
+    cg_resolve_quickly(start, &place);
+    side->record = place.record;
+    side->space = place.block.space;
+    if (!side->space)
+        side->space = cg_thread_owning(start) ? CG_SPACE_STACK : cg_services->describe(start).space;
+    if (!side->space)
+        side->space = CG_SPACE_MAPPING;
+}
+
+struct cg_cuda_block *cg_side_pinning(const struct cg_side *side) {
+    if (!cg_side_is_on_host(side))
+        return NULL;
+    struct cg_cuda_block *record =
+        side->record ? side->record : cg_registered_block_in(side->extent.start, 1);
+    return record && record->state == CG_CUDA_LIVE ? record : NULL;
 }

@@ -1,7 +1,7 @@
 /* The one way from an address to the buffers that hold it. */
 #pragma once
 
-#include "memory/cuda_block.h"
+#include "check/copy.h"
 
 /* Innermost first. A block that is not there has the space CG_SPACE_UNKNOWN. */
 struct cg_place {
@@ -16,7 +16,7 @@ struct cg_place {
  * signal-safe. The quick one knows heap, CUDA and declared blocks, takes no lock and makes no
  * system call. */
 bool cg_resolve_quickly(uintptr_t address, struct cg_place *place);
-/* The slow one adds ASan's blocks, locals, globals, mappings, and where a block was freed. It gives
+/* The slow one adds ASan's blocks, locals, globals and mappings. It gives
  * a former block as `block` where nothing else explains the address. */
 bool cg_resolve(uintptr_t address, struct cg_place *place);
 
@@ -32,3 +32,8 @@ static inline bool cg_place_is_ordinary_host_memory(const struct cg_place *place
 
 /* Asks the driver whether a former block still explains this address. */
 bool cg_is_still_gone(const struct cg_cuda_block *former, uintptr_t address);
+
+/* Fills in a side's space and record, and judges nothing. */
+void cg_side_locate(struct cg_side *side);
+/* The pinned block or the registration through which the GPU sees a located side, or NULL. */
+struct cg_cuda_block *cg_side_pinning(const struct cg_side *side);

@@ -1,12 +1,15 @@
 #include "check/sweep.h"
 
-#include "base/arch.h"
 #include "base/os.h"
-#include "check/budget.h"
+#include "canary/frames.h"
 #include "check/cuda_guards.h"
+#include "check/declared.h"
 #include "check/heap_guards.h"
 #include "check/resolve.h"
+#include "check/sample.h"
 #include "check/watch.h"
+#include "check/work.h"
+#include "heap/heap.h"
 
 enum {
     HEAP_BLOCKS_A_SLICE = 4,
@@ -16,52 +19,41 @@ enum {
 static _Atomic uint64_t swept_launch;
 
 /* The program may have protected the pages of a block that it is not using. */
-static bool can_read(const struct cg_cuda_block *record, bool on_device_too) {
-    if (record->block.space == CG_SPACE_DEVICE)
-        return on_device_too;
-    return record->block.back_guard_bytes && !record->protections &&
-           cg_is_readable(cg_block_end(&record->block));
-}
-
-static void check_bystander(const struct cg_call *call, struct cg_cuda_block *record) {
-    if (!record->block.back_guard_bytes || !cg_budget_allows())
-        return;
-    uint64_t began = cg_ticks();
-    if (can_read(record, true))
-        cg_cuda_guards_check(call, record);
-    cg_budget_charge(began);
+static bool can_read(const struct cg_cuda_block *record) {
+    return record->block.space == CG_SPACE_DEVICE ||
+           (!record->protections && cg_is_readable(cg_block_end(&record->block)));
 }
 
 /* A block that was whole when no kernel ran can later be blamed on host code with certainty. */
-CG_NOINLINE static void sweep_after_wait(const struct cg_call *call) {
-    if (cg_exposed_blocks)
-        cg_cuda_guards_after_wait(call);
-    uint64_t launch = cg_launch_log_latest();
-    if (launch == swept_launch || !cg_launch_log_is_idle() || !cg_budget_allows())
-        return;
-    swept_launch = launch;
-    uint64_t began = cg_ticks();
+CG_NOINLINE static void sweep_while_idle(const struct cg_call *call) {
     size_t count = cg_min(cg_cuda_blocks_totals(CG_CUDA_LIVE).blocks, BLOCKS_AFTER_WAIT);
     for (struct cg_cuda_block *record; count-- && (record = cg_cuda_block_pin_in_round());) {
-        if (record->block.front_guard_bytes && record->whole.moment <= launch &&
-            can_read(record, false))
+        if (record->kind == CG_CUDA_PINNED && record->block.front_guard_bytes &&
+            cg_cuda_guards_are_stale(record) && can_read(record))
             cg_cuda_guards_check(call, record);
         cg_cuda_block_unpin(record);
     }
-    cg_budget_charge(began);
 }
 
 CG_HOT void cg_sweep_after_wait(const struct cg_call *call) {
-    if (cg_exposed_blocks || (cg_launch_log_latest() != swept_launch && !cg_budget_still_refuses()))
-        sweep_after_wait(call);
+    if (cg_exposed_blocks)
+        cg_cuda_guards_after_wait(call);
+    uint64_t launch = cg_kernel_marks.latest;
+    if (launch == swept_launch || !cg_kernels_are_idle())
+        return;
+    CG_STORE(swept_launch, launch);
+    if (cg_sample(CG_SAMPLE_SWEEP_AFTER_WAIT, call->site, 0))
+        sweep_while_idle(call);
 }
 
 void cg_sweep_some(const struct cg_call *call) {
     cg_heap_guards_check_some(call, HEAP_BLOCKS_A_SLICE);
-    struct cg_cuda_block *record = cg_cuda_block_pin_in_round();
+    struct cg_cuda_block *record =
+        cg_sample(CG_SAMPLE_BYSTANDER, 0, 0) ? cg_cuda_block_pin_in_round() : NULL;
     if (!record)
         return;
-    check_bystander(call, record);
+    if (record->block.back_guard_bytes && can_read(record))
+        cg_cuda_guards_check(call, record);
     cg_cuda_block_unpin(record);
 }
 
@@ -70,9 +62,8 @@ static enum cg_answer check_cuda_blocks(const struct cg_call *call, bool on_devi
     for (struct cg_cuda_block *record = NULL; (record = cg_cuda_block_pin_next(record));)
         if (record->block.back_guard_bytes &&
             (on_device_too || record->block.space != CG_SPACE_DEVICE))
-            answer = cg_answer_of_both(answer, can_read(record, true)
-                                                   ? cg_cuda_guards_check(call, record)
-                                                   : cg_guard_unread());
+            answer = cg_answer_of_both(answer, can_read(record) ? cg_cuda_guards_check(call, record)
+                                                                : cg_guard_unread());
     return answer;
 }
 
@@ -93,7 +84,27 @@ void cg_sweep_block_at(const struct cg_call *call, uintptr_t address) {
     if (!place.record) {
         cg_heap_guards_check(call, &place.block);
     } else if (place.block.front_guard_bytes && cg_cuda_block_pin(place.record)) {
-        cg_cuda_guards_check_if_due(call, place.record);
+        cg_cuda_guards_check_if_due(call, place.record, 0);
         cg_cuda_block_unpin(place.record);
     }
+}
+
+CG_HOT bool cg_sweep_side(const struct cg_call *call, const struct cg_side *side) {
+    struct cg_block block;
+    bool is_whole = !cg_declared_any() || !side->space ||
+                    !cg_declared_find(side->extent.start, &block) ||
+                    cg_watch_check(call, &block) == CG_WHOLE;
+    if (side->heap_block) {
+        if (CG_LIKELY(side->has_whole_guards))
+            cg_heap_guards_seen_whole(call, side->heap_block);
+        else if (cg_heap_find(side->heap_block, &block))
+            is_whole &= cg_heap_guards_check(call, &block);
+        cg_frame_uses_buffer(side->heap_block);
+    } else if (side->record && side->record->block.front_guard_bytes) {
+        is_whole &=
+            cg_cuda_guards_check_if_due(call, side->record, side->extent.span) == CG_WHOLE ||
+            side->space != CG_SPACE_PINNED;
+        cg_frame_uses_buffer(side->record->block.start);
+    }
+    return is_whole;
 }

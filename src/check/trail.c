@@ -31,20 +31,20 @@ static bool is_unfinished(const struct step *step) {
            !cg_order_is_complete(step->launch.stream, step->launch.last);
 }
 
-void cg_trail_add(const struct cg_launch_site *launch, struct cg_queue queue,
-                  struct cg_cuda_block *const *records, size_t count) {
-    struct step step = {.launch = *launch};
-    for (size_t i = 0, taken = 0; i < count && taken < SNAPSHOTS_A_STEP; i++) {
-        if (records[i]->block.space != CG_SPACE_DEVICE)
-            continue;
-        uintptr_t guard = cg_block_end(&records[i]->block);
-        step.snapshots[taken++] = (struct snapshot){guard, cg_services->snapshot(queue, guard)};
+void cg_trail_add(const struct cg_call *call, const struct cg_launch *launch,
+                  const struct cg_launch_site *site) {
+    struct step step = {.launch = *site};
+    for (size_t i = 0, taken = 0; i < launch->record_count && taken < SNAPSHOTS_A_STEP; i++) {
+        const struct cg_block *block = &launch->records[i]->block;
+        if (block->space == CG_SPACE_DEVICE && block->back_guard_bytes)
+            step.snapshots[taken++] = (struct snapshot){
+                cg_block_end(block), cg_services->snapshot(call, cg_block_end(block))};
     }
-    step.marker = cg_services->mark(queue);
+    step.marker = cg_services->mark(call);
     cg_lock(&lock);
     struct step *place = &steps[total % STEPS];
     if (!step.marker.slot) {
-        lost = *launch;
+        lost = *site;
     } else {
         if (total++ >= STEPS && is_unfinished(place))
             lost = place->launch;

@@ -2,11 +2,11 @@
  * its device blocks. They tell which launch faulted or overran, and nothing waits for them. */
 #pragma once
 
-#include "check/launch_log.h"
+#include "check/launch.h"
 #include "check/services.h"
 
-void cg_trail_add(const struct cg_launch_site *launch, struct cg_queue queue,
-                  struct cg_cuda_block *const *records, size_t count);
+void cg_trail_add(const struct cg_call *call, const struct cg_launch *launch,
+                  const struct cg_launch_site *site);
 
 /* Copies out each stream's first launch that did not finish. Returns 0 if the trail cannot tell. */
 size_t cg_trail_unfinished(struct cg_launch_site *launches, size_t capacity);

@@ -4,23 +4,21 @@
 #include "base/mapping.h"
 #include "base/os.h"
 #include "canary/bounds.h"
-#include "canary/frames.h"
+
 #include "canary/locals.h"
-#include "check/cuda_guards.h"
+
 #include "check/declared.h"
-#include "check/heap_guards.h"
-#include "check/leak.h"
+
 #include "check/resolve.h"
 #include "check/services.h"
 #include "check/transfer_use.h"
-#include "check/watch.h"
+
 #include "heap/heap.h"
 #include "report/history.h"
 #include "report/report.h"
 #include "report/summary.h"
 #include "report/suppress/suppress.h"
 
-_Atomic bool cg_program_handles_faults;
 CG_THREAD_LOCAL uintptr_t cg_forgiven_overrun;
 
 static bool find_live_block(uintptr_t address, struct cg_block *block) {
@@ -59,15 +57,13 @@ CG_COLD static bool judge_misfit(const struct cg_use *use, const struct cg_block
 static bool admit_heap(const struct cg_use *use, struct cg_side *side, struct cg_block block) {
     side->space = CG_SPACE_HEAP;
     if (CG_UNLIKELY(!cg_extent_fits(&side->extent, &block))) {
-        cg_heap_describe(&block);
         if (!judge_misfit(use, &block))
             return false;
         if (cg_suppression_was_used())
             cg_forgiven_overrun = side->extent.start;
         return true;
     }
-    side->is_doubtful |= !cg_heap_guards_check(use->call, &block);
-    cg_frame_uses_buffer(block.start);
+    side->heap_block = block.start;
     return true;
 }
 
@@ -98,23 +94,11 @@ CG_COLD static bool judge_cuda_misfit(const struct cg_use *use,
     return is_stale || judge_misfit(use, &block);
 }
 
-CG_INLINE bool admit_within(const struct cg_call *call, struct cg_side *side,
-                            struct cg_cuda_block *record) {
-    side->space = record->block.space;
-    side->record = record;
-    if (!record->block.front_guard_bytes)
-        return true;
-    side->is_doubtful |=
-        cg_cuda_guards_check_if_due(call, record) != CG_WHOLE && side->space == CG_SPACE_PINNED;
-    cg_frame_uses_buffer(record->block.start);
-    return true;
-}
-
 static bool admit_cuda(const struct cg_use *use, struct cg_side *side,
                        struct cg_cuda_block *record) {
     side->space = record->block.space;
-    return cg_extent_fits(&side->extent, &record->block) ? admit_within(use->call, side, record)
-                                                         : judge_cuda_misfit(use, record);
+    side->record = cg_extent_fits(&side->extent, &record->block) ? record : NULL;
+    return side->record || judge_cuda_misfit(use, record);
 }
 
 /* The probes said no; /proc decides, since they also fail on pages that only user code may fault
@@ -127,7 +111,7 @@ CG_COLD static bool judge_inaccessible(const struct cg_use *use) {
     struct cg_block block = {
         .start = run.start, .size = run.end - run.start, .space = CG_SPACE_MAPPING};
     if (cg_extent_fits(extent, &block) ||
-        (cg_program_handles_faults && cg_is_mapped(run.end ? run.end : extent->start)))
+        (cg_run.handles_faults && cg_is_mapped(run.end ? run.end : extent->start)))
         return true;
     if (run.end)
         return cg_use_stop(use, CG_COPY_PAST_END, &block);
@@ -244,8 +228,7 @@ CG_NOINLINE static bool admit_side(const struct cg_call *call, struct cg_side *s
     if (is_declared && !cg_extent_fits(&side->extent, &place.declared) &&
         !takes_whole_block(&side->extent) && !judge_misfit(&use, &place.declared))
         return false;
-    if (is_declared)
-        side->is_doubtful = cg_watch_check(call, &place.declared) != CG_WHOLE;
+
     if (is_known)
         return place.record ? admit_cuda(&use, side, place.record)
                             : admit_heap(&use, side, place.block);
@@ -253,16 +236,6 @@ CG_NOINLINE static bool admit_side(const struct cg_call *call, struct cg_side *s
         return cg_use_stop(&use, CG_COPY_OF_FREED, &place.former->block);
     return start < CG_NULL_PAGE_END || cg_heap_owns(start) ? cg_use_stop_wild(&use)
                                                            : admit_other(&use, side, is_declared);
-}
-
-CG_INLINE bool admit_in_small_block(const struct cg_call *call, struct cg_side *side) {
-    uintptr_t block = cg_heap_sound_block_around(side->extent.start, side->extent.span);
-    if (!block)
-        return false;
-    side->space = CG_SPACE_HEAP;
-    cg_heap_guards_seen_whole(call, block);
-    cg_frame_uses_buffer(block);
-    return true;
 }
 
 /* ASan and guarded locals may know narrower bounds than debug information does. */
@@ -278,21 +251,22 @@ static bool admit_in_known_local(const struct cg_call *call, struct cg_side *sid
 CG_INLINE bool admit_quickly(const struct cg_call *call, struct cg_side *side) {
     if (CG_UNLIKELY(!side->claim || !side->extent.span || cg_declared_any()))
         return false;
-    if (cg_heap_owns(side->extent.start))
-        return admit_in_small_block(call, side);
+    if (cg_heap_owns(side->extent.start)) {
+        side->space = CG_SPACE_HEAP;
+        side->heap_block = cg_heap_sound_block_around(side->extent.start, side->extent.span);
+        return side->has_whole_guards = side->heap_block;
+    }
     struct cg_cuda_block *record = cg_cuda_block_at(side->extent.start);
     if (!record)
         return admit_in_known_local(call, side);
-    return record->state == CG_CUDA_LIVE && cg_extent_fits(&side->extent, &record->block) &&
-           admit_within(call, side, record);
+    if (record->state != CG_CUDA_LIVE || !cg_extent_fits(&side->extent, &record->block))
+        return false;
+    side->space = record->block.space;
+    side->record = record;
+    return true;
 }
 
 CG_HOT bool cg_transfer_admit(const struct cg_call *call, struct cg_transfer *transfer) {
-    cg_leaks_used(transfer->to.extent.start);
-    cg_leaks_used(transfer->from.extent.start);
-    cg_count(CG_COUNT_COPIES);
-    transfer->to.is_doubtful =
-        CG_UNLIKELY(cg_locals_may_exist()) && !cg_locals_check(&call->caller, call->entry);
     return (admit_quickly(call, &transfer->to) || admit_side(call, &transfer->to, true)) &&
            (admit_quickly(call, &transfer->from) || admit_side(call, &transfer->from, false));
 }

@@ -1,34 +1,8 @@
 /* What follows from a copy once the driver has answered. */
-#include "base/thread.h"
-#include "check/cuda_guards.h"
 #include "check/resolve.h"
 #include "check/services.h"
 #include "check/transfer_use.h"
 #include "report/report.h"
-
-static void locate_side(struct cg_side *side) {
-    uintptr_t start = side->extent.start;
-    struct cg_place place;
-    if (!side->claim)
-        return;
-    cg_resolve_quickly(start, &place);
-    side->record = place.record;
-    side->space = place.block.space;
-    if (!side->space)
-        side->space = cg_thread_owning(start) ? CG_SPACE_STACK : cg_services->describe(start).space;
-    if (!side->space)
-        side->space = CG_SPACE_MAPPING;
-}
-
-void cg_transfer_locate(struct cg_transfer *transfer) {
-    locate_side(&transfer->to);
-    locate_side(&transfer->from);
-}
-
-bool cg_transfer_has_sound_host_side(const struct cg_transfer *transfer) {
-    return (cg_side_is_on_host(&transfer->to) || cg_side_is_on_host(&transfer->from)) &&
-           !transfer->to.is_doubtful && !transfer->from.is_doubtful;
-}
 
 static bool contradicts_claim(const struct cg_side *side) {
     if (side->claim == CG_CLAIM_HOST)
@@ -44,13 +18,8 @@ CG_COLD static void report_wrong_space(const struct cg_use *use, const struct cg
     cg_report(&finding);
 }
 
-CG_HOT void cg_transfer_completed(const struct cg_call *call, const struct cg_transfer *transfer) {
-    const struct cg_side *from = &transfer->from;
-    if (!from->record || from->space != CG_SPACE_DEVICE)
-        return;
-    if (CG_UNLIKELY(contradicts_claim(from)))
-        report_wrong_space(&(struct cg_use){call, from, false}, &from->record->block, CG_SUSPECTED);
-    cg_cuda_guards_check_if_due(call, from->record);
+void cg_transfer_suspect_source(const struct cg_call *call, const struct cg_side *from) {
+    report_wrong_space(&(struct cg_use){call, from, false}, &from->record->block, CG_SUSPECTED);
 }
 
 static bool explain_side(const struct cg_use *use) {

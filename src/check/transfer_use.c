@@ -1,6 +1,6 @@
 #include "check/transfer_use.h"
 
-#include "check/failure.h"
+#include "check/access.h"
 #include "report/report.h"
 #include "report/suppress/suppress.h"
 
@@ -35,8 +35,8 @@ bool cg_use_stop_wild(const struct cg_use *use) {
     const struct cg_side *side = use->side;
     uintptr_t start = side->extent.start;
     if (start < NULL_REACH &&
-        cg_failure_explains_null(use->call, start, side->claim != CG_CLAIM_DEVICE,
-                                 side->claim != CG_CLAIM_HOST))
+        cg_access_explain_null(use->call, start, side->claim != CG_CLAIM_DEVICE,
+                               side->claim != CG_CLAIM_HOST))
         return false;
     return cg_use_stop(use, start < CG_NULL_PAGE_END ? CG_COPY_OF_NULL : CG_COPY_OF_UNMAPPED, NULL);
 }

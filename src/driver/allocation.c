@@ -2,8 +2,6 @@
 
 #include "base/intern.h"
 #include "base/options.h"
-#include "check/failure.h"
-#include "check/lifetime.h"
 #include "check/padding.h"
 #include "check/services.h"
 #include "driver/capture.h"
@@ -18,6 +16,12 @@ static enum cg_cuda_kind kind_from(enum cg_allocator allocator) {
     if (allocator == CG_ALLOCATE_DEVICE)
         return CG_CUDA_DEVICE;
     return allocator == CG_ALLOCATE_MANAGED ? CG_CUDA_MANAGED : CG_CUDA_PINNED;
+}
+
+static enum cg_space space_of(enum cg_cuda_kind kind) {
+    if (kind == CG_CUDA_MANAGED)
+        return CG_SPACE_MANAGED;
+    return kind == CG_CUDA_PINNED || kind == CG_CUDA_REGISTERED ? CG_SPACE_PINNED : CG_SPACE_DEVICE;
 }
 
 static CUresult allocate(const struct cg_hook *hook, enum cg_allocator allocator, void **result,
@@ -64,14 +68,14 @@ static bool allocate_and_record(struct cg_hook *hook, enum cg_allocator allocato
         .reserved_bytes = padding.reserved_bytes,
         .wasted_bytes = padding.wasted_bytes,
         .owner = owner_of((uintptr_t)*result),
-        .block.size = bytes,
+        .block = {.size = bytes, .space = space_of(kind_from(allocator))},
         .is_write_combined =
             allocator == CG_ALLOCATE_PINNED_WITH_FLAGS && (flags & CU_MEMHOSTALLOC_WRITECOMBINED),
         .kernels_may_reach =
             allocator == CG_ALLOCATE_MANAGED || (flags & CU_MEMHOSTALLOC_DEVICEMAP),
     };
     cg_side_streams_note_context(model.owner);
-    *result = (void *)cg_lifetime_begin(&hook->call, &model);
+    *result = (void *)cg_event_allocated(&hook->call, &model);
     if (!*result)
         cg_services->release(&model);
     else if (!model.block.back_guard_bytes)
@@ -90,34 +94,31 @@ bool cg_on_allocate(struct cg_hook *hook, enum cg_allocator allocator, void **re
     hook->past->bytes = bytes;
     /* Neither padding nor the quarantine may be the reason for a failure. */
     if (!allocate_and_record(hook, allocator, result, bytes, flags, padding)) {
-        bool has_room = !cg_capture_is_under_way() && cg_quarantine_empty(&hook->call);
+        bool has_room = !cg_capture_is_under_way() && cg_event_out_of_memory(&hook->call);
         if (has_room || padding.reserved_bytes != bytes)
             allocate_and_record(hook, allocator, result, bytes, flags, bare);
     }
-    static const enum cg_space spaces[] = {[CG_CUDA_DEVICE] = CG_SPACE_DEVICE,
-                                           [CG_CUDA_MANAGED] = CG_SPACE_MANAGED,
-                                           [CG_CUDA_PINNED] = CG_SPACE_PINNED};
-    if (hook->result)
-        cg_failure_of_allocation(&hook->call, hook->result, spaces[kind], bytes, result);
-    else
-        cg_failure_forget_if_retried(&hook->call, spaces[kind], result);
+    cg_event_allocation_returned(&hook->call, hook->result, space_of(kind), bytes, result);
     return false;
 }
 
 static void record_bare(struct cg_hook *hook, struct cg_cuda_block model) {
     model.reserved_bytes = hook->past->bytes = model.block.size;
+    /* The memory of a pool or a mapping may be the host's, and a variable may be managed. */
+    if (model.kind != CG_CUDA_REGISTERED && model.kind != CG_CUDA_PITCHED)
+        model.block.space = cg_services->describe(model.base).space;
+    if (!model.block.space)
+        model.block.space = space_of(model.kind);
     if (model.base && model.block.size)
-        cg_lifetime_begin(&hook->call, &model);
+        cg_event_allocated(&hook->call, &model);
 }
 
 void cg_after_allocate_bare(struct cg_hook *hook, enum cg_cuda_kind kind, const CUdeviceptr *result,
                             size_t bytes) {
-    if (hook->result) {
-        cg_failure_of_allocation(&hook->call, hook->result, CG_SPACE_DEVICE, bytes, result);
+    cg_event_allocation_returned(&hook->call, hook->result, CG_SPACE_DEVICE, bytes, result);
+    if (hook->result)
         return;
-    }
-    cg_failure_forget_if_retried(&hook->call, CG_SPACE_DEVICE, result);
-    if (hook->is_captured)
+    if (hook->call.is_captured)
         cg_cuda_blocks_forget_gone(*result, bytes); /* the graph owns it */
     else
         record_bare(hook, (struct cg_cuda_block){.kind = kind,
@@ -156,14 +157,13 @@ void cg_after_symbol(struct cg_hook *hook, const CUdeviceptr *start, const size_
     if (known && known->state == CG_CUDA_LIVE && known->base == *start &&
         known->block.size == *bytes)
         return;
-    const struct cg_block block = {
-        .size = *bytes, .space = cg_services->describe(*start).space, .name = cg_intern(name)};
+    const struct cg_block block = {.size = *bytes, .name = cg_intern(name)};
     record_bare(hook, (struct cg_cuda_block){
                           .kind = CG_CUDA_SYMBOL, .base = *start, .block = block, .owner = module});
 }
 
 bool cg_on_unload(void *module) {
-    cg_lifetime_module_unloaded(module);
+    cg_event_will_unload(module);
     cg_kernels_forget();
     return true;
 }
@@ -179,28 +179,26 @@ static CUresult forward_release(const struct cg_hook *hook, const struct cg_rele
 
 bool cg_on_release(struct cg_hook *hook, enum cg_releaser releaser, uintptr_t start,
                    CUstream stream) {
-    struct cg_release release = {.releaser = releaser, .address = start, .may_hold = true};
+    struct cg_release release = {.releaser = releaser, .address = start};
     if (releaser == CG_RELEASER_ASYNC)
         cg_hook_use_stream(hook, stream);
-    if (!start || hook->is_captured) {
+    if (!start || hook->call.is_captured) {
         hook->result = forward_release(hook, &release, stream);
         return false;
     }
-    enum cg_release_outcome outcome = cg_release_begin(&hook->call, &release);
-    if (outcome == CG_RELEASE_HELD)
+    enum cg_release_answer answer = cg_event_will_release(&hook->call, &release);
+    if (answer == CG_RELEASE_HELD)
         hook->result = CUDA_SUCCESS;
-    if (outcome != CG_RELEASE_FORWARD)
+    if (answer != CG_RELEASE_GO)
         return false;
     hook->result = forward_release(hook, &release, stream);
-    if (hook->result)
-        cg_release_failed(&hook->call, &release, hook->result);
-    cg_flights_drop_landed();
+    cg_event_release_returned(&hook->call, &release, hook->result);
     return false;
 }
 
 /* Forgotten first: another thread may map the same addresses as soon as the driver lets go. */
 bool cg_on_unmap(struct cg_hook *hook, CUdeviceptr start, size_t bytes) {
-    cg_lifetime_unmapped(&hook->call, start, bytes);
+    cg_event_will_unmap(&hook->call, start, bytes);
     hook->result = ((CUresult(*)(CUdeviceptr, size_t))hook->real)(start, bytes);
     if (hook->result)
         cg_cuda_blocks_forget_gone(start, bytes);

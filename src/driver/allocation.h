@@ -1,7 +1,6 @@
 /* The calls that make and release memory. */
 #pragma once
 
-#include "check/release.h"
 #include "driver/hook.h"
 
 enum cg_allocator {

@@ -41,7 +41,8 @@ bool cg_on_begin_capture(struct cg_hook *hook, CUstream handle) {
     cg_hook_use_stream(hook, handle);
     cg_captures++;
     struct cg_visit visit;
-    if (!hook->stream || !cg_visit_begin(&visit, (CUcontext)hook->stream->context->node.key))
+    if (!hook->call.stream ||
+        !cg_visit_begin(&visit, (CUcontext)hook->call.stream->context->node.key))
         return true;
     for (const _Atomic int *count = waits_on_current_device(); *count;)
         cg_sleep_us(RETRY_US);
@@ -52,11 +53,11 @@ bool cg_on_begin_capture(struct cg_hook *hook, CUstream handle) {
 void cg_after_begin_capture(struct cg_hook *hook) {
     if (hook->result) {
         cg_captures--;
-    } else if (hook->stream) {
-        cg_capture_end_of(hook->stream); /* one whose end went unseen */
+    } else if (hook->call.stream) {
+        cg_capture_end_of(hook->call.stream); /* one whose end went unseen */
         cg_lock(&lock);
-        hook->stream->next_capturing = origins;
-        origins = hook->stream;
+        hook->call.stream->next_capturing = origins;
+        origins = hook->call.stream;
         cg_unlock(&lock);
     }
 }
@@ -85,6 +86,6 @@ void cg_captures_end_in(const struct cg_context *context) {
 
 /* A capture that was ruined ends with an error, and some errors do not end it. */
 void cg_after_end_capture(struct cg_hook *hook) {
-    if (hook->is_captured && !cg_stream_is_capturing(hook->stream_handle))
-        cg_capture_end_of(hook->stream);
+    if (hook->call.is_captured && !cg_stream_is_capturing(hook->call.stream_handle))
+        cg_capture_end_of(hook->call.stream);
 }

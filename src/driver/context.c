@@ -1,6 +1,5 @@
 #include "driver/context.h"
 
-#include "check/lifetime.h"
 #include "driver/capture.h"
 #include "driver/kernel.h"
 #include "driver/side_stream.h"
@@ -16,7 +15,7 @@ static _Atomic int retains[COUNTED_DEVICES];
 bool cg_on_context_end(struct cg_hook *hook, CUcontext context) {
     hook->context = context;
     if (context)
-        hook->claimed = cg_lifetime_context_may_end(&hook->call, context);
+        hook->claimed = cg_event_context_may_end(&hook->call, context);
     return true;
 }
 
@@ -29,7 +28,7 @@ static void settle(struct cg_hook *hook, bool has_ended) {
         cg_kernels_forget();
         cg_order_context_done(cg_context_of(hook->context), cg_moment_now());
     }
-    cg_lifetime_context_settled(&hook->call, hook->claimed, has_ended);
+    cg_event_context_settled(&hook->call, hook->claimed, has_ended);
 }
 
 void cg_after_context_end(struct cg_hook *hook) {

@@ -4,11 +4,6 @@
 #include "driver/hook.h"
 #include "driver/shape.h"
 
-enum cg_copy_form {
-    CG_PLAIN_COPY,
-    CG_ASYNC_COPY
-};
-
 /* Judges hook->transfer. */
 bool cg_on_transfer(struct cg_hook *hook, enum cg_copy_form form, CUstream stream);
 void cg_after_copy(struct cg_hook *hook);
@@ -31,6 +26,3 @@ CG_INLINE bool cg_on_shaped_copy(struct cg_hook *hook, enum cg_copy_form form, C
 bool cg_on_batch(struct cg_hook *hook, CUstream stream, const struct cg_batch *batch,
                  size_t *failed);
 void cg_after_batch(struct cg_hook *hook, const struct cg_batch *batch);
-
-/* Notes what a queued copy will write, if that is host memory. */
-void cg_copy_note_write(const struct cg_hook *hook, const struct cg_side *to, uint64_t moment);

@@ -1,74 +1,83 @@
 #include "driver/graph.h"
 
 #include "base/os.h"
-#include "check/leak.h"
-#include "check/lifetime.h"
-#include "driver/copy.h"
 #include "driver/kernel.h"
 #include "driver/recorded.h"
+#include "driver/shape.h"
 #include "driver/stream.h"
+#include <string.h>
 
 enum {
     MAX_NESTING = 16,
     CONDITIONAL_NODE = 13 /* toolkits before 12.3 do not declare it */
 };
 
-struct copy {
-    struct copy *next;
-    CUgraphNode node, outermost; /* in the graph that was instantiated */
-    struct cg_transfer transfer;
+/* A copy, a memset, the record of an event, or a child graph. */
+struct node {
+    struct cg_map_node entry;
+    struct node *next, *parent, *children;
+    struct cg_transfer transfer; /* makes no claim unless the node copies */
     struct cg_related origin;
+    CUevent event;
     bool is_disabled;
+    bool is_nameless; /* it was read from another graph than the one whose handles name the nodes */
 };
 
+/* No lock: CUDA lets only one thread at a time use a graph. */
 struct exec {
-    struct cg_map_node node;
-    struct cg_lock lock;
+    struct cg_map_node entry;
     CUgraph graph;
-    struct copy *copies;
-    bool has_gate;    /* see check/traffic.h */
-    bool knows_nodes; /* an update from another graph leaves the old handles naming the nodes */
-    bool has_disabled;
+    struct node root;
+    struct cg_arguments arguments; /* the host-visible blocks of all its kernels */
+    bool has_gate, has_disabled, has_nameless;
+    bool distrusts_nameless; /* a change was made to a node that cuguard could not find */
     bool lacks_copies;
 };
 
-static struct cg_map execs;
-static struct cg_lock recycler_lock;
-static struct cg_recycler recycler;
+static struct cg_map execs, nodes;
 
-static struct exec *lock_exec(CUgraphExec handle) {
-    struct exec *exec = cg_map_find(&execs, (uintptr_t)handle);
-    if (exec)
-        cg_lock(&exec->lock);
-    return exec;
+static uintptr_t key_of(const struct exec *exec, CUgraphNode handle) {
+    return (uintptr_t)handle ^ cg_hash_bits(exec->entry.key, 63);
 }
 
-/* A NULL node stands for all of them. */
-static void remove_copies(struct exec *exec, CUgraphNode node) {
-    cg_lock(&recycler_lock);
-    for (struct copy **at = &exec->copies; *at;) {
-        struct copy *copy = *at;
-        if (node && copy->node != node && copy->outermost != node) {
-            at = &copy->next;
-            continue;
-        }
-        *at = copy->next;
-        cg_recycler_give(&recycler, copy);
+static struct node *add_node(struct exec *exec, struct node *parent, CUgraphNode handle) {
+    static _Atomic uintptr_t nameless;
+    struct node *node =
+        cg_map_obtain(&nodes, handle ? key_of(exec, handle) : ++nameless, sizeof *node, NULL, NULL);
+    exec->lacks_copies |= !node;
+    exec->has_nameless |= !handle;
+    if (node && !node->parent) {
+        node->is_nameless = !handle;
+        node->parent = parent;
+        node->next = parent->children;
+        parent->children = node;
     }
-    cg_unlock(&recycler_lock);
+    return node;
 }
 
-static struct copy *add_copy(struct cg_hook *hook, struct exec *exec, CUgraphNode node,
-                             CUgraphNode outermost, struct cg_transfer transfer) {
-    cg_lock(&recycler_lock);
-    struct copy *copy = cg_recycler_take(&recycler, sizeof *copy);
-    cg_unlock(&recycler_lock);
-    exec->lacks_copies |= !copy;
-    if (!copy)
-        return NULL;
-    *copy = (struct copy){
-        exec->copies, node, outermost, transfer, cg_recorded_origin(&hook->call, &transfer), false};
-    return exec->copies = copy;
+static void remove_children(struct node *parent) {
+    for (struct node *child; (child = parent->children);) {
+        parent->children = child->next;
+        remove_children(child);
+        cg_map_remove(&nodes, child->entry.key);
+    }
+}
+
+static struct node *node_after(const struct node *node) {
+    if (node->children)
+        return node->children;
+    while (node && !node->next)
+        node = node->parent;
+    return node ? node->next : NULL;
+}
+
+static void set_transfer(const struct cg_hook *hook, struct node *node,
+                         struct cg_transfer transfer) {
+    if (!node)
+        return;
+    node->transfer = transfer;
+    node->transfer.form = CG_GRAPH_COPY;
+    node->origin = cg_recorded_origin(&hook->call, &transfer);
 }
 
 static struct cg_transfer transfer_of_memset(const CUDA_MEMSET_NODE_PARAMS *memset) {
@@ -76,58 +85,62 @@ static struct cg_transfer transfer_of_memset(const CUDA_MEMSET_NODE_PARAMS *mems
                               memset->height);
 }
 
-static void read_graph(struct cg_hook *hook, struct exec *exec, CUgraph graph,
-                       CUgraphNode outermost, int depth);
+struct reading {
+    struct cg_hook *hook;
+    struct exec *exec;
+    bool has_names;
+    int depth;
+};
+
+static void read_graph(struct reading reading, struct node *parent, CUgraph graph);
 
 /* The bodies of conditional nodes may never run, so they are not read. */
-static void read_node(struct cg_hook *hook, struct exec *exec, CUgraphNode node,
-                      CUgraphNode outermost, int depth) {
-    CUgraphNodeType type = CU_GRAPH_NODE_TYPE_HOST;
-    CUDA_MEMCPY3D copy;
-    CUDA_MEMSET_NODE_PARAMS memset;
-    CUDA_KERNEL_NODE_PARAMS_v2 kernel;
-    CUgraph child = NULL;
-    cg_cuda.node_type(node, &type);
-    if (type == CU_GRAPH_NODE_TYPE_MEMCPY && !cg_cuda.copy_node(node, &copy))
-        add_copy(hook, exec, node, outermost, cg_transfer_3d(&copy));
-    else if (type == CU_GRAPH_NODE_TYPE_MEMSET && !cg_cuda.memset_node(node, &memset))
-        add_copy(hook, exec, node, outermost, transfer_of_memset(&memset));
-    else if (type == CU_GRAPH_NODE_TYPE_GRAPH && depth < MAX_NESTING &&
-             !cg_cuda.child_graph(node, &child))
-        read_graph(hook, exec, child, outermost, depth + 1);
-    else if (type == CU_GRAPH_NODE_TYPE_KERNEL && !exec->has_gate &&
-             !cg_cuda.kernel_node(node, &kernel))
-        exec->has_gate =
-            cg_kernel_reaches_host(kernel.func ? (void *)kernel.func : (void *)kernel.kern,
-                                   kernel.kernelParams, kernel.extra);
-    else
-        exec->has_gate |= type != CU_GRAPH_NODE_TYPE_EMPTY;
-    exec->lacks_copies |= (int)type == CONDITIONAL_NODE;
+static void read_node(struct reading reading, struct node *parent, CUgraphNode handle) {
+    struct exec *exec = reading.exec;
+    CUgraphNode name = reading.has_names ? handle : NULL;
+    struct cg_any_node any = {.type = CU_GRAPH_NODE_TYPE_HOST};
+    struct node *node = NULL;
+    cg_cuda.node_type(handle, &any.type);
+    if (any.type == CU_GRAPH_NODE_TYPE_MEMCPY && !cg_cuda.copy_node(handle, &any.copy)) {
+        set_transfer(reading.hook, add_node(exec, parent, name), cg_transfer_3d(&any.copy));
+    } else if (any.type == CU_GRAPH_NODE_TYPE_MEMSET && !cg_cuda.memset_node(handle, &any.memset)) {
+        set_transfer(reading.hook, add_node(exec, parent, name), transfer_of_memset(&any.memset));
+    } else if (any.type == CU_GRAPH_NODE_TYPE_GRAPH && reading.depth++ < MAX_NESTING &&
+               !cg_cuda.child_graph(handle, &any.child)) {
+        read_graph(reading, add_node(exec, parent, name), any.child);
+    } else if (any.type == CU_GRAPH_NODE_TYPE_KERNEL && !cg_cuda.kernel_node(handle, &any.kernel)) {
+        cg_kernel_add_host_arguments(&reading.hook->call, &exec->arguments, &any.kernel);
+    } else if (any.type != CU_GRAPH_NODE_TYPE_EMPTY) {
+        if (any.type == CU_GRAPH_NODE_TYPE_EVENT_RECORD && (node = add_node(exec, parent, name)))
+            cg_cuda.event_node(handle, &node->event);
+        exec->has_gate = true;
+        exec->lacks_copies |= (int)any.type == CONDITIONAL_NODE;
+        exec->arguments.is_unread |= (int)any.type == CONDITIONAL_NODE ||
+                                     any.type == CU_GRAPH_NODE_TYPE_KERNEL ||
+                                     any.type == CU_GRAPH_NODE_TYPE_GRAPH;
+    }
 }
 
-static void read_graph(struct cg_hook *hook, struct exec *exec, CUgraph graph,
-                       CUgraphNode outermost, int depth) {
+static void read_graph(struct reading reading, struct node *parent, CUgraph graph) {
     size_t count = 0;
-    if (cg_cuda.graph_nodes(graph, NULL, &count) == CUDA_SUCCESS && !count)
+    if (!parent || (cg_cuda.graph_nodes(graph, NULL, &count) == CUDA_SUCCESS && !count))
         return;
     size_t bytes = count * sizeof(CUgraphNode);
-    CUgraphNode *nodes = cg_pages_map(bytes);
-    if (!nodes || cg_cuda.graph_nodes(graph, nodes, &count) != CUDA_SUCCESS) {
-        exec->lacks_copies = true;
+    CUgraphNode *handles = cg_pages_map(bytes);
+    if (!handles || cg_cuda.graph_nodes(graph, handles, &count) != CUDA_SUCCESS) {
+        reading.exec->lacks_copies = reading.exec->arguments.is_unread = true;
         count = 0;
     }
     for (size_t i = count; i--;)
-        read_node(hook, exec, nodes[i], outermost ? outermost : nodes[i], depth);
-    if (nodes)
-        cg_pages_unmap(nodes, bytes);
+        read_node(reading, parent, handles[i]);
+    if (handles)
+        cg_pages_unmap(handles, bytes);
 }
 
 bool cg_on_exec_destroy(CUgraphExec handle) {
-    struct exec *exec = lock_exec(handle);
-    if (!exec)
-        return true;
-    remove_copies(exec, NULL);
-    cg_unlock(&exec->lock);
+    struct exec *exec = cg_map_find(&execs, (uintptr_t)handle);
+    if (exec)
+        remove_children(&exec->root);
     cg_map_remove(&execs, (uintptr_t)handle);
     return true;
 }
@@ -135,54 +148,51 @@ bool cg_on_exec_destroy(CUgraphExec handle) {
 void cg_after_instantiate(struct cg_hook *hook, const CUgraphExec *handle, CUgraph graph) {
     if (hook->result)
         return;
-    cg_leaks_graph_changed();
+    cg_event_graph_changed();
     cg_on_exec_destroy(*handle); /* one that ended with its context */
     struct exec *exec = cg_map_obtain(&execs, (uintptr_t)*handle, sizeof *exec, NULL, NULL);
     if (!exec)
         return;
     exec->graph = graph;
-    exec->knows_nodes = true;
-    read_graph(hook, exec, graph, NULL, 0);
+    read_graph((struct reading){hook, exec, true, 0}, &exec->root, graph);
+}
+
+static struct exec *changed_exec(const struct cg_hook *hook, CUgraphExec handle) {
+    if (hook->result)
+        return NULL;
+    cg_event_graph_changed();
+    return cg_map_find(&execs, (uintptr_t)handle);
 }
 
 void cg_after_update(struct cg_hook *hook, CUgraphExec handle, CUgraph graph) {
-    struct exec *exec = hook->result ? NULL : lock_exec(handle);
+    struct exec *exec = changed_exec(hook, handle);
     if (!exec)
         return;
-    cg_leaks_graph_changed();
-    remove_copies(exec, NULL);
-    exec->knows_nodes = graph == exec->graph;
-    exec->has_gate = false;
-    exec->lacks_copies = exec->has_disabled; /* an update leaves a node disabled */
-    if (!exec->has_disabled)
-        read_graph(hook, exec, graph, NULL, 0);
-    cg_unlock(&exec->lock);
+    remove_children(&exec->root);
+    exec->arguments = (struct cg_arguments){0};
+    exec->has_gate = exec->has_nameless = false;
+    /* An update leaves a node disabled. */
+    exec->lacks_copies = exec->distrusts_nameless = exec->has_disabled;
+    bool has_names = graph == exec->graph && !exec->has_disabled;
+    read_graph((struct reading){hook, exec, has_names, 0}, &exec->root, graph);
 }
 
-/* Returns the locked record with the node's old copies gone, or NULL. */
-static struct exec *begin_change(const struct cg_hook *hook, CUgraphExec handle, CUgraphNode node) {
-    struct exec *exec = hook->result ? NULL : lock_exec(handle);
-    if (!exec)
-        return NULL;
-    cg_leaks_graph_changed();
-    remove_copies(exec, exec->knows_nodes ? node : NULL);
-    exec->lacks_copies |= !exec->knows_nodes;
-    exec->knows_nodes = true;
-    return exec;
+static struct node *find_node(struct exec *exec, CUgraphNode handle) {
+    struct node *node = cg_map_find(&nodes, key_of(exec, handle));
+    if (!node && exec->has_nameless)
+        exec->lacks_copies = exec->distrusts_nameless = true;
+    return node;
 }
 
-static void set_transfer(struct cg_hook *hook, CUgraphExec handle, CUgraphNode node,
-                         struct cg_transfer transfer) {
-    struct exec *exec = begin_change(hook, handle, node);
-    if (!exec)
-        return;
-    cg_recorded_note(&hook->call, &transfer);
-    struct copy *copy = add_copy(hook, exec, node, node, transfer);
+static struct node *changed_node(struct exec *exec, CUgraphNode handle) {
+    struct node *node = exec ? find_node(exec, handle) : NULL;
+    if (node || !exec || !(node = add_node(exec, &exec->root, handle)))
+        return node;
     unsigned is_enabled = 1;
-    if (copy && exec->has_disabled)
-        copy->is_disabled =
-            cg_cuda.node_is_enabled(handle, node, &is_enabled) != CUDA_SUCCESS || !is_enabled;
-    cg_unlock(&exec->lock);
+    node->is_disabled =
+        exec->has_disabled &&
+        (cg_cuda.node_is_enabled((CUgraphExec)exec->entry.key, handle, &is_enabled) || !is_enabled);
+    return node;
 }
 
 void cg_after_describe_copy(struct cg_hook *hook, const CUDA_MEMCPY3D *copy) {
@@ -203,135 +213,123 @@ void cg_after_describe_any(struct cg_hook *hook, const struct cg_any_node *any) 
         cg_after_describe_allocation(hook, &any->allocation);
 }
 
-void cg_after_set_copy(struct cg_hook *hook, CUgraphExec handle, CUgraphNode node,
-                       const CUDA_MEMCPY3D *copy) {
-    set_transfer(hook, handle, node, cg_transfer_3d(copy));
+static void change_transfer(struct cg_hook *hook, CUgraphExec exec, CUgraphNode node,
+                            struct cg_transfer transfer) {
+    cg_recorded_note(&hook->call, &transfer);
+    set_transfer(hook, changed_node(changed_exec(hook, exec), node), transfer);
 }
 
-void cg_after_set_memset(struct cg_hook *hook, CUgraphExec handle, CUgraphNode node,
+void cg_after_set_copy(struct cg_hook *hook, CUgraphExec exec, CUgraphNode node,
+                       const CUDA_MEMCPY3D *copy) {
+    if (!hook->result)
+        change_transfer(hook, exec, node, cg_transfer_3d(copy));
+}
+
+void cg_after_set_memset(struct cg_hook *hook, CUgraphExec exec, CUgraphNode node,
                          const CUDA_MEMSET_NODE_PARAMS *memset) {
     if (!hook->result)
-        set_transfer(hook, handle, node, transfer_of_memset(memset));
+        change_transfer(hook, exec, node, transfer_of_memset(memset));
 }
 
-void cg_after_set_child(struct cg_hook *hook, CUgraphExec handle, CUgraphNode node, CUgraph child) {
-    struct exec *exec = begin_change(hook, handle, node);
+void cg_after_set_child(struct cg_hook *hook, CUgraphExec handle, CUgraphNode name, CUgraph child) {
+    struct exec *exec = changed_exec(hook, handle);
+    struct node *node = changed_node(exec, name);
+    if (!node)
+        return;
+    remove_children(node);
+    exec->arguments.pointer_count = 0;
+    read_graph((struct reading){hook, exec, false, 1}, node, child);
+}
+
+void cg_after_set_event(struct cg_hook *hook, CUgraphExec exec, CUgraphNode name, CUevent event) {
+    struct node *node = changed_node(changed_exec(hook, exec), name);
+    if (node)
+        node->event = event;
+}
+
+/* Which of the listed blocks the node had before is not known, so the list starts anew. */
+void cg_after_set_kernel(struct cg_hook *hook, CUgraphExec handle, const void *kernel,
+                         size_t bytes) {
+    struct exec *exec = changed_exec(hook, handle);
+    CUDA_KERNEL_NODE_PARAMS_v2 whole = {0};
     if (!exec)
         return;
-    read_graph(hook, exec, child, node, 1);
-    exec->knows_nodes = false; /* those inside the child */
-    cg_unlock(&exec->lock);
+    exec->arguments.pointer_count = 0;
+    cg_kernel_add_host_arguments(&hook->call, &exec->arguments, memcpy(&whole, kernel, bytes));
 }
 
-void cg_after_set_any(struct cg_hook *hook, CUgraphExec handle, CUgraphNode node,
+void cg_after_set_any(struct cg_hook *hook, CUgraphExec exec, CUgraphNode node,
                       const struct cg_any_node *any) {
     if (hook->result)
         return;
     if (any->type == CU_GRAPH_NODE_TYPE_MEMCPY)
-        cg_after_set_copy(hook, handle, node, &any->copy);
+        cg_after_set_copy(hook, exec, node, &any->copy);
     else if (any->type == CU_GRAPH_NODE_TYPE_MEMSET)
-        cg_after_set_memset(hook, handle, node, &any->memset);
+        cg_after_set_memset(hook, exec, node, &any->memset);
     else if (any->type == CU_GRAPH_NODE_TYPE_GRAPH)
-        cg_after_set_child(hook, handle, node, any->child);
-    else
-        cg_after_set_kernel(handle);
+        cg_after_set_child(hook, exec, node, any->child);
+    else if (any->type == CU_GRAPH_NODE_TYPE_KERNEL)
+        cg_after_set_kernel(hook, exec, &any->kernel, sizeof any->kernel);
+    else if (any->type == CU_GRAPH_NODE_TYPE_EVENT_RECORD)
+        cg_after_set_event(hook, exec, node, any->event);
 }
 
-void cg_after_set_kernel(CUgraphExec handle) {
-    cg_leaks_graph_changed();
-    struct exec *exec = cg_map_find(&execs, (uintptr_t)handle);
-    if (exec)
-        exec->has_gate = true;
-}
-
-void cg_after_set_enabled(struct cg_hook *hook, CUgraphExec handle, CUgraphNode node,
+void cg_after_set_enabled(struct cg_hook *hook, CUgraphExec handle, CUgraphNode name,
                           bool is_enabled) {
-    struct exec *exec = hook->result ? NULL : lock_exec(handle);
+    struct exec *exec = changed_exec(hook, handle);
     if (!exec)
         return;
+    struct node *node = find_node(exec, name);
     exec->has_disabled |= !is_enabled;
-    if (!exec->knows_nodes) {
-        remove_copies(exec, NULL);
-        exec->lacks_copies = true;
-    }
-    for (struct copy *copy = exec->copies; copy; copy = copy->next)
-        if (copy->node == node)
-            copy->is_disabled = !is_enabled;
-    cg_unlock(&exec->lock);
+    if (node)
+        node->is_disabled = !is_enabled;
 }
 
-static bool admit_copies(struct cg_hook *hook, struct exec *exec) {
-    for (struct copy *copy = exec->copies; copy; copy = copy->next) {
-        if (copy->is_disabled)
+static bool will_copy(const struct exec *exec, const struct node *node) {
+    return (node->transfer.to.claim || node->transfer.from.claim) && !node->is_disabled &&
+           !(node->is_nameless && exec->distrusts_nameless);
+}
+
+bool cg_on_graph_launch(struct cg_hook *hook, CUgraphExec handle, CUstream stream) {
+    struct exec *exec = cg_map_find(&execs, (uintptr_t)handle);
+    cg_hook_use_stream(hook, stream);
+    hook->launch_config = NULL; /* a graph has no shape */
+    if (hook->call.is_captured)
+        return true;
+    hook->launch.kernel = NULL;
+    hook->launch.arguments = exec ? exec->arguments : (struct cg_arguments){.is_unread = true};
+    hook->launch.arguments.reaches_host |= exec && (exec->has_gate || exec->lacks_copies);
+    cg_event_will_launch(&hook->call, &hook->launch);
+    if (!exec)
+        return true;
+    if (exec->lacks_copies)
+        cg_count(CG_COUNT_UNKNOWN_GRAPHS);
+    if (hook->launch.reaches_host) /* its own copies may be behind that gate */
+        cg_event_gate_queued(&hook->call);
+    struct cg_call call = hook->call;
+    for (struct node *node = &exec->root; (node = node_after(node));) {
+        if (!will_copy(exec, node))
             continue;
-        struct cg_call call = hook->call;
-        call.origin = &copy->origin;
-        copy->transfer.to.record = copy->transfer.from.record = NULL;
-        if (!cg_transfer_admit(&call, &copy->transfer))
+        call.origin = &node->origin;
+        cg_side_unlocate(&node->transfer.to);
+        cg_side_unlocate(&node->transfer.from);
+        if (!cg_event_will_copy(&call, &node->transfer))
             return false;
     }
     return true;
 }
 
-static bool is_written_by_graph(const struct exec *exec, const struct cg_extent *source) {
-    for (const struct copy *copy = exec->copies; copy; copy = copy->next) {
-        const struct cg_extent *written = &copy->transfer.to.extent;
-        if (copy->transfer.to.claim && written->start < source->start + source->span &&
-            source->start < written->start + written->span)
-            return true;
-    }
-    return false;
-}
-
-/* A graph's copy may finish long before the graph does, so only a marker ahead of the launch can
- * prove it pending. One source is watched, the first that the sampling takes. */
-static void prepare_flight(struct cg_hook *hook, const struct exec *exec) {
-    for (const struct copy *copy = exec->copies; copy && !exec->has_gate && !hook->is_watched;
-         copy = copy->next) {
-        const struct cg_side *from = &copy->transfer.from;
-        if (copy->is_disabled || from->space != CG_SPACE_PINNED)
-            continue;
-        hook->is_watched =
-            cg_flight_prepare(&hook->flight, &hook->call, hook->stream, from, true, false) &&
-            !is_written_by_graph(exec, &from->extent);
-    }
-    if (hook->is_watched)
-        hook->flight.marker = cg_services->mark(cg_hook_queue(hook));
-}
-
-bool cg_on_graph_launch(struct cg_hook *hook, CUgraphExec handle, CUstream stream) {
-    cg_on_launch(hook, &(CUlaunchConfig){.hStream = stream}, NULL, NULL, NULL);
-    hook->launch_config = NULL; /* a graph has no shape */
-    hook->launch.reaches_host = true;
-    struct exec *exec = hook->is_captured ? NULL : lock_exec(handle);
-    if (!exec)
-        return true;
-    if (exec->lacks_copies)
-        cg_count(CG_COUNT_UNKNOWN_GRAPHS);
-    exec->has_gate |= exec->lacks_copies;
-    cg_flights_review(&hook->call);
-    bool is_admitted = admit_copies(hook, exec);
-    if (is_admitted)
-        prepare_flight(hook, exec);
-    hook->launch.reaches_host = exec->has_gate;
-    cg_unlock(&exec->lock);
-    return is_admitted;
-}
-
 void cg_after_graph_launch(struct cg_hook *hook, CUgraphExec handle) {
-    if (hook->result || hook->is_captured) {
+    if (hook->result || hook->call.is_captured) {
         cg_after_launch(hook);
         return;
     }
-    uint64_t moment = cg_launch_queued(&hook->call, &hook->launch);
-    struct exec *exec = lock_exec(handle);
-    if (!exec)
-        return;
-    for (const struct copy *copy = exec->copies; copy; copy = copy->next)
-        if (!copy->is_disabled)
-            cg_copy_note_write(hook, &copy->transfer.to, moment);
-    cg_unlock(&exec->lock);
-    hook->flight.moment = moment;
-    if (hook->is_watched)
-        cg_flight_watch(&hook->flight);
+    uint64_t moment = cg_event_launched(&hook->call, &hook->launch);
+    struct exec *exec = cg_map_find(&execs, (uintptr_t)handle);
+    for (struct node *node = exec ? &exec->root : NULL; node; node = node_after(node)) {
+        if (will_copy(exec, node))
+            cg_event_copy_queued(&hook->call, &node->transfer, moment);
+        if (node->event)
+            cg_forget_event(node->event);
+    }
 }

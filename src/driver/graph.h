@@ -16,7 +16,9 @@ struct cg_any_node {
         };
         CUDA_MEMSET_NODE_PARAMS memset;
         CUDA_MEM_ALLOC_NODE_PARAMS allocation;
+        CUDA_KERNEL_NODE_PARAMS_v2 kernel;
         CUgraph child;
+        CUevent event;
     };
 };
 
@@ -35,7 +37,9 @@ void cg_after_set_memset(struct cg_hook *hook, CUgraphExec exec, CUgraphNode nod
 void cg_after_set_child(struct cg_hook *hook, CUgraphExec exec, CUgraphNode node, CUgraph child);
 void cg_after_set_any(struct cg_hook *hook, CUgraphExec exec, CUgraphNode node,
                       const struct cg_any_node *any);
-void cg_after_set_kernel(CUgraphExec exec);
+/* The older form of the parameters is the start of the newer. */
+void cg_after_set_kernel(struct cg_hook *hook, CUgraphExec exec, const void *kernel, size_t bytes);
+void cg_after_set_event(struct cg_hook *hook, CUgraphExec exec, CUgraphNode node, CUevent event);
 void cg_after_set_enabled(struct cg_hook *hook, CUgraphExec exec, CUgraphNode node,
                           bool is_enabled);
 

@@ -2,8 +2,6 @@
 
 #include "asan/asan.h"
 
-#include "check/fault.h"
-#include "check/sweep.h"
 #include "driver/services.h"
 #include "driver/start.h"
 #include "report/output/output.h"
@@ -13,8 +11,7 @@
 
 /* Enough to pass the runtime and a library's layers, and reach the user's frames. */
 enum {
-    SITE_FRAMES = 20,
-    CALLS_BETWEEN_SWEEPS = 64
+    SITE_FRAMES = 20
 };
 
 static CG_THREAD_LOCAL bool is_active;
@@ -87,8 +84,9 @@ CG_INLINE bool begin(struct cg_hook *hook, const struct cg_entry *entry,
     hook->entry = entry;
     hook->history = history;
     hook->result = CUDA_ERROR_INVALID_VALUE;
-    hook->stream = NULL;
-    hook->is_captured = hook->is_blocking = hook->is_watched = false;
+    call->stream = NULL;
+    call->is_captured = false;
+    call->may_call_driver = true;
     call->site = cg_site_of(&call->caller, SITE_FRAMES);
     call->began = cg_moment_now();
     hook->past = cg_history_begin_call(hook->history, call->entry, call->site, call->began);
@@ -121,28 +119,15 @@ CG_HOT bool cg_hook_begin(struct cg_hook *hook, struct cg_entry *entry) {
     return begin(hook, entry, cg_this_history);
 }
 
-static bool has_used_gpu(void) {
-    return cg_history_total(CG_COUNT_CUDA_BLOCKS) || cg_history_total(CG_COUNT_LAUNCHES);
-}
-
-/* A program that cannot even get a context may carry on without a GPU. */
-static void judge_error(const struct cg_hook *hook) {
-    if (cg_error_is_sticky(hook->result) && has_used_gpu())
-        cg_fault_seen(&hook->call, hook->result, false);
-    else
-        cg_fault_report_environment(&hook->call, hook->result, CG_REMARK);
-}
-
 CG_NOINLINE static CUresult end_with_chores(struct cg_hook *hook) {
     uint64_t calls = hook->history->counts[CG_COUNT_CALLS];
     if (!hook->result && !cg_run.has_working_call)
         cg_report_working_call();
-    if (cg_forgiven_overrun)
-        cg_transfer_repair();
+
     if (hook->result && hook->result != CUDA_ERROR_NOT_READY)
-        judge_error(hook);
-    if (calls % CALLS_BETWEEN_SWEEPS == 0)
-        cg_sweep_some(&hook->call);
+        cg_event_call_failed(&hook->call, hook->result);
+    if (calls % CG_CALLS_A_ROUND == 0)
+        cg_event_round_of_calls(&hook->call);
     if (hook->has_paused_leaks)
         cg_asan_resume_leak_tracking();
     is_active = false;
@@ -152,8 +137,8 @@ CG_NOINLINE static CUresult end_with_chores(struct cg_hook *hook) {
 CG_HOT CUresult cg_hook_end(struct cg_hook *hook) {
     hook->past->result = hook->result;
     atomic_store_explicit(&hook->history->in_progress, NULL, memory_order_relaxed);
-    if (CG_UNLIKELY(hook->result || !is_set_up || cg_forgiven_overrun ||
-                    hook->history->counts[CG_COUNT_CALLS] % CALLS_BETWEEN_SWEEPS == 0))
+    if (CG_UNLIKELY(hook->result || !is_set_up ||
+                    hook->history->counts[CG_COUNT_CALLS] % CG_CALLS_A_ROUND == 0))
         return end_with_chores(hook);
     is_active = false;
     return CUDA_SUCCESS;

@@ -1,10 +1,8 @@
 /* One intercepted call, from its entry to its return. calls.def says what happens in between. */
 #pragma once
 
-#include "check/flight.h"
-#include "check/launch.h"
-#include "check/transfer.h"
 #include "driver/library.h"
+#include "events/events.h"
 #include "report/history.h"
 
 /* One ABI of one driver entry. */
@@ -25,12 +23,6 @@ struct cg_hook {
     struct cg_past_call *past;
     bool has_paused_leaks;
 
-    /* Set by cg_hook_use_stream. */
-    CUstream stream_handle; /* never 0: the entry's own default is spelt out */
-    struct cg_stream *stream;
-    bool is_captured; /* the work is being recorded, and does not run now */
-    bool is_blocking; /* a copy's plain, not Async, form */
-
     /* What a handler keeps for after the real call. */
     union {
         struct cg_transfer transfer;
@@ -43,13 +35,7 @@ struct cg_hook {
         struct cg_host_work *host_work;
     };
     const CUlaunchConfig *launch_config;
-    bool is_watched;
-    struct cg_flight flight;
 };
-
-static inline struct cg_queue cg_hook_queue(const struct cg_hook *hook) {
-    return (struct cg_queue){hook->stream_handle, hook->stream};
-}
 
 /* The call's `caller` is set. False if the call is to go straight to `hook->real`: it was made from
  * inside another one. */

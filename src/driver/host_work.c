@@ -1,9 +1,7 @@
 #include "driver/host_work.h"
 
 #include "base/os.h"
-#include "check/flight.h"
 #include "check/leak_roots.h"
-#include "check/traffic.h"
 #include "driver/stream.h"
 
 enum {
@@ -55,7 +53,7 @@ static struct cg_host_work arrive(struct cg_host_work *handed, bool has_succeede
     give_back(handed);
     if (has_succeeded)
         cg_order_stream_done(work.stream, work.began);
-    cg_flights_retire(NULL);
+    cg_event_host_function_reached();
     return work;
 }
 
@@ -73,13 +71,13 @@ static void run_callback(CUstream stream, CUresult status, void *handed) {
 static bool wrap(struct cg_hook *hook, CUstream stream, void *function, void **argument) {
     cg_hook_use_stream(hook, stream);
     hook->host_work = NULL;
-    if (hook->is_captured || !function)
+    if (hook->call.is_captured || !function)
         return false;
     hook->host_work = take();
     if (!hook->host_work)
         return false;
-    *hook->host_work = (struct cg_host_work){NULL, function, *argument, hook->stream,
-                                             cg_order_queued(hook->stream) + 1};
+    *hook->host_work = (struct cg_host_work){NULL, function, *argument, hook->call.stream,
+                                             cg_order_queued(hook->call.stream) + 1};
     *argument = hook->host_work;
     return true;
 }
@@ -104,7 +102,14 @@ void cg_after_host_function(struct cg_hook *hook) {
     cg_after_gate(hook);
 }
 
+bool cg_on_gate(struct cg_hook *hook, CUstream stream) {
+    cg_hook_use_stream(hook, stream);
+    if (!hook->call.is_captured)
+        cg_event_will_write_value(&hook->call);
+    return true;
+}
+
 void cg_after_gate(struct cg_hook *hook) {
-    if (!hook->result && !hook->is_captured)
-        cg_traffic_gate(&hook->call, hook->stream, cg_order_queued(hook->stream));
+    if (!hook->result && !hook->call.is_captured)
+        cg_event_gate_queued(&hook->call);
 }

@@ -10,5 +10,6 @@ bool cg_on_callback(struct cg_hook *hook, CUstream stream, CUstreamCallback *fun
                     void **argument);
 void cg_after_host_function(struct cg_hook *hook);
 
-/* For a wait or a write that the hook's stream has been given. */
+/* For waits for values, and writes of them. */
+bool cg_on_gate(struct cg_hook *hook, CUstream stream);
 void cg_after_gate(struct cg_hook *hook);

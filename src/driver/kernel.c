@@ -2,13 +2,13 @@
 
 #include "base/intern.h"
 #include "base/map.h"
+#include "check/reach.h"
+#include "check/sample.h"
 #include "driver/stream.h"
 #include "report/summary.h"
 
-/* Only the first words of a large argument list are searched for addresses. */
 enum {
-    KNOWN_PARAMETERS = 32,
-    SEARCHED_WORDS = 64,
+    KNOWN_PARAMETERS = 128,
     LOWEST_ADDRESS = 1 << 20
 };
 
@@ -72,33 +72,33 @@ CG_INLINE const struct signature *signature_of(void *handle) {
                                                                  : learn_signature(handle);
 }
 
-CG_INLINE void collect_word(struct cg_launch *launch, const char *bytes, bool is_whole_argument) {
+CG_INLINE void collect_word(struct cg_arguments *arguments, const char *bytes, bool is_whole) {
     uintptr_t word = 0;
     __builtin_memcpy(&word, bytes, sizeof word);
     if (word < LOWEST_ADDRESS || word >> 48) {
-        launch->strays.has_null |= !word && is_whole_argument;
-    } else if (launch->pointer_count < CG_LAUNCH_POINTERS) {
-        launch->whole_arguments |= (uint32_t)is_whole_argument << launch->pointer_count;
-        launch->pointers[launch->pointer_count++] = word;
+        arguments->has_null |= !word && is_whole;
+    } else {
+        arguments->whole_arguments |= (uint32_t)is_whole << arguments->pointer_count;
+        arguments->pointers[arguments->pointer_count++] = word;
     }
 }
 
-/* Returns how many words it searched. */
-CG_INLINE size_t collect_pointers(struct cg_launch *launch, const char *bytes, size_t size,
-                                  size_t max_words) {
-    if (size < sizeof(uintptr_t) || !bytes || !max_words)
-        return 0;
-    if (size == sizeof(uintptr_t)) {
-        collect_word(launch, bytes, true);
-        return 1;
-    }
-    size_t words = cg_min(size / sizeof(uintptr_t), max_words);
-    for (size_t i = 0; i < words; i++)
-        collect_word(launch, bytes + i * sizeof(uintptr_t), false);
-    return words;
+/* What the list has no room for is only searched for host memory. A packed struct has its pointers
+ * anywhere, and is sampled. */
+CG_INLINE void collect(const struct cg_call *call, struct cg_arguments *arguments,
+                       const char *bytes, size_t size) {
+    const size_t word = sizeof(uintptr_t);
+    size_t at = 0;
+    for (; bytes && at + word <= size && arguments->pointer_count < CG_LAUNCH_POINTERS; at += word)
+        collect_word(arguments, bytes + at, size == word);
+    if (bytes && size > word && cg_sample(CG_SAMPLE_ADDRESSES, call->site, 0))
+        arguments->reaches_host |= cg_reach_note_arguments(call, bytes, size, 1);
+    else if (bytes && at + word <= size)
+        arguments->reaches_host |= cg_reach_note_arguments(call, bytes + at, size - at, word);
 }
 
-CG_NOINLINE static void collect_from_extra(struct cg_launch *launch, void **extra) {
+CG_NOINLINE static void collect_from_extra(const struct cg_call *call,
+                                           struct cg_arguments *arguments, void **extra) {
     const char *buffer = NULL;
     const size_t *size = NULL;
     for (; extra[0] == CU_LAUNCH_PARAM_BUFFER_POINTER || extra[0] == CU_LAUNCH_PARAM_BUFFER_SIZE;
@@ -109,33 +109,53 @@ CG_NOINLINE static void collect_from_extra(struct cg_launch *launch, void **extr
             size = extra[1];
     }
     if (size)
-        collect_pointers(launch, buffer, *size, SEARCHED_WORDS);
+        collect(call, arguments, buffer, *size);
 }
 
-CG_INLINE void collect_arguments(struct cg_launch *launch, const struct signature *signature,
-                                 void **parameters, void **extra) {
-    launch->pointer_count = 0;
-    launch->whole_arguments = 0;
-    launch->strays = (struct cg_strays){0};
-    /* A kernel whose arguments cannot be read may have been given anything. */
-    launch->reaches_host = parameters && !(signature && signature->is_known);
-    size_t words_left = SEARCHED_WORDS;
+CG_INLINE void read_arguments(const struct cg_call *call, struct cg_arguments *arguments,
+                              const struct signature *signature, void **parameters, void **extra) {
+    arguments->pointer_count = arguments->whole_arguments = 0;
+    arguments->has_null = arguments->reaches_host = false;
+    arguments->is_unread = parameters && !(signature && signature->is_known);
     for (size_t i = 0; parameters && signature && i < signature->parameter_count; i++)
-        words_left -=
-            collect_pointers(launch, parameters[i], signature->parameter_bytes[i], words_left);
+        collect(call, arguments, parameters[i], signature->parameter_bytes[i]);
     if (!parameters && extra)
-        collect_from_extra(launch, extra);
+        collect_from_extra(call, arguments, extra);
 }
 
-bool cg_kernel_reaches_host(void *kernel, void **parameters, void **extra) {
+static void add_once(struct cg_arguments *arguments, uintptr_t address) {
+    for (size_t i = 0; i < arguments->pointer_count; i++)
+        if (arguments->pointers[i] == address)
+            return;
+    if (arguments->pointer_count < CG_LAUNCH_POINTERS)
+        arguments->pointers[arguments->pointer_count++] = address;
+}
+
+void cg_kernel_add_host_arguments(const struct cg_call *call, struct cg_arguments *all,
+                                  const CUDA_KERNEL_NODE_PARAMS_v2 *kernel) {
     struct cg_launch launch;
-    collect_arguments(&launch, signature_of(kernel), parameters, extra);
-    for (size_t i = 0; i < launch.pointer_count; i++) {
-        const struct cg_cuda_block *record = cg_cuda_block_at(launch.pointers[i]);
-        launch.reaches_host |= record ? record->block.space != CG_SPACE_DEVICE
-                                      : cg_registered_block_in(launch.pointers[i], 1) != NULL;
-    }
-    return launch.reaches_host;
+    void *handle = kernel->func ? (void *)kernel->func : (void *)kernel->kern;
+    cg_sample_anew(CG_SAMPLE_ADDRESSES, call->site); /* one call makes many nodes */
+    read_arguments(call, &launch.arguments, signature_of(handle), kernel->kernelParams,
+                   kernel->extra);
+    launch.arguments.whole_arguments = 0; /* the blocks of a graph may come and go until it runs */
+    cg_launch_resolve(&launch);
+    all->reaches_host |= launch.reaches_host;
+    all->is_unread |= launch.arguments.is_unread;
+    for (size_t i = 0; i < launch.record_count; i++)
+        if (launch.records[i]->block.space != CG_SPACE_DEVICE)
+            add_once(all, launch.records[i]->block.start);
+}
+
+CG_NOINLINE static void forget_recorded_events(const CUlaunchConfig *config) {
+    enum {
+        LAUNCH_COMPLETION_EVENT = 12 /* toolkits before 12.3 do not declare it */
+    };
+    for (const CUlaunchAttribute *each = config->attrs;
+         each && each < config->attrs + config->numAttrs; each++)
+        if (each->id == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_EVENT ||
+            (int)each->id == LAUNCH_COMPLETION_EVENT)
+            cg_forget_event(each->value.programmaticEvent.event); /* both begin with it */
 }
 
 CG_HOT bool cg_on_launch(struct cg_hook *hook, const CUlaunchConfig *config, void *kernel,
@@ -144,26 +164,26 @@ CG_HOT bool cg_on_launch(struct cg_hook *hook, const CUlaunchConfig *config, voi
     const struct signature *signature = signature_of(kernel);
     struct cg_launch *launch = &hook->launch;
     launch->kernel = hook->past->kernel = signature ? signature->name : NULL;
-    launch->queue = cg_hook_queue(hook);
     hook->launch_config = config;
-    if (hook->is_captured)
+    if (config && config->numAttrs)
+        forget_recorded_events(config);
+    if (hook->call.is_captured)
         return true;
-
-    collect_arguments(launch, signature, parameters, extra);
-    cg_launch_prepare(&hook->call, launch);
+    read_arguments(&hook->call, &launch->arguments, signature, parameters, extra);
+    cg_event_will_launch(&hook->call, launch);
     return true;
 }
 
 CG_COLD static void judge_refusal(const struct cg_hook *hook) {
     const CUlaunchConfig shape = hook->launch_config ? *hook->launch_config : (CUlaunchConfig){0};
-    cg_launch_refused(&hook->call, (unsigned[]){shape.gridDimX, shape.gridDimY, shape.gridDimZ},
-                      (unsigned[]){shape.blockDimX, shape.blockDimY, shape.blockDimZ},
-                      hook->result);
+    cg_event_launch_failed(&hook->call, hook->result,
+                           (unsigned[]){shape.gridDimX, shape.gridDimY, shape.gridDimZ},
+                           (unsigned[]){shape.blockDimX, shape.blockDimY, shape.blockDimZ});
 }
 
 CG_HOT void cg_after_launch(struct cg_hook *hook) {
     if (hook->result)
         judge_refusal(hook);
-    else if (!hook->is_captured)
-        cg_launch_queued(&hook->call, &hook->launch);
+    else if (!hook->call.is_captured)
+        cg_event_launched(&hook->call, &hook->launch);
 }

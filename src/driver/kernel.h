@@ -8,8 +8,9 @@ bool cg_on_launch(struct cg_hook *hook, const CUlaunchConfig *config, void *kern
                   void **parameters, void **extra);
 void cg_after_launch(struct cg_hook *hook);
 
-/* Whether these arguments may include memory that the host can see. */
-bool cg_kernel_reaches_host(void *kernel, void **parameters, void **extra);
+/* Adds the host-visible blocks that a graph's kernel is given to those of the whole graph. */
+void cg_kernel_add_host_arguments(const struct cg_call *call, struct cg_arguments *all,
+                                  const CUDA_KERNEL_NODE_PARAMS_v2 *kernel);
 
 /* Handles may be reused from now on. */
 void cg_kernels_forget(void);

@@ -27,6 +27,7 @@
     X(download,              "cuMemcpyDtoHAsync_v2",              (void *, CUdeviceptr, size_t, CUstream)) \
     X(create_stream,         "cuStreamCreate",                    (CUstream *, unsigned)) \
     X(query_stream,          "cuStreamQuery",                     (CUstream)) \
+    X(stream_context,        "cuStreamGetCtx",                    (CUstream, CUcontext *)) \
     X(is_capturing,          "cuStreamIsCapturing",               (CUstream, CUstreamCaptureStatus *)) \
     X(exchange_capture_mode, "cuThreadExchangeStreamCaptureMode", (CUstreamCaptureMode *)) \
     X(write_value,           "cuStreamWriteValue32_v2",           (CUstream, CUdeviceptr, cuuint32_t, unsigned)) \
@@ -38,6 +39,7 @@
     X(copy_node,             "cuGraphMemcpyNodeGetParams",        (CUgraphNode, CUDA_MEMCPY3D *)) \
     X(memset_node,           "cuGraphMemsetNodeGetParams",        (CUgraphNode, CUDA_MEMSET_NODE_PARAMS *)) \
     X(kernel_node,           "cuGraphKernelNodeGetParams_v2",     (CUgraphNode, CUDA_KERNEL_NODE_PARAMS_v2 *)) \
+    X(event_node,            "cuGraphEventRecordNodeGetEvent",    (CUgraphNode, CUevent *)) \
     X(child_graph,           "cuGraphChildGraphNodeGetGraph",     (CUgraphNode, CUgraph *)) \
     X(describe_array,        "cuArray3DGetDescriptor_v2",         (CUDA_ARRAY3D_DESCRIPTOR *, CUarray)) \
     X(kernel_name,           "cuKernelGetName",                   (const char **, void *)) \

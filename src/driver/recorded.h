@@ -1,7 +1,8 @@
 /* Where the program described a copy that a graph will make: nodes do not remember it. */
 #pragma once
 
-#include "check/transfer.h"
+#include "check/call.h"
+#include "check/copy.h"
 
 void cg_recorded_note(const struct cg_call *call, const struct cg_transfer *transfer);
 /* The latest call that described the same copy; else the call given. */

@@ -37,7 +37,7 @@ static int wait_for_context(void *context) {
         return -1;
     int error = cg_wait_unless_capturing();
     cg_visit_end(&visit);
-    return error;
+    return cg_error_seen(error);
 }
 
 static void release(const struct cg_cuda_block *record) {

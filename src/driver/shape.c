@@ -37,17 +37,18 @@ static struct cg_side side_of(CUmemorytype type, const void *host, CUdeviceptr d
 #define SIDE_3D(copy, end) SIDE(copy, end, (copy)->end##Z, (copy)->end##Height, (copy)->Depth)
 
 struct cg_transfer cg_transfer_2d(const CUDA_MEMCPY2D *copy) {
-    return copy ? (struct cg_transfer){SIDE(copy, dst, 0, 0, 1), SIDE(copy, src, 0, 0, 1)}
+    return copy ? (struct cg_transfer){.to = SIDE(copy, dst, 0, 0, 1),
+                                       .from = SIDE(copy, src, 0, 0, 1)}
                 : (struct cg_transfer){0};
 }
 
 struct cg_transfer cg_transfer_3d(const CUDA_MEMCPY3D *copy) {
-    return copy ? (struct cg_transfer){SIDE_3D(copy, dst), SIDE_3D(copy, src)}
+    return copy ? (struct cg_transfer){.to = SIDE_3D(copy, dst), .from = SIDE_3D(copy, src)}
                 : (struct cg_transfer){0};
 }
 
 struct cg_transfer cg_transfer_3d_peer(const CUDA_MEMCPY3D_PEER *copy) {
-    return copy ? (struct cg_transfer){SIDE_3D(copy, dst), SIDE_3D(copy, src)}
+    return copy ? (struct cg_transfer){.to = SIDE_3D(copy, dst), .from = SIDE_3D(copy, src)}
                 : (struct cg_transfer){0};
 }
 
@@ -100,8 +101,8 @@ static struct cg_side side_in_box(const struct cg_batch_box *box,
 struct cg_transfer cg_transfer_in_batch(const struct cg_batch *batch, size_t index) {
     if (batch->boxes) {
         const struct cg_batch_box *box = &batch->boxes[index];
-        return (struct cg_transfer){side_in_box(box, &box->to, &box->from),
-                                    side_in_box(box, &box->from, &box->to)};
+        return (struct cg_transfer){.to = side_in_box(box, &box->to, &box->from),
+                                    .from = side_in_box(box, &box->from, &box->to)};
     }
     struct cg_transfer transfer = {0};
     if (!batch->to || !batch->from || !batch->sizes)

@@ -1,7 +1,8 @@
 /* The driver's many ways to describe a copy, as one kind of fact. */
 #pragma once
 
-#include "check/transfer.h"
+#include "check/copy.h"
+
 #include "driver/library.h"
 
 /* In place, since building a side and copying it is a measurable part of a small copy's cost. */
@@ -10,9 +11,8 @@ static inline void cg_side_set_linear(struct cg_side *side, enum cg_claim claim,
     side->claim = claim;
     side->extent.start = start;
     side->extent.span = side->extent.width = side->extent.pitch = claim ? bytes : 0;
-    side->extent.has_slices = side->is_doubtful = false;
-    side->space = CG_SPACE_UNKNOWN;
-    side->record = NULL;
+    side->extent.has_slices = false;
+    cg_side_unlocate(side);
 }
 
 /* A NULL description gives an empty transfer, and is left for the driver to refuse. */

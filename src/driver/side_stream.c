@@ -41,6 +41,7 @@ struct context {
 static struct cg_map contexts;
 
 bool cg_visit_begin(struct cg_visit *visit, CUcontext context) {
+    cg_locks_require_above(CG_RANK_OUTPUT);
     visit->has_pushed = cg_current_context() != context;
     if (visit->has_pushed && cg_cuda.push_context(context) != CUDA_SUCCESS)
         return false;
@@ -153,7 +154,7 @@ int cg_side_stream_read(void *context, uintptr_t start, size_t bytes, void *cont
     for (size_t at = 0; at < bytes && !error; at += TRAY_BYTES)
         error = read_piece(side, start + at, cg_min(bytes - at, TRAY_BYTES), (char *)contents + at);
     cg_visit_end(&visit);
-    return (int)error;
+    return cg_error_seen((int)error);
 }
 
 void cg_side_stream_fill(CUcontext context, uintptr_t start, size_t bytes) {
@@ -166,20 +167,20 @@ void cg_side_stream_fill(CUcontext context, uintptr_t start, size_t bytes) {
     cg_visit_end(&visit);
 }
 
-static struct side *side_behind(struct cg_queue queue) {
-    return side_of((CUcontext)queue.stream->context->node.key);
+static struct side *side_behind(const struct cg_call *call) {
+    return side_of((CUcontext)call->stream->context->node.key);
 }
 
 /* A slot is reused only after its last ticket has landed, so that its value never goes back. */
-struct cg_marker cg_side_stream_mark(struct cg_queue queue) {
-    struct side *side = side_behind(queue);
+struct cg_marker cg_side_stream_mark(const struct cg_call *call) {
+    struct side *side = side_behind(call);
     for (int tries = 0; side && tries < MARKER_TRIES; tries++) {
         size_t index = side->next_marker++ % MARKERS;
         uint32_t landed = side->markers[index];
         const struct cg_marker marker = {&side->markers[index], landed + 1};
         if (!atomic_compare_exchange_strong(&side->tickets[index], &landed, marker.ticket))
             continue;
-        if (!cg_cuda.write_value(queue.handle, (uintptr_t)marker.slot, marker.ticket, 0))
+        if (!cg_cuda.write_value(call->stream_handle, (uintptr_t)marker.slot, marker.ticket, 0))
             return marker;
         side->markers[index] = marker.ticket;
         break;
@@ -187,11 +188,12 @@ struct cg_marker cg_side_stream_mark(struct cg_queue queue) {
     return (struct cg_marker){0};
 }
 
-const char *cg_side_stream_snapshot(struct cg_queue queue, uintptr_t start) {
-    struct side *side = side_behind(queue);
+const char *cg_side_stream_snapshot(const struct cg_call *call, uintptr_t start) {
+    struct side *side = side_behind(call);
     if (!side)
         return NULL;
     char *contents =
         side->snapshots[side->next_snapshot++ % CG_SNAPSHOTS] + start % sizeof(uint64_t);
-    return cg_cuda.download(contents, start, CG_SNAPSHOT_BYTES, queue.handle) ? NULL : contents;
+    return cg_cuda.download(contents, start, CG_SNAPSHOT_BYTES, call->stream_handle) ? NULL
+                                                                                     : contents;
 }

@@ -18,8 +18,8 @@ void cg_visit_end(struct cg_visit *visit);
 bool cg_side_stream_write_guard(void *context, uintptr_t start, size_t bytes);
 int cg_side_stream_read(void *context, uintptr_t start, size_t bytes, void *contents);
 
-struct cg_marker cg_side_stream_mark(struct cg_queue queue);
-const char *cg_side_stream_snapshot(struct cg_queue queue, uintptr_t start);
+struct cg_marker cg_side_stream_mark(const struct cg_call *call);
+const char *cg_side_stream_snapshot(const struct cg_call *call, uintptr_t start);
 
 /* Fills fresh device memory with bytes that read as NaN, and waits for that. */
 void cg_side_stream_fill(CUcontext context, uintptr_t start, size_t bytes);

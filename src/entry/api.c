@@ -1,12 +1,9 @@
 /* The functions of cuguard.h. */
 #include "base/intern.h"
 #include "canary/locals.h"
-#include "check/declared.h"
-#include "check/release.h"
 #include "check/resolve.h"
-#include "check/sweep.h"
-#include "check/watch.h"
 #include "cuguard.h"
+#include "events/events.h"
 #include "memory/names.h"
 #include "report/ledger.h"
 #include "report/summary.h"
@@ -53,7 +50,7 @@ void *cuguard_malloc(const char *name, size_t bytes) {
                                    .back_guard_bytes = OWN_GUARD_BYTES,
                                    .name = cg_intern(name)};
     if (buffer && has_own_guard)
-        cg_watch_add(call, block);
+        cg_event_declared(call, block);
     else if (buffer)
         name_block((void *)block.start, name, call->site);
     return buffer;
@@ -61,7 +58,7 @@ void *cuguard_malloc(const char *name, size_t bytes) {
 
 void cuguard_free(void *buffer) {
     if (needs_own_guard())
-        cg_watch_remove(THIS_CALL, (uintptr_t)buffer, false);
+        cg_event_undeclared(THIS_CALL, (uintptr_t)buffer, false);
     free(buffer);
 }
 
@@ -75,7 +72,7 @@ static int watch(const struct cg_call *call, const char *name, const void *buffe
                                    .size = bytes,
                                    .back_guard_bytes = (uint32_t)cg_min(guard_bytes, UINT32_MAX),
                                    .name = cg_intern(name)};
-    return as_status(cg_watch_add(call, block));
+    return as_status(cg_event_declared(call, block));
 }
 
 int cuguard_watch(const char *name, const void *buffer, size_t bytes, size_t guard_bytes) {
@@ -83,7 +80,7 @@ int cuguard_watch(const char *name, const void *buffer, size_t bytes, size_t gua
 }
 
 int cuguard_unwatch(const void *buffer) {
-    return as_status(cg_watch_remove(THIS_CALL, (uintptr_t)buffer, false));
+    return as_status(cg_event_undeclared(THIS_CALL, (uintptr_t)buffer, false));
 }
 
 int cuguard_pool_alloc(const char *name, const void *buffer, size_t bytes, size_t guard_bytes) {
@@ -91,12 +88,7 @@ int cuguard_pool_alloc(const char *name, const void *buffer, size_t bytes, size_
 }
 
 int cuguard_pool_free(const void *buffer) {
-    const struct cg_call *call = THIS_CALL;
-    int error = buffer ? cg_watch_remove(call, (uintptr_t)buffer, true) : 0;
-    struct cg_block block;
-    if (error && cg_declared_find((uintptr_t)buffer, &block))
-        cg_release_report_misfit(call, (uintptr_t)buffer, &block);
-    return as_status(error);
+    return buffer ? as_status(cg_event_undeclared(THIS_CALL, (uintptr_t)buffer, true)) : 0;
 }
 
 void cuguard_ignore_begin(void) {
@@ -108,11 +100,10 @@ size_t cuguard_ignore_end(void) {
 }
 
 size_t cuguard_check_all(void) {
-    const struct cg_call *call = THIS_CALL;
+    struct cg_call *call = THIS_CALL;
     size_t before = cg_ledger_count();
-    cg_locals_check(&call->caller, call->entry);
-    cg_sweep_host(call);
-    cg_sweep_cuda(call);
+    call->may_call_driver = true;
+    cg_event_check_all(call);
     return cg_ledger_count() - before;
 }
 

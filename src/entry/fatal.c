@@ -2,11 +2,10 @@
 
 #include "base/thread.h"
 #include "base/unwind.h"
-#include "check/access.h"
-#include "check/crash.h"
-#include "check/flight.h"
+#include "check/resolve.h"
 #include "driver/start.h"
 #include "entry/fortify.h"
+#include "events/events.h"
 #include "report/report.h"
 #include "report/summary.h"
 #include <stdlib.h>
@@ -42,7 +41,7 @@ bool cg_fatal_is_own_trap(int number, const siginfo_t *info, const void *context
     if (number != SIGSEGV || info->si_code != SEGV_ACCERR)
         return false;
     const struct cg_crash crash = crash_from(number, info, context);
-    return cg_flights_explain_trap(context, &crash.access, crash.is_in_driver);
+    return cg_event_trapped(&crash);
 }
 
 static struct handled *last_handled(void) {
@@ -72,10 +71,8 @@ static void explain(const struct cg_crash *crash) {
         return;
     has_explained = true;
     cg_run.fatal_signal = crash->signal;
-    bool has_cause = (crash->signal == SIGABRT && cg_fortify_explain_abort(crash->context)) ||
-                     cg_crash_find_cause(crash);
-    if (!has_cause)
-        cg_crash_write_note(crash);
+    if (crash->signal != SIGABRT || !cg_fortify_explain_abort(crash->context))
+        cg_event_crashed(crash);
     cg_report_finish();
 }
 
@@ -83,7 +80,7 @@ void cg_fatal_before_handler(int number, const siginfo_t *info, const void *cont
                              bool is_asans) {
     struct cg_crash crash = crash_from(number, info, context);
     /* ASan never recovers, and knows nothing of CUDA's memory. */
-    if (is_asans && crash.has_address && cg_access_explain_fault(context, &crash.access))
+    if (is_asans && crash.has_address && cg_event_bad_access(&crash))
         cg_report_finish();
     struct handled *handled = cg_thread_storage(CG_SLOT_FAULT, sizeof *handled);
     if (handled && !is_asans && (crash.is_fault || !is_inside_handler(handled)))
@@ -111,7 +108,9 @@ void cg_fatal_after_handler(int number, const void *context) {
      * memory readable. */
     if (number == SIGABRT && was_raised_by_abort(context))
         explain(&handled->crash);
-    if (handled->crash.has_address && cg_access_is_to_device(handled->crash.access.start))
+    struct cg_place place;
+    if (handled->crash.has_address && cg_resolve_quickly(handled->crash.access.start, &place) &&
+        place.block.space == CG_SPACE_DEVICE)
         explain(&handled->crash);
 }
 

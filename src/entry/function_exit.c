@@ -3,7 +3,7 @@
 #include "base/exports.h"
 #include "canary/frames.h"
 #include "canary/locals.h"
-#include "check/sweep.h"
+#include "events/events.h"
 #include "report/report.h"
 #include <setjmp.h>
 #include <stdlib.h>
@@ -18,13 +18,9 @@ void __cyg_profile_func_enter(void *function, void *call_site) {
     CG_NEXT(__cyg_profile_func_enter)(function, call_site);
 }
 
-static void verify_buffer(uintptr_t buffer, cg_site site) {
-    cg_sweep_block_at(&(struct cg_call){.entry = "the return", .site = site}, buffer);
-}
-
 void __cyg_profile_func_exit(void *function, void *call_site) {
     const struct cg_caller caller = CG_CALLER();
-    cg_frame_exit((uintptr_t)function, &caller, verify_buffer);
+    cg_frame_exit((uintptr_t)function, &caller, cg_event_function_returned);
     CG_NEXT(__cyg_profile_func_exit)(function, call_site);
 }
 

@@ -6,7 +6,7 @@
 #include "base/os.h"
 #include "check/leak_owner.h"
 #include "check/leak_roots.h"
-#include "check/release.h"
+#include "events/events.h"
 #include "heap/heap.h"
 #include <errno.h>
 #include <stdarg.h>
@@ -49,8 +49,8 @@ CG_EXPORT int munmap(void *start, size_t bytes) {
     if (result && was_root)
         add_root(start, bytes);
     if (!result)
-        cg_release_unmapped(&(struct cg_call){.entry = "munmap", .caller = CG_CALLER()},
-                            (uintptr_t)start, bytes);
+        cg_event_pages_unmapped(&(struct cg_call){.entry = "munmap", .caller = CG_CALLER()},
+                                (uintptr_t)start, bytes);
     return result;
 }
 

@@ -19,7 +19,7 @@ entry_sources = files(
   'threads.c',
 )
 
-library_parts = [driver_part, check_part, canary_part, heap_part, asan_part, memory_part, report_part,
+library_parts = [driver_part, events_part, check_part, canary_part, heap_part, asan_part, memory_part, report_part,
                  symbols_part, base_part]
 
 # Named in full, since libcuguard.so is a linker script and not the usual link to it. It is never

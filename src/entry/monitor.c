@@ -2,7 +2,7 @@
 
 #include "base/os.h"
 #include "base/thread.h"
-#include "check/hang.h"
+#include "events/events.h"
 #include "report/output/output.h"
 #include <pthread.h>
 #include <signal.h>
@@ -22,17 +22,15 @@ static bool has_company(void) {
 }
 
 /* After main's pthread_exit, libc calls exit in whichever thread ends last. */
-static void *run(void *tick) {
+static void *run(void *unused) {
     pthread_setname_np(pthread_self(), "cuguard");
-    for (cg_sleep_us(PERIOD_US); has_company(); cg_sleep_us(PERIOD_US)) {
-        cg_hang_look();
-        ((void (*)(void))tick)();
-    }
+    for (cg_sleep_us(PERIOD_US); has_company(); cg_sleep_us(PERIOD_US))
+        cg_event_tick();
     pthread_sigmask(SIG_SETMASK, &program_mask, NULL);
-    return NULL;
+    return unused;
 }
 
-void cg_monitor_start(void (*tick)(void)) {
+void cg_monitor_start(void) {
     /* The program's signals must keep going to its own threads. */
     sigset_t all;
     sigfillset(&all);
@@ -40,7 +38,7 @@ void cg_monitor_start(void (*tick)(void)) {
     sigdelset(&all, SIGBUS);
     pthread_sigmask(SIG_SETMASK, &all, &program_mask);
     pthread_t thread;
-    if (pthread_create(&thread, NULL, run, (void *)tick) == 0)
+    if (pthread_create(&thread, NULL, run, NULL) == 0)
         pthread_detach(thread);
     else
         cg_output_line(

@@ -3,17 +3,8 @@
 #include "base/options.h"
 #include "base/os.h"
 #include "base/thread.h"
-#include "check/access.h"
-#include "check/census.h"
-#include "check/failure.h"
-#include "check/flight.h"
-#include "check/heap_guards.h"
-#include "check/leak.h"
 #include "check/leak_roots.h"
-#include "check/release.h"
-#include "check/sweep.h"
 #include "check/tools.h"
-#include "check/watch.h"
 #include "driver/lookup.h"
 #include "driver/start.h"
 #include "entry/allocator.h"
@@ -25,10 +16,12 @@
 #include "entry/monitor.h"
 #include "entry/signals.h"
 #include "entry/threads.h"
+#include "events/events.h"
 #include "heap/heap.h"
 #include "memory/names.h"
 #include "report/family.h"
 #include "report/history.h"
+#include "report/output/census_record.h"
 #include "report/output/output.h"
 #include "report/report.h"
 #include "report/summary.h"
@@ -69,20 +62,15 @@ static void read_options(void) {
 static void before_driver_ends(void) {
     if (atomic_exchange(&is_driver_ending, true))
         return;
-    cg_release_runtime_is_ending();
+    bool may_call_driver = cg_run.uses_cuda && cg_ending_may_call_driver();
+    if (cg_run.uses_cuda)
+        cg_census_records_allow(false);
+    cg_event_driver_will_end(may_call_driver);
     if (!cg_run.uses_cuda) { /* a forked child, with its parent's exit handlers */
         cg_driver_stand_aside();
-        return;
-    }
-    cg_census_records_allow(false);
-    if (!cg_ending_may_call_driver()) {
+    } else if (!may_call_driver) {
         cg_count(CG_COUNT_SKIPPED_EXIT_CHECKS);
-        return;
-    }
-    cg_sweep_cuda(&(struct cg_call){0});
-    cg_leaks_at_exit();
-    if (cg_run.has_asan && cg_run.findings) { /* LeakSanitizer would tell it all again */
-        cg_leaks_report();
+    } else if (cg_run.has_asan && cg_run.findings) { /* LeakSanitizer would tell it all again */
         fflush(NULL);
         cg_report_finish();
     }
@@ -95,9 +83,8 @@ static void await_driver_end(void) {
 
 static void on_first_cuda_call(void) {
     await_driver_end(); /* in case cuInit fails, or has been called already */
-    cg_census_start();
-    cg_leaks_start();
-    cg_monitor_start(cg_census_tick);
+    cg_event_first_cuda_call();
+    cg_monitor_start();
 }
 
 /* A thread that has just repaired a guard holds the only evidence, and has yet to report it. */
@@ -125,10 +112,8 @@ static void after_destructors(int status, void *unused) {
     (void)status;
     (void)unused;
     cg_ending_prolong();
-    cg_sweep_host(&(struct cg_call){0});
+    cg_event_destructors_done();
     await_other_threads_finding();
-    if (cg_run.uses_cuda)
-        cg_leaks_report();
     cg_run.missed_cuda = has_missed_cuda();
     if (cg_report_may_change_status())
         fflush(NULL); /* exit would, but the status has to change */
@@ -143,13 +128,11 @@ static void finish_early(void) {
 /* For the ways out that run no exit handler. All are allowed in a signal handler, where a call of
  * the driver is not. */
 static void verify_guards(void) {
-    cg_sweep_host(&(struct cg_call){0});
-    if (cg_run.has_working_call && !is_driver_ending) {
-        if (!cg_ending_is_in_handler() && cg_ending_may_call_driver())
-            cg_sweep_cuda(&(struct cg_call){0});
-        else
-            cg_count(CG_COUNT_SKIPPED_EXIT_CHECKS);
-    }
+    bool has_driver = cg_run.has_working_call && !is_driver_ending;
+    bool may_call = has_driver && !cg_ending_is_in_handler() && cg_ending_may_call_driver();
+    if (has_driver && !may_call)
+        cg_count(CG_COUNT_SKIPPED_EXIT_CHECKS);
+    cg_event_check_all(&(struct cg_call){.may_call_driver = may_call});
     await_other_threads_finding();
 }
 
@@ -194,17 +177,15 @@ static void in_forked_child(void) {
     cg_threads_after_fork();
     cg_symbols_after_fork();
     cg_report_after_fork();
-    cg_cuda_blocks_after_fork();
-    cg_flights_after_fork();
-    cg_watch_after_fork();
+    cg_event_forked();
 }
 
 static void on_asan_free(uintptr_t address, const struct cg_caller *caller) {
-    cg_release_admit_foreign(address, caller);
+    cg_event_will_free_foreign(address, caller);
 }
 
 __attribute__((constructor)) static void start(int count, char **arguments) {
-    static const struct cg_asan_observer asan_observer = {cg_access_report_asan, on_asan_free,
+    static const struct cg_asan_observer asan_observer = {cg_event_asan_reported, on_asan_free,
                                                           finish_early};
     (void)count;
     process_id = getpid();
@@ -222,9 +203,9 @@ __attribute__((constructor)) static void start(int count, char **arguments) {
     cg_run.malloc_owner = cg_malloc_other_owner();
     cg_thread_prepare();
     cg_report_name_buffers_with(cg_name_apply);
-    cg_heap_guards_start();
-    cg_malloc_vet_foreign_frees(cg_release_admit_foreign);
-    cg_malloc_on_exhaustion(cg_failure_of_malloc);
+    cg_events_hear_heap();
+    cg_malloc_vet_foreign_frees(cg_event_will_free_foreign);
+    cg_malloc_on_exhaustion(cg_event_malloc_failed);
     cg_leak_roots_start();
     cg_asan_observe(&asan_observer);
     cg_driver_on_first_call(on_first_cuda_call);

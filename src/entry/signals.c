@@ -4,10 +4,10 @@
 #include "base/exports.h"
 #include "base/os.h"
 #include "canary/stack_top.h"
-#include "check/transfer.h"
 #include "entry/ending.h"
 #include "entry/fatal.h"
 #include "entry/signal_mask.h"
+#include "report/summary.h"
 #include <errno.h>
 #include <signal.h>
 #include <sys/syscall.h>
@@ -51,7 +51,7 @@ static int install(struct disposition *disposition, int number, const struct sig
     *slot = *wanted;
     disposition->current = slot;
     if (number == SIGSEGV)
-        cg_program_handles_faults = has_handler(slot) && !is_asans(disposition, slot);
+        cg_run.handles_faults = has_handler(slot) && !is_asans(disposition, slot);
     if (slot->sa_handler == SIG_IGN)
         return __sigaction(number, slot, NULL); /* exec must inherit it */
 

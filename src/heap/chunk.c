@@ -22,7 +22,7 @@ static struct cg_bin bins[SHARDS][CG_CLASSES];
 /* The heap's locks are not held across fork, where they could deadlock with stdio's or with another
  * library's handler. Instead the child gives up whatever a vanished holder left half changed. */
 static void enter(struct cg_bin *bin) {
-    if (cg_lock(&bin->lock))
+    if (cg_lock_ranked(&bin->lock, CG_RANK_HEAP_BIN))
         return;
     bin->open = bin->spare = NULL;
     bin->era++;

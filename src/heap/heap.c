@@ -35,13 +35,6 @@ bool cg_heap_find(uintptr_t address, struct cg_block *block) {
     return as_large(span) && find_large(as_large(span), address, block);
 }
 
-void cg_heap_describe(struct cg_block *block) {
-    struct cg_block now;
-    if (block->is_freed && !block->freed && cg_heap_find(block->start, &now) &&
-        now.start == block->start && now.allocated == block->allocated)
-        block->freed = now.freed;
-}
-
 void cg_heap_mark(uintptr_t start) {
     struct cg_span *span = cg_span_at(start);
     if (as_large(span))

@@ -48,10 +48,8 @@ static inline bool cg_heap_owns(uintptr_t address) {
 uintptr_t cg_heap_sound_block_around(uintptr_t start, size_t bytes);
 
 /* Copies out the block, live or freed, whose bytes or guards hold the address; false if none. A
- * guard between two blocks counts for the nearer. Constant time, lock-free, signal-safe. `freed`
- * may be left 0: cg_heap_describe fills it in, slowly. */
+ * guard between two blocks counts for the nearer. Constant time, lock-free, signal-safe. */
 bool cg_heap_find(uintptr_t address, struct cg_block *block);
-void cg_heap_describe(struct cg_block *block);
 
 /* Asks for `releasing_marked` when the live block that starts here goes. Cheap if it is marked
  * already. */

@@ -141,10 +141,10 @@ static bool check_locked(struct cg_large *large, struct cg_heap_damage *found) {
 }
 
 bool cg_large_check(struct cg_large *large, struct cg_heap_damage *found) {
-    /* Whoever holds the lock is verifying or renewing the guards, or this signal handler has
-     * interrupted it. */
-    if (!large->start || !cg_lock_try(&large->lock))
+    /* A signal handler may have interrupted the renewal of the guards. */
+    if (!large->start || cg_lock_is_own(&large->lock))
         return false;
+    cg_lock(&large->lock);
     bool is_damaged = check_locked(large, found);
     cg_unlock(&large->lock);
     return is_damaged;

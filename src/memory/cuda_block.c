@@ -23,6 +23,7 @@ static struct table {
 } table;
 
 static struct cg_lock lock;
+struct cg_cuda_span cg_cuda_span = {UINTPTR_MAX, 0};
 
 static struct cg_range_index *index_of(const struct cg_cuda_block *record) {
     return record->kind == CG_CUDA_REGISTERED ? &table.registered : &table.allocated;
@@ -105,6 +106,9 @@ struct cg_cuda_block *cg_cuda_block_add(const struct cg_cuda_block *model) {
     if (record) {
         *record = *model;
         append(record, CG_CUDA_LIVE);
+        CG_STORE(cg_cuda_span.low, cg_min(cg_cuda_span.low, record->base));
+        CG_STORE(cg_cuda_span.high,
+                 cg_max(cg_cuda_span.high, record->base + record->reserved_bytes));
     }
     if (record && !cg_range_index_set(index, record->base, record->reserved_bytes, record)) {
         forget_locked(record);

@@ -38,7 +38,7 @@ static inline void cg_sighting_set(struct cg_sighting *sighting, const char *ent
 }
 
 struct cg_given_launch {
-    const char *_Atomic kernel;
+    const char *_Atomic entry, *_Atomic kernel;
     _Atomic cg_site site;
     _Atomic uint32_t count;
 };
@@ -62,26 +62,29 @@ struct cg_cuda_block {
     size_t reserved_bytes;
     size_t wasted_bytes; /* what the padding costs beyond its own size */
     void *owner;         /* the context, or a symbol's module */
-    _Atomic bool kernels_may_reach;
+    _Atomic bool kernels_may_reach, is_in_table, was_sought; /* see reach.h */
     _Atomic bool has_had_upload;
     bool is_write_combined; /* and so, slow to read */
     bool is_io_memory;      /* a read may have effects */
     bool ended_with_context;
+    size_t filled_bytes; /* with the pattern, in the quarantine */
 
-    struct cg_sighting whole;       /* when its guards were last verified */
-    _Atomic bool kernels_were_idle; /* at that time */
+    struct cg_sighting whole;      /* when its guards were last verified */
+    _Atomic uint64_t kernels_done; /* cg_kernels_done_through at that time */
     uint64_t born;
     _Atomic unsigned protections; /* of its pages, by copies in flight */
-    _Atomic unsigned slow_checks;
 
     /* The launches that were given the block since its guards were last verified after them. */
     struct cg_given_launch given[CG_GIVEN_LAUNCHES];
     _Atomic unsigned given_count;  /* of sites; those past the array's end are not kept */
     _Atomic uint64_t given_moment; /* of the latest */
     struct cg_stream *_Atomic given_stream;
-    _Atomic bool was_whole_at_launch;
+    _Atomic bool was_whole_at_launch, is_given_in_many_streams;
     struct cg_given_launch given_after_free;
 };
+
+/* Every block that there ever was lies between these. */
+extern CG_HIDDEN struct cg_cuda_span { _Atomic uintptr_t low, high; } cg_cuda_span;
 
 /* The block whose bytes or padding hold the address, in any state. Lock-free and signal-safe; the
  * record stays readable for good, but is reused after its block is gone. */
@@ -137,3 +140,18 @@ struct cg_cuda_totals cg_cuda_blocks_totals(enum cg_cuda_state state);
 
 /* A child of fork inherits none of the driver's memory. */
 void cg_cuda_blocks_after_fork(void);
+
+enum cg_releaser {
+    CG_RELEASER_DEVICE,
+    CG_RELEASER_ASYNC,
+    CG_RELEASER_HOST,
+    CG_RELEASER_UNREGISTER
+};
+
+/* A call that releases a block. */
+struct cg_release {
+    enum cg_releaser releaser;
+    uintptr_t address; /* the program's at first; then the driver's own base */
+    bool was_live;
+    struct cg_cuda_block block; /* as it was, if it was live */
+};

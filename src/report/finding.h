@@ -126,6 +126,14 @@ struct cg_access {
     enum cg_access_kind kind;
 };
 
+/* What keeps a race from being proven. */
+enum cg_race_doubt {
+    CG_RACE_IS_SURE,
+    CG_RACE_COPY_HAS_FINISHED,
+    CG_RACE_KERNEL_MAY_WRITE,
+    CG_RACE_KERNEL_MAY_GATE
+};
+
 /* What is not known stays zero. */
 struct cg_finding {
     enum cg_problem problem;
@@ -146,6 +154,7 @@ struct cg_finding {
     const char *error_name;
     const char *detail; /* a word that the problem's sentence needs: see wording/ */
     unsigned grid[3], threads[3];
+    enum cg_race_doubt race_doubt;
     bool host_buffers_intact;
     bool is_address_of_pointer; /* the buffer is a pointer variable */
     struct {

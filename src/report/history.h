@@ -11,6 +11,12 @@
     X(CALLS, "calls_checked", NULL)                                                                \
     X(COPIES, "copies_checked", NULL)                                                              \
     X(LAUNCHES, "launches", NULL)                                                                  \
+    X(WATCHABLE_COPIES, "copies_in_flight", NULL)                                                  \
+    X(WATCHES_TRIED, "copies_in_flight_tried", "copies in flight passed over by sampling",         \
+      CG_OUT_OF(WATCHABLE_COPIES))                                                                 \
+    X(SLOW_GUARDS, "gpu_guards_due", NULL)                                                         \
+    X(SLOW_GUARDS_TRIED, "gpu_guards_tried", "reads of guards on the GPU passed over by sampling", \
+      CG_OUT_OF(SLOW_GUARDS))                                                                      \
     X(FLIGHTS, "copies_watched_in_flight", NULL)                                                   \
     X(CUDA_BLOCKS, "cuda_blocks", NULL)                                                            \
     X(LEAK_SCANS, "leak_scans", NULL)                                                              \

@@ -22,6 +22,8 @@ struct cg_run {
     bool is_simulated;
     bool has_asan;
     bool has_compute_sanitizer;
+    _Atomic bool
+        handles_faults; /* by a SIGSEGV handler, which may open protected pages on demand */
     bool has_pool[CG_KNOWN_POOLS];
     bool missed_cuda;         /* the driver was loaded, and no call reached cuguard */
     const char *malloc_owner; /* NULL if the heap is guarded by cuguard */

@@ -84,6 +84,7 @@ static inline size_t cg_sim_base_name_length(const char *symbol) {
     ONE(cuGraphGetNodes, 10000) ONE(cuGraphNodeGetType, 10000) ONE(cuGraphAddDependencies, 10000) \
     ONE(cuGraphAddEmptyNode, 10000) ONE(cuGraphAddChildGraphNode, 10000) \
     ONE(cuGraphChildGraphNodeGetGraph, 10000) ONE(cuGraphAddEventRecordNode, 11010) \
+    ONE(cuGraphEventRecordNodeGetEvent, 11010) \
     ONE(cuGraphAddEventWaitNode, 11010) ONE(cuGraphAddMemcpyNode, 10000) \
     ONE(cuGraphMemcpyNodeGetParams, 10000) ONE(cuGraphMemcpyNodeSetParams, 10000) \
     ONE(cuGraphExecMemcpyNodeSetParams, 10020) ONE(cuGraphAddMemsetNode, 10000) \

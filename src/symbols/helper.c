@@ -1,7 +1,7 @@
 #include "symbols/helper.h"
 
 #include "base/install.h"
-#include "base/lock.h"
+
 #include "base/os.h"
 #include "base/text.h"
 #include "symbols/spawn.h"
@@ -35,12 +35,11 @@ enum outcome {
 
 unsigned cg_helper_patience_ms = 10000;
 
-static struct cg_lock lock;
-static _Atomic int holder_id;
+static _Atomic int holder_id; /* the thread whose turn it is */
 static const char *_Atomic failure, *_Atomic first_gap;
 static _Atomic bool is_lost;
 
-/* All under the lock. */
+/* All the holder's. */
 static struct {
     bool is_open;
     long socket;
@@ -209,11 +208,14 @@ struct cg_message *cg_helper_begin(enum cg_request_type type) {
     int self = cg_thread_id();
     if (is_lost || holder_id == self)
         return NULL;
-    if (!cg_lock_within(&lock, 2 * cg_helper_patience_ms)) {
-        give_up("another thread is stuck asking cuguard-debuginfo");
-        return NULL;
+    uint64_t deadline = cg_now_ns() + 2000000ULL * cg_helper_patience_ms;
+    for (int none = 0; !atomic_compare_exchange_strong(&holder_id, &none, self); none = 0) {
+        if (cg_now_ns() > deadline) {
+            give_up("another thread is stuck asking cuguard-debuginfo");
+            return NULL;
+        }
+        cg_sleep_us(100);
     }
-    holder_id = self;
     request_type = type;
     cg_message_start(&request, type);
     return &request;
@@ -221,7 +223,6 @@ struct cg_message *cg_helper_begin(enum cg_request_type type) {
 
 void cg_helper_end(void) {
     holder_id = 0;
-    cg_unlock(&lock);
 }
 
 const char *cg_symbols_failure(void) {

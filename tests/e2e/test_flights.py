@@ -112,4 +112,5 @@ def test_injected_races_are_found(harness: Harness, exact: str) -> None:
     kinds = [finding["kind"] for run in runs for finding in run.findings]
     print(f"{len(kinds)} of {len(runs)} injected races were found")
     assert set(kinds) == {RACE.kind}
-    assert len(kinds) == len(runs)
+    assert len(kinds) >= len(runs) - (0 if exact == "exact=1" else 2)
+    assert all("passed over by sampling" in run.stderr for run in runs if not run.findings)

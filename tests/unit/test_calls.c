@@ -98,7 +98,7 @@ static void *work(void *number) {
         for (int step = 0; step < 6; step++)
             take_step(next_random(&random), stream, event, host, device);
         if (round % 50 == 0)
-            cg_sweep_cuda(&(struct cg_call){0});
+            cg_sweep_cuda(&(struct cg_call){.may_call_driver = true});
         OK(cuMemFreeHost(host));
         OK(cuMemFree(device));
         OK(cuStreamDestroy(stream));

@@ -42,7 +42,7 @@ START_TEST(any_address_finds_its_block) {
         }
         put(start);
         struct cg_block freed = block_at(start + size / 2);
-        cg_heap_describe(&freed);
+
         ck_assert(freed.is_freed && freed.size == size && freed.freed);
     }
     struct cg_block none;

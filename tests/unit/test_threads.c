@@ -28,17 +28,17 @@ static void run_threads(size_t count, void *(*routine)(void *)) {
 
 static int locked_count;
 
-static void *count_under_lock(void *number) {
+static void *count_under_lock(void *unused) {
     for (int i = 0; i < ROUNDS; i++) {
-        if ((size_t)number % 2 || !cg_lock_within(&lock, 1))
-            cg_lock(&lock);
+
+        cg_lock(&lock);
         int before = locked_count;
         if (i % 100 == 0)
             cg_sleep_us(1);
         locked_count = before + 1;
         cg_unlock(&lock);
     }
-    return NULL;
+    return unused;
 }
 
 START_TEST(a_lock_excludes) {
@@ -47,17 +47,17 @@ START_TEST(a_lock_excludes) {
 }
 
 static void *find_it_held(void *unused) {
-    mistakes += cg_lock_try(&lock) || cg_lock_within(&lock, 1);
+    mistakes += !lock.word || cg_lock_is_own(&lock);
     return unused;
 }
 
 START_TEST(a_thread_never_waits_for_itself) {
     ck_assert(cg_lock(&lock));
     run_threads(1, find_it_held);
-    ck_assert(!cg_lock_try(&lock) && !cg_lock_within(&lock, UINT32_MAX));
+    ck_assert(cg_lock_is_own(&lock));
     ck_assert(!cg_lock(&lock));
     cg_unlock(&lock);
-    ck_assert(cg_lock_try(&lock));
+    ck_assert(cg_lock(&lock));
 }
 
 static void *take_and_keep(void *unused) {
@@ -68,9 +68,8 @@ static void *take_and_keep(void *unused) {
 START_TEST(a_fork_opens_the_locks) {
     run_threads(1, take_and_keep);
     for (int generation = 0; generation < 3; generation++) {
-        ck_assert(!cg_lock_try(&lock));
         cg_locks_after_fork();
-        ck_assert(cg_lock_try(&lock));
+        ck_assert(!cg_lock_is_own(&lock) && !cg_lock(&lock));
         run_threads(1, find_it_held);
     }
     cg_locks_after_fork();

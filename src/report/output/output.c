@@ -62,7 +62,7 @@ bool cg_output_run(void (*writer)(const void *argument), const void *argument) {
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
     hold_signals(&signals);
     is_writing = true;
-    cg_lock(&lock);
+    cg_lock_ranked(&lock, CG_RANK_OUTPUT);
     cg_call_on_stack(argument, writer, stack + sizeof stack);
     cg_unlock(&lock);
     is_writing = false;

@@ -84,8 +84,18 @@ void cg_word_environment(struct cg_text *text, const struct cg_finding *finding,
 }
 
 void cg_word_race(struct cg_text *text, const struct cg_finding *finding, const char *call) {
+    static const char *const endings[] = {
+        [CG_RACE_IS_SURE] = ", while that copy was still pending.\n",
+        [CG_RACE_COPY_HAS_FINISHED] = ", with no wait that cuguard could see. The copy has "
+                                      "finished since, so this may be correct.\n",
+        [CG_RACE_KERNEL_MAY_WRITE] = ", before any wait for that copy. Run with exact=1, which "
+                                     "traps a store of the host's.\n",
+        [CG_RACE_KERNEL_MAY_GATE] =
+            ", while that copy was pending behind a kernel. This is correct only if that kernel "
+            "waits for work which the program queued afterwards.\n"};
     if (finding->problem == CG_SOURCE_CHANGED)
-        cg_text_put(text, "Host code changed the source of an asynchronous copy, in ");
+        cg_text_format(text, "%s changed the source of an asynchronous copy, in ",
+                       finding->origin == CG_ORIGIN_HOST ? "Host code" : "Host code or a kernel");
     if (finding->problem == CG_RELEASED_IN_FLIGHT)
         cg_text_format(text, "%s released the buffer of an asynchronous copy, ", call);
     if (finding->problem == CG_FRAME_LEFT_IN_FLIGHT)
@@ -99,11 +109,7 @@ void cg_word_race(struct cg_text *text, const struct cg_finding *finding, const 
     } else {
         cg_phrase_buffer(text, &finding->buffer);
     }
-    if (finding->strength != CG_PROVEN)
-        cg_text_put(text, ", with no wait that cuguard could see. The copy has finished since, so "
-                          "this may be correct.\n");
-    else
-        cg_text_put(text, ", while that copy was still pending.\n");
+    cg_text_put(text, endings[finding->race_doubt]);
 }
 
 void cg_word_hang(struct cg_text *text, const struct cg_finding *finding, const char *call) {

@@ -84,8 +84,6 @@ void cg_word_damage(struct cg_text *text, const struct cg_finding *finding, cons
     if (finding->origin == CG_ORIGIN_DEVICE && finding->is_guess)
         cg_text_put(text, "The guard broke across a launch that was given this block; host code "
                           "running meanwhile could have done it too.\n");
-    if (finding->origin == CG_ORIGIN_HOST && finding->is_guess)
-        cg_text_put(text, "Kernels ran meanwhile, but none was given this block.\n");
 }
 
 void cg_word_access(struct cg_text *text, const struct cg_finding *finding, const char *call) {

@@ -230,6 +230,8 @@ CG_SIM_FREE_ENTRY(cuGraphAddMemAllocNode, (NEW_NODE, CUDA_MEM_ALLOC_NODE_PARAMS 
 CG_SIM_FREE_ENTRY(cuGraphAddEmptyNode, (NEW_NODE), ADD_PLAIN(.kind = CG_SIM_WORK_EMPTY));
 CG_SIM_FREE_ENTRY(cuGraphAddEventRecordNode, (NEW_NODE, CUevent event),
                   ADD_PLAIN(.kind = CG_SIM_WORK_RECORD_EVENT, .event = event));
+CG_SIM_FREE_ENTRY(cuGraphEventRecordNodeGetEvent, (CUgraphNode node, CUevent *out),
+                  GET(CG_SIM_WORK_RECORD_EVENT, event));
 CG_SIM_FREE_ENTRY(cuGraphAddEventWaitNode, (NEW_NODE, CUevent event),
                   ADD_PLAIN(.kind = CG_SIM_WORK_WAIT_EVENT, .event = event));
 

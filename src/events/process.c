@@ -1,0 +1,86 @@
+#include "canary/locals.h"
+#include "canary/stack_top.h"
+#include "check/access.h"
+#include "check/census.h"
+#include "check/crash.h"
+#include "check/flight.h"
+#include "check/hang.h"
+#include "check/leak.h"
+#include "check/release.h"
+#include "check/sweep.h"
+#include "check/watch.h"
+#include "events/events.h"
+#include "events/fault.h"
+#include "report/summary.h"
+
+void cg_event_first_cuda_call(void) {
+    cg_census_start();
+    cg_leaks_start();
+}
+
+void cg_event_tick(void) {
+    cg_hang_look();
+    cg_census_tick();
+}
+
+void cg_event_check_all(const struct cg_call *call) {
+    if (call->caller.pc)
+        cg_locals_check(&call->caller, call->entry);
+    else
+        cg_flights_drop_all();
+    cg_sweep_host(call);
+    if (!call->may_call_driver)
+        return;
+    cg_sweep_cuda(call);
+    cg_events_judge_fault(call, false);
+}
+
+void cg_event_driver_will_end(bool may_call_driver) {
+    const struct cg_call call = {.may_call_driver = may_call_driver};
+    cg_release_runtime_is_ending();
+    cg_flights_review(&call, true);
+    cg_flights_drop_all();
+    if (!may_call_driver)
+        return;
+    cg_sweep_cuda(&call);
+    cg_events_judge_fault(&call, false);
+    cg_leaks_at_exit();
+    if (cg_run.has_asan && cg_run.findings) /* the run ends before LeakSanitizer's turn */
+        cg_leaks_report();
+}
+
+void cg_event_destructors_done(void) {
+    cg_sweep_host(&(struct cg_call){0});
+    if (cg_run.uses_cuda)
+        cg_leaks_report();
+}
+
+void cg_event_forked(void) {
+    cg_cuda_blocks_after_fork();
+    cg_flights_after_fork();
+    cg_watch_after_fork();
+}
+
+bool cg_event_trapped(const struct cg_crash *trap) {
+    return cg_flights_explain_trap(trap);
+}
+
+bool cg_event_bad_access(const struct cg_crash *crash) {
+    return cg_access_explain_fault(crash->context, &crash->access);
+}
+
+void cg_event_crashed(const struct cg_crash *crash) {
+    if (crash->has_address && cg_stack_top_explain(crash->context, crash->access.start))
+        return;
+    /* Damage first: a runaway loop faults far from the block that it started in. */
+    const struct cg_call call = {.entry = "the crash", .site = cg_site_of_signal(crash->context)};
+    bool has_damage = cg_crash_find_damaged_local(crash);
+    has_damage |= cg_sweep_host(&call) == CG_BROKEN;
+    cg_flights_drop_all();
+    if (!has_damage && !cg_crash_explain_fault(crash))
+        cg_crash_write_note(crash);
+}
+
+void cg_event_asan_reported(const struct cg_asan_error *error) {
+    cg_access_report_asan(error);
+}

@@ -1,0 +1,191 @@
+#include "check/work.h"
+#include "base/options.h"
+#include "canary/locals.h"
+#include "check/cuda_guards.h"
+#include "check/failure.h"
+#include "check/fault.h"
+#include "check/flight.h"
+#include "check/leak.h"
+#include "check/reach.h"
+#include "check/release.h"
+#include "check/resolve.h"
+#include "check/sweep.h"
+#include "check/trail.h"
+#include "check/transfer.h"
+#include "events/events.h"
+#include "events/fault.h"
+
+CG_HOT void cg_event_will_wait(const struct cg_call *call, bool is_query) {
+    if (cg_glance)
+        cg_glance_again();
+    if (cg_flights_any() && (!is_query || cg_flights_include_fresh))
+        cg_flights_review(call, !is_query);
+}
+
+CG_HOT void cg_event_completed(const struct cg_call *call, bool is_partly_unseen) {
+    if (cg_flights_any())
+        cg_flights_retire(call);
+    if (is_partly_unseen)
+        cg_flights_drop_landed();
+    cg_sweep_after_wait(call);
+    cg_leaks_after_wait(call);
+}
+
+void cg_event_host_function_reached(void) {
+    cg_flights_retire(&(struct cg_call){0});
+}
+
+CG_HOT bool cg_event_will_copy(const struct cg_call *call, struct cg_transfer *transfer) {
+    cg_count(CG_COUNT_COPIES);
+    cg_leaks_used(transfer->to.extent.start);
+    cg_leaks_used(transfer->from.extent.start);
+    bool is_sound =
+        !CG_UNLIKELY(cg_locals_may_exist()) || cg_locals_check(&call->caller, call->entry);
+    if (!cg_transfer_admit(call, transfer))
+        return false;
+    is_sound &= cg_sweep_side(call, &transfer->to);
+    is_sound &= cg_sweep_side(call, &transfer->from);
+    transfer->is_doubtful = !is_sound;
+    if (call->is_captured)
+        return true;
+    if (transfer->form == CG_PLAIN_COPY)
+        cg_event_will_wait(call, false);
+    if (cg_flights_any()) {
+        cg_flights_note_copy(call, &transfer->to);
+        if (transfer->form != CG_PLAIN_COPY && cg_flights_include_fresh)
+            cg_flights_review(call, false);
+    }
+    if (transfer->form == CG_ASYNC_COPY || (transfer->form == CG_GRAPH_COPY && !cg_chosen_flight))
+        cg_flight_choose(call, transfer);
+    return true;
+}
+
+CG_INLINE void note_contents(const struct cg_call *call, const struct cg_transfer *transfer) {
+    if (CG_UNLIKELY(cg_forgiven_overrun))
+        cg_transfer_repair();
+    if (cg_side_is_on_host(&transfer->from) && !cg_side_is_on_host(&transfer->to))
+        cg_reach_note_upload(call, transfer);
+}
+
+CG_INLINE void note_pending(const struct cg_call *call, const struct cg_side *to, uint64_t moment) {
+    cg_work_queued(call, call->stream, CG_WORK_COPY, moment);
+    if (cg_side_is_on_host(to) && to->extent.span) {
+        cg_work_writes_host(call, moment, to->extent.start, to->extent.span);
+        cg_flights_overwritten(call, to->extent.start, to->extent.span);
+    }
+    if (cg_chosen_flight)
+        cg_flight_watch(call, moment);
+}
+
+CG_HOT void cg_event_copied(const struct cg_call *call, const struct cg_transfer *transfer) {
+    const struct cg_side *from = &transfer->from;
+    uint64_t moment = cg_order_queued(call->stream);
+    note_contents(call, transfer);
+    if (!cg_transfer_blocks(transfer)) {
+        note_pending(call, &transfer->to, moment);
+        if (transfer->form == CG_PLAIN_COPY) {
+            cg_flights_drop_landed(); /* it may have waited all the same */
+            cg_leaks_after_wait(call);
+        }
+        return;
+    }
+    cg_order_stream_done(call->stream, moment == call->began ? moment + 1 : call->began);
+    cg_event_completed(call, false);
+    if (!from->record || from->space != CG_SPACE_DEVICE)
+        return;
+    if (CG_UNLIKELY(from->claim == CG_CLAIM_HOST))
+        cg_transfer_suspect_source(call, from);
+    cg_cuda_guards_check_if_due(call, from->record, from->extent.span);
+}
+
+void cg_event_copy_queued(const struct cg_call *call, struct cg_transfer *transfer,
+                          uint64_t moment) {
+    if (transfer->form == CG_BATCHED_COPY) {
+        cg_side_locate(&transfer->to);
+        cg_side_locate(&transfer->from);
+        cg_flight_choose(call, transfer);
+    }
+    note_contents(call, transfer);
+    note_pending(call, &transfer->to, moment);
+}
+
+bool cg_event_copy_failed(const struct cg_call *call, const struct cg_transfer *transfer,
+                          int error) {
+    if (!cg_error_is_sticky(cg_error_seen(error)))
+        return error == CG_ERROR_INVALID_VALUE && cg_transfer_explain_refusal(call, transfer);
+    bool has_host_side = cg_side_is_on_host(&transfer->to) || cg_side_is_on_host(&transfer->from);
+    cg_events_judge_fault(call, has_host_side && !transfer->is_doubtful);
+    return true;
+}
+
+CG_HOT void cg_event_will_launch(const struct cg_call *call, struct cg_launch *launch) {
+    cg_count(CG_COUNT_LAUNCHES);
+    cg_launch_resolve(launch);
+    for (size_t i = 0; i < launch->arguments.pointer_count; i++)
+        cg_leaks_used(launch->arguments.pointers[i]);
+    if (CG_UNLIKELY(launch->strays.freed))
+        cg_release_suspect_launch(call, launch);
+    for (size_t i = 0; i < launch->record_count; i++) {
+        const struct cg_block *block = &launch->records[i]->block;
+        if (block->front_guard_bytes || (cg_options.exact && block->back_guard_bytes))
+            cg_cuda_guards_before_launch(call, launch->records[i]);
+    }
+    if (cg_flights_any())
+        cg_flights_note_launch(call, launch);
+}
+
+CG_HOT uint64_t cg_event_launched(const struct cg_call *call, const struct cg_launch *launch) {
+    const struct cg_launch_site site = cg_launch_queued(call, launch);
+    if (cg_options.exact && call->stream)
+        cg_trail_add(call, launch, &site);
+    if (cg_chosen_flight) /* a graph's */
+        cg_flight_watch(call, site.last);
+    return site.last;
+}
+
+void cg_event_launch_failed(const struct cg_call *call, int error, const unsigned grid[3],
+                            const unsigned threads[3]) {
+    cg_failure_of_launch(call, error, grid, threads);
+}
+
+void cg_event_graph_changed(void) {
+    cg_leaks_graph_changed();
+}
+
+void cg_event_gate_queued(const struct cg_call *call) {
+    cg_work_queued(call, call->stream, CG_WORK_GATE, cg_order_queued(call->stream));
+}
+
+void cg_event_will_write_value(const struct cg_call *call) {
+    cg_flights_note_copy(call, NULL);
+}
+
+void cg_event_call_refused(const struct cg_call *call, int error, size_t bytes) {
+    cg_failure_note(call, error, bytes, CG_SPACE_UNKNOWN);
+}
+
+void cg_events_judge_fault(const struct cg_call *call, bool checked_buffers) {
+    static atomic_bool is_judged;
+    if (!cg_sticky_error || atomic_exchange(&is_judged, true))
+        return;
+    cg_flights_drop_all(); /* their markers will never land */
+    cg_fault_report(call, cg_sticky_error, checked_buffers);
+}
+
+void cg_event_call_failed(const struct cg_call *call, int error) {
+    cg_flight_cancel();
+    if (cg_forgiven_overrun)
+        cg_transfer_repair();
+    /* A program that cannot even get a context may carry on without a GPU. */
+    if (cg_error_is_sticky(error) &&
+        (cg_history_total(CG_COUNT_CUDA_BLOCKS) || cg_history_total(CG_COUNT_LAUNCHES))) {
+        cg_error_seen(error);
+        cg_events_judge_fault(call, false);
+    } else {
+        cg_fault_report_environment(call, error, CG_REMARK);
+    }
+}
+
+void cg_event_round_of_calls(const struct cg_call *call) {
+    cg_sweep_some(call);
+}
