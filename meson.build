@@ -21,7 +21,7 @@ endif
 # Only CUDA's headers are needed: the library finds the driver when the program loads it.
 cuda_root = get_option('toolkit')
 if cuda_root == ''
-  cuda_root = run_command('src/driver/find_toolkit.sh', check: true).stdout().strip()
+  cuda_root = run_command('src/hooks/cuda/find_toolkit.sh', check: true).stdout().strip()
 endif
 cuda_include = ''
 foreach folder : [cuda_root / 'include',

@@ -1,6 +1,6 @@
-#include "base/module.h"
-#include "base/os.h"
 #include "canary/bounds_parts.h"
+#include "os/module.h"
+#include "os/os.h"
 #include <errno.h>
 
 static enum cg_bounds_verdict judge_global_slowly(const struct cg_span *span,

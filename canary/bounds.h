@@ -1,7 +1,7 @@
 /* The bounds of locals and globals, from debug information and call frames. */
 #pragma once
 
-#include "base/block.h"
+#include "memory/block.h"
 
 enum cg_bounds_verdict {
     CG_BOUNDS_ELSEWHERE,     /* the address is in no thread's stack and no module */

@@ -1,6 +1,6 @@
 #include "canary/bounds_formula.h"
 
-#include "base/os.h"
+#include "os/os.h"
 #include <string.h>
 
 enum {

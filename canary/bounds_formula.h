@@ -1,8 +1,8 @@
 /* Evaluates the address or size of a variable on a live frame. Cannot fault. */
 #pragma once
 
-#include "base/unwind.h"
 #include "symbols/variables.h"
+#include "unwind/unwind.h"
 
 bool cg_formula_run(const struct cg_formula *formula, struct cg_cursor *frame, uintptr_t *value);
 

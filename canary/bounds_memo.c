@@ -1,7 +1,7 @@
 /* Remembers the local that a call's stack copied last, so that a loop does not unwind to it anew.
  */
-#include "base/module.h"
 #include "canary/bounds_parts.h"
+#include "os/module.h"
 
 enum {
     MEMO_BITS = 6

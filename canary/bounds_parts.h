@@ -1,10 +1,10 @@
 /* What the parts of the bounds check share. */
 #pragma once
 
-#include "base/thread.h"
-#include "base/unwind.h"
 #include "canary/bounds.h"
+#include "os/thread.h"
 #include "symbols/variables.h"
+#include "unwind/unwind.h"
 
 /* One side of a copy. */
 struct cg_span {

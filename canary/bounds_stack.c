@@ -1,8 +1,8 @@
 /* Finds the frame that a span starts in, or shows that its frame has returned. */
-#include "base/module.h"
-#include "base/os.h"
 #include "base/text.h"
 #include "canary/bounds_parts.h"
+#include "os/module.h"
+#include "os/os.h"
 #include <string.h>
 
 enum {

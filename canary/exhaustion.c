@@ -1,9 +1,9 @@
 #include "canary/exhaustion.h"
 
-#include "base/os.h"
-#include "base/thread.h"
-#include "base/unwind.h"
+#include "os/os.h"
+#include "os/thread.h"
 #include "report/report.h"
+#include "unwind/unwind.h"
 #include <sys/resource.h>
 #include <unistd.h>
 

@@ -1,8 +1,8 @@
 #include "canary/frames.h"
 
-#include "base/thread.h"
-#include "base/unwind.h"
+#include "os/thread.h"
 #include "report/report.h"
+#include "unwind/unwind.h"
 
 enum {
     MAX_FRAMES = 8192,

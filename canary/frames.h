@@ -1,7 +1,8 @@
 /* A shadow of the call stack, kept for code built with -finstrument-functions. */
 #pragma once
 
-#include "base/thread.h"
+#include "os/thread.h"
+#include "unwind/site.h"
 
 void cg_frame_enter(uintptr_t function, const struct cg_caller *caller);
 

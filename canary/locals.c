@@ -1,10 +1,10 @@
 #include "canary/locals.h"
 
-#include "base/thread.h"
-#include "base/unwind.h"
 #include "cuguard.h"
 #include "memory/guard.h"
+#include "os/thread.h"
 #include "report/report.h"
+#include "unwind/unwind.h"
 #include <string.h>
 
 enum {

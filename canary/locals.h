@@ -1,8 +1,8 @@
 /* Arrays that CUGUARD_LOCAL declared between canaries. Each thread knows only its own. */
 #pragma once
 
-#include "base/block.h"
-#include "base/thread.h"
+#include "memory/block.h"
+#include "os/thread.h"
 
 /* `storage` names the local in both calls. The block has its start, size and names. */
 void cg_local_enter(const struct cg_caller *caller, uintptr_t storage,

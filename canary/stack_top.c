@@ -1,10 +1,10 @@
 #include "canary/stack_top.h"
 
 #include "base/arena.h"
-#include "base/os.h"
-#include "base/thread.h"
-#include "base/unwind.h"
+#include "os/os.h"
+#include "os/thread.h"
 #include "report/report.h"
+#include "unwind/unwind.h"
 #include <string.h>
 #include <unistd.h>
 

@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "base/block.h"
+#include "memory/block.h"
 
 bool cg_asan_is_present(void);
 

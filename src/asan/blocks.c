@@ -1,6 +1,6 @@
 #include "asan/blocks.h"
 
-#include "base/os.h"
+#include "os/os.h"
 #include <stdatomic.h>
 
 /* Each table is eight times the last, and is made when a block finds no room in the others. */

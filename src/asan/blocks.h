@@ -1,7 +1,7 @@
 /* The live blocks of ASan's heap, which ASan itself cannot list. Lock-free. */
 #pragma once
 
-#include "base/block.h"
+#include "memory/block.h"
 
 void cg_asan_blocks_add(uintptr_t start, size_t size, cg_site site);
 void cg_asan_blocks_remove(uintptr_t start);

@@ -1,7 +1,7 @@
 #include "asan/fake_stack.h"
 
-#include "base/module.h"
-#include "base/os.h"
+#include "os/module.h"
+#include "os/os.h"
 #include <pthread.h>
 
 /* NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */

@@ -1,9 +1,9 @@
 #include "asan/leaks.h"
 
 #include "base/arena.h"
-#include "base/exports.h"
-#include "base/module.h"
 #include "base/text.h"
+#include "os/exports.h"
+#include "os/module.h"
 #include <string.h>
 
 /* NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */

@@ -4,9 +4,9 @@
 
 #include "asan/asan.h"
 #include "asan/callbacks.h"
-#include "base/exports.h"
-#include "base/module.h"
-#include "base/os.h"
+#include "os/exports.h"
+#include "os/module.h"
+#include "os/os.h"
 #include "report/output/output.h"
 #include <link.h>
 #include <stdlib.h>

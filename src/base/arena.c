@@ -1,6 +1,6 @@
 #include "base/arena.h"
 
-#include "base/os.h"
+#include "os/os.h"
 #include <stdatomic.h>
 #include <string.h>
 

@@ -1,6 +1,6 @@
 #include "base/lock.h"
 
-#include "base/os.h"
+#include "os/os.h"
 #include <errno.h>
 #include <linux/futex.h>
 #include <pthread.h>

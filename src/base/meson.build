@@ -1,51 +1,10 @@
-# The way from the command to the library is relative, so that an installed tree can be moved.
-bindir_steps = (get_option('prefix') / get_option('bindir')).split('/')
-libdir_steps = (get_option('prefix') / get_option('libdir')).split('/')
-shared_steps = 0
-foreach step : bindir_steps
-  if step != libdir_steps.get(shared_steps, '/')
-    break
-  endif
-  shared_steps += 1
-endforeach
-libdir_from_bindir = ''
-foreach index : range(shared_steps, bindir_steps.length())
-  libdir_from_bindir += '../'
-endforeach
-foreach index : range(shared_steps, libdir_steps.length())
-  libdir_from_bindir += libdir_steps[index] + '/'
-endforeach
-configure_file(output: 'layout.h',
-  configuration: {'CG_LIBDIR_FROM_BINDIR': '"@0@"'.format(libdir_from_bindir)})
-
-base_sources = files(
-  'arch_' + host_machine.cpu_family() + '.c',
+base_sources = os_sources + unwind_sources + files(
   'arena.c',
-  'cfi.c',
-  'cfi_expression.c',
-  'eh_frame.c',
-  'exports.c',
-  'loader.c',
-  'install.c',
   'intern.c',
   'lock.c',
   'map.c',
-  'mapping.c',
   'option_value.c',
   'options.c',
-  'module.c',
-  'os.c',
-  'search_path.c',
-  'site.c',
-  'site_depot.c',
-  'spare_descriptors.c',
-  'step_cache.c',
-  'tasks.c',
   'text.c',
-  'thread.c',
-  'unwind.c',
 )
 base_part = static_library('base', base_sources, kwargs: part_defaults)
-
-# What cg_has_wide_vectors tests for.
-wide_vector_arguments = host_machine.cpu_family() == 'x86_64' ? ['-mavx2'] : []

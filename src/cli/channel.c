@@ -1,7 +1,7 @@
 #include "cli/channel.h"
 
-#include "base/os.h"
 #include "cli/support.h"
+#include "os/os.h"
 #include "report/output/spare_log.h"
 #include <inttypes.h>
 #include <stdio.h>

@@ -1,8 +1,8 @@
 #include "cli/environment.h"
 
-#include "base/install.h"
-#include "base/search_path.h"
 #include "cli/support.h"
+#include "os/install.h"
+#include "os/search_path.h"
 #include "report/launcher.h"
 #include <limits.h>
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 #include "cli/program.h"
 
-#include "base/search_path.h"
 #include "cli/elf_file.h"
+#include "os/search_path.h"
 #include <limits.h>
 #include <string.h>
 #include <sys/prctl.h>

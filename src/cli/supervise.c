@@ -1,9 +1,9 @@
 #include "cli/supervise.h"
 
 #include "base/options.h"
-#include "base/search_path.h"
 #include "cli/support.h"
 #include "cli/witness.h"
+#include "os/search_path.h"
 #include <errno.h>
 #include <limits.h>
 #include <poll.h>

@@ -3,8 +3,8 @@
 #pragma once
 
 #include "asan/asan.h"
-#include "check/copy.h"
-#include "check/launch.h"
+#include "model/copy.h"
+#include "model/launch.h"
 
 /* Memory: memory.c */
 

@@ -1,13 +1,13 @@
 #include "base/options.h"
-#include "check/declared.h"
-#include "check/failure.h"
-#include "check/flight.h"
-#include "check/heap_guards.h"
-#include "check/release.h"
-#include "check/sweep.h"
-#include "check/watch.h"
+#include "check/fault/failure.h"
+#include "check/guards/heap_guards.h"
+#include "check/guards/sweep.h"
+#include "check/guards/watch.h"
+#include "check/lifetime/release.h"
+#include "check/race/flight.h"
 #include "events/events.h"
 #include "heap/heap.h"
+#include "model/declared.h"
 
 static bool will_free(const struct cg_call *call, const struct cg_block *block) {
     cg_watch_drop_within(call, block->start, block->size);

@@ -1,13 +1,13 @@
 #include "heap/alloc.h"
 
 #include "base/lock.h"
-#include "base/os.h"
 #include "heap/cache.h"
 #include "heap/evidence.h"
 #include "heap/large.h"
 #include "heap/quick.h"
 #include "heap/sites.h"
 #include "heap/slots.h"
+#include "os/os.h"
 #include <pthread.h>
 #include <string.h>
 #include <sys/mman.h>

@@ -1,7 +1,7 @@
 /* Allocates and frees guarded blocks. Nothing here changes errno; NULL means no memory. */
 #pragma once
 
-#include "base/site.h"
+#include "unwind/site.h"
 
 /* Call it before the others; later calls do nothing. It may call malloc, once all is ready. */
 void cg_heap_start(void);

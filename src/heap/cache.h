@@ -2,8 +2,8 @@
  * A slot that leaves the quarantine is verified. */
 #pragma once
 
-#include "base/thread.h"
 #include "heap/chunk.h"
+#include "os/thread.h"
 
 enum {
     CG_RING_SLOTS = 128,

@@ -1,8 +1,8 @@
 #include "heap/chunk.h"
 
 #include "base/lock.h"
-#include "base/os.h"
 #include "memory/guard.h"
+#include "os/os.h"
 
 enum {
     SHARDS = 16,

@@ -2,9 +2,9 @@
  * slot and a bitmap of those that no thread has taken. */
 #pragma once
 
-#include "base/site.h"
 #include "heap/classes.h"
 #include "heap/pool.h"
+#include "unwind/site.h"
 
 /* A record is one word, so that a reader without a lock sees all of it or none. It stays "freed"
  * until the slot is used again. */

@@ -1,6 +1,6 @@
 #include "heap/classes.h"
 
-#include "base/os.h"
+#include "os/os.h"
 
 enum {
     STEP_BITS = 3,

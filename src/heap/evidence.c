@@ -1,8 +1,8 @@
 #include "heap/evidence.h"
 
-#include "base/os.h"
 #include "heap/classes.h"
 #include "memory/guard.h"
+#include "os/os.h"
 #include <errno.h>
 #include <stdatomic.h>
 

@@ -1,10 +1,10 @@
 /* Look-ups and sweeps, over both kinds of span. */
 #include "heap/heap.h"
 
-#include "base/os.h"
 #include "heap/large.h"
 #include "heap/region.h"
 #include "heap/slots.h"
+#include "os/os.h"
 #include <sys/mman.h>
 
 static _Atomic bool are_chunks_wiped_in_child;

@@ -1,8 +1,8 @@
 /* The guarded allocator. It may be called before any constructor, and from any thread. */
 #pragma once
 
-#include "base/block.h"
 #include "heap/span.h"
+#include "memory/block.h"
 
 /* How the allocator hands its evidence upwards. Called with no lock held; each may allocate, and
  * each returns if the run goes on. `site` is the free or realloc in progress. */

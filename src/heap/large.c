@@ -1,13 +1,13 @@
 #include "heap/large.h"
 
 #include "base/lock.h"
-#include "base/os.h"
 #include "heap/classes.h"
 #include "heap/evidence.h"
 #include "heap/pool.h"
 #include "heap/quarantine.h"
 #include "heap/region.h"
 #include "memory/guard.h"
+#include "os/os.h"
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/resource.h>

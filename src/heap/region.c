@@ -1,6 +1,6 @@
 #include "heap/region.h"
 
-#include "base/os.h"
+#include "os/os.h"
 #include <errno.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>

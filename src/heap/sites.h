@@ -1,7 +1,7 @@
 /* Chooses how much of the stack to record for a malloc or a free. */
 #pragma once
 
-#include "base/site.h"
+#include "unwind/site.h"
 #include <stdatomic.h>
 
 enum {

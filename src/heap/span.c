@@ -1,7 +1,7 @@
 #include "heap/span.h"
 
 #include "base/arena.h"
-#include "base/os.h"
+#include "os/os.h"
 
 enum {
     LEAF_SHIFT = CG_GRANULE_BITS + CG_LEAF_BITS

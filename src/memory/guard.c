@@ -1,8 +1,8 @@
 #include "memory/guard.h"
 
-#include "base/arch.h"
-#include "base/os.h"
 #include "memory/vector.h"
+#include "os/arch.h"
+#include "os/os.h"
 
 enum {
     WORD = sizeof(uint64_t),

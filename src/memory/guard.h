@@ -2,8 +2,8 @@
  * its address modulo 8, so guards of any length and alignment can be written and read by words. */
 #pragma once
 
-#include "base/block.h"
 #include "base/options.h"
+#include "memory/block.h"
 
 extern CG_HIDDEN uint64_t cg_guard_word;
 

@@ -1,7 +1,7 @@
 /* The facts of a finding or a note. Checks fill them in; only this module words them. */
 #pragma once
 
-#include "base/block.h"
+#include "memory/block.h"
 
 enum cg_origin {
     CG_ORIGIN_UNKNOWN,

@@ -1,8 +1,8 @@
 /* What the program has done: each thread's latest CUDA calls, and counts for the summary. */
 #pragma once
 
-#include "base/site.h"
-#include "base/thread.h"
+#include "os/thread.h"
+#include "unwind/site.h"
 
 /* Each count's key in the summary record, and its words under "Not checked" if it is a blind spot.
  * A check that samples counts its tries, and ends its row with CG_OUT_OF(the row of its total). */

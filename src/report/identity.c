@@ -1,6 +1,6 @@
 #include "report/identity.h"
 
-#include "base/os.h"
+#include "os/os.h"
 #include <stdlib.h>
 #include <string.h>
 #include <sys/auxv.h>

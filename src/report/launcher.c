@@ -1,7 +1,7 @@
 #include "report/launcher.h"
 
-#include "base/os.h"
-#include "base/spare_descriptors.h"
+#include "os/os.h"
+#include "os/spare_descriptors.h"
 #include <errno.h>
 #include <string.h>
 #include <sys/time.h>

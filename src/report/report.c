@@ -1,7 +1,7 @@
 #include "report/report.h"
 
 #include "base/options.h"
-#include "base/os.h"
+#include "os/os.h"
 #include "report/family.h"
 #include "report/history.h"
 #include "report/identity.h"

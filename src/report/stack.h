@@ -1,8 +1,8 @@
 /* A site as the user thinks of it: their own frames, and the call that they wrote. */
 #pragma once
 
-#include "base/site.h"
 #include "symbols/symbols.h"
+#include "unwind/site.h"
 
 enum {
     CG_STACK_FRAMES = 32,

@@ -1,7 +1,7 @@
 #include "report/summary.h"
 
 #include "base/options.h"
-#include "base/os.h"
+#include "os/os.h"
 #include "report/history.h"
 #include "report/identity.h"
 #include "report/output/json.h"

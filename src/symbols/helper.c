@@ -1,9 +1,9 @@
 #include "symbols/helper.h"
 
-#include "base/install.h"
+#include "os/install.h"
 
-#include "base/os.h"
 #include "base/text.h"
+#include "os/os.h"
 #include "symbols/spawn.h"
 #include "symbols/symbols.h"
 #include <errno.h>

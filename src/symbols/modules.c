@@ -1,9 +1,9 @@
 #include "symbols/modules.h"
 
 #include "base/arena.h"
-#include "base/mapping.h"
-#include "base/module.h"
-#include "base/os.h"
+#include "os/mapping.h"
+#include "os/module.h"
+#include "os/os.h"
 #include "symbols/answer_cache.h"
 #include <limits.h>
 #include <string.h>

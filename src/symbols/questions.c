@@ -2,8 +2,8 @@
  * under its module. Those that copies need are also found by the address alone, until a library is
  * unloaded. */
 #include "base/arena.h"
-#include "base/mapping.h"
-#include "base/module.h"
+#include "os/mapping.h"
+#include "os/module.h"
 #include "symbols/answer_cache.h"
 #include "symbols/helper.h"
 #include "symbols/modules.h"

@@ -6,7 +6,7 @@
  * and make plain system calls only. */
 #include "symbols/spawn.h"
 
-#include "base/os.h"
+#include "os/os.h"
 #include <fcntl.h>
 #include <linux/futex.h>
 #include <sched.h>

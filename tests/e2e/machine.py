@@ -24,7 +24,7 @@ def nvcc() -> Path:
 
 @cache
 def toolkit() -> Path:
-    return Path(subprocess.check_output(ROOT / "src/driver/find_toolkit.sh", text=True).strip())
+    return Path(subprocess.check_output(ROOT / "src/hooks/cuda/find_toolkit.sh", text=True).strip())
 
 
 @cache

@@ -83,9 +83,9 @@ class Bench:
 
 @pytest.fixture
 def bench(harness: Harness, tmp_path: Path) -> Bench:
-    (harness.folder / "base").mkdir(exist_ok=True)
-    (harness.folder / "base/layout.h").write_text('#define CG_LIBDIR_FROM_BINDIR "../lib/"\n')
-    sources = [ROOT / f"src/base/{name}.c" for name in BASE_FILES]
+    (harness.folder / "os").mkdir(exist_ok=True)
+    (harness.folder / "os/layout.h").write_text('#define CG_LIBDIR_FROM_BINDIR "../lib/"\n')
+    sources = [next(ROOT.glob(f"src/[bo]*/{name}.c")) for name in BASE_FILES]
     sources += [*sorted(ROOT.glob("src/symbols/*.c")), PROGRAMS / "symbols_probe.c"]
     flags = [*FLAGS, f"-I{ROOT}/src", f"-I{harness.folder}", "-fvisibility=hidden", "-shared"]
     probe = harness.make("probe", "gcc", *flags, f"-Wl,-z,defs,-soname,{LIBRARY}", *sources)

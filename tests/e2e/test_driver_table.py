@@ -24,7 +24,7 @@ EXPAND_ROWS = """
 #define CALL(name, version, parameters, ...) @ name; version; ; parameters
 #define CALL_DS(name, version, parameters, ...) @ name; version; _ptds; parameters
 #define CALL_SZ(name, version, parameters, ...) @ name; version; _ptsz; parameters
-#include "driver/calls.def"
+#include "hooks/cuda/calls.def"
 """
 SAME_ABI = """
 #include <cstdint>

@@ -125,7 +125,7 @@ def test_build_takes_the_toolkit_of_nvcc(tmp_path: Path, names_its_top: bool) ->
 
 def test_toolkit_is_found_through_a_wrapper(tmp_path: Path) -> None:
     path = path_with_nvcc(tmp_path, f'exec "{nvcc()}" "$@"')
-    found = output_of(ROOT / "src/driver/find_toolkit.sh", PATH=path)
+    found = output_of(ROOT / "src/hooks/cuda/find_toolkit.sh", PATH=path)
     assert (Path(found.strip()) / "include/cuda.h").is_file()
 
 

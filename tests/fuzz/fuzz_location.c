@@ -1,10 +1,10 @@
 /* A DWARF location, translated by the helper and run by the library, either fails or gives what a
  * plain interpreter gives. Each two bytes of the input are an operation and its operand. The same
  * bytes are also given to the unwinder, as an expression in call-frame information. */
-#include "base/cfi_expression.h"
 #include "canary/bounds_formula.h"
 #include "cli/debuginfo/formula.h"
 #include "target.h"
+#include "unwind/cfi_expression.h"
 #include <dwarf.h>
 #include <string.h>
 

@@ -1,9 +1,9 @@
 /* Threads that drive the hooks, the model and the checks at once, on the simulator. This is the
  * test for ThreadSanitizer, which cannot run beside the library's own malloc. */
-#include "check/leak.h"
-#include "check/leak_roots.h"
-#include "check/sweep.h"
-#include "driver/library.h"
+#include "check/guards/sweep.h"
+#include "check/leak/leak.h"
+#include "hooks/cuda/library.h"
+#include "model/roots.h"
 #include "report/summary.h"
 #include "runner.h"
 #include <dlfcn.h>

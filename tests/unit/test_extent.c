@@ -1,5 +1,5 @@
-#include "check/extent.h"
-#include "check/padding.h"
+#include "model/extent.h"
+#include "model/padding.h"
 #include "runner.h"
 
 START_TEST(the_last_row_ends_at_its_width) {

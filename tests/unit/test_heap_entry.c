@@ -1,6 +1,6 @@
 /* This program's own malloc family and operators are cuguard's. */
-#include "entry/allocator.h"
 #include "heap_fixture.h"
+#include "hooks/libc/allocator.h"
 #include <errno.h>
 #include <malloc.h>
 #include <stdlib.h>

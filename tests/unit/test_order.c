@@ -1,6 +1,6 @@
 /* Runs seeded random programs against the ordering module and a plain reference. */
 #include "../e2e/programs/order_model.h"
-#include "check/order.h"
+#include "model/order.h"
 #include "runner.h"
 
 enum {

@@ -1,4 +1,4 @@
-#include "memory/range_index.h"
+#include "model/range_index.h"
 #include "runner.h"
 
 static struct cg_range_index ranges;

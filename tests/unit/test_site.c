@@ -1,9 +1,9 @@
 #include "runner.h"
 
-#include "base/module.h"
-#include "base/os.h"
-#include "base/thread.h"
-#include "base/unwind.h"
+#include "os/module.h"
+#include "os/os.h"
+#include "os/thread.h"
+#include "unwind/unwind.h"
 #include <alloca.h>
 #include <execinfo.h>
 #include <pthread.h>

@@ -1,8 +1,8 @@
 /* What threads share. Small enough to run under ThreadSanitizer too. */
 #include "base/map.h"
-#include "base/os.h"
-#include "base/thread.h"
 #include "heap_fixture.h"
+#include "os/os.h"
+#include "os/thread.h"
 #include <pthread.h>
 #include <sys/wait.h>
 #include <unistd.h>

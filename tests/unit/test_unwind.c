@@ -1,8 +1,8 @@
 #include "runner.h"
 
-#include "base/os.h"
-#include "base/thread.h"
-#include "base/unwind.h"
+#include "os/os.h"
+#include "os/thread.h"
+#include "unwind/unwind.h"
 #include <alloca.h>
 #include <execinfo.h>
 #include <pthread.h>

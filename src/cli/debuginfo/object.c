@@ -1,8 +1,8 @@
 #include "cli/debuginfo/object.h"
 
-#include "base/mapping.h"
 #include "cli/debug_search.h"
 #include "cli/support.h"
+#include "os/mapping.h"
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>

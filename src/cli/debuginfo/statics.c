@@ -1,8 +1,8 @@
 #include "cli/debuginfo/statics.h"
 
-#include "base/os.h"
 #include "cli/debuginfo/types.h"
 #include "cli/support.h"
+#include "os/os.h"
 #include <dwarf.h>
 
 enum {

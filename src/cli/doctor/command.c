@@ -1,10 +1,10 @@
 #include "cli/doctor/command.h"
 
-#include "base/search_path.h"
 #include "cli/doctor/checks.h"
 #include "cli/doctor/errand.h"
 #include "cli/doctor/remark.h"
 #include "cli/support.h"
+#include "os/search_path.h"
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,12 +1,12 @@
 /* Finds cuguard's files, and runs a correct and a faulty program as a user would. */
-#include "base/install.h"
-#include "base/module.h"
 #include "cli/doctor/checks.h"
 #include "cli/doctor/errand.h"
 #include "cli/doctor/probe/answers.h"
 #include "cli/doctor/remark.h"
 #include "cli/support.h"
 #include "cuguard.h"
+#include "os/install.h"
+#include "os/module.h"
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>

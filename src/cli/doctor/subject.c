@@ -1,5 +1,4 @@
 /* The program that the doctor was asked about, and the libraries that it loads at its start. */
-#include "base/module.h"
 #include "base/text.h"
 #include "cli/doctor/binary.h"
 #include "cli/doctor/checks.h"
@@ -7,6 +6,7 @@
 #include "cli/doctor/remark.h"
 #include "cli/program.h"
 #include "cli/support.h"
+#include "os/module.h"
 #include <limits.h>
 #include <link.h>
 #include <stdio.h>

@@ -1,7 +1,7 @@
 /* The log's record of who holds memory. */
 #pragma once
 
-#include "base/block.h"
+#include "memory/block.h"
 
 enum {
     CG_CENSUS_SITES = 4

@@ -1,9 +1,9 @@
 #include "report/output/output.h"
 
-#include "base/arch.h"
 #include "base/lock.h"
 #include "base/options.h"
-#include "base/os.h"
+#include "os/arch.h"
+#include "os/os.h"
 #include "report/launcher.h"
 #include "report/output/path_pattern.h"
 #include "report/output/shared_file.h"

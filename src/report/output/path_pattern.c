@@ -1,6 +1,6 @@
 #include "report/output/path_pattern.h"
 
-#include "base/os.h"
+#include "os/os.h"
 #include "report/output/shared_file.h"
 #include <limits.h>
 #include <string.h>

@@ -1,6 +1,6 @@
 #include "report/output/record.h"
 
-#include "base/os.h"
+#include "os/os.h"
 #include "report/identity.h"
 #include "report/output/json.h"
 #include <unistd.h>

@@ -1,7 +1,7 @@
 #include "report/output/spare_log.h"
 
-#include "base/os.h"
-#include "base/spare_descriptors.h"
+#include "os/os.h"
+#include "os/spare_descriptors.h"
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>

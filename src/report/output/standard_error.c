@@ -1,6 +1,6 @@
 #include "report/output/standard_error.h"
 
-#include "base/os.h"
+#include "os/os.h"
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/stat.h>

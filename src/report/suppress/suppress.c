@@ -1,7 +1,7 @@
 #include "report/suppress/suppress.h"
 
 #include "base/options.h"
-#include "base/os.h"
+#include "os/os.h"
 #include "report/output/output.h"
 #include "report/stack.h"
 #include <errno.h>

@@ -1,5 +1,5 @@
 /* Stands in for libcuguard, with nothing in it but the look-up of names. */
-#include "base/module.h"
+#include "os/module.h"
 #include "symbols/symbols.h"
 
 #include <stdio.h>

@@ -1,0 +1,42 @@
+#include "check/access/transfer_use.h"
+
+#include "check/access/access.h"
+#include "report/report.h"
+#include "report/suppress/suppress.h"
+
+/* Few programs have anything mapped below this. */
+static const uintptr_t NULL_REACH = (uintptr_t)1 << 32;
+
+struct cg_finding cg_use_finding(const struct cg_use *use, enum cg_problem problem,
+                                 const struct cg_block *block) {
+    struct cg_finding finding = cg_finding_at(use->call, problem);
+    finding.stopped = true;
+    if (use->call->origin)
+        cg_finding_relate(&finding, *use->call->origin);
+    finding.access = (struct cg_access){use->side->extent.start, use->side->extent.span,
+                                        use->is_write ? CG_ACCESS_WRITE : CG_ACCESS_READ};
+    if (block)
+        finding.buffer = *block;
+    if (problem == CG_COPY_PAST_END || problem == CG_COPY_PAST_ROOM ||
+        problem == CG_COPY_PAST_REGISTRATION)
+        finding.excess_bytes = cg_extent_excess(&use->side->extent, cg_block_end(&finding.buffer));
+    if (problem == CG_COPY_BEFORE_START)
+        finding.excess_bytes = finding.buffer.start - finding.access.start;
+    return finding;
+}
+
+bool cg_use_stop(const struct cg_use *use, enum cg_problem problem, const struct cg_block *block) {
+    struct cg_finding finding = cg_use_finding(use, problem, block);
+    cg_report(&finding);
+    return cg_suppression_was_used() && block && block->space < CG_SPACE_PINNED && !block->is_freed;
+}
+
+bool cg_use_stop_wild(const struct cg_use *use) {
+    const struct cg_side *side = use->side;
+    uintptr_t start = side->extent.start;
+    if (start < NULL_REACH &&
+        cg_access_explain_null(use->call, start, side->claim != CG_CLAIM_DEVICE,
+                               side->claim != CG_CLAIM_HOST))
+        return false;
+    return cg_use_stop(use, start < CG_NULL_PAGE_END ? CG_COPY_OF_NULL : CG_COPY_OF_UNMAPPED, NULL);
+}

@@ -1,0 +1,189 @@
+#include "hooks/cuda/kernel.h"
+
+#include "base/intern.h"
+#include "base/map.h"
+#include "hooks/cuda/stream.h"
+#include "model/reach.h"
+#include "model/sample.h"
+#include "report/summary.h"
+
+enum {
+    KNOWN_PARAMETERS = 128,
+    LOWEST_ADDRESS = 1 << 20
+};
+
+struct signature {
+    const char *name;
+    bool is_known;
+    uint16_t parameter_count;
+    uint16_t parameter_bytes[KNOWN_PARAMETERS];
+};
+
+struct kernel {
+    struct cg_map_node node;
+    _Atomic unsigned generation;
+    struct signature signature;
+};
+
+static struct cg_map kernels;
+static _Atomic unsigned generation = 1;
+
+void cg_kernels_forget(void) {
+    generation++;
+}
+
+/* The handle is a CUkernel or a CUfunction. */
+CG_COLD static struct signature ask_signature(void *handle) {
+    struct signature signature = {0};
+    const char *name = NULL;
+    if (cg_run.has_compute_sanitizer)
+        return signature; /* it counts each failed probe as an error of the program's */
+    bool is_kernel = cg_cuda.kernel_name(&name, handle) == CUDA_SUCCESS;
+    if (!is_kernel && cg_cuda.function_name(&name, handle) != CUDA_SUCCESS)
+        return signature;
+    signature.name = cg_intern(name); /* the driver's string goes with its module */
+    size_t offset = 0;
+    size_t bytes = 0;
+    CUresult error = CUDA_SUCCESS;
+    while (signature.parameter_count < KNOWN_PARAMETERS &&
+           !(error = (is_kernel ? cg_cuda.kernel_parameter : cg_cuda.function_parameter)(
+                 handle, signature.parameter_count, &offset, &bytes)))
+        signature.parameter_bytes[signature.parameter_count++] = (uint16_t)bytes;
+    signature.is_known = error == CUDA_ERROR_INVALID_VALUE; /* what lies past the last parameter */
+    return signature;
+}
+
+CG_NOINLINE static const struct signature *learn_signature(void *handle) {
+    struct kernel *kernel =
+        handle ? cg_map_obtain(&kernels, (uintptr_t)handle, sizeof *kernel, NULL, NULL) : NULL;
+    if (!kernel)
+        return NULL;
+    unsigned now = atomic_load_explicit(&generation, memory_order_relaxed);
+    if (atomic_load_explicit(&kernel->generation, memory_order_acquire) != now) {
+        kernel->signature = ask_signature(handle); /* a racing thread stores the same */
+        atomic_store_explicit(&kernel->generation, now, memory_order_release);
+    }
+    return &kernel->signature;
+}
+
+CG_INLINE const struct signature *signature_of(void *handle) {
+    const struct kernel *kernel = handle ? cg_map_peek(&kernels, (uintptr_t)handle) : NULL;
+    return CG_LIKELY(kernel && kernel->generation == generation) ? &kernel->signature
+                                                                 : learn_signature(handle);
+}
+
+CG_INLINE void collect_word(struct cg_arguments *arguments, const char *bytes, bool is_whole) {
+    uintptr_t word = 0;
+    __builtin_memcpy(&word, bytes, sizeof word);
+    if (word < LOWEST_ADDRESS || word >> 48) {
+        arguments->has_null |= !word && is_whole;
+    } else {
+        arguments->whole_arguments |= (uint32_t)is_whole << arguments->pointer_count;
+        arguments->pointers[arguments->pointer_count++] = word;
+    }
+}
+
+/* What the list has no room for is only searched for host memory. A packed struct has its pointers
+ * anywhere, and is sampled. */
+CG_INLINE void collect(const struct cg_call *call, struct cg_arguments *arguments,
+                       const char *bytes, size_t size) {
+    const size_t word = sizeof(uintptr_t);
+    size_t at = 0;
+    for (; bytes && at + word <= size && arguments->pointer_count < CG_LAUNCH_POINTERS; at += word)
+        collect_word(arguments, bytes + at, size == word);
+    if (bytes && size > word && cg_sample(CG_SAMPLE_ADDRESSES, call->site, 0))
+        arguments->reaches_host |= cg_reach_note_arguments(call, bytes, size, 1);
+    else if (bytes && at + word <= size)
+        arguments->reaches_host |= cg_reach_note_arguments(call, bytes + at, size - at, word);
+}
+
+CG_NOINLINE static void collect_from_extra(const struct cg_call *call,
+                                           struct cg_arguments *arguments, void **extra) {
+    const char *buffer = NULL;
+    const size_t *size = NULL;
+    for (; extra[0] == CU_LAUNCH_PARAM_BUFFER_POINTER || extra[0] == CU_LAUNCH_PARAM_BUFFER_SIZE;
+         extra += 2) {
+        if (extra[0] == CU_LAUNCH_PARAM_BUFFER_POINTER)
+            buffer = extra[1];
+        else
+            size = extra[1];
+    }
+    if (size)
+        collect(call, arguments, buffer, *size);
+}
+
+CG_INLINE void read_arguments(const struct cg_call *call, struct cg_arguments *arguments,
+                              const struct signature *signature, void **parameters, void **extra) {
+    arguments->pointer_count = arguments->whole_arguments = 0;
+    arguments->has_null = arguments->reaches_host = false;
+    arguments->is_unread = parameters && !(signature && signature->is_known);
+    for (size_t i = 0; parameters && signature && i < signature->parameter_count; i++)
+        collect(call, arguments, parameters[i], signature->parameter_bytes[i]);
+    if (!parameters && extra)
+        collect_from_extra(call, arguments, extra);
+}
+
+static void add_once(struct cg_arguments *arguments, uintptr_t address) {
+    for (size_t i = 0; i < arguments->pointer_count; i++)
+        if (arguments->pointers[i] == address)
+            return;
+    if (arguments->pointer_count < CG_LAUNCH_POINTERS)
+        arguments->pointers[arguments->pointer_count++] = address;
+}
+
+void cg_kernel_add_host_arguments(const struct cg_call *call, struct cg_arguments *all,
+                                  const CUDA_KERNEL_NODE_PARAMS_v2 *kernel) {
+    struct cg_launch launch;
+    void *handle = kernel->func ? (void *)kernel->func : (void *)kernel->kern;
+    cg_sample_anew(CG_SAMPLE_ADDRESSES, call->site); /* one call makes many nodes */
+    read_arguments(call, &launch.arguments, signature_of(handle), kernel->kernelParams,
+                   kernel->extra);
+    launch.arguments.whole_arguments = 0; /* the blocks of a graph may come and go until it runs */
+    cg_launch_resolve(&launch);
+    all->reaches_host |= launch.reaches_host;
+    all->is_unread |= launch.arguments.is_unread;
+    for (size_t i = 0; i < launch.record_count; i++)
+        if (launch.records[i]->block.space != CG_SPACE_DEVICE)
+            add_once(all, launch.records[i]->block.start);
+}
+
+CG_NOINLINE static void forget_recorded_events(const CUlaunchConfig *config) {
+    enum {
+        LAUNCH_COMPLETION_EVENT = 12 /* toolkits before 12.3 do not declare it */
+    };
+    for (const CUlaunchAttribute *each = config->attrs;
+         each && each < config->attrs + config->numAttrs; each++)
+        if (each->id == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_EVENT ||
+            (int)each->id == LAUNCH_COMPLETION_EVENT)
+            cg_forget_event(each->value.programmaticEvent.event); /* both begin with it */
+}
+
+CG_HOT bool cg_on_launch(struct cg_hook *hook, const CUlaunchConfig *config, void *kernel,
+                         void **parameters, void **extra) {
+    cg_hook_use_stream(hook, config ? config->hStream : NULL);
+    const struct signature *signature = signature_of(kernel);
+    struct cg_launch *launch = &hook->launch;
+    launch->kernel = hook->past->kernel = signature ? signature->name : NULL;
+    hook->launch_config = config;
+    if (config && config->numAttrs)
+        forget_recorded_events(config);
+    if (hook->call.is_captured)
+        return true;
+    read_arguments(&hook->call, &launch->arguments, signature, parameters, extra);
+    cg_event_will_launch(&hook->call, launch);
+    return true;
+}
+
+CG_COLD static void judge_refusal(const struct cg_hook *hook) {
+    const CUlaunchConfig shape = hook->launch_config ? *hook->launch_config : (CUlaunchConfig){0};
+    cg_event_launch_failed(&hook->call, hook->result,
+                           (unsigned[]){shape.gridDimX, shape.gridDimY, shape.gridDimZ},
+                           (unsigned[]){shape.blockDimX, shape.blockDimY, shape.blockDimZ});
+}
+
+CG_HOT void cg_after_launch(struct cg_hook *hook) {
+    if (hook->result)
+        judge_refusal(hook);
+    else if (!hook->call.is_captured)
+        cg_event_launched(&hook->call, &hook->launch);
+}

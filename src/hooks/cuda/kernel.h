@@ -1,0 +1,16 @@
+/* Kernel launches: the kernel's name, and the addresses among its arguments. */
+#pragma once
+
+#include "hooks/cuda/hook.h"
+
+/* `config` must last until cg_after_launch. */
+bool cg_on_launch(struct cg_hook *hook, const CUlaunchConfig *config, void *kernel,
+                  void **parameters, void **extra);
+void cg_after_launch(struct cg_hook *hook);
+
+/* Adds the host-visible blocks that a graph's kernel is given to those of the whole graph. */
+void cg_kernel_add_host_arguments(const struct cg_call *call, struct cg_arguments *all,
+                                  const CUDA_KERNEL_NODE_PARAMS_v2 *kernel);
+
+/* Handles may be reused from now on. */
+void cg_kernels_forget(void);

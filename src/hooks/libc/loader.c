@@ -1,0 +1,33 @@
+/* dlsym and dlclose, as the program calls them. */
+#include "os/loader.h"
+#include "hooks/cuda/lookup.h"
+#include "hooks/libc/allocator.h"
+#include "os/arch.h"
+#include "os/module.h"
+#include <dlfcn.h>
+
+/* cuguard's exports must not make a program believe in a driver, or an entry, that it lacks. */
+static void *look_up_entry(void *handle, const char *name) {
+    void *found = cg_real_dlsym(handle, name);
+    void *answer = found ? cg_lookup_substitute(name, found) : NULL;
+    return found && !answer ? cg_real_dlsym(RTLD_NEXT, name) : answer;
+}
+
+/* Chooses where dlsym jumps. glibc reads its return address to resolve RTLD_NEXT and RTLD_DEFAULT,
+ * so all that is not ours must reach it by a jump, not a call. */
+CG_HIDDEN void *cg_route_dlsym(void *handle, const void *name);
+void *cg_route_dlsym(void *handle, const void *name) {
+    if (cg_malloc_mode == CG_MALLOC_UNDECIDED)
+        cg_malloc_redirect_glibc(); /* a constructor may ask for free before any malloc */
+    return handle != RTLD_NEXT && cg_lookup_is_hooked(name) ? (void *)look_up_entry
+                                                            : (void *)CG_LIBC(dlsym);
+}
+
+CG_DEFINE_ROUTED_JUMP(dlsym, cg_route_dlsym);
+CG_DEFINE_ROUTED_JUMP(cuguard_dlsym, cg_route_dlsym);
+
+CG_EXPORT int dlclose(void *handle) {
+    int result = CG_NEXT(dlclose)(handle);
+    cg_modules_changed();
+    return result;
+}

@@ -1,0 +1,35 @@
+/* A launch of a kernel or a graph, as a fact: which blocks it is given. */
+#pragma once
+
+#include "model/call.h"
+#include "model/launch_log.h"
+
+enum {
+    CG_LAUNCH_POINTERS = 32
+};
+
+struct cg_arguments {
+    /* The first words that could be addresses, and a bit for each that is a whole argument and not
+     * part of a struct. */
+    size_t pointer_count;
+    uint32_t whole_arguments;
+    bool has_null;
+    bool reaches_host; /* by those that are not listed */
+    bool is_unread;
+    uintptr_t pointers[CG_LAUNCH_POINTERS];
+};
+
+struct cg_launch {
+    const char *kernel;
+    struct cg_arguments arguments;
+
+    /* Filled in by cg_launch_resolve. */
+    struct cg_strays strays;
+    bool reaches_host;
+    size_t record_count;
+    struct cg_cuda_block *records[CG_LAUNCH_POINTERS]; /* the live blocks that it is given */
+};
+
+void cg_launch_resolve(struct cg_launch *launch);
+/* After the driver accepted it. Returns its entry in the log, with its moment. */
+struct cg_launch_site cg_launch_queued(const struct cg_call *call, const struct cg_launch *launch);

@@ -1,0 +1,23 @@
+model_sources = files(
+  'census.c',
+  'cuda_block.c',
+  'declared.c',
+  'extent.c',
+  'failed_allocation.c',
+  'launch.c',
+  'launch_log.c',
+  'names.c',
+  'order.c',
+  'owner.c',
+  'padding.c',
+  'range_index.c',
+  'reach.c',
+  'resolve.c',
+  'roots.c',
+  'sample.c',
+  'services.c',
+  'tools.c',
+  'trail.c',
+  'work.c',
+)
+model_part = static_library('model', model_sources, kwargs: part_defaults)

@@ -1,0 +1,65 @@
+#include "model/owner.h"
+
+#include "asan/asan.h"
+#include "base/text.h"
+#include "os/module.h"
+
+static const char *const drivers[] = {"libcuda.", "libcudart.", "libnvidia-", NULL};
+static const char *const loaders[] = {"ld-linux", NULL};
+/* Calls from a script pass through these. */
+static const char *const bridges[] = {"libffi", NULL};
+/* These allocate on behalf of their caller. */
+static const char *const go_betweens[] = {"libc.so", "libstdc++",   "libc++",      "libgfortran",
+                                          "libasan", "libclang_rt", "libcuguard.", NULL};
+
+static bool is_in(uintptr_t address, const char *const *names) {
+    struct cg_module module;
+    if (!cg_module_of(address, &module) || module.is_executable)
+        return false;
+    for (; *names; names++)
+        if (cg_starts_with(cg_base_name(module.path), *names))
+            return true;
+    return false;
+}
+
+bool cg_leak_code_is_drivers(uintptr_t address) {
+    return is_in(address, drivers);
+}
+
+enum cg_site_owner cg_leak_owner_of(cg_site site) {
+    const uintptr_t *frames = NULL;
+    size_t count = cg_site_frames(site, &frames);
+    enum cg_site_owner owner = CG_OWNER_LIBC;
+    for (size_t i = 0; i < count; i++) {
+        if (is_in(frames[i] - 1, drivers))
+            return CG_OWNER_DRIVER;
+        if (is_in(frames[i] - 1, loaders))
+            return CG_OWNER_LIBC;
+        if (is_in(frames[i] - 1, go_betweens))
+            continue;
+        owner = CG_OWNER_PROGRAM;
+        if (!cg_asan_is_present()) /* whose own frames may lie in the executable */
+            break;
+    }
+    return owner;
+}
+
+bool cg_leak_caller_is_driver(const struct cg_caller *caller) {
+    return cg_asan_is_present() ? cg_leak_owner_of(cg_site_of(caller, 4)) == CG_OWNER_DRIVER
+                                : cg_leak_code_is_drivers(caller->pc - 1);
+}
+
+const char *cg_leak_library_of(cg_site site) {
+    const uintptr_t *frames = NULL;
+    size_t count = cg_site_frames(site, &frames);
+    for (size_t i = 0; i < count; i++) {
+        struct cg_module module;
+        if (is_in(frames[i] - 1, bridges))
+            return NULL;
+        if (!is_in(frames[i] - 1, drivers) && !is_in(frames[i] - 1, go_betweens))
+            return cg_module_of(frames[i] - 1, &module) && !module.is_executable
+                       ? cg_base_name(module.path)
+                       : NULL;
+    }
+    return NULL;
+}

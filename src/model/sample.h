@@ -1,0 +1,52 @@
+/* Chooses, by counts alone, which calls pay for a costly check: the first few of each site, and
+ * then one in N for ever. With exact=1, all of them. */
+#pragma once
+
+#include "unwind/site.h"
+
+/* Each check, how many of a site's first calls get it, and N. On a GPU a call takes 2 to 8 µs, and
+ * N is set so that a check adds about half a percent to that. */
+/* clang-format off */
+#define CG_SAMPLED_CHECKS(X) \
+    X(DEVICE_GUARD,     16,   48) /* a read of the GPU: 7 µs */ \
+    X(MOVING_GUARD,     16, 2048) /* managed or write-combined: a page may move, twice */ \
+    X(SWEEP_AFTER_WAIT, 16,  512) /* a system call for each of 16 blocks */ \
+    X(BYSTANDER,       255,   16) /* any one block; asked once in 64 calls */ \
+    X(WATCH,            16, 1024) /* a marker and two sums: 3 µs and more */ \
+    X(WHOLE_SUM,         2,   64) /* of a watched source, in place of stripes */ \
+    X(GLANCE,            0,    8) /* a source's first bytes: 50 ns */ \
+    X(ADDRESSES,        16, 4096) /* a search of an upload or of arguments, byte by byte */
+/* clang-format on */
+
+#define X(name, first, every) CG_SAMPLE_##name,
+enum cg_sampled {
+    CG_SAMPLED_CHECKS(X) CG_SAMPLED_KINDS
+};
+#undef X
+
+enum {
+    CG_SAMPLED_SITES = 1 << 16,
+    CG_BYTES_A_CALL = 256 * 1024 /* a copy counts for one more call with each of these */
+};
+
+extern CG_HIDDEN _Atomic uint8_t cg_first_tries[CG_SAMPLED_SITES][CG_SAMPLED_KINDS];
+extern CG_HIDDEN CG_THREAD_LOCAL int32_t cg_calls_to_try[CG_SAMPLED_KINDS];
+
+void cg_sample_take(enum cg_sampled check, cg_site site, unsigned first);
+
+CG_INLINE bool cg_sample(enum cg_sampled check, cg_site site, size_t bytes) {
+#define X(name, first, every) first,
+    static const uint8_t firsts[] = {CG_SAMPLED_CHECKS(X)};
+#undef X
+    cg_calls_to_try[check] -= 1 + (int32_t)cg_min(bytes / CG_BYTES_A_CALL, INT16_MAX);
+    if (CG_LIKELY(cg_calls_to_try[check] > 0 &&
+                  cg_first_tries[site % CG_SAMPLED_SITES][check] >= firsts[check]))
+        return false;
+    cg_sample_take(check, site, firsts[check]);
+    return true;
+}
+
+/* Something was seen at the site, so its next calls count as first ones. */
+static inline void cg_sample_anew(enum cg_sampled check, cg_site site) {
+    CG_STORE(cg_first_tries[site % CG_SAMPLED_SITES][check], 0);
+}

@@ -1,0 +1,69 @@
+/* Which queued work may be unfinished, over all streams and contexts. */
+#pragma once
+
+#include "model/call.h"
+#include "model/order.h"
+
+extern CG_HIDDEN struct cg_kernel_marks {
+    _Alignas(64) _Atomic uint64_t latest; /* the moment of the latest launch of any thread */
+    _Atomic uint64_t done_through;
+    struct cg_stream *_Atomic laggard; /* which last held that back */
+} cg_kernel_marks;
+
+void cg_work_list(struct cg_stream *stream, enum cg_work kind);
+
+/* Work of that moment was just queued. */
+CG_INLINE void cg_work_queued(const struct cg_call *call, struct cg_stream *stream,
+                              enum cg_work kind, uint64_t moment) {
+    if (!stream)
+        return;
+    struct cg_latest_work *latest = &stream->work.latest[kind];
+    cg_sighting_set(&latest->call, call->entry, call->site, moment);
+    /* A stream that is being taken off the list must show either its new work or its flag. */
+    if (kind != CG_WORK_COPY)
+        latest->call.moment = moment;
+    if (CG_UNLIKELY(!latest->is_listed))
+        cg_work_list(stream, kind);
+    if (kind == CG_WORK_KERNEL)
+        atomic_store_explicit(&cg_kernel_marks.latest, moment, memory_order_release);
+    if (kind == CG_WORK_GATE && stream->is_blocking)
+        CG_STORE(stream->context->latest_blocking_gate, moment);
+}
+
+void cg_work_writes_host(const struct cg_call *call, uint64_t moment, uintptr_t start,
+                         size_t bytes);
+/* The stream's record is about to be reused, so its context takes on its unfinished work. */
+void cg_work_hand_over(const struct cg_stream *stream);
+
+static inline bool cg_work_is_unfinished(const struct cg_stream *stream, enum cg_work kind) {
+    uint64_t moment = stream ? stream->work.latest[kind].call.moment : 0;
+    return moment && !cg_order_is_complete(stream, moment);
+}
+
+/* The next stream with unfinished work of the kind; the first for NULL. */
+struct cg_stream *cg_work_next_unfinished(enum cg_work kind, const struct cg_stream *previous);
+
+uint64_t cg_kernels_settle(void);
+
+/* Every launch up to this moment is known to be complete. */
+static inline uint64_t cg_kernels_done_through(void) {
+    uint64_t through = cg_kernel_marks.done_through;
+    return through >= cg_kernel_marks.latest ||
+                   cg_work_is_unfinished(cg_kernel_marks.laggard, CG_WORK_KERNEL)
+               ? through
+               : cg_kernels_settle();
+}
+
+static inline bool cg_kernels_are_idle(void) {
+    return cg_kernels_done_through() >= cg_kernel_marks.latest;
+}
+
+/* Takes an earlier value of cg_kernels_done_through. A launch call in progress counts. */
+bool cg_kernels_may_have_run_since(uint64_t done_through);
+
+/* Whether work queued now would be behind a gate, or a kernel, that is not known to be passed. */
+bool cg_work_is_gated(const struct cg_stream *stream);
+bool cg_work_is_behind_kernel(const struct cg_stream *stream);
+/* Whether unfinished work of any stream may write into the range. */
+bool cg_work_may_write(uintptr_t start, size_t bytes);
+bool cg_work_is_unfinished_beside(const struct cg_context *context, enum cg_work kind);

@@ -1,0 +1,97 @@
+#include "os/arch.h"
+
+#include "os/os.h"
+#include <signal.h>
+#include <string.h>
+#include <ucontext.h>
+
+/* Fields of the exception syndrome register. */
+enum {
+    CLASS_SHIFT = 26,
+    CLASS_MASK = 0x3f,
+    CLASS_INSTRUCTION_ABORT = 0x20,
+    CLASS_DATA_ABORT = 0x24,
+    ABORT_BY_WRITE = 1 << 6,
+    ABORT_BY_CACHE_MAINTENANCE = 1 << 8
+};
+
+CG_ASSEMBLY_FUNCTION("cg_capture_registers",
+                     ".globl cg_capture_registers\n.hidden cg_capture_registers",
+                     "stp x19, x20, [x0, 19*8]\n"
+                     "stp x21, x22, [x0, 21*8]\n"
+                     "stp x23, x24, [x0, 23*8]\n"
+                     "stp x25, x26, [x0, 25*8]\n"
+                     "stp x27, x28, [x0, 27*8]\n"
+                     "stp x29, x30, [x0, 29*8]\n"
+                     "mov x1, sp\n"
+                     "str x1, [x0, 31*8]\n"
+                     "ret\n");
+
+bool cg_is_signal_return(uintptr_t address) {
+    /* mov x8, SYS_rt_sigreturn; svc 0 */
+    static const uint8_t code[] = {0x68, 0x11, 0x80, 0xd2, 0x01, 0, 0, 0xd4};
+    return cg_is_readable(address) && cg_is_readable(address + sizeof code - 1) &&
+           memcmp((const void *)address, code, sizeof code) == 0;
+}
+
+/* sp follows x30 in a context, as it does in DWARF's numbering. */
+uintptr_t cg_context_register_slot(uintptr_t context, unsigned dwarf_number) {
+    return context + offsetof(ucontext_t, uc_mcontext.regs) + dwarf_number * sizeof(uint64_t);
+}
+
+uintptr_t cg_context_pc_slot(uintptr_t context) {
+    return context + offsetof(ucontext_t, uc_mcontext.pc);
+}
+
+static enum cg_fault_access access_in(uint64_t syndrome) {
+    unsigned class = syndrome >> CLASS_SHIFT & CLASS_MASK;
+    if (class == CLASS_INSTRUCTION_ABORT)
+        return CG_FAULT_READ;
+    if (class != CLASS_DATA_ABORT || syndrome & ABORT_BY_CACHE_MAINTENANCE)
+        return CG_FAULT_UNKNOWN;
+    return syndrome & ABORT_BY_WRITE ? CG_FAULT_WRITE : CG_FAULT_READ;
+}
+
+enum cg_fault_access cg_context_fault_access(const void *context) {
+    const mcontext_t *machine = &((const ucontext_t *)context)->uc_mcontext;
+    struct esr_context record;
+    for (size_t at = 0; at + sizeof record <= sizeof machine->__reserved; at += record.head.size) {
+        memcpy(&record, machine->__reserved + at, sizeof record);
+        if (record.head.magic == ESR_MAGIC)
+            return access_in(record.esr);
+        if (!record.head.size)
+            break;
+    }
+    return CG_FAULT_UNKNOWN;
+}
+
+/* A call leaves the link register just past itself; a return leaves it equal to the target. */
+enum cg_bad_return cg_context_bad_return(const void *context, uintptr_t address, bool has_address) {
+    uintptr_t link =
+        *(const uintptr_t *)cg_context_register_slot((uintptr_t)context, CG_REGISTER_RETURN);
+    bool was_fetch = has_address && address == cg_context_pc(context);
+    return was_fetch && link == address && cg_is_readable(cg_context_sp(context))
+               ? CG_RETURN_JUST_TAKEN
+               : CG_RETURN_NOT_TO_BLAME;
+}
+
+CG_ASSEMBLY_FUNCTION("cg_call_on_stack", ".globl cg_call_on_stack\n.hidden cg_call_on_stack",
+                     "stp x29, x30, [sp, -16]!\n"
+                     ".cfi_def_cfa_offset 16\n"
+                     ".cfi_offset 29, -16\n"
+                     ".cfi_offset 30, -8\n"
+                     "mov x29, sp\n"
+                     ".cfi_def_cfa_register 29\n"
+                     "mov sp, x2\n"
+                     "blr x1\n"
+                     "mov sp, x29\n"
+                     "ldp x29, x30, [sp], 16\n"
+                     ".cfi_def_cfa 31, 0\n"
+                     ".cfi_restore 29\n"
+                     ".cfi_restore 30\n"
+                     "ret\n");
+
+/* NEON is always there, so the plain build uses it. */
+bool cg_has_wide_vectors(void) {
+    return false;
+}

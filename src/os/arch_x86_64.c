@@ -1,0 +1,79 @@
+#include "os/arch.h"
+
+#include "os/os.h"
+#include <string.h>
+#include <sys/platform/x86.h>
+#include <ucontext.h>
+
+enum {
+    TRAP_PAGE_FAULT = 14,
+    PAGE_FAULT_BY_WRITE = 2
+};
+
+CG_ASSEMBLY_FUNCTION("cg_capture_registers",
+                     ".globl cg_capture_registers\n.hidden cg_capture_registers",
+                     "mov %rbx, 3*8(%rdi)\n"
+                     "mov %rbp, 6*8(%rdi)\n"
+                     "lea 8(%rsp), %rax\n"
+                     "mov %rax, 7*8(%rdi)\n"
+                     "mov %r12, 12*8(%rdi)\n"
+                     "mov %r13, 13*8(%rdi)\n"
+                     "mov %r14, 14*8(%rdi)\n"
+                     "mov %r15, 15*8(%rdi)\n"
+                     "mov (%rsp), %rax\n"
+                     "mov %rax, 16*8(%rdi)\n"
+                     "ret\n");
+
+bool cg_is_signal_return(uintptr_t address) {
+    /* mov $SYS_rt_sigreturn, %rax; syscall */
+    static const uint8_t code[] = {0x48, 0xc7, 0xc0, 0x0f, 0, 0, 0, 0x0f, 0x05};
+    return cg_is_readable(address) && cg_is_readable(address + sizeof code - 1) &&
+           memcmp((const void *)address, code, sizeof code) == 0;
+}
+
+uintptr_t cg_context_register_slot(uintptr_t context, unsigned dwarf_number) {
+    static const uint8_t index[CG_REGISTER_COUNT] = {
+        REG_RAX, REG_RDX, REG_RCX, REG_RBX, REG_RSI, REG_RDI, REG_RBP, REG_RSP, REG_R8,
+        REG_R9,  REG_R10, REG_R11, REG_R12, REG_R13, REG_R14, REG_R15, REG_RIP};
+    return context + offsetof(ucontext_t, uc_mcontext.gregs) + index[dwarf_number] * sizeof(greg_t);
+}
+
+uintptr_t cg_context_pc_slot(uintptr_t context) {
+    return cg_context_register_slot(context, CG_REGISTER_RETURN);
+}
+
+enum cg_fault_access cg_context_fault_access(const void *context) {
+    const greg_t *registers = ((const ucontext_t *)context)->uc_mcontext.gregs;
+    if (registers[REG_TRAPNO] != TRAP_PAGE_FAULT)
+        return CG_FAULT_UNKNOWN;
+    return registers[REG_ERR] & PAGE_FAULT_BY_WRITE ? CG_FAULT_WRITE : CG_FAULT_READ;
+}
+
+enum cg_bad_return cg_context_bad_return(const void *context, uintptr_t address, bool has_address) {
+    const uint8_t ret = 0xc3;
+    uintptr_t pc = cg_context_pc(context);
+    uintptr_t sp = cg_context_sp(context);
+    if (!cg_is_readable(sp) || !cg_is_readable(sp - sizeof pc))
+        return CG_RETURN_NOT_TO_BLAME;
+    if (!has_address)
+        return cg_is_readable(pc) && *(const uint8_t *)pc == ret ? CG_RETURN_AT_PC
+                                                                 : CG_RETURN_NOT_TO_BLAME;
+    return address == pc && *(const uintptr_t *)(sp - sizeof pc) == pc ? CG_RETURN_JUST_TAKEN
+                                                                       : CG_RETURN_NOT_TO_BLAME;
+}
+
+CG_ASSEMBLY_FUNCTION("cg_call_on_stack", ".globl cg_call_on_stack\n.hidden cg_call_on_stack",
+                     "push %rbp\n"
+                     ".cfi_adjust_cfa_offset 8\n"
+                     ".cfi_offset %rbp, -16\n"
+                     "mov %rsp, %rbp\n"
+                     ".cfi_def_cfa_register %rbp\n"
+                     "mov %rdx, %rsp\n"
+                     "call *%rsi\n"
+                     "leave\n"
+                     ".cfi_def_cfa %rsp, 8\n"
+                     "ret\n");
+
+bool cg_has_wide_vectors(void) {
+    return CPU_FEATURE_ACTIVE(AVX2);
+}

@@ -1,0 +1,113 @@
+#include "os/exports.h"
+
+#include "os/os.h"
+#include <link.h>
+#include <stdatomic.h>
+#include <sys/auxv.h>
+#include <sys/mman.h>
+
+enum {
+    HIDDEN_VERSION = 0x8000
+};
+
+/* The loader relocates these addresses only where the dynamic section is writable. */
+static const void *table_of(const struct link_map *module, Elf64_Sxword tag) {
+    for (const Elf64_Dyn *entry = module->l_ld; entry && entry->d_tag != DT_NULL; entry++)
+        if (entry->d_tag == tag)
+            return (const char *)entry->d_un.d_ptr +
+                   (entry->d_un.d_ptr < module->l_addr ? module->l_addr : 0);
+    return NULL;
+}
+
+/* Returns the end of the run of symbols that may have the name. */
+static size_t candidates(const struct link_map *module, const char *name, size_t *first) {
+    const struct {
+        uint32_t bucket_count, first_hashed, filter_words, filter_shift;
+        uint64_t filter[];
+    } *gnu = table_of(module, DT_GNU_HASH);
+    if (!gnu) {
+        const uint32_t *counts = table_of(module, DT_HASH);
+        return counts ? counts[1] : 0;
+    }
+    uint32_t hash = 5381;
+    for (; *name; name++)
+        hash = hash * 33 + (unsigned char)*name;
+    const uint32_t *buckets = (const uint32_t *)(gnu->filter + gnu->filter_words);
+    size_t last = *first = gnu->bucket_count ? buckets[hash % gnu->bucket_count] : 0;
+    while (last && !(buckets[gnu->bucket_count + last - gnu->first_hashed] & 1))
+        last++;
+    return last + 1;
+}
+
+static bool is_same(const char *a, const char *b) {
+    for (; *a == *b; a++, b++)
+        if (!*a)
+            return true;
+    return false;
+}
+
+static const Elf64_Sym *symbol_in(const struct link_map *module, const char *name) {
+    const Elf64_Sym *symbols = table_of(module, DT_SYMTAB);
+    const Elf64_Versym *versions = table_of(module, DT_VERSYM);
+    const char *names = table_of(module, DT_STRTAB);
+    size_t i = 0;
+    for (size_t end = symbols && names ? candidates(module, name, &i) : 0; i < end; i++)
+        if (symbols[i].st_shndx != SHN_UNDEF && !(versions && versions[i] & HIDDEN_VERSION) &&
+            is_same(names + symbols[i].st_name, name))
+            return &symbols[i];
+    return NULL;
+}
+
+void *cg_definition_in(const struct link_map *module, const char *name) {
+    const Elf64_Sym *symbol = module ? symbol_in(module, name) : NULL;
+    if (!symbol)
+        return NULL;
+    void *address = (void *)(module->l_addr + symbol->st_value);
+    if (ELF64_ST_TYPE(symbol->st_info) == STT_GNU_IFUNC)
+        return ((void *(*)(unsigned long))address)(getauxval(AT_HWCAP));
+    return address;
+}
+
+void cg_redirect_definition(const struct link_map *module, const char *name, void *replacement) {
+    const Elf64_Ehdr *file = (const Elf64_Ehdr *)module->l_addr;
+    const Elf64_Phdr *first = (const Elf64_Phdr *)(module->l_addr + file->e_phoff);
+    while (first->p_type != PT_LOAD)
+        first++;
+    int protection = PROT_READ | (first->p_flags & PF_X ? PROT_EXEC : 0);
+    Elf64_Sym *symbols = (Elf64_Sym *)table_of(module, DT_SYMTAB);
+    const char *names = table_of(module, DT_STRTAB);
+    size_t i = 0;
+    for (size_t end = candidates(module, name, &i); i < end; i++) {
+        uintptr_t value = (uintptr_t)&symbols[i].st_value;
+        void *page = (void *)cg_align_down(value, cg_page_size());
+        if (is_same(names + symbols[i].st_name, name) && value - module->l_addr < first->p_memsz &&
+            cg_pages_protect(page, 1, protection | PROT_WRITE)) {
+            symbols[i].st_value = (uintptr_t)replacement - module->l_addr;
+            cg_pages_protect(page, 1, protection);
+        }
+    }
+}
+
+/* The modules up to libc are in search order and are never unloaded, so this needs no lock. */
+const struct link_map *cg_next_module_with(const char *name) {
+    bool is_behind = false;
+    for (const struct link_map *module = _r_debug.r_map; module; module = module->l_next) {
+        bool is_own = module->l_ld == _DYNAMIC;
+        is_behind = is_behind || is_own || symbol_in(module, "gnu_get_libc_version");
+        if (is_behind && !is_own && symbol_in(module, name))
+            return module;
+    }
+    return NULL;
+}
+
+const struct link_map *cg_earlier_module_with(const char *name) {
+    for (const struct link_map *module = _r_debug.r_map; module && module->l_ld != _DYNAMIC;
+         module = module->l_next)
+        if (symbol_in(module, name))
+            return module;
+    return NULL;
+}
+
+const struct link_map *cg_libc(void) {
+    return cg_next_module_with("gnu_get_libc_version");
+}

@@ -1,0 +1,10 @@
+/* The dynamic loader, past cuguard's own dlsym. */
+#pragma once
+
+#include "os/exports.h"
+
+/* Looks up as libcuguard, so RTLD_NEXT means the modules after it. */
+void *cg_real_dlsym(void *handle, const char *name);
+
+/* Whether a loaded module's file name begins so. Leaves dlerror alone. */
+bool cg_is_loaded(const char *name_prefix);

@@ -1,0 +1,9 @@
+unwind_sources = files(
+  'cfi.c',
+  'cfi_expression.c',
+  'eh_frame.c',
+  'site.c',
+  'site_depot.c',
+  'step_cache.c',
+  'unwind.c',
+)

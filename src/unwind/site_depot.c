@@ -1,0 +1,122 @@
+/* Stores each distinct stack once, for good. */
+#include "unwind/site.h"
+
+#include "base/arena.h"
+#include "os/os.h"
+#include <stdatomic.h>
+
+enum {
+    BUCKET_BITS = 16,
+    SHELF_SITES = 4096,
+    SITE_LIMIT = 1 << CG_SITE_BITS,
+    /* Deep stacks stop short of the limit, so that a full store can still name single lines. */
+    DEEP_SITE_LIMIT = SITE_LIMIT - SITE_LIMIT / 16,
+    DEEP_FRAME_LIMIT = 8 << 20
+};
+
+struct stack {
+    struct stack *next;
+    cg_site site;
+    uint32_t count;
+    uintptr_t frames[];
+};
+
+struct shelf {
+    const struct stack *_Atomic stacks[SHELF_SITES];
+};
+
+static struct stack *_Atomic buckets[1 << BUCKET_BITS];
+static void *_Atomic shelves[SITE_LIMIT / SHELF_SITES];
+static _Atomic cg_site last_site;
+static _Atomic size_t stored_frames;
+
+CG_INLINE struct stack *_Atomic *bucket_of(const uintptr_t *frames, size_t count) {
+    uint64_t key = 0;
+    for (size_t i = 0; i < count; i++)
+        key = (key << 7 | key >> 57) + frames[i];
+    return &buckets[cg_hash_bits(key ^ key >> 32, BUCKET_BITS)];
+}
+
+CG_INLINE cg_site search(const struct stack *stack, const uintptr_t *frames, size_t count) {
+    for (; stack; stack = stack->next) {
+        if (stack->count != count)
+            continue;
+        size_t same = 0;
+        while (same < count && stack->frames[same] == frames[same])
+            same++;
+        if (same == count)
+            return stack->site;
+    }
+    return 0;
+}
+
+static bool has_room(cg_site site, size_t count) {
+    if (count == 1)
+        return site < SITE_LIMIT;
+    return site < DEEP_SITE_LIMIT && atomic_load(&stored_frames) < DEEP_FRAME_LIMIT;
+}
+
+static struct shelf *make_shelf(cg_site site) {
+    return cg_pages_map_once(&shelves[site / SHELF_SITES], sizeof(struct shelf));
+}
+
+static struct stack *store(const uintptr_t *frames, size_t count) {
+    cg_site last = atomic_load(&last_site);
+    do {
+        if (!has_room(last + 1, count))
+            return NULL;
+    } while (!atomic_compare_exchange_weak(&last_site, &last, last + 1));
+    struct shelf *shelf = make_shelf(last + 1);
+    struct stack *stack = shelf ? cg_arena_alloc(sizeof *stack + count * sizeof *frames) : NULL;
+    if (!stack)
+        return NULL;
+    stack->site = last + 1;
+    stack->count = count;
+    for (size_t i = 0; i < count; i++)
+        stack->frames[i] = frames[i];
+    atomic_fetch_add(&stored_frames, count);
+    atomic_store(&shelf->stacks[stack->site % SHELF_SITES], stack);
+    return stack;
+}
+
+/* Of two threads that add one stack at once, the loser leaves its number unused. */
+static CG_COLD cg_site add(const uintptr_t *frames, size_t count) {
+    struct stack *stack = store(frames, count);
+    if (!stack)
+        return 0;
+    struct stack *_Atomic *bucket = bucket_of(frames, count);
+    stack->next = atomic_load(bucket);
+    do {
+        cg_site rival = search(stack->next, frames, count);
+        if (rival)
+            return rival;
+    } while (!atomic_compare_exchange_weak(bucket, &stack->next, stack));
+    return stack->site;
+}
+
+CG_INLINE cg_site intern(const uintptr_t *frames, size_t count) {
+    cg_site site = search(atomic_load(bucket_of(frames, count)), frames, count);
+    return CG_LIKELY(site) ? site : add(frames, count);
+}
+
+cg_site cg_site_intern(const uintptr_t *frames, size_t count) {
+    if (!count)
+        return 0;
+    cg_site site = intern(frames, cg_min(count, CG_SITE_MAX_FRAMES));
+    return site ? site : cg_site_of_pc(frames[0]);
+}
+
+cg_site cg_site_of_pc(uintptr_t return_address) {
+    return intern(&return_address, 1);
+}
+
+size_t cg_site_frames(cg_site site, const uintptr_t **frames) {
+    struct shelf *shelf = site < SITE_LIMIT ? atomic_load(&shelves[site / SHELF_SITES]) : NULL;
+    const struct stack *stack = shelf ? atomic_load(&shelf->stacks[site % SHELF_SITES]) : NULL;
+    *frames = stack ? stack->frames : NULL;
+    return stack ? stack->count : 0;
+}
+
+cg_site cg_site_limit(void) {
+    return atomic_load(&last_site) + 1;
+}
