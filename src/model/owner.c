@@ -22,11 +22,11 @@ static bool is_in(uintptr_t address, const char *const *names) {
     return false;
 }
 
-bool cg_leak_code_is_drivers(uintptr_t address) {
+bool cg_code_is_drivers(uintptr_t address) {
     return is_in(address, drivers);
 }
 
-enum cg_site_owner cg_leak_owner_of(cg_site site) {
+enum cg_site_owner cg_owner_of(cg_site site) {
     const uintptr_t *frames = NULL;
     size_t count = cg_site_frames(site, &frames);
     enum cg_site_owner owner = CG_OWNER_LIBC;
@@ -44,12 +44,12 @@ enum cg_site_owner cg_leak_owner_of(cg_site site) {
     return owner;
 }
 
-bool cg_leak_caller_is_driver(const struct cg_caller *caller) {
-    return cg_asan_is_present() ? cg_leak_owner_of(cg_site_of(caller, 4)) == CG_OWNER_DRIVER
-                                : cg_leak_code_is_drivers(caller->pc - 1);
+bool cg_caller_is_driver(const struct cg_caller *caller) {
+    return cg_asan_is_present() ? cg_owner_of(cg_site_of(caller, 4)) == CG_OWNER_DRIVER
+                                : cg_code_is_drivers(caller->pc - 1);
 }
 
-const char *cg_leak_library_of(cg_site site) {
+const char *cg_library_of(cg_site site) {
     const uintptr_t *frames = NULL;
     size_t count = cg_site_frames(site, &frames);
     for (size_t i = 0; i < count; i++) {

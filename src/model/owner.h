@@ -10,12 +10,12 @@ enum cg_site_owner {
 };
 
 /* The driver, the shared CUDA runtime, or the simulator that stands in for them. */
-bool cg_leak_code_is_drivers(uintptr_t address);
+bool cg_code_is_drivers(uintptr_t address);
 /* Whether the driver made this call, perhaps through ASan's interceptor. */
-bool cg_leak_caller_is_driver(const struct cg_caller *caller);
+bool cg_caller_is_driver(const struct cg_caller *caller);
 
 /* Of a heap block. */
-enum cg_site_owner cg_leak_owner_of(cg_site site);
+enum cg_site_owner cg_owner_of(cg_site site);
 
 /* The shared library that asked for the memory; NULL if the executable did. */
-const char *cg_leak_library_of(cg_site site);
+const char *cg_library_of(cg_site site);

@@ -57,14 +57,14 @@ static void add_locked(struct range range) {
         is_incomplete = true;
 }
 
-void cg_leak_roots_add(uintptr_t start, size_t bytes) {
+void cg_roots_add(uintptr_t start, size_t bytes) {
     if (!lock_ranges())
         return;
     add_locked((struct range){start, start + bytes});
     cg_unlock(&lock);
 }
 
-bool cg_leak_roots_remove(uintptr_t start, size_t bytes) {
+bool cg_roots_remove(uintptr_t start, size_t bytes) {
     if (!lock_ranges())
         return true;
     uintptr_t end = start + bytes;
@@ -93,17 +93,17 @@ static int add_tls(struct dl_phdr_info *module, size_t size, void *unused) {
     for (size_t i = 0; module->dlpi_tls_data && i < module->dlpi_phnum; i++) {
         if (module->dlpi_phdr[i].p_type != PT_TLS)
             continue;
-        cg_leak_roots_add((uintptr_t)module->dlpi_tls_data, module->dlpi_phdr[i].p_memsz);
+        cg_roots_add((uintptr_t)module->dlpi_tls_data, module->dlpi_phdr[i].p_memsz);
         cg_fake_stack_note_tls(module->dlpi_addr + module->dlpi_phdr[i].p_vaddr,
                                (uintptr_t)module->dlpi_tls_data, module->dlpi_phdr[i].p_memsz);
     }
     return 0;
 }
 
-void cg_leak_roots_start(void) {
+void cg_roots_start(void) {
     first_break = (uintptr_t)sbrk(0);
     dl_iterate_phdr(add_tls, NULL);
-    cg_leak_roots_add((uintptr_t)pthread_self(), THREAD_DESCRIPTOR_BYTES);
+    cg_roots_add((uintptr_t)pthread_self(), THREAD_DESCRIPTOR_BYTES);
 }
 
 static void visit_overlap(const struct cg_mapping *mapping, uintptr_t start, uintptr_t end,
@@ -123,8 +123,7 @@ static bool visit_mapping(const struct cg_mapping *mapping, void *argument) {
     if (mapping->is_writable && cg_module_of(mapping->start, &module) &&
         (uintptr_t)&lock - module.start >= module.end - module.start)
         visit_overlap(mapping, module.start, module.end,
-                      cg_leak_code_is_drivers(mapping->start) ? CG_ROOT_DRIVER : CG_ROOT_PROGRAM,
-                      visit);
+                      cg_code_is_drivers(mapping->start) ? CG_ROOT_DRIVER : CG_ROOT_PROGRAM, visit);
     visit_overlap(mapping, first_break, (uintptr_t)sbrk(0), CG_ROOT_PROGRAM, visit);
     /* Unlocked, so that no mmap waits for a scan: a torn range only makes one scan inexact. */
     for (size_t i = 0; i < range_count; i++)
@@ -158,7 +157,7 @@ static bool visit_task(int id, uintptr_t descriptor, void *argument) {
     return true;
 }
 
-bool cg_leak_roots_each(uintptr_t frame, cg_root_visitor *visit) {
+bool cg_roots_each(uintptr_t frame, cg_root_visitor *visit) {
     struct walk walk = {frame, visit, 0};
     /* Without ASan, cuguard starts nearly all threads itself, and can do without the list. */
     return !is_incomplete && (cg_tasks_each(visit_task, &walk) || !cg_asan_is_present()) &&

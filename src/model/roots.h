@@ -5,11 +5,11 @@
 #include "unwind/site.h"
 
 /* On the main thread, before main. */
-void cg_leak_roots_start(void);
+void cg_roots_start(void);
 
-void cg_leak_roots_add(uintptr_t start, size_t bytes);
+void cg_roots_add(uintptr_t start, size_t bytes);
 /* Returns whether any of the range was a root. */
-bool cg_leak_roots_remove(uintptr_t start, size_t bytes);
+bool cg_roots_remove(uintptr_t start, size_t bytes);
 
 enum cg_root_kind {
     CG_ROOT_PROGRAM,
@@ -23,4 +23,4 @@ typedef void cg_root_visitor(uintptr_t start, uintptr_t end, enum cg_root_kind k
 /* The caller's stack counts from `frame` up, since cuguard's own frames hold stale pointers; not at
  * all for UINTPTR_MAX. The ranges may be unmapped at any moment. False if some roots could not be
  * listed. */
-bool cg_leak_roots_each(uintptr_t frame, cg_root_visitor *visit);
+bool cg_roots_each(uintptr_t frame, cg_root_visitor *visit);

@@ -109,7 +109,7 @@ static void *work(void *number) {
 START_TEST(correct_threads_get_no_report) {
     static const char unreadable_image[64];
     CUmodule module = NULL;
-    cg_leak_roots_start();
+    cg_roots_start();
     OK(cuInit(0));
     cg_leaks_start();
     OK(cuDevicePrimaryCtxRetain(&context, 0));

@@ -107,9 +107,8 @@ static size_t count_sites(bool is_at_exit) {
             site->live = site->held; /* a context's end takes blocks unannounced */
         excuse_for_graphs(site, site->held);
         if (site->held && !site->owner)
-            site->owner = site->space == CG_SPACE_HEAP || !id_of(site)
-                              ? cg_leak_owner_of(id_of(site))
-                              : CG_OWNER_PROGRAM;
+            site->owner = site->space == CG_SPACE_HEAP || !id_of(site) ? cg_owner_of(id_of(site))
+                                                                       : CG_OWNER_PROGRAM;
     }
     return total;
 }
@@ -310,7 +309,7 @@ static void report_site(const struct cg_leak_site *site) {
         .entry = cg_allocator_entry(site->space),
         .at = id_of(site),
         .buffer = {.start = site->sample_start, .size = site->sample_size, .space = site->space},
-        .detail = cg_leak_library_of(id_of(site)),
+        .detail = cg_library_of(id_of(site)),
         .leak = {is_lost ? site->missed : site->held,
                  is_lost ? site->missed_bytes : site->held_bytes, is_lost}};
     if (is_lost || (site->live && was_asked_for(&finding)))

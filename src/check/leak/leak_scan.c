@@ -241,7 +241,7 @@ static void make_pass(uintptr_t frame) {
                  cg_leak_site_is_cleared(block->site) || block->is_root)
             reach(block);
     }
-    if (!cg_leak_roots_each(frame, read_range)) {
+    if (!cg_roots_each(frame, read_range)) {
         cg_count(CG_COUNT_BLIND_LEAK_SCANS);
         scan.has_failed = true;
     }

@@ -144,7 +144,7 @@ void cg_release_unmapped(const struct cg_call *call, uintptr_t start, size_t byt
     const struct cg_cuda_block *registered =
         is_runtime_ending ? NULL : cg_registered_block_in(start, bytes);
     if (registered && registered->state == CG_CUDA_LIVE &&
-        cg_leak_library_of(registered->block.allocated) == cg_leak_library_of(cg_call_stack(call)))
+        cg_library_of(registered->block.allocated) == cg_library_of(cg_call_stack(call)))
         report_registered(
             call, &(struct cg_block){.start = start, .size = bytes, .space = CG_SPACE_MAPPING},
             registered);

@@ -23,7 +23,7 @@ static void add_spares_locked(void) {
     struct cg_host_work *fresh = cg_pages_map(RECORDS_AT_ONCE * sizeof *fresh);
     if (!fresh)
         return;
-    cg_leak_roots_add((uintptr_t)fresh, RECORDS_AT_ONCE * sizeof *fresh);
+    cg_roots_add((uintptr_t)fresh, RECORDS_AT_ONCE * sizeof *fresh);
     for (size_t i = 1; i < RECORDS_AT_ONCE; i++)
         fresh[i - 1].next_spare = &fresh[i];
     spares = fresh;

@@ -16,13 +16,13 @@
 
 static void add_root(const void *start, size_t bytes) {
     int saved = errno;
-    cg_leak_roots_add((uintptr_t)start, cg_align_up(bytes, cg_page_size()));
+    cg_roots_add((uintptr_t)start, cg_align_up(bytes, cg_page_size()));
     errno = saved;
 }
 
 static bool remove_root(const void *start, size_t bytes) {
     int saved = errno;
-    bool was_root = cg_leak_roots_remove((uintptr_t)start, cg_align_up(bytes, cg_page_size()));
+    bool was_root = cg_roots_remove((uintptr_t)start, cg_align_up(bytes, cg_page_size()));
     errno = saved;
     return was_root;
 }
@@ -35,7 +35,7 @@ CG_EXPORT void *mmap(void *wish, size_t bytes, int protection, int flags, int fi
         remove_root(start, bytes);
     bool may_hold_pointers =
         flags & MAP_ANONYMOUS || (protection & PROT_WRITE && bytes <= LARGEST_SCANNED_FILE);
-    if (may_hold_pointers && !cg_leak_caller_is_driver(&CG_CALLER()))
+    if (may_hold_pointers && !cg_caller_is_driver(&CG_CALLER()))
         add_root(start, bytes);
     return start;
 }

@@ -22,7 +22,7 @@ static bool has_interrupted(bool only_driver) {
     cg_unwind_here(&frame);
     for (int i = 0; i < MOST_FRAMES && cg_unwind_step(&frame); i++) {
         is_past_signal |= frame.is_interrupted;
-        if (is_past_signal && (!only_driver || cg_leak_code_is_drivers(frame.pc)))
+        if (is_past_signal && (!only_driver || cg_code_is_drivers(frame.pc)))
             return true;
     }
     return false;

@@ -206,7 +206,7 @@ __attribute__((constructor)) static void start(int count, char **arguments) {
     cg_events_hear_heap();
     cg_malloc_vet_foreign_frees(cg_event_will_free_foreign);
     cg_malloc_on_exhaustion(cg_event_malloc_failed);
-    cg_leak_roots_start();
+    cg_roots_start();
     cg_asan_observe(&asan_observer);
     cg_driver_on_first_call(on_first_cuda_call);
     cg_driver_on_started(await_driver_end);
