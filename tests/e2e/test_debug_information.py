@@ -23,7 +23,7 @@ BASE_FILES = (
     "os",
     "text",
 )
-FLAGS = ("-fPIC", "-fno-optimize-sibling-calls", "-D_GNU_SOURCE")
+FLAGS = ("-fPIC", "-fno-optimize-sibling-calls", "-D_GNU_SOURCE", "-DCG_CHECK_LOCKS=0")
 HOST = PROGRAMS / "symbols_host.c"
 NEST = PROGRAMS / "symbols_nest.cpp"
 PLUGIN = PROGRAMS / "symbols_plugin.c"
