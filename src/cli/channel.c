@@ -2,7 +2,6 @@
 
 #include "cli/support.h"
 #include "os/os.h"
-#include "report/output/spare_log.h"
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -35,16 +34,11 @@ static bool is_from_own_user(const struct msghdr *datagram) {
     return sender.uid == getuid() || sender.uid == 0;
 }
 
-static void show(unsigned news, const struct cg_text *text) {
-    if (!cg_write_all(STDERR_FILENO, text->bytes, text->length) && news == CG_NEWS_REPORT)
-        cg_spare_log_append(text);
-}
-
-static void add_loose_end(struct cg_channel *channel, int process_id, const struct cg_text *name) {
-    struct cg_loose_end *end = cg_zeroed(sizeof *end + name->length + 1);
-    end->next = channel->loose_ends;
-    end->process_id = process_id;
-    memcpy(end->program, name->bytes, name->length);
+static void add_loose_end(struct cg_channel *channel, int process_id, const char *name,
+                          size_t length) {
+    struct cg_loose_end *end = cg_zeroed(sizeof *end + length + 1);
+    *end = (struct cg_loose_end){channel->loose_ends, process_id};
+    memcpy(end->program, name, length);
     channel->loose_ends = end;
 }
 
@@ -74,13 +68,14 @@ static bool read_one(struct cg_channel *channel) {
         memcmp(message.key, channel->key, sizeof message.key) != 0 || message.news >= CG_NEWS_KINDS)
         return bytes >= 0;
     channel->heard[message.news]++;
-    const struct cg_text rest = {.bytes = text, .length = (size_t)bytes - sizeof message};
+    size_t length = (size_t)bytes - sizeof message;
     if (message.news == CG_NEWS_STARTED || message.news == CG_NEWS_UNCHECKED)
-        add_loose_end(channel, message.news == CG_NEWS_STARTED ? message.process_id : 0, &rest);
+        add_loose_end(channel, message.news == CG_NEWS_STARTED ? message.process_id : 0, text,
+                      length);
     else if (message.news == CG_NEWS_ENDED)
         remove_loose_end(channel, message.process_id);
     else
-        show(message.news, &rest);
+        cg_write_all(STDERR_FILENO, text, length);
     return true;
 }
 

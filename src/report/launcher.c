@@ -25,7 +25,8 @@ void cg_launchers_remember(const char *keys) {
 }
 
 static const char *all_keys(void) {
-    return remembered_keys ? remembered_keys : cg_environment(CG_LAUNCHERS_VARIABLE);
+    const char *keys = remembered_keys ? remembered_keys : cg_environment(CG_LAUNCHERS_VARIABLE);
+    return keys ? keys : "";
 }
 
 struct letter {
@@ -66,7 +67,7 @@ bool cg_launchers_tell(enum cg_news news) {
 
 bool cg_launchers_name(enum cg_news news, const char *program) {
     bool has_reached = false;
-    for (const char *keys = all_keys(); keys && *keys;) {
+    for (const char *keys = all_keys(); *keys;) {
         size_t length = strcspn(keys, ":");
         if (length == CG_LAUNCHER_KEY_LENGTH)
             has_reached |= tell(keys, news, (struct iovec){(void *)program, strlen(program)});
@@ -75,10 +76,9 @@ bool cg_launchers_name(enum cg_news news, const char *program) {
     return has_reached;
 }
 
-bool cg_launcher_show(enum cg_news news, const struct cg_text *text) {
+void cg_launcher_show(const struct cg_text *text) {
     const char *keys = all_keys();
-    size_t length = keys ? strlen(keys) : 0;
-    const struct iovec part = {text->bytes, cg_min(text->length, CG_LAUNCHER_TEXT_BYTES)};
-    return length >= CG_LAUNCHER_KEY_LENGTH &&
-           tell(keys + length - CG_LAUNCHER_KEY_LENGTH, news, part);
+    if (strlen(keys) >= CG_LAUNCHER_KEY_LENGTH)
+        tell(keys + strlen(keys) - CG_LAUNCHER_KEY_LENGTH, CG_NEWS_TEXT,
+             (struct iovec){text->bytes, cg_min(text->length, CG_LAUNCHER_TEXT_BYTES)});
 }

@@ -33,7 +33,6 @@ enum cg_news {
     CG_NEWS_UNCHECKED,      /* the named program is started without cuguard */
     CG_NEWS_REFUSED,        /* the simulator cannot run a process */
     CG_NEWS_TEXT,           /* the rest of the datagram is for the command's standard error */
-    CG_NEWS_REPORT,         /* the same, or else for its spare log */
     CG_NEWS_KINDS
 };
 
@@ -53,5 +52,5 @@ void cg_launchers_remember(const char *keys);
 bool cg_launchers_tell(enum cg_news news);
 /* The same, for news that names a program. */
 bool cg_launchers_name(enum cg_news news, const char *program);
-/* Has the nearest command show the text, or as much as fits. The same contract. */
-bool cg_launcher_show(enum cg_news news, const struct cg_text *text);
+/* Has the nearest command show the text, or as much as fits. Signal-safe. */
+void cg_launcher_show(const struct cg_text *text);

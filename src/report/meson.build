@@ -12,7 +12,6 @@ report_sources = files(
   'output/path_pattern.c',
   'output/record.c',
   'output/shared_file.c',
-  'output/spare_log.c',
   'output/standard_error.c',
   'repeats.c',
   'report.c',

@@ -49,21 +49,11 @@ def run_twins(
         )
 
     twin = run("fixed")
-    assert (twin.status, twin.findings, spare_reports()) == (0, [], [])
+    assert (twin.status, twin.findings) == (0, [])
     assert twin.finished(names[-1])
     bug = run("bug")
     assert bug.status == FINDING_STATUS
     return twin, bug
-
-
-def spare_reports() -> list[Path]:
-    return list(Path().glob("cuguard-*.log"))
-
-
-def assert_report_is_spared() -> None:
-    [spare] = spare_reports()
-    assert REPORT in spare.read_text()
-    assert spare.stat().st_mode & 0o077 == 0
 
 
 def assert_names_line(run: Outcome) -> None:
@@ -124,17 +114,15 @@ def test_stderr_is_lost(harness: Harness, mode: Mode, redirection: str, faults: 
     _, bug = run_twins(harness, *faults, "heap_overrun", mode=mode, before=before)
     if "open_data_file" in faults:
         assert Path("data").read_text() == "data"
-    if mode.preloads:
-        assert (bug.says(REPORT), spare_reports()) == (True, [])
-    else:
-        assert_report_is_spared()
+    assert bug.says(REPORT) == mode.preloads
+    assert bug.only_finding()["kind"] == "transfer-overrun"
 
 
 def test_stderr_has_moved(harness: Harness) -> None:
     names = ("keep_copy_of_stderr", "close_stderr", "open_data_file", "heap_overrun")
     _, bug = run_twins(harness, *names)
     assert_names_line(bug)
-    assert (Path("data").read_text(), spare_reports()) == ("data", [])
+    assert Path("data").read_text() == "data"
 
 
 @pytest.mark.parametrize("redirection", ["2>&-", "2>/dev/full", "<&- >&- 2>&-"])
@@ -145,9 +133,8 @@ def test_command_has_no_stderr_either(harness: Harness, redirection: str) -> Non
         settings = harness.environment(PRELOAD)
         return subprocess.call([str(word) for word in words], env=settings, timeout=TIMEOUT_SECONDS)
 
-    assert (status("fixed"), spare_reports()) == (0, [])
+    assert status("fixed") == 0
     assert status("bug") == FINDING_STATUS
-    assert_report_is_spared()
 
 
 @pytest.mark.parametrize("option", ["log_json", "log_file"])
@@ -162,6 +149,18 @@ def test_log_is_unwritable(harness: Harness, option: str, path: str, faults: lis
     assert_said_once(twin, "cannot write the log")
     assert_said_once(bug, "cannot write the log")
     assert bug.says(REPORT)
+
+
+@pytest.mark.parametrize(
+    ("path", "faults", "status"), [("missing/log", [], 2), ("log", ["forbid_file_growth"], 3)]
+)
+def test_unwritten_log_is_not_clean(
+    harness: Harness, path: str, faults: list[str], status: int
+) -> None:
+    words = (harness.build("faults.c"), "bug", "start", *faults, "heap_overrun")
+    bug = harness.execute(*words, options=(f"log_json={path}",))
+    assert (bug.status, bug.says(REPORT)) == (FINDING_STATUS, True)
+    assert subprocess.call([harness.command, "report", path], timeout=TIMEOUT_SECONDS) == status
 
 
 @pytest.mark.parametrize(

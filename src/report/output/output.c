@@ -7,10 +7,8 @@
 #include "report/launcher.h"
 #include "report/output/path_pattern.h"
 #include "report/output/shared_file.h"
-#include "report/output/spare_log.h"
 #include "report/output/standard_error.h"
 #include "report/wording/phrases.h"
-#include <errno.h>
 #include <limits.h>
 #include <pthread.h>
 #include <signal.h>
@@ -56,7 +54,7 @@ bool cg_output_run(void (*writer)(const void *argument), const void *argument) {
     static _Alignas(16) char stack[STACK_BYTES];
     if (is_writing)
         return false;
-    int saved_errno = errno;
+    CG_KEEP_ERRNO;
     int cancel_state = 0;
     sigset_t signals;
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
@@ -68,7 +66,6 @@ bool cg_output_run(void (*writer)(const void *argument), const void *argument) {
     is_writing = false;
     pthread_sigmask(SIG_SETMASK, &signals, NULL);
     pthread_setcancelstate(cancel_state, NULL);
-    errno = saved_errno;
     return true;
 }
 
@@ -85,7 +82,7 @@ bool cg_output_has_colour(void) {
     const char *refusal = cg_environment("NO_COLOR");
     const char *terminal = cg_environment("TERM");
     return !(refusal && *refusal) && !(terminal && strcmp(terminal, "dumb") == 0) &&
-           isatty(cg_standard_error_descriptor());
+           isatty(cg_standard_error());
 }
 
 bool cg_output_has_log(void) {
@@ -125,8 +122,8 @@ static bool append(struct log *log, const struct cg_text *lines) {
 }
 
 static void show(const struct cg_text *text) {
-    if (!cg_standard_error_write(text))
-        cg_launcher_show(CG_NEWS_TEXT, text);
+    if (!cg_write_all(cg_standard_error(), text->bytes, text->length))
+        cg_launcher_show(text);
 }
 
 static void write_text_locked(const void *text) {
@@ -135,17 +132,14 @@ static void write_text_locked(const void *text) {
 }
 
 void cg_output_text(const struct cg_text *text) {
-    if (!text_log.pattern)
-        show(text);
-    else if (!cg_output_run(write_text_locked, text))
+    if (!text_log.pattern || !cg_output_run(write_text_locked, text))
         write_text_locked(text);
 }
 
 const char *cg_output_report(const struct cg_text *report) {
     if (append(&text_log, report))
         return text_log.path;
-    if (!cg_standard_error_write(report) && !cg_launcher_show(CG_NEWS_REPORT, report))
-        cg_spare_log_append(report);
+    show(report);
     return NULL;
 }
 
@@ -181,7 +175,7 @@ static void start_log(struct log *log, const char *option, const char *pattern) 
 }
 
 void cg_output_start(void) {
-    cg_standard_error_start();
+    cg_standard_error();
     cg_pages_hold_reserve();
     start_log(&json_log, "log_json", cg_options.log_json);
     start_log(&text_log, "log_file", cg_options.log_file);

@@ -19,8 +19,7 @@ bool cg_output_has_colour(void);
 bool cg_output_has_log(void);
 /* To the text log if there is one that works; else to standard error, or the command's. */
 void cg_output_text(const struct cg_text *text);
-/* The same for what must not be lost, which may go to a spare log. Returns the text log's path,
- * if it went there. Only for a writer. */
+/* The same, but only for a writer. Returns the text log's path, if it went there. */
 const char *cg_output_report(const struct cg_text *report);
 /* Appends whole records to the log, in one write. Says once if that fails. */
 void cg_output_records(const struct cg_text *records);
