@@ -5,8 +5,8 @@
 #include "cli/support.h"
 #include "report/output/json.h"
 #include "report/output/path_pattern.h"
-#include "report/output/record.h"
 #include "report/output/shared_file.h"
+#include "report/wording/notices.h"
 #include <limits.h>
 #include <stdio.h>
 #include <string.h>

@@ -30,39 +30,13 @@ bool cg_is_note(const struct cg_finding *finding) {
     return finding->strength < (cg_options.strict ? CG_SUSPECTED : CG_PROVEN);
 }
 
-const char *cg_strength_name(enum cg_strength strength) {
-    static const char *const names[] = {"none", "suspected", "proven"};
-    return names[strength];
-}
-
-const char *cg_kind_name(enum cg_problem problem) {
 #define X(name, kind, family) kind,
-    static const char *const names[] = {CG_PROBLEMS(X)};
+const char *const cg_kind_names[CG_PROBLEM_COUNT] = {CG_PROBLEMS(X)};
 #undef X
-    return names[problem];
-}
-
-const char *cg_origin_name(enum cg_origin origin) {
-    static const char *const names[] = {"unknown", "host", "device", "environment"};
-    return names[origin];
-}
-
-const char *cg_space_name(enum cg_space space) {
-    static const char *const names[CG_SPACE_COUNT] = {"unknown", "heap",    "stack",  "global",
-                                                      "pinned",  "managed", "device", "mapping"};
-    return names[space];
-}
-
-const char *cg_role_key(enum cg_role role) {
-#define X(name, key, heading) key,
-    static const char *const keys[] = {CG_ROLES(X)};
+#define X(name, key, heading) {key, heading},
+const struct cg_role_words cg_roles[CG_ROLE_COUNT] = {CG_ROLES(X)};
 #undef X
-    return keys[role];
-}
-
-const char *cg_role_heading(enum cg_role role) {
-#define X(name, key, heading) heading,
-    static const char *const headings[] = {CG_ROLES(X)};
-#undef X
-    return headings[role];
-}
+const char *const cg_strength_names[] = {"none", "suspected", "proven"};
+const char *const cg_origin_names[] = {"unknown", "host", "device", "environment"};
+const char *const cg_space_names[CG_SPACE_COUNT] = {"unknown", "heap",    "stack",  "global",
+                                                    "pinned",  "managed", "device", "mapping"};

@@ -77,6 +77,7 @@ enum cg_problem {
 #define X(name, kind, family) CG_##name,
     CG_PROBLEMS(X)
 #undef X
+    CG_PROBLEM_COUNT
 };
 
 /* Other calls that a finding names: the role's key in the log, and its heading in the text. */
@@ -99,6 +100,7 @@ enum cg_role {
 #define X(name, key, heading) CG_ROLE_##name,
     CG_ROLES(X)
 #undef X
+    CG_ROLE_COUNT
 };
 
 struct cg_related {
@@ -191,10 +193,12 @@ const struct cg_related *cg_finding_culprit(const struct cg_finding *finding);
 
 /* The one place that decides whether evidence makes a finding, or only a note. */
 bool cg_is_note(const struct cg_finding *finding);
+/* A note gets a short report, unless it is of a crash. */
+static inline bool cg_is_brief(const struct cg_finding *finding) {
+    return cg_is_note(finding) && finding->problem != CG_CRASH;
+}
 
-const char *cg_strength_name(enum cg_strength strength);
-const char *cg_kind_name(enum cg_problem problem);
-const char *cg_origin_name(enum cg_origin origin);
-const char *cg_space_name(enum cg_space space);
-const char *cg_role_key(enum cg_role role);
-const char *cg_role_heading(enum cg_role role);
+extern CG_HIDDEN const char *const cg_kind_names[CG_PROBLEM_COUNT];
+extern CG_HIDDEN const char *const cg_strength_names[], *const cg_origin_names[];
+extern CG_HIDDEN const char *const cg_space_names[CG_SPACE_COUNT];
+extern CG_HIDDEN const struct cg_role_words { const char *key, *heading; } cg_roles[CG_ROLE_COUNT];

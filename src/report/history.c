@@ -22,11 +22,6 @@ uint64_t cg_history_total(enum cg_count count) {
     return total;
 }
 
-/* Only the sum has a meaning, so this thread's share may wrap round. */
-void cg_history_set_total(enum cg_count count, uint64_t total) {
-    cg_history_self()->counts[count] += total - cg_history_total(count);
-}
-
 /* Keeps `calls` sorted, dropping the oldest when it is full. */
 static size_t insert(struct cg_past_call *calls, size_t count, size_t capacity,
                      struct cg_past_call call) {

@@ -105,7 +105,6 @@ static inline struct cg_past_call *cg_history_begin_call(struct cg_history *hist
 
 /* Over all threads, which may be running. */
 uint64_t cg_history_total(enum cg_count count);
-void cg_history_set_total(enum cg_count count, uint64_t total);
 /* Copies the latest calls of all threads, oldest first; returns how many. */
 size_t cg_history_latest(struct cg_past_call *calls, size_t capacity);
 

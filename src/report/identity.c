@@ -1,10 +1,10 @@
 #include "report/identity.h"
 
+#include "base/text.h"
 #include "os/os.h"
 #include <stdlib.h>
 #include <string.h>
 #include <sys/auxv.h>
-#include <sys/utsname.h>
 
 enum {
     MAX_RANK_DIGITS = 9
@@ -20,9 +20,7 @@ static const struct {
                {"PMIX_RANK", NULL},
                {"SLURM_PROCID", NULL}};
 
-static struct utsname machine;
-static bool is_known;
-static int rank;
+static struct cg_identity own;
 
 static int rank_in(const char *value) {
     size_t digits = value ? strspn(value, "0123456789") : 0;
@@ -31,36 +29,20 @@ static int rank_in(const char *value) {
     return (int)strtol(value, NULL, 10);
 }
 
-static void learn(void) {
-    if (is_known)
-        return;
-    uname(&machine);
-    rank = CG_NO_RANK;
-    for (size_t i = 0; i < CG_COUNT(sources) && rank == CG_NO_RANK; i++)
+const struct cg_identity *cg_identity(void) {
+    if (own.program)
+        return &own;
+    own = (struct cg_identity){(const char *)getauxval(AT_EXECFN), .rank = CG_NO_RANK};
+    uname(&own.machine);
+    for (size_t i = 0; i < CG_COUNT(sources) && own.rank == CG_NO_RANK; i++)
         if (!sources[i].companion || cg_environment(sources[i].companion))
-            rank = rank_in(cg_environment(sources[i].variable));
-    is_known = true;
-}
-
-int cg_identity_rank(void) {
-    learn();
-    return rank;
-}
-
-const char *cg_identity_program(void) {
-    return (const char *)getauxval(AT_EXECFN);
-}
-
-const char *cg_identity_host(void) {
-    learn();
-    return machine.nodename;
-}
-
-void cg_identity_put_rank(struct cg_text *text) {
-    if (cg_identity_rank() != CG_NO_RANK)
-        cg_text_format(text, " (rank %d on %s)", rank, machine.nodename);
+            own.rank = rank_in(cg_environment(sources[i].variable));
+    struct cg_text label = cg_text_in(own.label, sizeof own.label);
+    if (own.rank != CG_NO_RANK)
+        cg_text_format(&label, " (rank %d on %s)", own.rank, own.machine.nodename);
+    return &own;
 }
 
 void cg_identity_after_fork(void) {
-    is_known = false;
+    own.program = NULL;
 }

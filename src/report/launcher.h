@@ -14,10 +14,6 @@
 /* CUDA maps memory into ASan's shadow gap, and a preloaded library comes before libasan. */
 #define CG_ASAN_NEEDS "protect_shadow_gap=0:verify_asan_link_order=0"
 
-#define CG_NOTHING_CHECKED                                                                         \
-    "ERROR: no CUDA call was checked, and require_checked is set. If the program uses CUDA, "      \
-    "`cuguard doctor PROGRAM` may say why."
-
 enum {
     /* The first half names the socket, which any user can list; the rest is known to the job. */
     CG_LAUNCHER_KEY_LENGTH = 32,

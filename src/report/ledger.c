@@ -19,8 +19,8 @@ static struct cuguard_finding public_form(const struct cg_finding *finding) {
     char buffer[MESSAGE_BYTES];
     struct cg_text message = cg_text_in(buffer, sizeof buffer);
     cg_word_message(&message, finding, stack.call);
-    return (struct cuguard_finding){cg_kind_name(finding->problem),
-                                    cg_origin_name(finding->origin),
+    return (struct cuguard_finding){cg_kind_names[finding->problem],
+                                    cg_origin_names[finding->origin],
                                     cg_intern(buffer),
                                     frame->name,
                                     frame->file,

@@ -4,8 +4,8 @@
 #include "base/map.h"
 #include "report/history.h"
 #include "report/output/as_json.h"
-#include "report/output/json.h"
 #include "report/output/output.h"
+#include "report/wording/notices.h"
 
 enum {
     KNOWN_NOTE_BITS = 12,
@@ -15,10 +15,7 @@ enum {
 struct repeat {
     struct cg_map_node node;
     struct repeat *next; /* among findings */
-    enum cg_problem problem;
-    const char *entry;
-    cg_site site, allocated;
-    enum cg_space space;
+    struct cg_finding *first;
     uint64_t count;
 };
 
@@ -55,16 +52,12 @@ static uintptr_t key_of(const struct cg_finding *finding) {
     return cg_hash_text(hash_of(facts, CG_COUNT(facts)), finding->buffer.name) | 1;
 }
 
-static void note_first(void *record, void *argument) {
-    const struct cg_finding *finding = argument;
+static void note_first(void *record, void *finding) {
     struct repeat *repeat = record;
-    if (cg_is_note(finding))
+    repeat->first = cg_is_note(finding) ? NULL : cg_arena_alloc(sizeof *repeat->first);
+    if (!repeat->first)
         return;
-    repeat->problem = finding->problem;
-    repeat->entry = finding->entry;
-    repeat->site = finding->at;
-    repeat->allocated = finding->buffer.allocated;
-    repeat->space = finding->buffer.space;
+    *repeat->first = *(const struct cg_finding *)finding;
     repeat->next = findings;
     findings = repeat;
 }
@@ -74,8 +67,7 @@ bool cg_repeats_is_first(const struct cg_finding *finding) {
         cg_map_obtain(&places, key_of(finding), sizeof *repeat, note_first, (void *)finding);
     if (repeat && repeat->count++)
         return false;
-    if (!cg_is_note(finding) || finding->problem == CG_CRASH || finding->problem == CG_HANG ||
-        notes++ < MAX_NOTES)
+    if (!cg_is_brief(finding) || finding->problem == CG_HANG || notes++ < MAX_NOTES)
         return true;
     cg_count(CG_COUNT_OMITTED_NOTES);
     return false;
@@ -95,24 +87,14 @@ bool cg_repeats_is_known_note(const struct cg_finding *note) {
 }
 
 static void write_repeat(struct repeat *repeat) {
-    const char *kind = cg_kind_name(repeat->problem);
-    const struct cg_stack stack = cg_stack_of(repeat->site, repeat->entry);
-    const struct cg_frame *frame = stack.frames[0];
+    const char *kind = cg_kind_names[repeat->first->problem];
+    const struct cg_frame *frame = cg_stack_of(repeat->first->at, repeat->first->entry).frames[0];
     if (frame->file)
-        cg_output_line("the %s at %s:%u happened %lu times.", kind, cg_base_name(frame->file),
-                       frame->line, repeat->count);
+        cg_output_line(CG_REPEATED_AT, kind, cg_base_name(frame->file), frame->line, repeat->count);
     else
-        cg_output_line("a %s above happened %lu times.", kind, repeat->count);
-
+        cg_output_line(CG_REPEATED_ABOVE, kind, repeat->count);
     struct cg_text text = cg_output_buffer();
-    cg_record_begin(&text, "repeats");
-    cg_json_string(&text, "kind", kind);
-    cg_json_number(&text, "count", repeat->count);
-    cg_record_stack(&text, "at", &stack, 1);
-    cg_json_open(&text, "buffer", '{');
-    cg_record_site(&text, "allocated", repeat->allocated, repeat->space, 1);
-    cg_json_close(&text, '}');
-    cg_record_end(&text);
+    cg_repeats_as_json(&text, repeat->first, repeat->count);
     cg_output_records(&text);
     repeat->count = 1; /* after a failed exec, only further ones are to be told */
 }

@@ -12,13 +12,10 @@
 #include "report/repeats.h"
 #include "report/summary.h"
 #include "report/suppress/suppress.h"
-#include "report/wording/as_text.h"
-#include <errno.h>
+#include "report/wording/notices.h"
+#include "report/wording/phrases.h"
+#include "report/wording/wording.h"
 #include <stdio.h>
-
-enum {
-    RANK_BYTES = 128
-};
 
 static bool has_started, has_finished, is_forked;
 static void (*name_buffer)(struct cg_block *buffer);
@@ -53,11 +50,8 @@ static void summarise_locked(const void *unused) {
     if (has_finished)
         return;
     start_locked(unused);
-    cg_history_set_total(CG_COUNT_OPEN_IGNORE_SCOPES, cg_ignore_open_scopes());
-    if (!cg_family->has_checked) /* a fork of a process that uses CUDA fails by design */
-        cg_history_set_total(CG_COUNT_CALLS, 0);
     cg_repeats_write();
-    cg_summary_write_end();
+    cg_summary_write_end(cg_family->has_checked); /* a fork of a CUDA process fails by design */
     cg_launchers_tell(CG_NEWS_ENDED);
     has_finished = true;
 }
@@ -72,29 +66,18 @@ static void finish_locked(const void *unused) {
     cg_exit(cg_options.exitcode);
 }
 
-static void write_text(const struct cg_finding *finding) {
-    char buffer[RANK_BYTES];
-    struct cg_text rank = cg_text_in(buffer, sizeof buffer);
-    cg_identity_put_rank(&rank);
-    struct cg_text text = cg_output_buffer();
-    cg_finding_as_text(&text, finding, cg_output_has_colour());
-    if (cg_is_note(finding) && finding->problem != CG_CRASH) {
-        cg_output_text(&text);
-        return;
-    }
-    const char *log = cg_output_report(&text);
-    if (log)
-        cg_output_alert("%s%s: the report is in %s", cg_kind_name(finding->problem), rank.bytes,
-                        log);
-}
-
 static void write_finding(const struct cg_finding *finding) {
     if (!cg_is_note(finding))
         tell_of_finding();
-    write_text(finding);
+    struct cg_text text = cg_output_buffer();
+    cg_finding_as_text(&text, finding, cg_output_has_colour());
+    const char *log = cg_output_report(&text);
+    if (log && !cg_is_brief(finding))
+        cg_output_alert(CG_REPORT_IS_IN, cg_kind_names[finding->problem], cg_identity()->label,
+                        log);
     if (!cg_output_has_log())
         return;
-    struct cg_text text = cg_output_buffer();
+    text = cg_output_buffer();
     cg_finding_as_json(&text, finding);
     cg_output_records(&text);
 }
@@ -102,7 +85,7 @@ static void write_finding(const struct cg_finding *finding) {
 static void report_locked(const void *argument) {
     struct cg_finding finding = *(const struct cg_finding *)argument;
     finding.crash.signal = cg_run.fatal_signal;
-    if (!cg_is_note(&finding) || finding.problem == CG_CRASH)
+    if (!cg_is_brief(&finding))
         cg_pages_release_reserve();
     if (!cg_options.show_data)
         finding.damage.sample_bytes =
@@ -130,8 +113,8 @@ void cg_report(const struct cg_finding *finding) {
     if (cg_output_run(report_locked, finding) || cg_is_note(finding))
         return;
     tell_of_finding();
-    cg_output_alert("%s %s, found while another report was being written.",
-                    cg_origin_name(finding->origin), cg_kind_name(finding->problem));
+    cg_output_alert(CG_FOUND_WHILE_WRITING, cg_origin_names[finding->origin],
+                    cg_kind_names[finding->problem]);
     cg_exit(cg_options.exitcode);
 }
 
@@ -169,8 +152,7 @@ static void judge_family_locked(const void *unused) {
     (void)unused;
     unsigned long findings = cg_family->findings - cg_run.findings;
     if (findings)
-        cg_output_alert("this program's forked processes had %lu finding%s.", findings,
-                        findings == 1 ? "" : "s");
+        cg_output_alert(CG_FORKS_HAD_FINDINGS, findings, cg_plural(findings));
     fail_run();
 }
 
@@ -216,8 +198,7 @@ bool cg_report_before_exec(void) {
 
 static void reopen_locked(const void *unused) {
     if (cg_options.summary)
-        cg_output_line(
-            "the exec failed, so the run goes on; its last summary will replace this one.");
+        cg_output_line(CG_EXEC_FAILED);
     has_started = false;
     start_locked(unused);
     has_finished = false;
@@ -229,10 +210,7 @@ void cg_report_after_failed_exec(void) {
 
 static void refuse_locked(const void *unused) {
     start_locked(unused);
-    cg_output_alert("ERROR: cannot simulate %s: it calls NVIDIA's own CUDA runtime, which needs a "
-                    "real driver. Link the program and its libraries with -cudart shared, and "
-                    "with no RPATH to the toolkit.",
-                    program_invocation_short_name);
+    cg_output_alert(CG_CANNOT_SIMULATE, program_invocation_short_name);
     cg_launchers_tell(CG_NEWS_REFUSED);
     cg_launchers_tell(CG_NEWS_ENDED);
 }
@@ -245,12 +223,12 @@ _Noreturn void cg_report_foreign_runtime(void) {
 void cg_report_after_fork(void) {
     is_forked = true;
     has_started = has_finished = false;
-    cg_run.findings = cg_run.notes = cg_run.suspicions = 0;
+    cg_run.findings = cg_run.notes = cg_run.suspicions = cg_run.suppressed = 0;
     cg_run.uses_cuda = cg_run.has_working_call = false;
     cg_identity_after_fork();
     cg_output_after_fork();
     cg_repeats_after_fork();
+    cg_history_after_fork();
     cg_suppressions_after_fork();
     cg_ledger_after_fork();
-    cg_history_after_fork();
 }

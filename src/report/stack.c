@@ -1,7 +1,10 @@
 #include "report/stack.h"
 
 #include "base/text.h"
+#include <fcntl.h>
 #include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 static const char *const system_modules[] = {
     "libcuguard.", "libcuda.",  "libcudart", "libcublas",   "libcufft",    "libcusparse",
@@ -180,4 +183,21 @@ struct cg_stack cg_stack_of(cg_site site, const char *entry) {
     const struct cg_frame *all[CG_RAW_FRAMES];
     cg_stack_select(&stack, all, cg_stack_all_frames(all, site), entry);
     return stack;
+}
+
+const char *cg_source_line(const struct cg_frame *frame) {
+    static char start[240];
+    struct cg_text text = cg_text_in(start, sizeof start);
+    struct stat status;
+    if (!frame->file || stat(frame->file, &status) != 0 || !S_ISREG(status.st_mode))
+        return "";
+    int file = open(frame->file, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+    char chunk[1024];
+    unsigned line = 1;
+    for (ssize_t count; line <= frame->line && (count = read(file, chunk, sizeof chunk)) > 0;)
+        for (const char *at = chunk; at < chunk + count; line += *at++ == '\n')
+            if (line == frame->line && (*at == '\t' || (unsigned char)*at >= ' '))
+                cg_text_append(&text, at, 1);
+    close(file);
+    return start;
 }

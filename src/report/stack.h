@@ -1,8 +1,8 @@
 /* A site as the user thinks of it: their own frames, and the call that they wrote. */
 #pragma once
 
+#include "memory/block.h"
 #include "symbols/symbols.h"
-#include "unwind/site.h"
 
 enum {
     CG_STACK_FRAMES = 32,
@@ -18,6 +18,10 @@ struct cg_stack {
 
 /* `entry` is the function of cuguard's that was called at the site, or NULL. */
 struct cg_stack cg_stack_of(cg_site site, const char *entry);
+/* For the site where a block in that space was allocated or freed. */
+static inline struct cg_stack cg_stack_of_block(cg_site site, enum cg_space space) {
+    return cg_stack_of(site, space >= CG_SPACE_PINNED ? "cu" : NULL);
+}
 
 /* Every frame of a site, the system's too; returns how many. */
 size_t cg_stack_all_frames(const struct cg_frame *all[CG_RAW_FRAMES], cg_site site);
@@ -29,3 +33,5 @@ void cg_stack_select(struct cg_stack *stack, const struct cg_frame *const *frame
 /* Whether the frame belongs to the C or C++ runtime, a sanitizer, CUDA, Python, PyTorch or cuguard.
  */
 bool cg_frame_is_system(const struct cg_frame *frame);
+/* The start of the frame's line of source, or "". It lasts until the next call. */
+const char *cg_source_line(const struct cg_frame *frame);

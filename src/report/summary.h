@@ -7,7 +7,8 @@
 struct cg_pool {
     const char *name;
     const char *module;           /* part of the path of the code that allocates */
-    const char *variable, *value; /* the switch that turns it off; or NULL, and a call that does */
+    const char *variable, *value; /* the switch that turns it off, if there is one */
+    const char *advice;
 };
 
 enum {
@@ -30,7 +31,7 @@ struct cg_run {
     int driver_version;
     char **arguments;
     int fatal_signal; /* that is ending the process, or 0 */
-    uint64_t findings, notes;
+    uint64_t findings, notes, suppressed;
     uint64_t suspicions; /* among the notes */
 };
 
@@ -39,4 +40,5 @@ extern CG_HIDDEN struct cg_run cg_run;
 /* Both are called under the output lock. */
 /* A resumed start takes back this process's summary: the exec that it was written for failed. */
 void cg_summary_write_start(bool is_resumed);
-void cg_summary_write_end(void);
+/* Calls count as checked only if one of them has worked. */
+void cg_summary_write_end(bool has_checked);

@@ -1,7 +1,7 @@
 /* The reporter, on made-up findings and stacks. */
 #include "report/output/as_json.h"
 #include "report/output/json.h"
-#include "report/wording/as_text.h"
+#include "report/wording/wording.h"
 #include "runner.h"
 #include <jansson.h>
 #include <string.h>

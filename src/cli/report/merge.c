@@ -2,6 +2,7 @@
 
 #include "cli/report/scratch.h"
 #include "cli/support.h"
+#include "report/history.h"
 #include "report/wording/phrases.h"
 #include <stdlib.h>
 
@@ -178,16 +179,13 @@ static void list_spot(json_t *spots, const char *what, const char *detail, int64
 
 /* Release 0.1.0 wrote no `not_checked`, so the list is made from these fields. */
 static json_t *spots_from_fields(const json_t *summary) {
-    static const char *const counts[] = {"buffers_of_unknown_bounds", "cuda_blocks_unguarded",
-                                         "exit_checks_skipped", "leak_scans_without_roots",
-                                         "driver_entries_unknown"};
     json_t *spots = json_array(), *pool;
     if (cg_field_is(summary, "heap_checked_by", "none"))
         list_spot(spots, CG_THE_HEAP, CG_MALLOC_BELONGS_TO "another allocator", 0);
-    for (size_t i = 0; i < CG_COUNT(counts); i++)
-        if (cg_field_count(summary, counts[i]))
-            list_spot(spots, cg_phrase_count_named(counts[i]), NULL,
-                      cg_field_number(summary, counts[i]));
+    for (const struct cg_count_row *row = cg_count_rows; row < cg_count_rows + CG_COUNT_KINDS;
+         row++)
+        if (row->blind_spot && !row->is_sampled && cg_field_count(summary, row->key))
+            list_spot(spots, row->blind_spot, NULL, cg_field_number(summary, row->key));
     size_t index;
     json_array_foreach(json_object_get(summary, "pools"), index, pool) {
         list_spot(spots, CG_POOL_BLOCKS, json_string_value(pool), 0);

@@ -2,10 +2,7 @@
 #pragma once
 
 #include "cli/report/fields.h"
-
-enum {
-    CG_NO_RANK = -1
-};
+#include "report/identity.h"
 
 /* What one site held at one census. Each census begins with a sample for all memory. */
 struct cg_sample {

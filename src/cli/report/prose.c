@@ -47,7 +47,7 @@ const struct cg_place *cg_places_of(const json_t *record) {
     const json_t *buffer = json_object_get(record, "buffer");
     const json_t *related = json_object_get(record, "related");
     bool is_noticed = cg_finding_is_damage(record) && !cg_field_is(record, "origin", "device");
-    const struct cg_place own[] = {{is_noticed ? cg_role_heading(CG_ROLE_FOUND_BROKEN) : "at",
+    const struct cg_place own[] = {{is_noticed ? cg_roles[CG_ROLE_FOUND_BROKEN].heading : "at",
                                     json_object_get(record, "at"), cg_field_text(record, "source"),
                                     false},
                                    {cg_phrase_allocated(cg_field_text(buffer, "space")),

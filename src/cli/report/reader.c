@@ -3,7 +3,7 @@
 #include "cli/report/defuse.h"
 #include "cli/report/scratch.h"
 #include "cli/support.h"
-#include "report/output/record.h"
+#include "report/output/json.h"
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>

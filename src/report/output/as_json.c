@@ -1,19 +1,18 @@
 #include "report/output/as_json.h"
 
 #include "report/history.h"
-#include "report/output/json.h"
-#include "report/source.h"
 #include "report/suppress/suppress.h"
 #include "report/wording/wording.h"
 
 enum {
-    SENTENCES_BYTES = 4096
+    SENTENCES_BYTES = 4096,
+    RELATED_FRAMES = 8
 };
 
 void cg_record_stack(struct cg_text *text, const char *key, const struct cg_stack *stack,
                      size_t max_frames) {
     cg_json_open(text, key, '[');
-    for (size_t i = 0; i < cg_min(stack->count, max_frames); i++) {
+    for (size_t i = 0; i < cg_min(stack->count, max_frames) && cg_record_has_room(text); i++) {
         const struct cg_frame *frame = stack->frames[i];
         cg_json_open(text, NULL, '{');
         cg_json_string(text, "name", frame->name);
@@ -52,19 +51,18 @@ static void put_words(struct cg_text *text, const struct cg_finding *finding,
     put_lines(text, "source", &words);
 }
 
-void cg_record_site(struct cg_text *text, const char *key, cg_site site, enum cg_space space,
-                    size_t max_frames) {
-    if (!site)
-        return;
-    const struct cg_stack stack = cg_stack_of(site, space >= CG_SPACE_PINNED ? "cu" : NULL);
-    cg_record_stack(text, key, &stack, max_frames);
+static void put_site(struct cg_text *text, const char *key, cg_site site, enum cg_space space,
+                     size_t max_frames) {
+    const struct cg_stack stack = cg_stack_of_block(site, space);
+    if (site)
+        cg_record_stack(text, key, &stack, max_frames);
 }
 
-static void put_buffer(struct cg_text *text, const struct cg_block *buffer, size_t max_frames) {
+static void put_buffer(struct cg_text *text, const struct cg_block *buffer) {
     if (buffer->space == CG_SPACE_UNKNOWN)
         return;
     cg_json_open(text, "buffer", '{');
-    cg_json_string(text, "space", cg_space_name(buffer->space));
+    cg_json_string(text, "space", cg_space_names[buffer->space]);
     cg_json_address(text, "address", buffer->start);
     cg_json_number(text, "size", buffer->size);
     cg_json_string(text, "name", buffer->name);
@@ -72,8 +70,8 @@ static void put_buffer(struct cg_text *text, const struct cg_block *buffer, size
         cg_json_string(text, "type", buffer->type);
     if (buffer->function)
         cg_json_string(text, "function", buffer->function);
-    cg_record_site(text, "allocated", buffer->allocated, buffer->space, max_frames);
-    cg_record_site(text, "freed", buffer->freed, buffer->space, max_frames);
+    put_site(text, "allocated", buffer->allocated, buffer->space, CG_STACK_FRAMES);
+    put_site(text, "freed", buffer->freed, buffer->space, CG_STACK_FRAMES);
     cg_json_close(text, '}');
 }
 
@@ -117,15 +115,16 @@ static void put_call(struct cg_text *text, const char *entry, cg_site site, cons
     cg_record_stack(text, "at", &stack, max_frames);
 }
 
-static void put_related(struct cg_text *text, const struct cg_finding *finding, size_t max_frames) {
+static void put_related(struct cg_text *text, const struct cg_finding *finding) {
     cg_json_open(text, "related", '[');
     for (const struct cg_related *related = finding->related;
-         related < finding->related + finding->related_count; related++) {
+         related < finding->related + finding->related_count && cg_record_has_room(text);
+         related++) {
         cg_json_open(text, NULL, '{');
-        cg_json_string(text, "role", cg_role_key(related->role));
+        cg_json_string(text, "role", cg_roles[related->role].key);
         cg_json_if_any(text, "count", related->count);
         cg_json_if_any(text, "bytes", related->bytes);
-        put_call(text, related->entry, related->site, related->kernel, cg_min(max_frames, 8));
+        put_call(text, related->entry, related->site, related->kernel, RELATED_FRAMES);
         cg_json_close(text, '}');
     }
     cg_json_close(text, ']');
@@ -135,7 +134,8 @@ static void put_recent_calls(struct cg_text *text) {
     struct cg_past_call calls[CG_HISTORY_CALLS];
     size_t count = cg_history_latest(calls, CG_HISTORY_CALLS);
     cg_json_open(text, "recent_calls", '[');
-    for (const struct cg_past_call *call = calls; call < calls + count; call++) {
+    for (const struct cg_past_call *call = calls; call < calls + count && cg_record_has_room(text);
+         call++) {
         cg_json_open(text, NULL, '{');
         put_call(text, call->entry, call->site, call->kernel, 1);
         cg_json_number(text, "thread", call->thread);
@@ -146,12 +146,12 @@ static void put_recent_calls(struct cg_text *text) {
     cg_json_close(text, ']');
 }
 
-static void put_finding(struct cg_text *text, const struct cg_finding *finding, size_t max_frames) {
+void cg_finding_as_json(struct cg_text *text, const struct cg_finding *finding) {
     const struct cg_stack stack = cg_stack_of(finding->at, finding->entry);
     cg_record_begin(text, cg_is_note(finding) ? "note" : "finding");
-    cg_json_string(text, "origin", cg_origin_name(finding->origin));
-    cg_json_string(text, "kind", cg_kind_name(finding->problem));
-    cg_json_string(text, "evidence", cg_strength_name(finding->strength));
+    cg_json_string(text, "origin", cg_origin_names[finding->origin]);
+    cg_json_string(text, "kind", cg_kind_names[finding->problem]);
+    cg_json_string(text, "evidence", cg_strength_names[finding->strength]);
     cg_json_bool(text, "guess", finding->is_guess);
     const struct cg_related *seen = cg_finding_related(finding, CG_ROLE_ERROR_SEEN);
     const struct cg_stack named = seen ? cg_stack_of(seen->site, seen->entry) : stack;
@@ -175,24 +175,24 @@ static void put_finding(struct cg_text *text, const struct cg_finding *finding, 
     }
     cg_json_if_any(text, "waited_seconds", finding->waited_seconds);
     put_words(text, finding, &stack);
-    cg_record_stack(text, "at", &stack, max_frames);
-    put_buffer(text, &finding->buffer, max_frames);
+    cg_record_stack(text, "at", &stack, CG_STACK_FRAMES);
+    put_buffer(text, &finding->buffer);
     put_access(text, finding);
     put_damage(text, finding);
-    if (max_frames)
-        put_related(text, finding, max_frames);
-    if (max_frames && (!cg_is_note(finding) || finding->problem == CG_CRASH))
+    put_related(text, finding);
+    if (!cg_is_brief(finding))
         put_recent_calls(text);
     cg_record_end(text);
 }
 
-void cg_finding_as_json(struct cg_text *text, const struct cg_finding *finding) {
-    static const size_t frame_limits[] = {CG_STACK_FRAMES, 2, 0};
-    const struct cg_text before = *text;
-    for (size_t i = 0; i < CG_COUNT(frame_limits); i++) {
-        *text = before;
-        put_finding(text, finding, frame_limits[i]);
-        if (!text->truncated)
-            return;
-    }
+void cg_repeats_as_json(struct cg_text *text, const struct cg_finding *finding, uint64_t count) {
+    const struct cg_stack stack = cg_stack_of(finding->at, finding->entry);
+    cg_record_begin(text, "repeats");
+    cg_json_string(text, "kind", cg_kind_names[finding->problem]);
+    cg_json_number(text, "count", count);
+    cg_record_stack(text, "at", &stack, 1);
+    cg_json_open(text, "buffer", '{');
+    put_site(text, "allocated", finding->buffer.allocated, finding->buffer.space, 1);
+    cg_json_close(text, '}');
+    cg_record_end(text);
 }

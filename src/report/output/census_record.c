@@ -1,9 +1,7 @@
 #include "report/output/census_record.h"
 
 #include "report/output/as_json.h"
-#include "report/output/json.h"
 #include "report/output/output.h"
-#include <stdatomic.h>
 
 enum {
     FRAMES = 3
@@ -22,7 +20,7 @@ static void put_sites(struct cg_text *text, const char *key, const struct cg_hol
         const struct cg_stack stack =
             cg_stack_of(sites[i].site, cg_allocator_entry(sites[i].space));
         cg_json_open(text, NULL, '{');
-        cg_json_string(text, "space", cg_space_name(sites[i].space));
+        cg_json_string(text, "space", cg_space_names[sites[i].space]);
         put_amount(text, &sites[i]);
         cg_json_number(text, "growth_bytes", sites[i].growth_bytes);
         cg_json_number(text, "lost_blocks", sites[i].lost_blocks);
@@ -43,7 +41,7 @@ static void write_locked(const void *argument) {
     cg_record_begin(&text, "census");
     cg_json_open(&text, "totals", '{');
     for (size_t i = 0; i < CG_COUNT(spaces); i++) {
-        cg_json_open(&text, cg_space_name(spaces[i]), '{');
+        cg_json_open(&text, cg_space_names[spaces[i]], '{');
         put_amount(&text, &census->totals[spaces[i]]);
         cg_json_close(&text, '}');
     }
@@ -51,8 +49,7 @@ static void write_locked(const void *argument) {
     put_sites(&text, "top", census->top);
     put_sites(&text, "growing", census->growing);
     cg_record_end(&text);
-    if (!text.truncated)
-        cg_output_records(&text);
+    cg_output_records(&text);
 }
 
 void cg_census_record_write(const struct cg_census *census) {

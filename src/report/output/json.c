@@ -1,5 +1,9 @@
 #include "report/output/json.h"
 
+#include "os/os.h"
+#include "report/identity.h"
+#include <unistd.h>
+
 enum {
     MAX_STRING_BYTES = 4096
 };
@@ -83,4 +87,19 @@ void cg_json_address(struct cg_text *text, const char *key, uintptr_t value) {
 void cg_json_bool(struct cg_text *text, const char *key, bool value) {
     begin_value(text, key);
     cg_text_put(text, value ? "true" : "false");
+}
+
+void cg_record_begin(struct cg_text *text, const char *type) {
+    cg_json_open(text, NULL, '{');
+    cg_json_string(text, "type", type);
+    cg_json_number(text, "version", CG_LOG_FORMAT_VERSION);
+    cg_json_string(text, "host", cg_identity()->machine.nodename);
+    cg_json_signed(text, "pid", getpid());
+    if (cg_identity()->rank != CG_NO_RANK)
+        cg_json_signed(text, "rank", cg_identity()->rank);
+    cg_json_number(text, "time_ms", cg_wall_clock_ms());
+}
+
+void cg_record_end(struct cg_text *text) {
+    cg_text_put(text, "}\n");
 }

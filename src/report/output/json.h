@@ -1,7 +1,19 @@
-/* Writes JSON into a text buffer. Commas are supplied; a NULL key makes an array's element. */
+/* Writes the log's JSON into a buffer. Commas are supplied; a NULL key makes an array's element. */
 #pragma once
 
 #include "base/text.h"
+
+enum {
+    CG_LOG_FORMAT_VERSION = 1
+};
+
+/* Opens a record with the fields that all of them have. */
+void cg_record_begin(struct cg_text *text, const char *type);
+void cg_record_end(struct cg_text *text);
+/* Whether a list may take another item. The rest is kept for the fields that every record needs. */
+static inline bool cg_record_has_room(const struct cg_text *text) {
+    return text->length < text->capacity / 4;
+}
 
 void cg_json_open(struct cg_text *text, const char *key, char bracket);
 void cg_json_close(struct cg_text *text, char bracket);

@@ -16,7 +16,7 @@
 #include <unistd.h>
 
 enum {
-    BUFFER_BYTES = 256 * 1024,
+    BUFFER_BYTES = 1024 * 1024,
     STACK_BYTES = 256 * 1024,
     LINE_BYTES = 2048,
     ERROR_BYTES = 256

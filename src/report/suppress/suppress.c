@@ -2,16 +2,17 @@
 
 #include "base/options.h"
 #include "os/os.h"
+#include "report/history.h"
 #include "report/output/output.h"
 #include "report/stack.h"
+#include "report/summary.h"
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <string.h>
 #include <unistd.h>
 
-static struct cg_suppression *entries;
-static uint64_t dropped;
+struct cg_suppression *cg_suppressions;
 static CG_THREAD_LOCAL struct {
     unsigned depth, ignored;
     bool has_used_entry;
@@ -30,7 +31,7 @@ static bool load(const char *path, char *bytes, struct cg_text *error) {
         cg_text_put(error, "it is larger than 1 MiB");
     if (file >= 0)
         close(file);
-    return !error->length && cg_suppressions_parse(bytes, count, &entries, error);
+    return !error->length && cg_suppressions_parse(bytes, count, &cg_suppressions, error);
 }
 
 void cg_suppressions_start(void) {
@@ -76,7 +77,7 @@ static bool matches_kernel(const char *pattern, const char *kernel) {
 
 /* The copy in a race is its cause; the other related calls are bystanders. */
 static bool matches(const struct cg_suppression *entry, const struct cg_finding *finding) {
-    if (entry->kind[0] != '*' && strcmp(entry->kind, cg_kind_name(finding->problem)) != 0)
+    if (entry->kind[0] != '*' && strcmp(entry->kind, cg_kind_names[finding->problem]) != 0)
         return false;
     for (const struct cg_related *related = finding->related;
          related < finding->related + finding->related_count; related++) {
@@ -94,7 +95,7 @@ static bool matches(const struct cg_suppression *entry, const struct cg_finding 
 }
 
 bool cg_suppressed(const struct cg_finding *finding) {
-    struct cg_suppression *entry = scope.depth ? NULL : entries;
+    struct cg_suppression *entry = scope.depth ? NULL : cg_suppressions;
     while (entry && !matches(entry, finding))
         entry = entry->next;
     scope.has_used_entry = entry;
@@ -102,7 +103,7 @@ bool cg_suppressed(const struct cg_finding *finding) {
         return false;
     if (cg_is_note(finding))
         return true;
-    dropped++;
+    cg_run.suppressed++;
     if (entry)
         entry->uses++;
     else
@@ -125,7 +126,7 @@ static struct cg_stack stack_of_cause(const struct cg_finding *finding) {
 }
 
 void cg_suppression_for(struct cg_text *text, const struct cg_finding *finding) {
-    cg_text_format(text, "%s:", cg_kind_name(finding->problem));
+    cg_text_format(text, "%s:", cg_kind_names[finding->problem]);
     const struct cg_related *culprit = cg_finding_culprit(finding);
     const struct cg_frame *frame = stack_of_cause(finding).frames[0];
     if (culprit && culprit->kernel)
@@ -138,10 +139,8 @@ void cg_suppression_for(struct cg_text *text, const struct cg_finding *finding) 
         cg_text_put(text, frame->module ? cg_base_name(frame->module) : "*");
 }
 
-static _Atomic size_t open_scopes;
-
 void cg_ignore_begin(void) {
-    open_scopes++;
+    cg_count(CG_COUNT_OPEN_IGNORE_SCOPES);
     if (!scope.depth++)
         scope.ignored = 0;
 }
@@ -153,26 +152,14 @@ bool cg_is_ignoring(void) {
 size_t cg_ignore_end(void) {
     if (!scope.depth)
         return 0;
-    open_scopes--;
+    cg_history_self()->counts[CG_COUNT_OPEN_IGNORE_SCOPES]--;
     scope.depth--;
     return scope.ignored;
 }
 
-size_t cg_ignore_open_scopes(void) {
-    return open_scopes;
-}
-
-const struct cg_suppression *cg_suppressions(void) {
-    return entries;
-}
-
-uint64_t cg_suppressed_count(void) {
-    return dropped;
-}
-
 void cg_suppressions_after_fork(void) {
-    dropped = 0;
-    open_scopes = scope.depth;
-    for (struct cg_suppression *entry = entries; entry; entry = entry->next)
+    if (scope.depth)
+        cg_history_self()->counts[CG_COUNT_OPEN_IGNORE_SCOPES] = scope.depth;
+    for (struct cg_suppression *entry = cg_suppressions; entry; entry = entry->next)
         entry->uses = 0;
 }

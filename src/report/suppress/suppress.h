@@ -21,11 +21,9 @@ void cg_suppression_for(struct cg_text *text, const struct cg_finding *finding);
 void cg_ignore_begin(void);
 bool cg_is_ignoring(void);
 size_t cg_ignore_end(void);
-/* In all threads, ended ones too. */
-size_t cg_ignore_open_scopes(void);
 
-/* The file's entries, with their use counts; and all that was dropped, by either means. */
-const struct cg_suppression *cg_suppressions(void);
-uint64_t cg_suppressed_count(void);
+/* The file's entries, with their use counts. */
+extern CG_HIDDEN struct cg_suppression *cg_suppressions;
 
+/* Comes after cg_history_after_fork. */
 void cg_suppressions_after_fork(void);

@@ -1,9 +1,7 @@
-#include "report/wording/as_text.h"
-
+/* Lays out the report that a person reads. */
 #include "base/options.h"
 #include "report/history.h"
 #include "report/identity.h"
-#include "report/source.h"
 #include "report/stack.h"
 #include "report/suppress/suppress.h"
 #include "report/wording/phrases.h"
@@ -39,7 +37,7 @@ static void put_stack(struct cg_text *text, const struct cg_stack *stack, bool i
 static void put_site(struct cg_text *text, const char *heading, cg_site site, enum cg_space space) {
     if (!site)
         return;
-    const struct cg_stack stack = cg_stack_of(site, space >= CG_SPACE_PINNED ? "cu" : NULL);
+    const struct cg_stack stack = cg_stack_of_block(site, space);
     cg_text_format(text, "  %s ", heading);
     put_stack(text, &stack, false);
 }
@@ -50,18 +48,16 @@ static void put_sanitizer_line(struct cg_text *text, const struct cg_finding *fi
         cg_text_format(text, "========= Leaked %lu bytes at 0x%lx\n", finding->leak.bytes,
                        finding->buffer.start);
     else
-        cg_text_format(text, "========= Error: %s (%s)\n", cg_kind_name(finding->problem),
-                       cg_origin_name(finding->origin));
+        cg_text_format(text, "========= Error: %s (%s)\n", cg_kind_names[finding->problem],
+                       cg_origin_names[finding->origin]);
 }
 
 static void put_heading(struct cg_text *text, const struct cg_finding *finding) {
     const char *colour = cg_is_note(finding) ? CG_BOLD : CG_ALARM;
     cg_text_format(text, CG_LINE_PREFIX "%s", getpid(), in_colour ? colour : "");
-    cg_phrase_title(text, cg_is_note(finding) ? "note" : NULL, cg_origin_name(finding->origin),
-                    cg_kind_name(finding->problem), finding->is_guess);
-    cg_text_put(text, in_colour ? CG_PLAIN : "");
-    cg_identity_put_rank(text);
-    cg_text_put(text, "\n");
+    cg_phrase_title(text, cg_is_note(finding) ? "note" : NULL, cg_origin_names[finding->origin],
+                    cg_kind_names[finding->problem], finding->is_guess);
+    cg_text_format(text, "%s%s\n", in_colour ? CG_PLAIN : "", cg_identity()->label);
 }
 
 /* One blank line, even if the part before it was empty. */
@@ -83,7 +79,7 @@ static void put_lead(struct cg_text *text, const struct cg_finding *finding, con
     else if (problem == CG_SOURCE_CHANGED || finding->origin == CG_ORIGIN_DEVICE)
         cg_text_format(text, "noticed at %s%s", call, comma);
     else if (finding->damage.first)
-        cg_text_format(text, "%s %s%s", cg_role_heading(CG_ROLE_FOUND_BROKEN), call, comma);
+        cg_text_format(text, "%s %s%s", cg_roles[CG_ROLE_FOUND_BROKEN].heading, call, comma);
     else if (problem == CG_FRAME_SMASHED || problem == CG_RETURNED_TO_GARBAGE)
         cg_text_put(text, "noticed at ");
 }
@@ -93,7 +89,7 @@ static void put_main_stack(struct cg_text *text, const struct cg_finding *findin
     put_gap(text);
     if (!stack->count) {
         if (finding->damage.first && finding->problem != CG_KERNEL_DAMAGED_GUARD)
-            cg_text_format(text, "  %s exit\n", cg_role_heading(CG_ROLE_FOUND_BROKEN));
+            cg_text_format(text, "  %s exit\n", cg_roles[CG_ROLE_FOUND_BROKEN].heading);
         return;
     }
     cg_text_put(text, "  ");
@@ -136,7 +132,7 @@ static void put_buffer(struct cg_text *text, const struct cg_finding *finding) {
         bool is_cut = finding->damage.last - finding->damage.first >= shown;
         cg_text_put(text, is_cut ? " ...\n" : "\n");
     }
-    put_site(text, cg_phrase_allocated(cg_space_name(buffer->space)), buffer->allocated,
+    put_site(text, cg_phrase_allocated(cg_space_names[buffer->space]), buffer->allocated,
              buffer->space);
     put_site(text, CG_FREED_AT, buffer->freed, buffer->space);
 }
@@ -151,7 +147,7 @@ static void put_related(struct cg_text *text, const struct cg_finding *finding) 
         const struct cg_stack stack = cg_stack_of(related->site, related->entry);
         const char *kernel = related->kernel ? cg_symbols_demangle(related->kernel, true) : NULL;
         cg_text_put(text, "  ");
-        cg_phrase_call(text, (struct cg_call_facts){cg_role_key(related->role), stack.call, kernel,
+        cg_phrase_call(text, (struct cg_call_facts){cg_roles[related->role].key, stack.call, kernel,
                                                     related->bytes, related->count, 0});
         cg_text_put(text, kernel || related->role == CG_ROLE_SUSPECT ? ", launched at " : ", ");
         put_stack(text, &stack, false);
@@ -221,7 +217,7 @@ void cg_finding_as_text(struct cg_text *text, const struct cg_finding *finding, 
         put_sanitizer_line(text, finding);
     put_heading(text, finding);
     cg_word_message(text, finding, stack.call);
-    if (cg_is_note(finding) && finding->problem != CG_CRASH) {
+    if (cg_is_brief(finding)) {
         if (stack.count) {
             cg_text_put(text, "  ");
             put_stack(text, &stack, false);

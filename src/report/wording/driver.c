@@ -178,7 +178,7 @@ void cg_word_kernel_command(struct cg_text *text, const struct cg_finding *findi
             cg_text_put(text, " ARGUMENTS");
             break;
         }
-        put_shell_word(text, word == cg_run.arguments ? cg_identity_program() : *word);
+        put_shell_word(text, word == cg_run.arguments ? cg_identity()->program : *word);
     }
     cg_text_put(text, "\n");
 }

@@ -5,7 +5,7 @@ void cg_word_leak(struct cg_text *text, const struct cg_finding *finding, const 
     uint64_t blocks = finding->leak.blocks;
     cg_phrase_bytes(text, finding->leak.bytes);
     cg_text_format(text, " in %lu %s block%s from %s %s.\n", blocks,
-                   cg_space_name(finding->buffer.space), cg_plural(blocks), call,
+                   cg_space_names[finding->buffer.space], cg_plural(blocks), call,
                    finding->leak.is_unreachable ? "were lost: no pointer to them remains"
                                                 : "were never released");
     if (finding->detail)

@@ -7,22 +7,15 @@
 const struct cg_count_row cg_count_rows[CG_COUNT_KINDS] = {CG_COUNTS(X)};
 #undef X
 
-/* A log may hold keys that this release does not know. */
-static const char *words_for(const char *key, const char *const table[][2], size_t rows,
-                             const char *otherwise) {
-    for (size_t i = 0; i < rows; i++)
-        if (table[i][1] && strcmp(table[i][0], key) == 0)
-            return table[i][1];
-    return otherwise;
-}
-
 void cg_phrase_title(struct cg_text *text, const char *label, const char *origin, const char *kind,
                      bool is_guess) {
-    static const char *const verdicts[][2] = {
-        {"host", "HOST bug"}, {"device", "DEVICE bug"}, {"environment", "ENVIRONMENT problem"}};
-    cg_text_format(
-        text, "%s%s: %s", is_guess ? "probable " : "",
-        label ? label : words_for(origin, verdicts, CG_COUNT(verdicts), "UNKNOWN origin"), kind);
+    static const char *const verdicts[] = {"UNKNOWN origin", "HOST bug", "DEVICE bug",
+                                           "ENVIRONMENT problem"};
+    size_t known = CG_ORIGIN_ENVIRONMENT;
+    while (known && strcmp(cg_origin_names[known], origin) != 0)
+        known--;
+    cg_text_format(text, "%s%s: %s", is_guess ? "probable " : "", label ? label : verdicts[known],
+                   kind);
 }
 
 void cg_phrase_frame(struct cg_text *text, struct cg_frame frame, bool in_colour) {
@@ -51,12 +44,12 @@ void cg_phrase_stack(struct cg_text *text, const struct cg_frame *frames, size_t
 }
 
 void cg_phrase_call(struct cg_text *text, struct cg_call_facts facts) {
-#define X(name, key, heading) {key, heading},
-    static const char *const roles[][2] = {CG_ROLES(X)};
-#undef X
-    if (facts.role)
-        cg_text_format(text, "%s %s", words_for(facts.role, roles, CG_COUNT(roles), facts.role),
-                       facts.kernel ? facts.kernel : facts.call);
+    const char *heading = facts.role; /* a log may hold roles that this release does not know */
+    for (size_t i = 0; facts.role && i < CG_ROLE_COUNT; i++)
+        if (strcmp(cg_roles[i].key, facts.role) == 0)
+            heading = cg_roles[i].heading;
+    if (heading)
+        cg_text_format(text, "%s %s", heading, facts.kernel ? facts.kernel : facts.call);
     else
         cg_text_format(text, facts.kernel ? "%s %s" : "%s", facts.call, facts.kernel);
     if (facts.bytes) {
@@ -72,7 +65,7 @@ void cg_phrase_call(struct cg_text *text, struct cg_call_facts facts) {
 }
 
 const char *cg_phrase_allocated(const char *space) {
-    return strcmp(space, cg_space_name(CG_SPACE_STACK)) == 0 ? "declared at" : "allocated at";
+    return strcmp(space, cg_space_names[CG_SPACE_STACK]) == 0 ? "declared at" : "allocated at";
 }
 
 void cg_phrase_blind_spot(struct cg_text *text, const char *what, const char *detail,
@@ -82,13 +75,6 @@ void cg_phrase_blind_spot(struct cg_text *text, const char *what, const char *de
         cg_text_format(text, " (tried %lu of %lu)", total - cg_min(skipped, total), total);
     else if (skipped)
         cg_text_format(text, " (%lu)", skipped);
-}
-
-const char *cg_phrase_count_named(const char *key) {
-    for (size_t i = 0; i < CG_COUNT_KINDS; i++)
-        if (cg_count_rows[i].blind_spot && strcmp(cg_count_rows[i].key, key) == 0)
-            return cg_count_rows[i].blind_spot;
-    return key;
 }
 
 void cg_phrase_calls_checked(struct cg_text *text, const char *before, uint64_t calls) {
@@ -166,7 +152,7 @@ void cg_phrase_buffer(struct cg_text *text, const struct cg_block *buffer) {
         cg_text_put(text, "ordinary host memory");
     } else {
         cg_text_format(text, "a %s%zu-byte %s block", buffer->is_freed ? "freed " : "",
-                       buffer->size, cg_space_name(buffer->space));
+                       buffer->size, cg_space_names[buffer->space]);
         if (buffer->name)
             cg_text_format(text, " '%s'", buffer->name);
     }

@@ -56,8 +56,6 @@ const char *cg_phrase_allocated(const char *space);
 /* "uploads (tried 10 of 100)". What is not known is NULL or 0. */
 void cg_phrase_blind_spot(struct cg_text *text, const char *what, const char *detail,
                           uint64_t skipped, uint64_t total);
-/* The words of the blind spot in CG_COUNTS that has this key; else the key. */
-const char *cg_phrase_count_named(const char *key);
 void cg_phrase_calls_checked(struct cg_text *text, const char *before, uint64_t calls);
 /* The sentences of a summary on what did not count as a finding. */
 void cg_phrase_asides(struct cg_text *text, uint64_t suspicions, uint64_t notes,
