@@ -5,24 +5,18 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-bool cg_elf_open(struct cg_elf_file *file, const char *path) {
+Elf *cg_elf_open(const char *path) {
     struct stat status;
-    *file = (struct cg_elf_file){.descriptor = -1};
     if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
-        return false;
+        return NULL;
     elf_version(EV_CURRENT);
-    file->descriptor = open(path, O_RDONLY | O_CLOEXEC);
-    file->elf = elf_begin(file->descriptor, ELF_C_READ_MMAP, NULL);
-    if (elf_kind(file->elf) != ELF_K_ELF)
-        cg_elf_close(file);
-    return file->elf;
-}
-
-void cg_elf_close(struct cg_elf_file *file) {
-    elf_end(file->elf);
-    if (file->descriptor >= 0)
-        close(file->descriptor);
-    *file = (struct cg_elf_file){.descriptor = -1};
+    int descriptor = open(path, O_RDONLY | O_CLOEXEC);
+    Elf *elf = elf_begin(descriptor, ELF_C_READ_MMAP, NULL);
+    bool is_elf = elf_kind(elf) == ELF_K_ELF && elf_cntl(elf, ELF_C_FDREAD) == 0;
+    close(descriptor);
+    if (!is_elf)
+        elf_end(elf);
+    return is_elf ? elf : NULL;
 }
 
 Elf_Data *cg_elf_section_of_type(Elf *elf, GElf_Word type, GElf_Shdr *header) {

@@ -4,14 +4,8 @@
 #include "base/compiler.h"
 #include <gelf.h>
 
-struct cg_elf_file {
-    Elf *elf; /* NULL when closed */
-    int descriptor;
-};
-
-/* False for anything but a readable, regular ELF file. */
-bool cg_elf_open(struct cg_elf_file *file, const char *path);
-void cg_elf_close(struct cg_elf_file *file);
+/* NULL for anything but a readable, regular ELF file. Close it with elf_end. */
+Elf *cg_elf_open(const char *path);
 
 /* The contents of the first such section, or NULL. */
 Elf_Data *cg_elf_section_of_type(Elf *elf, GElf_Word type, GElf_Shdr *header);

@@ -6,7 +6,7 @@
 #include "report/output/path_pattern.h"
 #include <errno.h>
 #include <fnmatch.h>
-#include <stdlib.h>
+#include <limits.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -31,40 +31,22 @@ static bool is_ctest_log(const char *path) {
     return fnmatch("*/Testing/Temporary/MemoryChecker.*.log", path, 0) == 0;
 }
 
-static char *with_percent_doubled(const char *path) {
-    char *pattern = cg_zeroed(2 * strlen(path) + 1);
-    for (char *end = pattern; *path; path++) {
-        *end++ = *path;
-        if (*path == '%')
-            *end++ = '%';
-    }
-    return pattern;
+static void put_literally(struct cg_text *pattern, const char *path) {
+    for (; *path; path++)
+        cg_text_repeat(pattern, *path, *path == '%' ? 2 : 1);
 }
 
 /* Children that start in another folder must still reach the same file. A pattern that starts with
  * a variable may be absolute already. */
-static char *absolute(const char *path, bool is_pattern) {
-    if (path[0] == '/' || !path[0] || (is_pattern && cg_starts_with(path, "%q{")))
-        return cg_formatted("%s", path);
-    char *folder = getcwd(NULL, 0);
-    if (!folder)
-        cg_fail(CG_STATUS_USAGE, "cannot find the folder of %s: %s", path, strerror(errno));
-    char *spelt = is_pattern ? with_percent_doubled(folder) : cg_formatted("%s", folder);
-    char *whole = cg_formatted("%s/%s", strcmp(folder, "/") == 0 ? "" : spelt, path);
-    free(spelt);
-    free(folder);
-    return whole;
-}
-
-static char *value_for(struct cg_flags *flags, const struct cg_option *option, const char *given) {
-    if (option->type != CG_OPTION_PATH)
-        return cg_formatted("%s", given);
-    bool is_text_log = strcmp(option->key, "log_file") == 0;
-    if (is_text_log && is_ctest_log(given)) {
-        flags->ctest_log = given;
-        return with_percent_doubled(given);
+static void put_absolute(struct cg_text *value, const char *path, bool is_pattern) {
+    if (path[0] && path[0] != '/' && !(is_pattern && cg_starts_with(path, "%q{"))) {
+        char folder[PATH_MAX];
+        if (!getcwd(folder, sizeof folder))
+            cg_fail(CG_STATUS_USAGE, "cannot find the folder of %s: %s", path, strerror(errno));
+        (is_pattern ? put_literally : cg_text_put)(value, folder);
+        cg_text_put(value, folder[1] ? "/" : "");
     }
-    return absolute(given, is_text_log || strcmp(option->key, "log_json") == 0);
+    cg_text_put(value, path);
 }
 
 /* Leaves the reason in `message`. */
@@ -75,14 +57,21 @@ static bool is_value_of(const struct cg_option *option, const char *value) {
 }
 
 static void add_option(struct cg_flags *flags, const struct cg_option *option, const char *given) {
-    char *value = value_for(flags, option, given);
+    char value[2 * CG_OPTION_PATH_BYTES]; /* what is cut short here is still too long to pass */
+    struct cg_text text = cg_text_in(value, sizeof value);
+    bool is_text_log = strcmp(option->key, "log_file") == 0;
+    if (is_text_log && is_ctest_log(given))
+        put_literally(&text, flags->ctest_log = given);
+    else if (option->type == CG_OPTION_PATH)
+        put_absolute(&text, given, is_text_log || strcmp(option->key, "log_json") == 0);
+    else
+        cg_text_put(&text, given);
     if (!is_value_of(option, value))
         cg_fail(CG_STATUS_USAGE, "%s", message);
     char buffer[2 * CG_OPTION_PATH_BYTES + ERROR_BYTES];
     struct cg_text pair = cg_text_in(buffer, sizeof buffer);
     cg_options_put_pair(&pair, option->key, value);
     cg_environment_append(CG_OPTIONS_VARIABLE, buffer);
-    free(value);
 }
 
 static const struct cg_option *option_for(const char *key) {
@@ -173,20 +162,13 @@ struct cg_flags cg_flags_read(char **arguments) {
     return flags;
 }
 
-static bool can_be_log(const char *key, const char *pattern) {
-    struct cg_text error = cg_text_in(message, sizeof message);
-    cg_text_format(&error, "%s=%.*s: ", key, ERROR_BYTES / 2, pattern);
-    bool is_json = pattern == cg_options.log_json;
-    bool is_emptied = !is_json && is_ctest_log(pattern);
-    return cg_pattern_check(pattern, &error) &&
-           (is_emptied || cg_pattern_check_target(pattern, is_json, &error));
-}
-
 const char *cg_flags_load_options(void) {
     struct cg_text error = cg_text_in(message, sizeof message);
     cg_text_put(&error, CG_OPTIONS_VARIABLE ": ");
-    bool is_good = cg_options_parse(&cg_options, getenv(CG_OPTIONS_VARIABLE), &error) &&
-                   can_be_log("log_json", cg_options.log_json) &&
-                   can_be_log("log_file", cg_options.log_file);
+    if (!cg_options_parse(&cg_options, getenv(CG_OPTIONS_VARIABLE), &error))
+        return message;
+    const char *text_log = cg_options.log_file;
+    bool is_good = cg_pattern_check("log_json", cg_options.log_json, true, &error) &&
+                   cg_pattern_check("log_file", text_log, !is_ctest_log(text_log), &error);
     return is_good ? NULL : message;
 }

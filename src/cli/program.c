@@ -62,16 +62,14 @@ struct cg_program cg_program_inspect(const char *name) {
     char path[PATH_MAX];
     if (!cg_find_program(name, path, sizeof path))
         return program;
-    struct cg_elf_file file;
-    bool is_elf = cg_elf_open(&file, path);
+    Elf *elf = cg_elf_open(path);
     /* The kernel ignores a script's mode; an unreadable file cannot be one. */
-    program.is_privileged = (is_elf || access(path, R_OK) != 0) && is_privileged(path);
-    if (is_elf) {
+    program.is_privileged = (elf || access(path, R_OK) != 0) && is_privileged(path);
+    if (elf) {
         /* The loader itself has no interpreter either, but it does preload. */
-        program.is_static =
-            !has_interpreter(file.elf) && !names_library(file.elf, DT_SONAME, "ld-");
-        program.has_static_runtime = has_static_runtime(file.elf);
+        program.is_static = !has_interpreter(elf) && !names_library(elf, DT_SONAME, "ld-");
+        program.has_static_runtime = has_static_runtime(elf);
     }
-    cg_elf_close(&file);
+    elf_end(elf);
     return program;
 }

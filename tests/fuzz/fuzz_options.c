@@ -33,7 +33,7 @@ static void check_pattern(const char *pattern) {
     struct cg_text path = cg_text_in(expanded, sizeof expanded);
     struct cg_text error = cg_text_in(message, sizeof message);
     if (cg_pattern_expand(&path, pattern, &error))
-        HOLDS(!path.truncated && cg_pattern_check(pattern, &error));
+        HOLDS(!path.truncated && cg_pattern_check("log_json", pattern, false, &error));
     else
         HOLDS(error.length);
 }

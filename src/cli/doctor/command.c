@@ -1,24 +1,22 @@
-#include "cli/doctor/command.h"
+#include "cli/commands.h"
 
 #include "cli/doctor/checks.h"
 #include "cli/doctor/errand.h"
 #include "cli/doctor/remark.h"
 #include "cli/support.h"
 #include "os/search_path.h"
+#include <getopt.h>
 #include <limits.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
-
-#define TIMEOUT_FLAG "--timeout="
 
 enum {
     LONGEST_TIMEOUT_SECONDS = 3600
 };
 
 static int print_help(void) {
-    printf("Usage: cuguard doctor [" TIMEOUT_FLAG "SECONDS] [PROGRAM]\n"
+    printf("Usage: cuguard doctor [--timeout=SECONDS] [PROGRAM]\n"
            "Says what will and will not be checked here, and what to change; then tests cuguard.\n"
            "PROGRAM is read, and never run. Each question to the driver gets SECONDS (%d).\n"
            "The status is 0 if cuguard works, and 1 if not.\n",
@@ -46,34 +44,22 @@ static const char *find_program(const char *name) {
     return path;
 }
 
-static int conclude(bool is_simulated) {
-    unsigned problems = cg_remark_count(CG_PROBLEM);
-    if (problems)
-        printf("\ncuguard will not work as things are: %u problem%s above.\n", problems,
-               problems == 1 ? "" : "s");
-    else
-        printf("\ncuguard works%s.%s\n", is_simulated ? " on the simulator; no GPU was tested" : "",
-               cg_remark_count(CG_WARNING) ? " The warnings say what could be better." : "");
-    return problems ? EXIT_FAILURE : EXIT_SUCCESS;
-}
-
-int cg_doctor_command(char **arguments) {
-    for (; *arguments && (*arguments)[0] == '-'; arguments++) {
-        if (strcmp(*arguments, "--") == 0) {
-            arguments++;
-            break;
-        }
-        if (strcmp(*arguments, "--help") == 0 || strcmp(*arguments, "-h") == 0)
+int cg_doctor_command(int count, char **words) {
+    static const struct option options[] = {
+        {"timeout", required_argument, NULL, 't'}, {"help", no_argument, NULL, 'h'}, {0}};
+    words[0] = (char[]){"cuguard doctor"}; /* for getopt's complaints */
+    for (int option; (option = getopt_long(count, words, "+h", options, NULL)) != -1;) {
+        if (option == 'h')
             return print_help();
-        if (!cg_starts_with(*arguments, TIMEOUT_FLAG))
-            cg_fail(CG_STATUS_USAGE, "unknown option '%s'. Try: cuguard doctor --help", *arguments);
-        cg_errand_limit_seconds = read_seconds(*arguments + strlen(TIMEOUT_FLAG));
+        if (option != 't')
+            cg_fail(CG_STATUS_USAGE, "see `cuguard doctor --help`.");
+        cg_errand_limit_seconds = read_seconds(optarg);
     }
-    const char *program = *arguments ? find_program(*arguments) : NULL;
+    const char *program = words[optind] ? find_program(words[optind]) : NULL;
 
     cg_remark_heading("Installation");
     if (!cg_doctor_installation())
-        return conclude(false);
+        return cg_remark_verdict(false);
     cg_remark_heading("GPU");
     bool has_gpu = cg_doctor_driver();
     if (!program)
@@ -91,5 +77,5 @@ int cg_doctor_command(char **arguments) {
 
     cg_remark_heading(has_gpu ? "Self-test, on the GPU" : "Self-test, on the simulator");
     cg_doctor_self_test(!has_gpu);
-    return conclude(!has_gpu);
+    return cg_remark_verdict(!has_gpu);
 }

@@ -1,5 +1,4 @@
 doctor_command_sources = files(
-  'binary.c',
   'command.c',
   'errand.c',
   'gpu.c',

@@ -49,6 +49,13 @@ void cg_remark_quote(const char *text) {
     }
 }
 
-unsigned cg_remark_count(enum cg_severity severity) {
-    return counts[severity];
+int cg_remark_verdict(bool is_simulated) {
+    unsigned problems = counts[CG_PROBLEM];
+    if (problems)
+        printf("\ncuguard will not work as things are: %u problem%s above.\n", problems,
+               problems == 1 ? "" : "s");
+    else
+        printf("\ncuguard works%s.%s\n", is_simulated ? " on the simulator; no GPU was tested" : "",
+               counts[CG_WARNING] ? " The warnings say what could be better." : "");
+    return problems != 0;
 }

@@ -16,4 +16,5 @@ void cg_remark_heading(const char *title);
 void cg_remark(enum cg_severity severity, const char *format, ...) CG_PRINTF(2);
 /* Another program's output, indented under the last remark. */
 void cg_remark_quote(const char *text);
-unsigned cg_remark_count(enum cg_severity severity);
+/* The last line. Returns the exit status. */
+int cg_remark_verdict(bool is_simulated);

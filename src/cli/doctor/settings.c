@@ -12,8 +12,7 @@
 #define SHADOW_GAP "protect_shadow_gap="
 
 enum {
-    KIB = 1024,
-    USUAL_STACK_KIB = 8 * KIB
+    USUAL_STACK_KIB = 8192
 };
 
 static const char *value_if_set(const char *variable) {
@@ -83,7 +82,7 @@ static bool limit_in_kib(int resource, unsigned long *kib) {
     struct rlimit limit;
     if (getrlimit(resource, &limit) != 0 || limit.rlim_cur == RLIM_INFINITY)
         return false;
-    *kib = limit.rlim_cur / KIB;
+    *kib = limit.rlim_cur / CG_KIB;
     return true;
 }
 

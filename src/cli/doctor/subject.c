@@ -1,9 +1,10 @@
 /* The program that the doctor was asked about, and the libraries that it loads at its start. */
 #include "base/text.h"
-#include "cli/doctor/binary.h"
+#include "cli/debug_search.h"
 #include "cli/doctor/checks.h"
 #include "cli/doctor/errand.h"
 #include "cli/doctor/remark.h"
+#include "cli/elf_file.h"
 #include "cli/program.h"
 #include "cli/support.h"
 #include "os/module.h"
@@ -12,6 +13,45 @@
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
+
+#define NVCC_MARK "Cuda compilation tools, release "
+
+static bool defines(Elf *elf, const char *symbol) {
+    GElf_Shdr header;
+    Elf_Data *symbols = cg_elf_section_of_type(elf, SHT_DYNSYM, &header);
+    GElf_Sym entry;
+    for (int i = 0; symbols && gelf_getsym(symbols, i, &entry); i++) {
+        const char *name = elf_strptr(elf, header.sh_link, entry.st_name);
+        if (entry.st_shndx != SHN_UNDEF && name && strcmp(name, symbol) == 0)
+            return true;
+    }
+    return false;
+}
+
+/* In the file, or in one that its build id or debug link leads to. */
+static bool has_debug_information(const char *path) {
+    Dwfl *search = cg_debug_search_begin();
+    Dwfl_Module *file = search ? dwfl_report_elf(search, path, path, -1, 0, true) : NULL;
+    bool has_dwarf = dwfl_module_getdwarf(file, &(Dwarf_Addr){0});
+    dwfl_end(search);
+    return has_dwarf;
+}
+
+/* Of the nvcc that compiled its kernels, as CUDA counts; 0 if it does not show. */
+static int toolkit_version(Elf *elf) {
+    char digits[sizeof "99.99"] = "";
+    Elf_Data *kernels = cg_elf_section_named(elf, ".nv_fatbin");
+    if (!kernels || kernels->d_size < sizeof digits)
+        return 0;
+    const char *mark =
+        memmem(kernels->d_buf, kernels->d_size - sizeof digits, NVCC_MARK, strlen(NVCC_MARK));
+    if (!mark)
+        return 0;
+    memcpy(digits, mark + strlen(NVCC_MARK), sizeof digits - 1);
+    char *end;
+    long major = strtol(digits, &end, 10);
+    return *end == '.' ? (int)(major * 1000 + strtol(end + 1, NULL, 10) * 10) : 0;
+}
 
 struct modules {
     char runtime[PATH_MAX];          /* the path of libcudart, or empty */
@@ -27,13 +67,11 @@ static void add_module(struct modules *modules, const char *path) {
     if (!*modules->runtime && cg_starts_with(name, "libcudart"))
         snprintf(modules->runtime, sizeof modules->runtime, "%s", path);
 
-    struct cg_elf_file file;
-    if (is_cuguard || cg_starts_with(name, "libc.so") || !cg_elf_open(&file, path))
-        return;
-    modules->has_asan |= cg_binary_defines(file.elf, "__asan_init");
-    if (!*modules->malloc_owner && cg_binary_defines(file.elf, "malloc"))
+    Elf *elf = is_cuguard || cg_starts_with(name, "libc.so") ? NULL : cg_elf_open(path);
+    modules->has_asan |= defines(elf, "__asan_init");
+    if (!*modules->malloc_owner && defines(elf, "malloc"))
         snprintf(modules->malloc_owner, sizeof modules->malloc_owner, "%s", name);
-    cg_elf_close(&file);
+    elf_end(elf);
 }
 
 /* A line is "NAME => PATH (ADDRESS)", "PATH (ADDRESS)" or "NAME => not found". */
@@ -104,7 +142,7 @@ static void describe_static_runtime(Elf *elf, bool has_gpu) {
     else
         cg_remark(CG_PROBLEM, "It holds the static CUDA runtime, which needs a real GPU. To run "
                               "it on the simulator, link it with -cudart shared.");
-    int version = cg_binary_toolkit_version(elf);
+    int version = toolkit_version(elf);
     if (version) {
         cg_remark(CG_FINE, "Its kernels were compiled by CUDA %d.%d.", CG_DOTTED(version));
         cg_doctor_compare_versions(version);
@@ -112,7 +150,7 @@ static void describe_static_runtime(Elf *elf, bool has_gpu) {
 }
 
 static void describe_debug_information(const char *path) {
-    if (cg_binary_has_debug_information(path))
+    if (has_debug_information(path))
         cg_remark(CG_FINE, "It has debug information: reports will give lines, and copies will be "
                            "checked against the bounds of variables.");
     else
@@ -150,18 +188,18 @@ static void describe_dynamic(const char *path, Elf *elf, const struct cg_program
 
 void cg_doctor_program(const char *path, bool has_gpu) {
     struct cg_program program = cg_program_inspect(path);
-    struct cg_elf_file file;
+    Elf *elf = cg_elf_open(path);
     if (access(path, X_OK) != 0)
         cg_remark(CG_PROBLEM, "It is not executable. Name the program that you run.");
     else if (program.is_static)
         cg_remark(CG_PROBLEM, "It is statically linked, so cuguard cannot be loaded into it and "
                               "nothing will be checked. Link it dynamically.");
-    else if (cg_elf_open(&file, path)) {
-        describe_dynamic(path, file.elf, &program, has_gpu);
-        cg_elf_close(&file);
-    } else {
+    else if (elf)
+        describe_dynamic(path, elf, &program, has_gpu);
+    else {
         cg_remark(CG_NOTE, "It is a script, or cannot be read. `cuguard --` checks the programs "
                            "that it starts; name one of them to learn more.");
         cg_doctor_any_program();
     }
+    elf_end(elf);
 }

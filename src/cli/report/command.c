@@ -1,4 +1,4 @@
-#include "cli/report/command.h"
+#include "cli/commands.h"
 
 #include "cli/report/formats.h"
 #include "cli/report/paths.h"
@@ -17,24 +17,26 @@ enum {
     END_BYTES = 512
 };
 
-#define NAME_OF(name, glob) " " #name
+#define FORMAT_NAMES "text sarif junit html"
+
 static const char usage[] =
     "Usage: cuguard report [OPTION]... LOG...\n"
     "Merges the logs that log_json wrote into one report. A LOG of - is standard input.\n\n"
-    "  --format FORMAT  one of:" CG_FORMATS(
-        NAME_OF) " (default: text)\n"
-                 "  --output FILE    write there instead of standard output\n"
-                 "  --root DIR       show paths relative to DIR (default: the enclosing git work "
-                 "tree)\n\n"
-                 "Exit status: 86 for a finding, else 3 if the logs are incomplete, else 0; 2 for "
-                 "bad input.\n";
+    "  --format FORMAT  one of: " FORMAT_NAMES " (default: text)\n"
+    "  --output FILE    write there instead of standard output\n"
+    "  --root DIR       show paths relative to DIR (default: the enclosing git work tree)\n\n"
+    "Exit status: 86 for a finding, else 3 if the logs are incomplete, else 0; 2 for bad input.\n";
 
-#define X(name, glob) {#name, glob, cg_write_##name},
+/* The glob matches the first or last bytes of a report. The default is first. */
 static const struct format {
     const char *name, *glob;
     cg_report_writer *write;
-} formats[] = {CG_FORMATS(X)};
-#undef X
+} formats[] = {
+    {"text", "*\ncuguard: @(* in [0-9]* process|INCOMPLETE: )*", cg_write_text},
+    {"sarif", "{*sarif*\"name\": \"cuguard\"*", cg_write_sarif},
+    {"junit", "<?xml *<testsuite name=\"cuguard\"*", cg_write_junit},
+    {"html", "<!DOCTYPE html>*<title>cuguard report</title>*", cg_write_html},
+};
 
 struct request {
     const struct format *format;
@@ -46,7 +48,7 @@ static const struct format *format_named(const char *name) {
     for (size_t i = 0; i < CG_COUNT(formats); i++)
         if (strcmp(formats[i].name, name) == 0)
             return &formats[i];
-    cg_fail(CG_STATUS_USAGE, "unknown format '%s'. Use one of:" CG_FORMATS(NAME_OF) ".", name);
+    cg_fail(CG_STATUS_USAGE, "unknown format '%s'. Use one of: " FORMAT_NAMES ".", name);
 }
 
 static struct request parse(int count, char **words) {

@@ -4,18 +4,8 @@
 #include "cli/report/prose.h"
 #include <stdio.h>
 
-/* Each format's name, and a glob for the first or last bytes of its reports. The default is first.
- */
-#define CG_FORMATS(X)                                                                              \
-    X(text, "*\ncuguard: @(* in [0-9]* process|INCOMPLETE: )*")                                    \
-    X(sarif, "{*sarif*\"name\": \"cuguard\"*")                                                     \
-    X(junit, "<?xml *<testsuite name=\"cuguard\"*")                                                \
-    X(html, "<!DOCTYPE html>*<title>cuguard report</title>*")
-
 typedef void cg_report_writer(FILE *file, const struct cg_merge *merge);
-#define X(name, glob) cg_report_writer cg_write_##name;
-CG_FORMATS(X)
-#undef X
+cg_report_writer cg_write_text, cg_write_sarif, cg_write_junit, cg_write_html;
 
 /* Writes XML or HTML, with an escaped text for each %s, the only conversion. All that comes from a
  * log goes through here. */

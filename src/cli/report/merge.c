@@ -16,6 +16,12 @@ static json_t *filed(struct cg_merge *merge, const char *key, json_t *value) {
     return json_object_get(merge->index, key);
 }
 
+/* Keeps the record for its owner, in place of the one before. */
+static json_t *held(struct cg_merge *merge, const char *role, uintptr_t owner, json_t *record) {
+    json_object_set(merge->index, cg_scratch("%s %lu", role, owner), record);
+    return record;
+}
+
 static size_t number_for(struct cg_merge *merge, const char *key, size_t next) {
     return (size_t)json_integer_value(filed(merge, key, json_integer((json_int_t)next)));
 }
@@ -53,7 +59,7 @@ static const char *repeat_key(const struct cg_process *process, const json_t *re
 
 /* A start begins a process, unless it resumes one; so a pid that is used again cannot finish the
  * earlier one. */
-static struct cg_process *process_of(struct cg_merge *merge, const json_t *record) {
+static struct cg_process *process_of(struct cg_merge *merge, json_t *record) {
     bool has_rank = json_is_integer(json_object_get(record, "rank"));
     int64_t rank = has_rank ? cg_field_number(record, "rank") : CG_NO_RANK;
     int64_t pid = cg_field_number(record, "pid");
@@ -66,8 +72,9 @@ static struct cg_process *process_of(struct cg_merge *merge, const json_t *recor
         return merge->processes[number];
 
     struct cg_process *process = cg_zeroed(sizeof *process);
-    *process = (struct cg_process){.host = cg_formatted("%s", host),
-                                   .program = cg_formatted("%s", cg_field_text(record, "program")),
+    held(merge, "first", (uintptr_t)process, record);
+    *process = (struct cg_process){.host = host,
+                                   .program = cg_field_text(record, "program"),
                                    .pid = pid,
                                    .rank = rank < 0 ? CG_NO_RANK : rank,
                                    .first_ms = cg_field_number(record, "time_ms")};
@@ -99,8 +106,7 @@ static struct cg_entry *add_entry(struct cg_merge *merge, enum cg_group group, c
     struct cg_entry *entry = &merge->entries[number];
     if (!entry->first ||
         cg_field_number(record, "time_ms") < cg_field_number(entry->record, "time_ms")) {
-        json_decref(entry->record);
-        entry->record = json_incref(record);
+        entry->record = held(merge, "earliest", number, record);
         entry->first = process;
     }
     add_hits(merge, entry, process, times);
@@ -168,8 +174,7 @@ static void add_census(struct cg_merge *merge, struct cg_process *process, json_
     add_sample(process, NULL, total);
     add_sites(merge, process, json_object_get(record, "top"), first_sample);
     add_sites(merge, process, json_object_get(record, "growing"), first_sample);
-    json_decref(process->last_census);
-    process->last_census = json_incref(record);
+    process->last_census = held(merge, "census", (uintptr_t)process, record);
 }
 
 static void list_spot(json_t *spots, const char *what, const char *detail, int64_t count) {
@@ -216,32 +221,25 @@ static void count_summary(struct cg_merge *merge, struct cg_process *process, js
     merge->calls_checked += process->has_finished ? calls : 0;
 }
 
-/* A start that follows a summary takes that back: the exec that it was written for failed. */
-static void add_start(struct cg_merge *merge, struct cg_process *process, json_t *record) {
-    (void)merge;
-    (void)record;
-    json_decref(process->summary);
-    process->summary = NULL;
-    process->has_finished = false;
-}
-
-static void add_summary(struct cg_merge *merge, struct cg_process *process, json_t *record) {
-    (void)merge;
-    json_decref(process->summary);
-    process->summary = json_incref(record);
-    if (process->has_crashed) /* it writes a summary on its way out */
-        return;
-    process->has_finished = true;
-    json_decref(process->last_census);
-    process->last_census = NULL;
+/* A start that follows a summary takes that back: the exec that it was written for failed. A
+ * process that crashes writes a summary on its way out. */
+static void add_start_or_summary(struct cg_merge *merge, struct cg_process *process,
+                                 json_t *record) {
+    bool is_summary = cg_field_is(record, "type", "summary");
+    process->summary = is_summary ? held(merge, "summary", (uintptr_t)process, record) : NULL;
+    process->has_finished = is_summary && (process->has_finished || !process->has_crashed);
 }
 
 void cg_merge_add(struct cg_merge *merge, json_t *record) {
     static const struct {
         const char *type;
         void (*add)(struct cg_merge *merge, struct cg_process *process, json_t *record);
-    } types[] = {{"start", add_start},     {"finding", add_finding}, {"note", add_note},
-                 {"repeats", add_repeats}, {"census", add_census},   {"summary", add_summary}};
+    } types[] = {{"start", add_start_or_summary},
+                 {"finding", add_finding},
+                 {"note", add_note},
+                 {"repeats", add_repeats},
+                 {"census", add_census},
+                 {"summary", add_start_or_summary}};
     if (!merge->index)
         merge->index = json_object();
     for (size_t i = 0; i < CG_COUNT(types); i++) {
@@ -294,18 +292,11 @@ void cg_merge_finish(struct cg_merge *merge) {
 }
 
 void cg_merge_free(struct cg_merge *merge) {
-    for (size_t i = 0; i < merge->entry_count; i++) {
-        json_decref(merge->entries[i].record);
+    for (size_t i = 0; i < merge->entry_count; i++)
         free(merge->entries[i].hits);
-    }
     for (size_t i = 0; i < merge->process_count; i++) {
-        struct cg_process *process = merge->processes[i];
-        free(process->host);
-        free(process->program);
-        free(process->samples);
-        json_decref(process->summary);
-        json_decref(process->last_census);
-        free(process);
+        free(merge->processes[i]->samples);
+        free(merge->processes[i]);
     }
     free(merge->entries);
     free(merge->processes);

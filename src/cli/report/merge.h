@@ -12,12 +12,11 @@ struct cg_sample {
 };
 
 struct cg_process {
-    char *host, *program;
+    const char *host, *program;
     int64_t pid, rank, first_ms, last_ms;
     bool has_finished, has_crashed, was_missed;
     uint64_t findings_read;
-    json_t *summary;
-    json_t *last_census; /* kept until it finishes */
+    json_t *summary, *last_census;
     struct cg_sample *samples;
     size_t sample_count;
     double peak_bytes;
@@ -55,7 +54,7 @@ struct cg_merge {
     size_t process_count, unfinished, lost_records, records, logs, empty_logs;
     uint64_t calls_checked, suppressed, findings_unread;
     bool is_simulated;
-    json_t *index; /* processes, entries, hits and sites, by key */
+    json_t *index; /* processes, entries, hits and sites, by key; and every record that is kept */
 };
 
 void cg_merge_add(struct cg_merge *merge, json_t *record);

@@ -6,7 +6,6 @@ report_command_sources = files(
   'as_sarif.c',
   'as_text.c',
   'command.c',
-  'defuse.c',
   'draw_buffer.c',
   'draw_memory.c',
   'fields.c',

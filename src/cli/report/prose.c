@@ -202,7 +202,7 @@ const char *cg_say_entry(const struct cg_entry *entry) {
         cg_phrase_count(&text, ", in ", entry->hit_count, "process.", "processes.");
     } else if (entry->group == CG_GAPS) {
         cg_text_format(&text, "%s\n", cg_say_gap(entry->first));
-        if (entry->first->last_census)
+        if (entry->first->last_census && !entry->first->has_finished)
             put_census(&text, entry->first);
     } else {
         put_finding(&text, entry);

@@ -1,6 +1,5 @@
 #include "cli/report/reader.h"
 
-#include "cli/report/defuse.h"
 #include "cli/report/scratch.h"
 #include "cli/support.h"
 #include "report/output/json.h"
@@ -37,6 +36,46 @@ static void require_depth(const struct log *log, bool is_within_limit) {
         REFUSE(log, "the record is nested deeper than the limit of %d levels.", MAX_DEPTH);
 }
 
+/* Control characters, and those that reorder text. */
+static bool is_unsafe(uint32_t code) {
+    return code < ' ' || (code >= 0x7f && code <= 0x9f) || (code >= 0x2028 && code <= 0x202e) ||
+           (code >= 0x2066 && code <= 0x2069) || code == 0xfffe || code == 0xffff;
+}
+
+/* Jansson has checked that the text is UTF-8. */
+static void defuse_string(json_t *string, bool keeps_lines) {
+    const char *bytes = json_string_value(string);
+    struct cg_text safe = cg_draft_begin();
+    for (size_t at = 0, step; at < json_string_length(string); at += step) {
+        uint32_t code;
+        step = cg_utf8_decode(bytes + at, &code);
+        if (code == '\t')
+            cg_text_put(&safe, " ");
+        else if (is_unsafe(code) && !(code == '\n' && keeps_lines))
+            cg_text_format(&safe, code <= 0xff ? "\\x%02x" : "\\u%04x", code);
+        else
+            cg_text_append(&safe, bytes + at, step);
+    }
+    json_string_set(string, cg_draft_end(&safe));
+}
+
+/* Makes every string under `value`, whose key is `name`, safe on a terminal and legal in XML. Only
+ * a message and its advice keep their line breaks. Returns how deep the value is nested. */
+static size_t defuse(const char *name, json_t *value) {
+    const char *key;
+    size_t index, depth = 0;
+    json_t *member;
+    if (json_is_string(value))
+        defuse_string(value, strcmp(name, "message") == 0 || strcmp(name, "advice") == 0);
+    json_object_foreach(value, key, member) {
+        depth = cg_max(depth, defuse(key, member));
+    }
+    json_array_foreach(value, index, member) {
+        depth = cg_max(depth, defuse("", member));
+    }
+    return depth + (json_is_object(value) || json_is_array(value));
+}
+
 static void add_record(const struct log *log, json_t *record) {
     int64_t version = cg_field_number(record, "version");
     if (version < 1 || !*cg_field_text(record, "type"))
@@ -48,7 +87,7 @@ static void add_record(const struct log *log, json_t *record) {
             version, CG_LOG_FORMAT_VERSION);
     if (!json_is_integer(json_object_get(record, "pid")))
         refuse_foreign(log);
-    require_depth(log, cg_defuse("", record) <= MAX_DEPTH);
+    require_depth(log, defuse("", record) <= MAX_DEPTH);
     cg_merge_add(log->merge, record);
     json_decref(record);
     cg_scratch_release();

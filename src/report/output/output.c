@@ -19,7 +19,7 @@ enum {
     BUFFER_BYTES = 1024 * 1024,
     STACK_BYTES = 256 * 1024,
     LINE_BYTES = 2048,
-    ERROR_BYTES = 256
+    ERROR_BYTES = 512
 };
 
 static struct cg_lock lock;
@@ -164,10 +164,8 @@ static void start_log(struct log *log, const char *option, const char *pattern) 
     char message[ERROR_BYTES];
     struct cg_text error = cg_text_in(message, sizeof message);
     /* The command has looked already, when the file may still have been its standard output. */
-    bool is_vetted = cg_environment(CG_LAUNCHED_VARIABLE);
-    if (!cg_pattern_check(pattern, &error) ||
-        !(is_vetted || cg_pattern_check_target(pattern, log == &json_log, &error))) {
-        cg_output_alert("%s=%s: %s", option, pattern, message);
+    if (!cg_pattern_check(option, pattern, !cg_environment(CG_LAUNCHED_VARIABLE), &error)) {
+        cg_output_alert("%s", message);
         cg_exit(CG_USAGE_ERROR);
     }
     log->option = option;

@@ -8,7 +8,8 @@
 #include <unistd.h>
 
 enum {
-    NAME_BYTES = 128
+    NAME_BYTES = 128,
+    PATTERN_BYTES_QUOTED = 256
 };
 
 /* Takes what follows %q, and returns the rest of the pattern or NULL. */
@@ -52,12 +53,6 @@ static bool read_pattern(struct cg_text *path, const char *rest, bool needs_vari
     return rest;
 }
 
-bool cg_pattern_check(const char *pattern, struct cg_text *error) {
-    char ignored[1];
-    struct cg_text path = cg_text_in(ignored, sizeof ignored);
-    return read_pattern(&path, pattern, false, error);
-}
-
 bool cg_pattern_expand(struct cg_text *path, const char *pattern, struct cg_text *error) {
     if (!read_pattern(path, pattern, true, error))
         return false;
@@ -66,11 +61,18 @@ bool cg_pattern_expand(struct cg_text *path, const char *pattern, struct cg_text
     return !path->truncated;
 }
 
-bool cg_pattern_check_target(const char *pattern, bool is_json, struct cg_text *error) {
+bool cg_pattern_check(const char *option, const char *pattern, bool checks_file,
+                      struct cg_text *error) {
     char buffer[PATH_MAX], ignored[1];
-    struct cg_text path = cg_text_in(buffer, sizeof buffer), unset = cg_text_in(ignored, 1);
-    if (!cg_pattern_expand(&path, pattern, &unset) || !cg_shared_file_is_foreign(buffer, is_json))
-        return true;
-    cg_text_put(error, "the file exists, and is not such a log. Name another, or remove it.");
-    return false;
+    struct cg_text path = cg_text_in(ignored, 1), unset = path;
+    *error = cg_text_in(error->bytes, error->capacity);
+    cg_text_format(error, "%s=%.*s: ", option, PATTERN_BYTES_QUOTED, pattern);
+    if (!read_pattern(&path, pattern, false, error))
+        return false;
+    path = cg_text_in(buffer, sizeof buffer);
+    bool is_foreign = checks_file && cg_pattern_expand(&path, pattern, &unset) &&
+                      cg_shared_file_is_foreign(buffer, strcmp(option, "log_json") == 0);
+    if (is_foreign)
+        cg_text_put(error, "the file exists, and is not such a log. Name another, or remove it.");
+    return !is_foreign;
 }

@@ -4,8 +4,9 @@
 
 #include "base/text.h"
 
-/* Judges the spelling alone: a variable may be set only in the processes that come to write. */
-bool cg_pattern_check(const char *pattern, struct cg_text *error);
 bool cg_pattern_expand(struct cg_text *path, const char *pattern, struct cg_text *error);
-/* False if the pattern, as it expands now, names a file that a log must not be added to. */
-bool cg_pattern_check_target(const char *pattern, bool is_json, struct cg_text *error);
+/* Judges the spelling of the option's value; a variable may be set only in the processes that come
+ * to write. With `checks_file`, it also refuses a file that a log must not be added to. It
+ * writes `error` anew. */
+bool cg_pattern_check(const char *option, const char *pattern, bool checks_file,
+                      struct cg_text *error);

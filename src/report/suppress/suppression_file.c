@@ -5,92 +5,66 @@
 #include "report/finding.h"
 #include <string.h>
 
-struct slice {
-    const char *start, *end;
+enum {
+    CONTROL = '\1', /* stands for any control character, NUL among them */
+    KIND_BYTES_QUOTED = 40
 };
 
-static size_t length_of(struct slice slice) {
-    return (size_t)(slice.end - slice.start);
-}
-
-static size_t blank_length_at(const char *at, const char *end) {
-    static const char *const blanks[] = {" ", "\t", "\xc2\xa0",
-                                         "\xef\xbb\xbf"}; /* no-break space, BOM */
-    for (size_t i = 0; i < CG_COUNT(blanks); i++) {
-        size_t length = strlen(blanks[i]);
-        if ((size_t)(end - at) >= length && memcmp(at, blanks[i], length) == 0)
-            return length;
+/* Cuts the text in place. The last two blanks are a no-break space and a byte order mark. */
+static char *trimmed(char *text) {
+    static const char *const blanks[] = {" ", "\t", "\xc2\xa0", "\xef\xbb\xbf"};
+    for (size_t length = 0; length != strlen(text);) {
+        length = strlen(text);
+        for (size_t i = 0; i < CG_COUNT(blanks); i++)
+            if (cg_starts_with(text, blanks[i]))
+                text += strlen(blanks[i]);
+            else if (cg_ends_with(text, blanks[i]))
+                text[strlen(text) - strlen(blanks[i])] = '\0';
     }
-    return 0;
+    return text;
 }
 
-static struct slice trimmed(const char *start, const char *end) {
-    struct slice slice = {end, end};
-    for (const char *at = start; at < end;) {
-        size_t blank = blank_length_at(at, end);
-        if (!blank && slice.start == end)
-            slice.start = at;
-        at += cg_max(blank, 1);
-        if (!blank)
-            slice.end = at;
-    }
-    return slice;
-}
-
-static const char *kind_named(struct slice word, struct cg_text *error) {
-#define X(name, kind, family) kind,
-    static const char *const kinds[] = {CG_PROBLEMS(X) "*"};
-#undef X
-    const char *nearest = kinds[0];
+static const char *kind_named(const char *word, struct cg_text *error) {
+    if (strcmp(word, "*") == 0)
+        return "*";
+    const char *nearest = NULL;
     size_t least = SIZE_MAX;
-    for (size_t i = 0; i < CG_COUNT(kinds); i++) {
-        if (strlen(kinds[i]) == length_of(word) &&
-            memcmp(kinds[i], word.start, length_of(word)) == 0)
-            return kinds[i];
-    }
-    for (size_t i = 0; i + 1 < CG_COUNT(kinds); i++) {
-        size_t distance = cg_spelling_distance(kinds[i], word.start, cg_min(length_of(word), 40));
+    for (size_t i = 0; i < CG_PROBLEM_COUNT; i++) {
+        if (strcmp(cg_kind_names[i], word) == 0)
+            return cg_kind_names[i];
+        size_t distance =
+            cg_spelling_distance(cg_kind_names[i], word, strnlen(word, KIND_BYTES_QUOTED));
         if (distance < least)
-            nearest = kinds[i];
+            nearest = cg_kind_names[i];
         least = cg_min(least, distance);
     }
-    cg_text_format(error, "unknown kind '%.*s'; did you mean '%s'?",
-                   (int)cg_min(length_of(word), 40), word.start, nearest);
+    cg_text_format(error, "unknown kind '%.*s'; did you mean '%s'?", KIND_BYTES_QUOTED, word,
+                   nearest);
     return NULL;
 }
 
-static const char *fault_in(struct slice line) {
-    if (length_of(line) > CG_SUPPRESSION_LINE_BYTES)
-        return "it is longer than 4096 bytes";
-    for (const char *at = line.start; at < line.end; at++)
-        if ((unsigned char)*at < ' ' && *at != '\t')
-            return "it holds a control character; save the file as UTF-8 text";
-    const char *colon = memchr(line.start, ':', length_of(line));
-    if (!colon)
-        return "expected kind:pattern, such as leak:libfoo.so";
-    return length_of(trimmed(colon + 1, line.end)) ? NULL
-                                                   : "the pattern is empty; * matches everything";
-}
-
-static struct cg_suppression *parse_line(struct slice line, struct cg_text *error) {
-    const char *fault = fault_in(line);
-    if (fault) {
-        cg_text_put(error, fault);
-        return NULL;
-    }
-    const char *colon = memchr(line.start, ':', length_of(line));
-    const char *kind = kind_named(trimmed(line.start, colon), error);
-    if (!kind)
-        return NULL;
-    struct slice pattern = trimmed(colon + 1, line.end);
-    struct cg_suppression *entry = cg_arena_alloc(sizeof *entry);
-    if (entry)
-        *entry = (struct cg_suppression){
-            .kind = kind, .pattern = cg_arena_copy_text(pattern.start, length_of(pattern))};
-    if (entry && entry->pattern)
-        return entry;
-    cg_text_put(error, "out of memory");
-    return NULL;
+static bool parse_line(char *line, bool is_cut, struct cg_suppression **entry,
+                       struct cg_text *error) {
+    bool has_control = strchr(line, CONTROL);
+    char *word = strsep(&line, ":");
+    const char *pattern = line ? trimmed(line) : NULL, *kind;
+    if (is_cut)
+        cg_text_put(error, "it is longer than 4096 bytes");
+    else if (has_control)
+        cg_text_put(error, "it holds a control character; save the file as UTF-8 text");
+    else if (!pattern)
+        cg_text_put(error, "expected kind:pattern, such as leak:libfoo.so");
+    else if (!*pattern)
+        cg_text_put(error, "the pattern is empty; * matches everything");
+    if (error->length || !(kind = kind_named(trimmed(word), error)))
+        return false;
+    pattern = cg_arena_copy_text(pattern, strlen(pattern));
+    *entry = pattern ? cg_arena_alloc(sizeof **entry) : NULL;
+    if (*entry)
+        **entry = (struct cg_suppression){.kind = kind, .pattern = pattern};
+    else
+        cg_text_put(error, "out of memory");
+    return *entry;
 }
 
 bool cg_suppressions_parse(const char *bytes, size_t count, struct cg_suppression **list,
@@ -98,17 +72,17 @@ bool cg_suppressions_parse(const char *bytes, size_t count, struct cg_suppressio
     const char *end = bytes + count;
     *list = NULL;
     for (size_t number = 1; bytes < end; number++) {
-        const char *stop = bytes;
-        while (stop < end && *stop != '\n' && *stop != '\r')
-            stop++;
-        struct slice line = trimmed(bytes, stop);
-        bytes = stop + (stop < end) + (end - stop > 1 && stop[0] == '\r' && stop[1] == '\n');
-        if (!length_of(line) || *line.start == '#')
+        char copy[CG_SUPPRESSION_LINE_BYTES + 1], buffer[160];
+        struct cg_text whole = cg_text_in(copy, sizeof copy),
+                       reason = cg_text_in(buffer, sizeof buffer);
+        for (; bytes < end && *bytes != '\n' && *bytes != '\r'; bytes++)
+            cg_text_repeat(
+                &whole, (unsigned char)*bytes < ' ' && *bytes != '\t' ? (char)CONTROL : *bytes, 1);
+        bytes += (bytes < end) + (end - bytes > 1 && bytes[0] == '\r' && bytes[1] == '\n');
+        char *line = trimmed(copy);
+        if ((!*line && !whole.truncated) || *line == '#')
             continue;
-
-        char buffer[160];
-        struct cg_text reason = cg_text_in(buffer, sizeof buffer);
-        if (!(*list = parse_line(line, &reason))) {
+        if (!parse_line(line, whole.truncated, list, &reason)) {
             cg_text_format(error, "line %zu: %s", number, buffer);
             return false;
         }

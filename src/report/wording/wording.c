@@ -38,49 +38,44 @@ void cg_word_message(struct cg_text *text, const struct cg_finding *finding, con
     word_verdict(text, finding, family);
 }
 
-static const char *advice_for(const struct cg_finding *finding, const struct cg_stack *stack) {
-    switch (finding->problem) {
-    case CG_GUARD_DAMAGED:
-    case CG_FREED_BLOCK_DAMAGED:
-        if (finding->origin == CG_ORIGIN_UNKNOWN && !cg_options.exact)
-            return "To tell host from device, " CG_WITH_EXACT ", or rebuild with "
-                   "-fsanitize=address.";
-        return "To stop at the store itself, rebuild with -fsanitize=address and keep cuguard.";
-    case CG_FRAME_SMASHED:
-        return "The bad store came earlier, in this function or in one that it called.\n"
-               "To stop at the store itself, rebuild with -fsanitize=address and keep cuguard.";
-    case CG_RETURNED_TO_GARBAGE:
-        return "Rebuild with -fstack-protector-strong to name the function, or with "
-               "-fsanitize=address to stop at the store.";
-    case CG_CRASH:
-        if (finding->crash.has_garbled_stack)
-            return "Rebuild with -fstack-protector-strong or -fsanitize=address to find a smashed "
-                   "frame.";
-        return "To check every load and store, rebuild with -fsanitize=address and keep cuguard.";
-    case CG_STACK_EXHAUSTED:
-        if (finding->stack.is_main_thread)
-            return "Move large arrays to the heap or bound the recursion; `ulimit -s` raises the "
-                   "limit.";
-        return "Move large arrays to the heap, bound the recursion, or give the thread a larger "
-               "stack.";
-    case CG_SOURCE_CHANGED:
-        return cg_options.exact ? NULL : "To get the line of the store, " CG_WITH_EXACT ".";
-    case CG_KERNEL_GIVEN_PAGEABLE:
-        return "Give the kernel memory from cudaMalloc, cudaMallocManaged or cudaMallocHost.";
-    case CG_COPY_PAST_ROOM:
-        if (stack->frames[0]->file || cg_frame_is_system(stack->frames[0]))
-            return NULL;
-        return "With debug information (-g), cuguard names the variable and knows its exact size.";
-    case CG_COPY_IN_WRONG_SPACE:
-        return "Check the direction and the order of the arguments: the destination comes first.";
-    case CG_ACCESS_TO_DEVICE:
-        return "Copy the data with cudaMemcpy, or allocate it with cudaMallocManaged.";
-    case CG_FREE_WHILE_REGISTERED:
-        return "Call cudaHostUnregister first.";
+#define AT_THE_STORE                                                                               \
+    "To stop at the store itself, rebuild with -fsanitize=address and keep cuguard."
 
-    default:
-        return NULL;
-    }
+static const char *const usual_advice[CG_PROBLEM_COUNT] = {
+    [CG_GUARD_DAMAGED] = AT_THE_STORE,
+    [CG_FREED_BLOCK_DAMAGED] = AT_THE_STORE,
+    [CG_FRAME_SMASHED] =
+        "The bad store came earlier, in this function or in one that it called.\n" AT_THE_STORE,
+    [CG_RETURNED_TO_GARBAGE] =
+        "Rebuild with -fstack-protector-strong to name the function, or with "
+        "-fsanitize=address to stop at the store.",
+    [CG_CRASH] = "To check every load and store, rebuild with -fsanitize=address and keep cuguard.",
+    [CG_STACK_EXHAUSTED] =
+        "Move large arrays to the heap, bound the recursion, or give the thread a larger stack.",
+    [CG_KERNEL_GIVEN_PAGEABLE] =
+        "Give the kernel memory from cudaMalloc, cudaMallocManaged or cudaMallocHost.",
+    [CG_COPY_IN_WRONG_SPACE] =
+        "Check the direction and the order of the arguments: the destination comes first.",
+    [CG_ACCESS_TO_DEVICE] = "Copy the data with cudaMemcpy, or allocate it with cudaMallocManaged.",
+    [CG_FREE_WHILE_REGISTERED] = "Call cudaHostUnregister first.",
+};
+
+static const char *advice_for(const struct cg_finding *finding, const struct cg_frame *frame) {
+    enum cg_problem problem = finding->problem;
+    if ((problem == CG_GUARD_DAMAGED || problem == CG_FREED_BLOCK_DAMAGED) &&
+        finding->origin == CG_ORIGIN_UNKNOWN && !cg_options.exact)
+        return "To tell host from device, " CG_WITH_EXACT ", or rebuild with -fsanitize=address.";
+    if (problem == CG_CRASH && finding->crash.has_garbled_stack)
+        return "Rebuild with -fstack-protector-strong or -fsanitize=address to find a smashed "
+               "frame.";
+    if (problem == CG_STACK_EXHAUSTED && finding->stack.is_main_thread)
+        return "Move large arrays to the heap or bound the recursion; `ulimit -s` raises the "
+               "limit.";
+    if (problem == CG_SOURCE_CHANGED && !cg_options.exact)
+        return "To get the line of the store, " CG_WITH_EXACT ".";
+    if (problem == CG_COPY_PAST_ROOM && !frame->file && !cg_frame_is_system(frame))
+        return "With debug information (-g), cuguard names the variable and knows its exact size.";
+    return usual_advice[problem];
 }
 
 void cg_word_advice(struct cg_text *text, const struct cg_finding *finding) {
@@ -94,7 +89,7 @@ void cg_word_advice(struct cg_text *text, const struct cg_finding *finding) {
     if (family_of(finding) == cg_word_race)
         cg_text_put(text,
                     "Wait first for the copy's stream, or for an event recorded after the copy.\n");
-    const char *advice = advice_for(finding, &stack);
+    const char *advice = advice_for(finding, stack.frames[0]);
     if (advice)
         cg_text_format(text, "%s\n", advice);
     if (finding->origin == CG_ORIGIN_DEVICE)
