@@ -192,7 +192,6 @@ void cg_census_start(void) {
     started_ns = cg_now_ns();
     memset(&schedule, 0, sizeof schedule);
     schedule.count_ns = started_ns + SECOND_NS / 2;
-    cg_census_records_allow(true);
 }
 
 void cg_census_tick(void) {

@@ -30,25 +30,22 @@ static const char *all_keys(void) {
 }
 
 struct letter {
-    const char *key;
-    enum cg_news news;
+    struct cg_launcher_message message;
     struct iovec text;
-    int process_id;
 };
 
 static int send_letter(void *argument) {
-    const struct letter *letter = argument;
+    struct letter *letter = argument;
     int channel = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
     if (channel < 0)
         return errno;
     const struct timeval patience = {.tv_sec = PATIENCE_SECONDS};
     setsockopt(channel, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience);
-    struct cg_launcher_message message = {.news = letter->news, .process_id = letter->process_id};
-    memcpy(message.key, letter->key, sizeof message.key);
     struct sockaddr_un address;
-    struct iovec parts[] = {{&message, sizeof message}, letter->text};
+    struct iovec parts[] = {{&letter->message, sizeof letter->message}, letter->text};
     const struct msghdr datagram = {.msg_name = &address,
-                                    .msg_namelen = cg_launcher_address(&address, letter->key),
+                                    .msg_namelen =
+                                        cg_launcher_address(&address, letter->message.key),
                                     .msg_iov = parts,
                                     .msg_iovlen = CG_COUNT(parts)};
     int error = TEMP_FAILURE_RETRY(sendmsg(channel, &datagram, MSG_NOSIGNAL)) > 0 ? 0 : errno;
@@ -57,7 +54,8 @@ static int send_letter(void *argument) {
 }
 
 static bool tell(const char *key, enum cg_news news, struct iovec text) {
-    struct letter letter = {key, news, text, getpid()};
+    struct letter letter = {{.news = news, .process_id = getpid()}, text};
+    memcpy(letter.message.key, key, sizeof letter.message.key);
     return cg_with_spare_descriptors(send_letter, &letter) == 0;
 }
 

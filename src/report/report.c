@@ -187,8 +187,12 @@ void cg_report_conclude(bool heads_run, bool is_judged) {
         cg_output_run(fail_unchecked_locked, &is_judged);
 }
 
+bool cg_report_is_open(void) {
+    return has_started && !has_finished;
+}
+
 bool cg_report_before_exec(void) {
-    bool is_open = has_started && !has_finished;
+    bool is_open = cg_report_is_open();
     if (is_open)
         cg_output_run(summarise_locked, NULL);
     if (answers_for_findings() && cg_options.exitcode)

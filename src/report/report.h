@@ -25,6 +25,8 @@ void cg_report_finish(void);
 void cg_report_conclude(bool heads_run, bool is_judged);
 bool cg_report_may_change_status(void);
 
+/* Whether a summary is due. */
+bool cg_report_is_open(void);
 /* Writes the summary, and returns whether one was due. Ends the process if the exec would lose a
  * finding's status. */
 bool cg_report_before_exec(void);

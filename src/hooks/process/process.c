@@ -21,7 +21,6 @@
 #include "os/thread.h"
 #include "report/family.h"
 #include "report/history.h"
-#include "report/output/census_record.h"
 #include "report/output/output.h"
 #include "report/report.h"
 #include "report/summary.h"
@@ -63,8 +62,6 @@ static void before_driver_ends(void) {
     if (atomic_exchange(&is_driver_ending, true))
         return;
     bool may_call_driver = cg_run.uses_cuda && cg_ending_may_call_driver();
-    if (cg_run.uses_cuda)
-        cg_census_records_allow(false);
     cg_event_driver_will_end(may_call_driver);
     if (!cg_run.uses_cuda) { /* a forked child, with its parent's exit handlers */
         cg_driver_stand_aside();
@@ -120,11 +117,6 @@ static void after_destructors(int status, void *unused) {
     finish();
 }
 
-static void finish_early(void) {
-    cg_census_records_allow(false);
-    finish();
-}
-
 /* For the ways out that run no exit handler. All are allowed in a signal handler, where a call of
  * the driver is not. */
 static void verify_guards(void) {
@@ -142,7 +134,7 @@ static void before_sudden_exit(void) {
     cg_ending_yield();
     cg_fatal_exit();
     verify_guards();
-    finish_early();
+    finish();
 }
 
 static bool before_exec(void) {
@@ -150,15 +142,7 @@ static bool before_exec(void) {
         return false;
     if (!is_bystander()) /* or each fork and exec would read all of the parent's heap */
         verify_guards();
-    cg_census_records_allow(false);
-    bool was_open = cg_report_before_exec();
-    cg_census_records_allow(!was_open);
-    return was_open;
-}
-
-static void after_failed_exec(void) {
-    cg_report_after_failed_exec();
-    cg_census_records_allow(!is_driver_ending);
+    return cg_report_before_exec();
 }
 
 CG_EXPORT void _exit(int status) {
@@ -186,7 +170,7 @@ static void on_asan_free(uintptr_t address, const struct cg_caller *caller) {
 
 __attribute__((constructor)) static void start(int count, char **arguments) {
     static const struct cg_asan_observer asan_observer = {cg_event_asan_reported, on_asan_free,
-                                                          finish_early};
+                                                          finish};
     (void)count;
     process_id = getpid();
     cg_run.arguments = arguments;
@@ -219,5 +203,5 @@ __attribute__((constructor)) static void start(int count, char **arguments) {
     /* Registered before main, and not tied to this library, it runs after every destructor. */
     on_exit(after_destructors, NULL);
     at_quick_exit(before_sudden_exit);
-    cg_exec_start(before_exec, after_failed_exec);
+    cg_exec_start(before_exec, cg_report_after_failed_exec);
 }

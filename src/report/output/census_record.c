@@ -2,12 +2,11 @@
 
 #include "report/output/as_json.h"
 #include "report/output/output.h"
+#include "report/report.h"
 
 enum {
     FRAMES = 3
 };
-
-static atomic_bool is_allowed;
 
 static void put_amount(struct cg_text *text, const struct cg_holding *holding) {
     cg_json_number(text, "blocks", holding->blocks);
@@ -35,7 +34,7 @@ static void write_locked(const void *argument) {
     static const enum cg_space spaces[] = {CG_SPACE_HEAP, CG_SPACE_PINNED, CG_SPACE_MANAGED,
                                            CG_SPACE_DEVICE};
     const struct cg_census *census = argument;
-    if (!is_allowed)
+    if (!cg_report_is_open()) /* no record may follow the summary */
         return;
     struct cg_text text = cg_output_buffer();
     cg_record_begin(&text, "census");
@@ -54,8 +53,4 @@ static void write_locked(const void *argument) {
 
 void cg_census_record_write(const struct cg_census *census) {
     cg_output_run(write_locked, census);
-}
-
-void cg_census_records_allow(bool allow) {
-    is_allowed = allow;
 }

@@ -31,5 +31,3 @@ static inline const char *cg_allocator_entry(enum cg_space space) {
 }
 
 void cg_census_record_write(const struct cg_census *census);
-/* No record may follow the summary. */
-void cg_census_records_allow(bool allow);

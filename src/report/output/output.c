@@ -28,13 +28,8 @@ static CG_THREAD_LOCAL bool is_writing;
 struct log {
     const char *option;
     const char *pattern;
-    enum {
-        UNNAMED,
-        NAMED,
-        UNNAMEABLE
-    } state;
-    bool has_complained;
-    char path[PATH_MAX];
+    bool is_expanded, has_complained;
+    char path[PATH_MAX]; /* empty if there is no log, or its pattern needs a missing variable */
 };
 
 static struct log json_log, text_log;
@@ -89,25 +84,23 @@ bool cg_output_has_log(void) {
     return json_log.pattern;
 }
 
-static void name_locked(struct log *log) {
+/* Named at first use, so that a worker may set its own variables. */
+static bool has_path(struct log *log) {
+    if (!log->pattern || log->is_expanded)
+        return log->path[0];
+    log->is_expanded = true;
     static char expansion[PATH_MAX];
     char message[ERROR_BYTES];
     struct cg_text error = cg_text_in(message, sizeof message);
     struct cg_text expanded = cg_text_in(expansion, sizeof expansion);
-    log->state = cg_pattern_expand(&expanded, log->pattern, &error) ? NAMED : UNNAMEABLE;
-    if (log->state == UNNAMEABLE)
-        cg_output_alert("%s=%s: %s", log->option, log->pattern, message);
     struct cg_text path = cg_text_in(log->path, sizeof log->path);
-    if (expansion[0] != '/' && start_folder[0])
-        cg_text_format(&path, "%s/", start_folder);
-    cg_text_put(&path, expansion);
-}
-
-/* Named at first use, so that a worker may set its own variables. */
-static bool has_path(struct log *log) {
-    if (log->pattern && log->state == UNNAMED)
-        name_locked(log);
-    return log->state == NAMED;
+    if (!cg_pattern_expand(&expanded, log->pattern, &error))
+        cg_output_alert("%s=%s: %s", log->option, log->pattern, message);
+    else if (expansion[0] != '/' && start_folder[0])
+        cg_text_format(&path, "%s/%s", start_folder, expansion);
+    else
+        cg_text_put(&path, expansion);
+    return log->path[0];
 }
 
 static bool append(struct log *log, const struct cg_text *lines) {
@@ -187,5 +180,5 @@ void cg_output_require_paths(void) {
 }
 
 void cg_output_after_fork(void) {
-    json_log.state = text_log.state = UNNAMED;
+    json_log.is_expanded = text_log.is_expanded = false;
 }

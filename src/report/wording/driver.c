@@ -8,7 +8,8 @@
 #include <string.h>
 
 enum {
-    ERROR_LAUNCH_TIMEOUT = 702
+    ERROR_LAUNCH_TIMEOUT = 702,
+    MAX_FILTERS = 4
 };
 
 void cg_word_failure(struct cg_text *text, const struct cg_finding *finding, const char *call) {
@@ -153,9 +154,6 @@ void cg_phrase_device_advice(struct cg_text *text, const struct cg_finding *find
 void cg_word_kernel_command(struct cg_text *text, const struct cg_finding *finding) {
     if (finding->origin != CG_ORIGIN_DEVICE)
         return;
-    enum {
-        MAX_FILTERS = 4
-    };
     const struct cg_related *end = finding->related + finding->related_count;
     size_t kernels = 0;
     bool can_filter = !finding->related_omitted;
