@@ -47,7 +47,8 @@ static const char *find_program(const char *name) {
 int cg_doctor_command(int count, char **words) {
     static const struct option options[] = {
         {"timeout", required_argument, NULL, 't'}, {"help", no_argument, NULL, 'h'}, {0}};
-    words[0] = (char[]){"cuguard doctor"}; /* for getopt's complaints */
+    static char name[] = "cuguard doctor"; /* for getopt's complaints */
+    words[0] = name;
     for (int option; (option = getopt_long(count, words, "+h", options, NULL)) != -1;) {
         if (option == 'h')
             return print_help();
