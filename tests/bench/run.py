@@ -9,7 +9,6 @@ added to each call.
 import argparse
 import shlex
 import shutil
-import statistics
 import subprocess
 import sys
 import tempfile
@@ -18,8 +17,7 @@ from concurrent.futures import ThreadPoolExecutor
 from importlib.util import find_spec
 from pathlib import Path
 
-from chart import COLOURS, write_chart
-from tables import print_table, ratios, spread
+from tables import print_table, spread
 from timing import HERE, Bench, Mode, Samples
 
 SAMPLES = HERE.parent.parent / "samples"
@@ -129,13 +127,6 @@ def compare_tools(bench: Bench, pair: list[Mode]) -> None:
         valgrind = [Mode("Valgrind", ["valgrind", "-q"])] if shutil.which("valgrind") else []
         maps = bench.side_by_side([*pair, asan, *valgrind], list(MAPS), turns)
         print_table("Allocator, as a ratio to glibc", maps, MAPS)
-    elif bench.settings.chart:
-        drawn = [mode.name for mode in modes if mode.name in COLOURS]
-        medians = {
-            label: {mode: statistics.median(ratios(samples, row, mode)) for mode in drawn}
-            for row, label in WORKLOADS.items()
-        }
-        write_chart(bench.settings.chart, medians)
 
 
 def read_settings() -> argparse.Namespace:
@@ -149,7 +140,6 @@ def read_settings() -> argparse.Namespace:
     parser.add_argument("--calls", type=int, nargs="+", default=[10**6, 10**7], help="for memory")
     parser.add_argument("--parts", nargs="+", choices=parts, default=parts)
     parser.add_argument("--program", action="append", default=[], metavar="NAME=COMMAND")
-    parser.add_argument("--chart", type=Path, help="write the GPU's ratios there, as SVG")
     settings = parser.parse_args()
     if not (settings.prefix / "bin/cuguard").exists():
         parser.error(f"{settings.prefix} has no bin/cuguard")

@@ -1,4 +1,4 @@
-/* The records of the log; docs/log-format.md describes them. */
+/* The records of the log; docs/logs.md describes them. */
 #pragma once
 
 #include "report/finding.h"
