@@ -30,6 +30,7 @@ void cg_event_release_returned(const struct cg_call *call, const struct cg_relea
                                int error);
 void cg_event_will_unmap(const struct cg_call *call, uintptr_t start, size_t bytes);
 void cg_event_will_unload(void *module);
+void cg_event_texture_made(uintptr_t address);
 
 /* Round a call that may end a context. The second takes the result of the first. */
 struct cg_cuda_block *cg_event_context_may_end(const struct cg_call *call, void *context);
@@ -103,6 +104,8 @@ void cg_event_tick(void);
 void cg_event_check_all(const struct cg_call *call);
 /* The runtime is about to shut the driver down. */
 void cg_event_driver_will_end(bool may_call_driver);
+/* After that, from code that may be the runtime's. */
+void cg_event_late_call(const struct cg_caller *caller);
 void cg_event_destructors_done(void);
 void cg_event_forked(void);
 

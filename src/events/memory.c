@@ -145,6 +145,10 @@ void cg_event_will_unmap(const struct cg_call *call, uintptr_t start, size_t byt
     }
 }
 
+void cg_event_texture_made(uintptr_t address) {
+    cg_leaks_kept_by_driver(address);
+}
+
 void cg_event_will_unload(void *module) {
     cg_lifetime_module_unloaded(module);
 }

@@ -46,13 +46,17 @@ void cg_event_driver_will_end(bool may_call_driver) {
     cg_events_judge_fault(&call, false);
     cg_leaks_at_exit();
     if (cg_run.has_asan && cg_run.findings) /* the run ends before LeakSanitizer's turn */
-        cg_leaks_report();
+        cg_leaks_report(false);
+}
+
+void cg_event_late_call(const struct cg_caller *caller) {
+    cg_leaks_late_call(caller);
 }
 
 void cg_event_destructors_done(void) {
     cg_sweep_host(&(struct cg_call){0});
     if (cg_run.uses_cuda)
-        cg_leaks_report();
+        cg_leaks_report(true);
 }
 
 void cg_event_forked(void) {

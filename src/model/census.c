@@ -8,32 +8,18 @@
 #include "os/os.h"
 #include "report/output/output.h"
 #include <string.h>
-#include <time.h>
 
 enum {
     SHELF_SITES = 64,
-    REST_PER_WORK = 250, /* so a census takes 0.4% of the time */
-    SECOND_NS = 1000000000
-};
-
-struct cg_site_account {
-    struct cg_holding held;
-    uint64_t first_bytes, peak_bytes, peak_ns;
-    unsigned peaks;
+    SECOND_NS = 1000000000,
+    REST_NS_A_BLOCK = 5000 /* some hundred times what it takes to count one */
 };
 
 static struct cg_lock lock;
-static struct cg_site_account *shelves[(1 << CG_SITE_BITS) / SHELF_SITES];
-static uint64_t holders[CG_COUNT(shelves)]; /* a bit for each account that holds blocks */
-static uint64_t started_ns;
-static struct { uint64_t count_ns, record_ns, highest_bytes; } schedule;
-
-/* The calling thread's own processor time, which a busy machine does not inflate. */
-static uint64_t work_ns(void) {
-    struct timespec now = {0};
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
-    return (uint64_t)now.tv_sec * SECOND_NS + (uint64_t)now.tv_nsec;
-}
+static struct cg_account *shelves[(1 << CG_SITE_BITS) / SHELF_SITES];
+static unsigned censuses;
+static atomic_bool has_ended;
+static struct { uint64_t started_ns, count_ns, record_ns, highest_bytes; } schedule;
 
 struct cuda_visit {
     cg_block_visitor *visit;
@@ -50,71 +36,81 @@ static void visit_cuda(const struct cg_cuda_block *record, void *argument) {
     visit->count += record->kind != CG_CUDA_POOLED && record->kind != CG_CUDA_SYMBOL;
 }
 
-bool cg_census_each_block(bool is_at_exit, cg_block_visitor *visit, void *argument) {
+bool cg_census_each_block(cg_block_visitor *visit, void *argument) {
     struct cuda_visit cuda = {visit, argument, 0};
     cg_heap_each(visit, argument);
     cg_cuda_blocks_each(CG_CUDA_LIVE, visit_cuda, &cuda);
-    if (!cuda.count && is_at_exit)
+    if (!cuda.count && has_ended)
         cg_cuda_blocks_each(CG_CUDA_GONE, visit_cuda, &cuda);
     return cg_asan_blocks_each(visit, argument);
 }
 
 /* NULL if memory ran out. */
-static struct cg_site_account *account_locked(cg_site site) {
-    struct cg_site_account **shelf = &shelves[site / SHELF_SITES];
+static struct cg_account *account_locked(cg_site site) {
+    struct cg_account **shelf = &shelves[site / SHELF_SITES];
     if (!*shelf)
         *shelf = cg_arena_alloc(SHELF_SITES * sizeof **shelf);
     return *shelf ? &(*shelf)[site % SHELF_SITES] : NULL;
 }
 
-/* The next account that holds blocks; the first for NULL. */
-static struct cg_site_account *next_locked(const struct cg_site_account *previous) {
-    cg_site limit = cg_min(cg_site_limit(), 1 << CG_SITE_BITS);
-    for (cg_site site = previous ? previous->held.site + 1 : 0; site < limit;
-         site = cg_align_up(site + 1, SHELF_SITES)) {
-        uint64_t rest = holders[site / SHELF_SITES] >> site % SHELF_SITES;
-        if (rest)
-            return &shelves[site / SHELF_SITES][site % SHELF_SITES + __builtin_ctzll(rest)];
+/* The first account that holds blocks, from `*site` on. */
+static struct cg_account *next_locked(cg_site *site) {
+    for (cg_site limit = cg_min(cg_site_limit(), 1 << CG_SITE_BITS); *site < limit; ++*site) {
+        struct cg_account *shelf = shelves[*site / SHELF_SITES];
+        if (shelf && shelf[*site % SHELF_SITES].held.blocks)
+            return &shelf[(*site)++ % SHELF_SITES];
     }
     return NULL;
 }
 
-static void count_block(const struct cg_block *block, void *unused) {
-    (void)unused;
-    struct cg_site_account *account = account_locked(block->allocated);
+static void count_block(const struct cg_block *block, void *total) {
+    struct cg_account *account = account_locked(block->allocated);
+    ++*(size_t *)total;
     if (!account || block->name)
         return;
-    if (!account->held.blocks++) {
-        holders[block->allocated / SHELF_SITES] |= 1ULL << block->allocated % SHELF_SITES;
-        account->held.site = block->allocated;
-        account->held.space = block->space;
-    }
+    account->held.site = block->allocated;
+    account->held.space = block->space;
+    account->held.blocks++;
     account->held.bytes += block->size;
+    account->sample_start = block->start;
+    account->sample_size = block->size;
 }
 
-/* A site grows if it passed its peak twice, last in the later half of the run, and is near it. */
-static void follow_growth(struct cg_site_account *account, uint64_t elapsed_ns) {
+/* A site grows if it passed its peak twice, last in the later half of the censuses, and is near it.
+ */
+static void follow_growth(struct cg_account *account) {
     uint64_t bytes = account->held.bytes;
     if (bytes > account->peak_bytes) {
         if (!account->peaks++)
             account->first_bytes = bytes;
         account->peak_bytes = bytes;
-        account->peak_ns = elapsed_ns;
+        account->peak_census = censuses;
     }
-    bool grows = account->peaks > 2 && account->peak_ns >= elapsed_ns / 2 &&
+    bool grows = account->peaks > 2 && account->peak_census >= censuses / 2 &&
                  bytes >= account->peak_bytes / 8 * 7 && bytes > account->first_bytes;
     account->held.growth_bytes = grows ? bytes - account->first_bytes : 0;
 }
 
-static void count_locked(void) {
-    for (struct cg_site_account *account = NULL; (account = next_locked(account));) {
+size_t cg_census_take(void) {
+    struct cg_account *account = NULL;
+    size_t total = 0;
+    cg_lock_ranked(&lock, CG_RANK_CENSUS);
+    censuses++;
+    for (cg_site site = 0; (account = next_locked(&site));)
         account->held.blocks = account->held.bytes = 0;
-        holders[account->held.site / SHELF_SITES] &= ~(1ULL << account->held.site % SHELF_SITES);
-    }
-    cg_census_each_block(false, count_block, NULL);
-    uint64_t elapsed_ns = cg_now_ns() - started_ns;
-    for (struct cg_site_account *account = NULL; (account = next_locked(account));)
-        follow_growth(account, elapsed_ns);
+    cg_census_each_block(count_block, &total);
+    for (cg_site site = 0; (account = next_locked(&site));)
+        follow_growth(account);
+    cg_unlock(&lock);
+    return total;
+}
+
+struct cg_account cg_census_account(cg_site site) {
+    cg_lock_ranked(&lock, CG_RANK_CENSUS);
+    const struct cg_account *shelf = shelves[site / SHELF_SITES];
+    const struct cg_account account = shelf ? shelf[site % SHELF_SITES] : (struct cg_account){0};
+    cg_unlock(&lock);
+    return account;
 }
 
 static void rank(struct cg_holding *list, struct cg_holding entry, bool by_growth) {
@@ -134,9 +130,11 @@ static bool competes(enum cg_space holder, enum cg_space wanted) {
            (wanted != CG_SPACE_DEVICE && wanted != CG_SPACE_MANAGED && holder != CG_SPACE_DEVICE);
 }
 
-static struct cg_census summarise_locked(enum cg_space wanted) {
+static struct cg_census summarise(enum cg_space wanted) {
     struct cg_census census = {0};
-    for (struct cg_site_account *account = NULL; (account = next_locked(account));) {
+    const struct cg_account *account = NULL;
+    cg_lock_ranked(&lock, CG_RANK_CENSUS);
+    for (cg_site site = 0; (account = next_locked(&site));) {
         const struct cg_holding *held = &account->held;
         census.totals[held->space].blocks += held->blocks;
         census.totals[held->space].bytes += held->bytes;
@@ -145,6 +143,7 @@ static struct cg_census summarise_locked(enum cg_space wanted) {
         rank(census.top, *held, false);
         rank(census.growing, *held, true);
     }
+    cg_unlock(&lock);
     return census;
 }
 
@@ -166,52 +165,45 @@ void cg_census_explain(struct cg_finding *failure, enum cg_space space) {
     uint8_t bit = 1 << failure->at % 8;
     if (cg_is_note(failure) && atomic_fetch_or(&noted[failure->at / 8], bit) & bit)
         return;
-    cg_lock_ranked(&lock, CG_RANK_CENSUS);
-    count_locked();
-    const struct cg_census census = summarise_locked(space);
-    cg_unlock(&lock);
+    cg_census_take();
+    const struct cg_census census = summarise(space);
     relate(failure, CG_ROLE_HOLDER, census.top, census.top[0].bytes / 100);
     relate(failure, CG_ROLE_GROWING, census.growing, census.top[0].bytes / 100);
 }
 
-void cg_census_take(void) {
-    cg_lock_ranked(&lock, CG_RANK_CENSUS);
-    count_locked();
-    cg_unlock(&lock);
-}
-
 void cg_census_note_lost(cg_site site, uint64_t blocks) {
     cg_lock_ranked(&lock, CG_RANK_CENSUS);
-    struct cg_site_account *account = account_locked(site);
+    struct cg_account *account = account_locked(site);
     if (account)
         account->held.lost_blocks = blocks;
     cg_unlock(&lock);
 }
 
 void cg_census_start(void) {
-    started_ns = cg_now_ns();
     memset(&schedule, 0, sizeof schedule);
-    schedule.count_ns = started_ns + SECOND_NS / 2;
+    schedule.started_ns = cg_now_ns();
+    schedule.count_ns = schedule.started_ns + SECOND_NS / 2;
 }
 
 void cg_census_tick(void) {
     uint64_t now = cg_now_ns();
     if (!cg_options.census_seconds || !cg_output_has_log() || now < schedule.count_ns)
         return;
-    cg_lock_ranked(&lock, CG_RANK_CENSUS);
-    uint64_t began = work_ns();
-    count_locked();
-    const struct cg_census census = summarise_locked(CG_SPACE_UNKNOWN);
-    cg_unlock(&lock);
-    schedule.count_ns = now + cg_max((uint64_t)cg_options.census_seconds * SECOND_NS,
-                                     (work_ns() - began) * REST_PER_WORK);
+    size_t blocks = cg_census_take();
+    const struct cg_census census = summarise(CG_SPACE_UNKNOWN);
+    schedule.count_ns =
+        now + cg_max((uint64_t)cg_options.census_seconds * SECOND_NS, blocks * REST_NS_A_BLOCK);
 
     uint64_t bytes = 0;
     for (size_t space = 0; space < CG_SPACE_COUNT; space++)
         bytes += census.totals[space].bytes;
     if (now < schedule.record_ns && bytes <= schedule.highest_bytes / 4 * 5)
         return;
-    schedule.record_ns = now + (now - started_ns) / 4;
+    schedule.record_ns = now + (now - schedule.started_ns) / 4;
     schedule.highest_bytes = cg_max(schedule.highest_bytes, bytes);
     cg_census_record_write(&census);
+}
+
+void cg_census_end(void) {
+    has_ended = true;
 }

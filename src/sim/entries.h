@@ -35,6 +35,7 @@ static inline size_t cg_sim_base_name_length(const char *symbol) {
     ONE(cuMemHostGetDevicePointer_v2, 3020) ONE(cuMemHostGetFlags, 2030) \
     ONE(cuMemGetAddressRange_v2, 3020) ONE(cuPointerGetAttribute, 4000) \
     ONE(cuPointerGetAttributes, 7000) TWIN(cuMemPrefetchAsync, 8000, _ptsz) \
+    ONE(cuTexObjectCreate, 5000) \
     ONE(cuMemAdvise, 8000) TWIN(cuStreamAttachMemAsync, 6000, _ptsz) \
     TWIN(cuMemAllocAsync, 11020, _ptsz) TWIN(cuMemAllocFromPoolAsync, 11020, _ptsz) \
     TWIN(cuMemFreeAsync, 11020, _ptsz) ONE(cuMemPoolCreate, 11020) ONE(cuMemPoolDestroy, 11020) \

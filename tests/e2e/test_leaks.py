@@ -162,6 +162,18 @@ def test_full_accuses_only_what_no_destructor_can_release(harness: Harness, mode
     assert run.only_finding()["leaked_blocks"] == 1
 
 
+@pytest.mark.parametrize("mode", MODES, ids=str)
+def test_call_of_a_runtime_that_has_shut_down_may_release_lost_blocks(
+    harness: Harness, mode: Mode
+) -> None:
+    name = "disguised_and_released_after_the_runtime"
+    run = harness.run(FILE, name, mode=mode)
+    run.assert_silent(but_for_notes=("leak",))
+    assert run.says("A destructor may have released them")
+    idle_handler = harness.run(FILE, name, mode=mode, variant="fixed")
+    assert idle_handler.only_finding()["kind"] == "leak"
+
+
 def test_off_reports_none(harness: Harness) -> None:
     harness.run(FILE, "pinned", options=("leaks=off",)).assert_silent()
 

@@ -2,12 +2,12 @@
 
 #include "asan/blocks.h"
 #include "asan/leaks.h"
-
 #include "base/options.h"
 #include "base/text.h"
 #include "check/leak/leak_scan.h"
 #include "check/leak/leak_site.h"
 #include "model/census.h"
+#include "model/cuda_block.h"
 #include "model/owner.h"
 #include "os/os.h"
 #include "report/report.h"
@@ -19,11 +19,11 @@
 
 enum {
     FIRST_SCAN_BLOCKS = 4,
-    FEWEST_BLOCKS = 6,        /* that make a leak: ten, less those that stale words still reach */
-    FEWEST_HEAP_BYTES = 4096, /* libraries lose less than this for good, and do no harm */
-    PROVING_HEAP_BLOCKS = 64,
-    PROVING_HEAP_BYTES = 32768,
-    LARGE_HEAP_BLOCKS = 65536
+    FEWEST_BLOCKS = 6,          /* that make a leak: ten, less those that stale words still reach */
+    FEWEST_HEAP_BYTES = 4096,   /* libraries lose less than this for good, and do no harm */
+    PROVING_HEAP_BYTES = 32768, /* the host's reads leave no trace, so it takes more to accuse */
+    LARGE_HEAP_BLOCKS = 65536,
+    RUNTIME_FRAMES = 8
 };
 
 struct cg_leak_site *cg_leak_sites;
@@ -35,7 +35,7 @@ static _Atomic int scanner;
 static _Atomic uint32_t graph_changes;
 static _Atomic uint64_t waits, count_at_waits;
 static uint64_t fruitless_scans;
-static bool has_scanned_at_exit;
+static atomic_bool has_scanned_at_exit;
 
 /* Little of the table is ever touched, but under `ulimit -v` the program may need its addresses. */
 void cg_leaks_start(void) {
@@ -81,48 +81,22 @@ static uint32_t due_at(const struct cg_leak_site *site) {
     return site->in_graphs + cg_max(site->due_at, FIRST_SCAN_BLOCKS);
 }
 
-static void count_block(const struct cg_block *block, void *total) {
-    struct cg_leak_site *site = &cg_leak_sites[cg_leak_site_of(block)];
-    ++*(size_t *)total;
-    if (block->name)
-        return;
-    site->unreached++;
-    site->held_bytes += block->size;
-    site->sample_start = block->start;
-    site->sample_size = block->size;
-    site->space = block->space;
-}
-
-/* Returns the number of blocks. */
-static size_t count_sites(bool is_at_exit) {
-    for (struct cg_leak_site *site = cg_leak_sites, *end = sites_end(); site < end; site++)
-        site->held_bytes = site->unreached = site->telling_misses = 0;
-    size_t total = 0;
-    cg_census_each_block(is_at_exit, count_block, &total);
-    for (struct cg_leak_site *site = cg_leak_sites, *end = sites_end(); site < end; site++) {
-        site->growths += site->unreached > site->held;
-        site->held = site->unreached;
-        site->unreached = 0;
-        if (!is_at_exit)
-            site->live = site->held; /* a context's end takes blocks unannounced */
-        excuse_for_graphs(site, site->held);
-        if (site->held && !site->owner)
-            site->owner = site->space == CG_SPACE_HEAP || !id_of(site) ? cg_owner_of(id_of(site))
-                                                                       : CG_OWNER_PROGRAM;
-    }
-    return total;
-}
-
-static bool has_grown(const struct cg_leak_site *site) {
-    return site->first_lost > site->in_graphs && site->lost > site->first_lost;
+/* Brings the site up to the latest census. */
+static struct cg_account refresh(struct cg_leak_site *site) {
+    const struct cg_account account = cg_census_account(id_of(site));
+    site->unreached = site->telling_misses = 0;
+    excuse_for_graphs(site, account.held.blocks);
+    if (account.held.blocks && !site->owner)
+        site->owner = account.held.space == CG_SPACE_HEAP || !id_of(site) ? cg_owner_of(id_of(site))
+                                                                          : CG_OWNER_PROGRAM;
+    return account;
 }
 
 /* Judges the sites that have `telling_misses`. */
-static bool judge_by_scan(size_t total, uintptr_t frame, bool is_at_exit) {
+static bool judge_by_scan(size_t total, uintptr_t frame) {
     struct cg_leak_blocks blocks = {0};
     bool has_finished = (!cg_run.malloc_owner || cg_run.has_asan) &&
-                        cg_leak_blocks_take(&blocks, total, is_at_exit) &&
-                        cg_leak_scan(&blocks, frame);
+                        cg_leak_blocks_take(&blocks, total) && cg_leak_scan(&blocks, frame);
     cg_count(has_finished ? CG_COUNT_LEAK_SCANS : CG_COUNT_SKIPPED_LEAK_SCANS);
     if (!has_finished) {
         cg_leak_blocks_release(&blocks);
@@ -143,10 +117,10 @@ static bool judge_by_scan(size_t total, uintptr_t frame, bool is_at_exit) {
 }
 
 /* A heap site that was filled in one go, between two waits, is a container and no leak. */
-static bool is_due(const struct cg_leak_site *site) {
-    return site->held >= due_at(site) && site->owner == CG_OWNER_PROGRAM &&
-           (site->space != CG_SPACE_HEAP ||
-            (site->growths > 2 && site->held_bytes >= FEWEST_HEAP_BYTES));
+static bool is_due(const struct cg_leak_site *site, const struct cg_account *account) {
+    return account->held.blocks >= due_at(site) && site->owner == CG_OWNER_PROGRAM &&
+           (account->held.space != CG_SPACE_HEAP ||
+            (account->peaks > 2 && account->held.bytes >= FEWEST_HEAP_BYTES));
 }
 
 /* Scans that find nothing are rationed, by each doubling of the run. A large heap gets fewer. */
@@ -156,17 +130,18 @@ static bool may_scan_on_spec(size_t total) {
 }
 
 CG_NOINLINE static void count_and_scan(uintptr_t frame) {
-    size_t total = count_sites(false);
+    size_t total = cg_census_take();
     /* Only a count shows that the heap has grown. A large one takes longer, so it gets fewer. */
     count_at_waits = waits + 1 + waits / 8 + total / LARGE_HEAP_BLOCKS;
     bool is_any_due = false;
     bool is_following_up = false;
     for (struct cg_leak_site *site = cg_leak_sites, *end = sites_end(); site < end; site++) {
-        if (!is_due(site))
+        const struct cg_account account = refresh(site);
+        site->live = account.held.blocks; /* a context's end takes blocks unannounced */
+        if (!is_due(site, &account))
             continue;
-        uint32_t blocks = site->held - site->in_graphs;
-        /* The next power of two. Further scans add little to a loss that is seen to grow. */
-        site->due_at = (has_grown(site) ? 8U : 2U) << (31 - __builtin_clz(blocks));
+        uint32_t blocks = account.held.blocks - site->in_graphs;
+        site->due_at = 2U << (31 - __builtin_clz(blocks)); /* the next power of two */
         if (cg_leak_site_is_cleared(id_of(site)))
             continue;
         site->telling_misses = site->in_graphs + cg_max(2, blocks / 8);
@@ -180,8 +155,7 @@ CG_NOINLINE static void count_and_scan(uintptr_t frame) {
         return;
     }
     fruitless_scans += !is_following_up;
-    judge_by_scan(total, frame, false);
-    cg_census_take();
+    judge_by_scan(total, frame);
     for (struct cg_leak_site *site = cg_leak_sites, *end = sites_end(); site < end; site++)
         if (site->telling_misses)
             cg_census_note_lost(id_of(site), site->lost);
@@ -219,9 +193,15 @@ void cg_leaks_allocated(const struct cg_call *call, cg_site allocated) {
 
 void cg_leaks_released(const struct cg_block *block) {
     cg_leaks_used(block->start);
-    cg_site site = cg_leak_site_of(block);
+    cg_site site = cg_leak_site_of(block->allocated);
     if (cg_leak_sites && cg_leak_sites[site].live)
         cg_leak_sites[site].live--;
+}
+
+void cg_leaks_kept_by_driver(uintptr_t address) {
+    const struct cg_cuda_block *record = cg_cuda_block_at(address);
+    if (cg_leak_sites && record)
+        cg_leak_group_of(cg_leak_site_of(record->block.allocated))->is_cleared = true;
 }
 
 void cg_leaks_graph_changed(void) {
@@ -233,38 +213,41 @@ CG_HOT void cg_leaks_after_wait(const struct cg_call *call) {
         look(call, NULL);
 }
 
-static bool is_listed_in_full(const struct cg_leak_site *site) {
-    return cg_options.leaks == CG_LEAKS_FULL && site->held && site->space != CG_SPACE_HEAP;
+static bool is_listed_in_full(const struct cg_holding *held) {
+    return cg_options.leaks == CG_LEAKS_FULL && held->blocks && held->space != CG_SPACE_HEAP;
 }
 
-static bool has_lost_many(const struct cg_leak_site *site) {
-    return has_scanned_at_exit && site->lost > site->in_graphs &&
+static bool is_out_of_reach(const struct cg_leak_site *site) {
+    return has_scanned_at_exit && site->missed && !cg_leak_site_is_cleared(id_of(site));
+}
+
+static bool has_lost_many(const struct cg_leak_site *site, enum cg_space space) {
+    return is_out_of_reach(site) && site->lost > site->in_graphs &&
            site->missed >= site->in_graphs + FEWEST_BLOCKS &&
-           (site->space != CG_SPACE_HEAP || site->missed_bytes >= FEWEST_HEAP_BYTES) &&
-           !cg_leak_site_is_cleared(id_of(site));
+           (space != CG_SPACE_HEAP || site->missed_bytes >= FEWEST_HEAP_BYTES);
 }
 
-/* The host's reads leave no trace, so a heap site must have lost more. */
-static bool is_proven_leak(const struct cg_leak_site *site) {
-    return has_lost_many(site) && has_grown(site) &&
-           (site->space != CG_SPACE_HEAP || site->missed >= PROVING_HEAP_BLOCKS ||
-            site->missed_bytes >= PROVING_HEAP_BYTES);
+static bool has_kept_losing(const struct cg_leak_site *site, enum cg_space space) {
+    return has_lost_many(site, space) && site->first_lost > site->in_graphs &&
+           site->lost > site->first_lost &&
+           (space != CG_SPACE_HEAP || site->missed_bytes >= PROVING_HEAP_BYTES);
 }
 
 /* This thread's stack is left out: nothing will return to it. */
 static void scan_at_exit(void) {
-    size_t total = count_sites(true);
+    size_t total = cg_census_take();
     bool is_any_judged = false;
     for (struct cg_leak_site *site = cg_leak_sites, *end = sites_end(); site < end; site++) {
-        site->telling_misses = is_listed_in_full(site) || site->missed;
+        const struct cg_account account = refresh(site);
+        site->telling_misses = is_listed_in_full(&account.held) || site->missed;
         is_any_judged |= site->telling_misses;
     }
-    has_scanned_at_exit = is_any_judged && judge_by_scan(total, UINTPTR_MAX, true);
+    has_scanned_at_exit = is_any_judged && judge_by_scan(total, UINTPTR_MAX);
 }
 
 /* LeakSanitizer would accuse a cleared site. It would also end the process before a finding. */
 static void excuse(const struct cg_block *block, void *will_accuse) {
-    if (*(bool *)will_accuse || cg_leak_site_is_cleared(cg_leak_site_of(block)))
+    if (*(bool *)will_accuse || cg_leak_site_is_cleared(cg_leak_site_of(block->allocated)))
         cg_asan_excuse(block->start);
 }
 
@@ -274,54 +257,80 @@ void cg_leaks_at_exit(void) {
     if (!cg_leak_sites)
         return;
     await_turn_at_exit();
+    cg_census_end();
     if (cg_options.leaks == CG_LEAKS_FULL || cg_leak_missed_span)
         scan_at_exit();
     bool will_accuse = false;
     for (struct cg_leak_site *site = cg_leak_sites, *end = sites_end(); site < end; site++)
-        will_accuse |= is_proven_leak(site);
+        will_accuse |= has_kept_losing(site, cg_census_account(id_of(site)).held.space);
     cg_asan_blocks_each(excuse, &will_accuse);
     scanner = 0;
 }
 
+void cg_leaks_late_call(const struct cg_caller *caller) {
+    if (has_scanned_at_exit)
+        cg_leak_sites[cg_leak_site_of(cg_site_of(caller, RUNTIME_FRAMES))].is_late_call = true;
+}
+
+/* Without symbols, a static runtime's public functions cannot be told from its own tidying up. */
+static bool has_called_runtime_late(bool has_symbols) {
+    for (struct cg_leak_site *site = cg_leak_sites, *end = sites_end(); site < end; site++)
+        if (site->is_late_call && (!has_symbols || !id_of(site) ||
+                                   cg_starts_with(cg_stack_of(id_of(site), "cu").call, "cuda")))
+            return true;
+    return false;
+}
+
 /* The outermost CUDA call is the allocation itself, unless a library made it for its own use. */
-static bool was_asked_for(const struct cg_finding *finding) {
-    const struct cg_stack stack = cg_stack_of(finding->at, finding->entry);
-    bool is_allocation = cg_starts_with(stack.call, "cudaMalloc") ||
-                         cg_starts_with(stack.call, "cudaHostAlloc") ||
-                         cg_starts_with(stack.call, "cuMem");
-    const struct cg_frame library = {.module = finding->detail};
-    return is_allocation && stack.count && !cg_frame_is_system(&library);
+static bool was_asked_for(const struct cg_stack *stack, const char *library) {
+    bool is_allocation = cg_starts_with(stack->call, "cudaMalloc") ||
+                         cg_starts_with(stack->call, "cudaHostAlloc") ||
+                         cg_starts_with(stack->call, "cuMem");
+    return is_allocation && stack->count &&
+           !cg_frame_is_system(&(struct cg_frame){.module = library});
 }
 
-/* Once the runtime has shut down, it passes no release on to the driver. So a block that the
- * program could still find at exit may have been released by a destructor, unseen. */
-static void report_site(const struct cg_leak_site *site) {
-    bool is_lost = is_listed_in_full(site) ? is_proven_leak(site) : has_lost_many(site);
-    if (!is_lost && !is_listed_in_full(site))
+static void report_site(const struct cg_leak_site *site, bool have_destructors_run) {
+    const struct cg_account account = cg_census_account(id_of(site));
+    const struct cg_holding *held = &account.held;
+    bool is_proven = has_kept_losing(site, held->space);
+    bool is_lost = is_listed_in_full(held) ? is_proven : has_lost_many(site, held->space);
+    if (!is_lost && !(is_listed_in_full(held) && site->live))
         return;
-    bool is_beyond_reach =
-        has_scanned_at_exit && site->missed && !cg_leak_site_is_cleared(id_of(site));
-    bool is_proven = is_lost ? is_proven_leak(site) : is_beyond_reach;
-    const struct cg_finding finding = {
-        .problem = is_lost ? CG_LEAK : CG_UNRELEASED,
-        .origin = CG_ORIGIN_HOST,
-        .strength = is_proven ? CG_PROVEN : CG_SUSPECTED,
-        .entry = cg_allocator_entry(site->space),
-        .at = id_of(site),
-        .buffer = {.start = site->sample_start, .size = site->sample_size, .space = site->space},
-        .detail = cg_library_of(id_of(site)),
-        .leak = {is_lost ? site->missed : site->held,
-                 is_lost ? site->missed_bytes : site->held_bytes, is_lost}};
-    if (is_lost || (site->live && was_asked_for(&finding)))
-        cg_report(&finding);
+    const char *entry = cg_allocator_entry(held->space);
+    const char *library = cg_library_of(held->site);
+    const struct cg_stack stack = cg_stack_of(held->site, entry);
+    if (!is_lost && !was_asked_for(&stack, library))
+        return;
+    is_proven |= !is_lost && is_out_of_reach(site);
+    bool has_symbols = cg_starts_with(stack.call, "cuda") || stack.frames[0]->name;
+    bool may_be_released =
+        is_proven && (!have_destructors_run ||
+                      (held->space != CG_SPACE_HEAP && has_called_runtime_late(has_symbols)));
+    cg_report(
+        &(struct cg_finding){.problem = is_lost && !may_be_released ? CG_LEAK : CG_UNRELEASED,
+                             .origin = CG_ORIGIN_HOST,
+                             .strength = is_proven && !may_be_released ? CG_PROVEN : CG_SUSPECTED,
+                             .entry = entry,
+                             .at = held->site,
+                             .buffer = {.start = account.sample_start,
+                                        .size = account.sample_size,
+                                        .space = held->space},
+                             .detail = library,
+                             .leak = {is_lost ? site->missed : held->blocks,
+                                      is_lost ? site->missed_bytes : held->bytes, is_lost}});
 }
 
-void cg_leaks_report(void) {
+void cg_leaks_report(bool have_destructors_run) {
     if (!cg_leak_sites || (cg_options.leaks != CG_LEAKS_FULL && !has_scanned_at_exit))
         return;
     await_turn_at_exit();
+    cg_census_end();
+    size_t total = cg_census_take();
+    for (struct cg_leak_site *site = cg_leak_sites, *end = sites_end(); site < end; site++)
+        refresh(site);
     struct cg_leak_blocks blocks;
-    if (cg_leak_blocks_take(&blocks, count_sites(true), true)) {
+    if (cg_leak_blocks_take(&blocks, total)) {
         cg_leak_missed_update(blocks); /* destructors may have freed lost blocks */
     } else {
         cg_count(CG_COUNT_SKIPPED_LEAK_SCANS);
@@ -331,5 +340,5 @@ void cg_leaks_report(void) {
     /* The process is ending anyway, and the list is worth more than its first entry. */
     cg_options.halt_on_error = false;
     for (struct cg_leak_site *site = cg_leak_sites, *end = sites_end(); site < end; site++)
-        report_site(site);
+        report_site(site, have_destructors_run);
 }

@@ -19,6 +19,8 @@ static inline void cg_leaks_used(uintptr_t address) {
         cg_leak_missed_use(address);
 }
 
+/* From now on the program can use the block through a handle, unseen. */
+void cg_leaks_kept_by_driver(uintptr_t address);
 /* An executable graph was made or changed. It keeps pointers where no scan sees them. */
 void cg_leaks_graph_changed(void);
 
@@ -28,5 +30,8 @@ void cg_leaks_after_wait(const struct cg_call *call);
 
 /* The last scan, while the driver still works. */
 void cg_leaks_at_exit(void);
-/* After the last destructor. Writes all findings and returns, whatever halt_on_error says. */
-void cg_leaks_report(void);
+/* Perhaps a call of the runtime. Once that has shut down it passes nothing on to the driver, so a
+ * program that still calls it may be releasing any block, unseen. */
+void cg_leaks_late_call(const struct cg_caller *caller);
+/* Writes all findings and returns, whatever halt_on_error says. */
+void cg_leaks_report(bool have_destructors_run);

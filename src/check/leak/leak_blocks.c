@@ -15,11 +15,12 @@ enum {
 static void add(const struct cg_block *block, void *argument) {
     struct cg_leak_blocks *blocks = argument;
     if (blocks->count < blocks->capacity)
-        blocks->all[blocks->count++] = (struct cg_leak_block){.start = block->start,
-                                                              .size = block->size,
-                                                              .site = cg_leak_site_of(block),
-                                                              .space = block->space,
-                                                              .is_root = block->name};
+        blocks->all[blocks->count++] =
+            (struct cg_leak_block){.start = block->start,
+                                   .size = block->size,
+                                   .site = cg_leak_site_of(block->allocated),
+                                   .space = block->space,
+                                   .is_root = block->name};
 }
 
 static size_t digit_of(const struct cg_leak_block *block, unsigned place) {
@@ -46,11 +47,10 @@ static size_t mapped_bytes(const struct cg_leak_blocks *blocks) {
     return cg_align_up(2 * blocks->capacity * sizeof *blocks->all, cg_page_size());
 }
 
-bool cg_leak_blocks_take(struct cg_leak_blocks *blocks, size_t expected, bool is_at_exit) {
+bool cg_leak_blocks_take(struct cg_leak_blocks *blocks, size_t expected) {
     *blocks = (struct cg_leak_blocks){.capacity = expected + expected / 4 + 4096};
     blocks->all = cg_pages_map(mapped_bytes(blocks));
-    if (!blocks->all || !cg_census_each_block(is_at_exit, add, blocks) ||
-        blocks->count == blocks->capacity) {
+    if (!blocks->all || !cg_census_each_block(add, blocks) || blocks->count == blocks->capacity) {
         cg_leak_blocks_release(blocks);
         return false;
     }

@@ -11,7 +11,7 @@ struct cg_leak_block {
     bool is_root; /* a device variable, or a block that the program was seen to find */
     bool is_reached;
     uint8_t misses;  /* by scans in a row */
-    uint32_t digest; /* of a missed host block; else 0 */
+    uint32_t digest; /* of a missed block's first bytes; 0 if they were not read */
     struct cg_leak_block *next_unread;
 };
 
@@ -23,7 +23,7 @@ struct cg_leak_blocks {
 };
 
 /* False, with nothing to release, if it is not complete. */
-bool cg_leak_blocks_take(struct cg_leak_blocks *blocks, size_t expected, bool is_at_exit);
+bool cg_leak_blocks_take(struct cg_leak_blocks *blocks, size_t expected);
 /* Gives the memory of the rest back. */
 void cg_leak_blocks_keep_first(struct cg_leak_blocks *blocks, size_t count);
 void cg_leak_blocks_release(struct cg_leak_blocks *blocks);

@@ -36,11 +36,13 @@ void cg_leak_missed_make_roots(const struct cg_leak_blocks *blocks) {
     cg_unlock(&lock);
 }
 
-/* What the host does to a block shows only here: the block has gone, or its bytes have changed. */
+/* What the host or a kernel does to a block shows only here: the block has gone, or its bytes have
+ * changed. */
 static void carry_over_locked(struct cg_leak_block *old, const struct cg_leak_blocks *blocks) {
     struct cg_leak_block *now = cg_leak_blocks_find(blocks, old->start);
     bool is_gone = !now || now->start != old->start || now->site != old->site;
-    if (is_gone ? old->space == CG_SPACE_HEAP : now->digest && now->digest != old->digest)
+    if (is_gone ? old->space == CG_SPACE_HEAP
+                : now->digest && old->digest && now->digest != old->digest)
         use_locked(old);
     if (is_gone)
         return;

@@ -6,6 +6,7 @@
 #include "model/owner.h"
 #include "model/roots.h"
 #include "model/services.h"
+#include "model/work.h"
 #include "os/os.h"
 #include "report/history.h"
 #include <errno.h>
@@ -19,6 +20,7 @@ enum {
     PIECE_BYTES = 4096, /* within one page, so it is read whole or not at all */
     BATCH_PIECES = 512,
     BATCH_BYTES = 128 * 1024,
+    DIGEST_BYTES = 32 * 1024,
     HEAD_BYTES = 256 * 1024, /* what lies further into a range is mostly numbers */
     /* Reading managed memory that was never used would make the driver find pages for it. */
     MANAGED_GAP_BYTES = 64 << 20,
@@ -109,13 +111,19 @@ static void search_by(size_t step, const char *bytes, size_t count, enum cg_root
     }
 }
 
+static void add_to_digest(const char *bytes, size_t count) {
+    uint32_t digest = scan.missed->digest;
+    for (size_t i = 0; i < count; i++)
+        digest = digest * 31 + (uint8_t)bytes[i];
+    scan.missed->digest = digest ? digest : 1;
+}
+
 /* Packed structures leave pointers unaligned. */
 static void search(const char *bytes, size_t count, struct piece piece) {
     size_t before = scan.pointers;
     search_by(sizeof(uintptr_t), bytes, count, piece.kind);
     if (scan.missed)
-        for (size_t i = 0; i < count; i++)
-            scan.missed->digest = scan.missed->digest * 31 + (uint8_t)bytes[i];
+        add_to_digest(bytes, count);
     else if (scan.is_thorough && piece.kind == CG_ROOT_PROGRAM &&
              (piece.is_head || scan.pointers != before))
         search_by(1, bytes, count, piece.kind);
@@ -145,7 +153,10 @@ static void read_gpu_block(uintptr_t start, size_t size) {
          at += sizeof buffer) {
         size_t bytes = cg_min(size - at, sizeof buffer);
         size_t before = scan.pointers;
-        scan.has_failed = cg_services->read_device(context, start + at, bytes, buffer) != 0;
+        if (cg_services->read_device(context, start + at, bytes, buffer)) {
+            scan.has_failed = !scan.missed;
+            break;
+        }
         search(buffer, bytes, (struct piece){CG_ROOT_PROGRAM, at == 0});
         if (scan.pointers != before)
             end = at + bytes + gap;
@@ -248,14 +259,19 @@ static void make_pass(uintptr_t frame) {
     follow_pointers();
 }
 
-/* Notes which sites each missed host block points to, and a digest of its first bytes. */
+/* Notes which sites each missed block points to, and a digest of its first bytes. Work that
+ * was queued before a block was lost may still change it, and would pass for a use. */
 static void read_missed_blocks(void) {
+    bool is_gpu_idle = cg_kernels_are_idle() && !cg_work_next_unfinished(CG_WORK_COPY, NULL);
     for (size_t i = 0; i < scan.blocks->count && goes_on(); i++) {
         scan.missed = &scan.blocks->all[i];
-        if (scan.missed->is_reached || is_on_gpu(scan.missed))
+        if (scan.missed->is_reached)
             continue;
-        scan.missed->digest = 1;
-        read_host_block(scan.missed, cg_min(scan.missed->size, PIECE_BYTES));
+        size_t bytes = cg_min(scan.missed->size, DIGEST_BYTES);
+        if (!is_on_gpu(scan.missed))
+            read_host_block(scan.missed, bytes);
+        else if (is_gpu_idle)
+            read_gpu_block(scan.missed->start, bytes);
         read_batch();
     }
 }

@@ -1,4 +1,4 @@
-/* What the leak check knows of each allocation site. */
+/* What the leak check knows of each allocation site, beyond what the census does. */
 #pragma once
 
 #include "memory/block.h"
@@ -11,13 +11,7 @@ struct cg_leak_site {
     _Atomic uint32_t due_at;
     /* How many it held when a graph last changed. Their loss proves nothing. */
     _Atomic uint32_t in_graphs, graph_changes;
-
-    /* By the latest count. */
-    uint32_t held, growths;
-    uint64_t held_bytes;
-    uintptr_t sample_start;
-    size_t sample_size;
-    uint8_t space, owner;
+    uint8_t owner;
 
     /* Not 0 if the next scan judges the site: that scan ends once fewer blocks are unreached. */
     uint32_t telling_misses, unreached;
@@ -29,6 +23,8 @@ struct cg_leak_site {
     /* Sites whose missed blocks point to one another form a tree, and are cleared together. */
     cg_site parent;
     atomic_bool is_cleared;
+
+    atomic_bool is_late_call; /* no allocation: see cg_leaks_late_call */
 };
 
 /* By site; NULL while the check is off. */
@@ -36,8 +32,8 @@ extern CG_HIDDEN struct cg_leak_site *cg_leak_sites;
 extern CG_HIDDEN cg_site cg_leak_site_room;
 
 /* Site 0 takes those for which there is no room. It is never judged. */
-static inline cg_site cg_leak_site_of(const struct cg_block *block) {
-    return block->allocated < cg_leak_site_room ? block->allocated : 0;
+static inline cg_site cg_leak_site_of(cg_site site) {
+    return site < cg_leak_site_room ? site : 0;
 }
 
 static inline struct cg_leak_site *cg_leak_group_of(cg_site site) {

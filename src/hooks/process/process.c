@@ -17,6 +17,7 @@
 #include "model/names.h"
 #include "model/roots.h"
 #include "model/tools.h"
+#include "os/exports.h"
 #include "os/os.h"
 #include "os/thread.h"
 #include "report/family.h"
@@ -71,6 +72,14 @@ static void before_driver_ends(void) {
         fflush(NULL);
         cg_report_finish();
     }
+}
+
+/* Every function of the runtime begins with this, also one that is linked statically and has shut
+ * down. Nothing else shows such a call. */
+CG_EXPORT int pthread_once(pthread_once_t *once, void (*routine)(void)) {
+    if (CG_UNLIKELY(is_driver_ending))
+        cg_event_late_call(&CG_CALLER());
+    return CG_NEXT(pthread_once)(once, routine);
 }
 
 /* Exit handlers run in reverse order, so this must follow cuInit. */

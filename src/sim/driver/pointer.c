@@ -124,8 +124,23 @@ CG_SIM_ENTRY(cuMemHostGetFlags, (unsigned *out, void *host),
                  ? CG_SIM_GIVE(out,
                                cg_sim_block_at((uintptr_t)host)->flags | CU_MEMHOSTALLOC_DEVICEMAP)
                  : CUDA_ERROR_INVALID_VALUE);
+/* Only a handle: no kernel here reads a texture. A view needs an array. */
+static CUresult create_texture(CUtexObject *result, const CUDA_RESOURCE_DESC *resource,
+                               const CUDA_TEXTURE_DESC *texture,
+                               const CUDA_RESOURCE_VIEW_DESC *view) {
+    static CUtexObject last;
+    if (!result || !resource || !texture || (view && resource->resType >= CU_RESOURCE_TYPE_LINEAR))
+        return CUDA_ERROR_INVALID_VALUE;
+    *result = ++last;
+    return CUDA_SUCCESS;
+}
+
 CG_SIM_ENTRY(cuMemAdvise, (CUdeviceptr start, size_t size, CUmem_advise advice, CUdevice device),
              advise(start, size, advice > CU_MEM_ADVISE_UNSET_READ_MOSTLY ? device : 0));
+CG_SIM_ENTRY(cuTexObjectCreate,
+             (CUtexObject * result, const CUDA_RESOURCE_DESC *resource,
+              const CUDA_TEXTURE_DESC *texture, const CUDA_RESOURCE_VIEW_DESC *view),
+             create_texture(result, resource, texture, view));
 CG_SIM_TWINS(cuMemPrefetchAsync, _ptsz,
              (CUdeviceptr start, size_t size, CUdevice device, CUstream stream),
              prefetch(start, size, device, stream));

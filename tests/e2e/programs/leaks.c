@@ -1,6 +1,8 @@
 /* Leaks, pools that only look like leaks, and runs that use memory up. */
 #include "common.h"
 
+#include <cuda.h>
+#include <dlfcn.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdatomic.h>
@@ -112,6 +114,16 @@ SCENARIO(few_without_a_wait) {
     lose_few_blocks(false);
 }
 
+SCENARIO(few_that_queued_work_fills) {
+    for (int i = 0; i < FEW; i++) {
+        void *block = device_block(BYTES);
+        OK(cudaMemsetAsync(block, i + 1, BYTES, 0));
+        if (fixed)
+            OK(cudaFree(block));
+    }
+    OK(cudaDeviceSynchronize());
+}
+
 SCENARIO(few_late_in_the_run) {
     for (int i = 0; i < 20000; i++)
         OK(cudaDeviceSynchronize());
@@ -194,6 +206,55 @@ static void free_disguised(void) {
 SCENARIO(hidden_pool_that_is_freed_at_exit) {
     OK(atexit(free_disguised));
     fill_disguised(malloc);
+}
+
+static void release_disguised(void) {
+    for (int i = 0; i < STEPS && !fixed; i++)
+        (void)cudaFree(undisguised(i)); /* the runtime has shut down */
+}
+
+SCENARIO(disguised_and_released_after_the_runtime) {
+    OK(atexit(release_disguised));
+    fill_disguised(device_block);
+}
+
+static void *managed_block(size_t bytes) {
+    void *block = NULL;
+    OK(cudaMallocManaged(&block, bytes, cudaMemAttachGlobal));
+    return block;
+}
+
+SCENARIO(hidden_pool_of_managed_blocks_that_the_host_writes) {
+    fill_disguised(managed_block);
+    for (int i = 0; i < STEPS; i++)
+        ++*(char *)undisguised(i);
+}
+
+static void *long_block(size_t bytes) {
+    return calloc(8, bytes);
+}
+
+SCENARIO(hidden_pool_whose_ends_the_host_writes) {
+    fill_disguised(long_block);
+    for (int i = 0; i < STEPS; i++)
+        ((char *)undisguised(i))[8 * BYTES - 1] = 1;
+}
+
+SCENARIO(hidden_pool_in_textures) {
+    static CUtexObject textures[STEPS];
+    device_scratch();
+    __typeof__(&cuTexObjectCreate) create =
+        dlsym(dlopen("libcuda.so.1", RTLD_NOW), "cuTexObjectCreate");
+    for (int i = 0; i < STEPS; i++) {
+        CUDA_RESOURCE_DESC resource = {CU_RESOURCE_TYPE_LINEAR,
+                                       {.linear = {0, CU_AD_FORMAT_FLOAT, 1, BYTES}}};
+        resource.res.linear.devPtr = (uintptr_t)device_block(BYTES);
+        OK(create(&textures[i], &resource, &(CUDA_TEXTURE_DESC){0}, NULL));
+    }
+    static void *volatile scanned[FEW];
+    for (int i = 0; i < FEW; i++)
+        scanned[i] = device_block(BYTES);
+    REQUIRE(scanned[0]);
 }
 
 struct client {
