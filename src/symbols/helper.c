@@ -1,16 +1,14 @@
 #include "symbols/helper.h"
 
-#include "os/install.h"
-
 #include "base/text.h"
+#include "os/install.h"
 #include "os/os.h"
 #include "symbols/spawn.h"
-#include "symbols/symbols.h"
-#include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <poll.h>
 #include <signal.h>
+#include <string.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
@@ -49,8 +47,9 @@ static struct {
     struct cg_hidden_process process;
 } connection;
 static unsigned deaths;
-static enum cg_request_type request_type;
-static struct cg_message request, reply;
+static struct cg_request request;
+static char reply[sizeof(struct cg_reply)];
+static long reply_bytes;
 
 void cg_helper_note_gap(const char *reason) {
     if (!first_gap)
@@ -158,21 +157,22 @@ static bool becomes_readable(void) {
 }
 
 static enum outcome exchange(void) {
-    if (syscall(SYS_sendto, connection.socket, request.bytes, request.length,
-                MSG_NOSIGNAL | MSG_DONTWAIT, NULL, 0) != (long)request.length)
+    size_t length = offsetof(struct cg_request, text) + strlen(request.text) + 1;
+    if (syscall(SYS_sendto, connection.socket, &request, length, MSG_NOSIGNAL | MSG_DONTWAIT, NULL,
+                0) < 0)
         return DIED;
     bool is_readable = becomes_readable();
     if (!is_our_socket())
         return DIED;
     if (!is_readable)
         return HUNG;
-    long length = syscall(SYS_recvfrom, connection.socket, reply.bytes, sizeof reply.bytes,
-                          MSG_DONTWAIT, NULL, NULL);
-    return length > 0 && cg_message_open(&reply, (size_t)length) == request_type ? ANSWERED : DIED;
+    reply_bytes =
+        syscall(SYS_recvfrom, connection.socket, reply, sizeof reply, MSG_DONTWAIT, NULL, NULL);
+    return reply_bytes > 0 ? ANSWERED : DIED;
 }
 
 static bool obtain_reply(void) {
-    while (!is_lost && !request.is_broken) {
+    while (!is_lost) {
         if (!is_our_socket() || !is_our_helper())
             disconnect();
         if (!connection.is_open && !start())
@@ -195,34 +195,33 @@ static bool obtain_reply(void) {
     return false;
 }
 
-struct cg_message *cg_helper_ask(void) {
-    int saved = errno;
-    bool is_answered = obtain_reply();
-    errno = saved;
-    if (!is_answered)
-        cg_helper_end();
-    return is_answered ? &reply : NULL;
-}
-
-struct cg_message *cg_helper_begin(enum cg_request_type type) {
+static bool take_turn(void) {
     int self = cg_thread_id();
     if (is_lost || holder_id == self)
-        return NULL;
-    uint64_t deadline = cg_now_ns() + 2000000ULL * cg_helper_patience_ms;
+        return false;
+    uint64_t deadline = cg_now_ns() + 2ULL * NS_PER_MS * cg_helper_patience_ms;
     for (int none = 0; !atomic_compare_exchange_strong(&holder_id, &none, self); none = 0) {
         if (cg_now_ns() > deadline) {
             give_up("another thread is stuck asking cuguard-debuginfo");
-            return NULL;
+            return false;
         }
         cg_sleep_us(100);
     }
-    request_type = type;
-    cg_message_start(&request, type);
-    return &request;
+    return true;
 }
 
-void cg_helper_end(void) {
+struct cg_answer *cg_helper_ask(enum cg_question question, const struct cg_subject *subject,
+                                const char *text) {
+    CG_KEEP_ERRNO;
+    if (strlen(text) >= sizeof request.text || !take_turn())
+        return NULL;
+    request.version = CG_PROTOCOL_VERSION;
+    request.question = question;
+    request.subject = *subject;
+    memcpy(request.text, text, strlen(text) + 1);
+    struct cg_answer *answer = obtain_reply() ? cg_reply_keep(question, reply, reply_bytes) : NULL;
     holder_id = 0;
+    return answer;
 }
 
 const char *cg_symbols_failure(void) {
@@ -234,10 +233,9 @@ const char *cg_symbols_first_gap(void) {
 }
 
 void cg_symbols_after_fork(void) {
-    int saved = errno;
+    CG_KEEP_ERRNO;
     /* In a new PID namespace the child may have the parent's id. */
     connection.owner_id = 0;
     disconnect();
-    cg_helper_end();
-    errno = saved;
+    holder_id = 0;
 }

@@ -7,12 +7,10 @@
 /* How long one answer may take before the helper counts as hung. */
 extern CG_HIDDEN unsigned cg_helper_patience_ms;
 
-/* Takes the connection, and returns a request to fill in. NULL if the helper is lost for good, or
- * if this thread was interrupted while it had the connection. */
-struct cg_message *cg_helper_begin(enum cg_request_type type);
-/* Sends the request. The reply is valid until cg_helper_end; after NULL, the connection is free. */
-struct cg_message *cg_helper_ask(void);
-void cg_helper_end(void);
+/* The answer lasts for good. NULL if the helper cannot be reached, or if this thread was
+ * interrupted while it was asking. */
+struct cg_answer *cg_helper_ask(enum cg_question question, const struct cg_subject *subject,
+                                const char *text);
 
 /* For cg_symbols_first_gap. The text must last. */
 void cg_helper_note_gap(const char *reason);

@@ -4,7 +4,6 @@ symbols_sources = protocol_source + files(
   'helper.c',
   'modules.c',
   'questions.c',
-  'replies.c',
   'spawn.c',
 )
 symbols_part = static_library('symbols', symbols_sources, kwargs: part_defaults)

@@ -23,14 +23,14 @@ static const char *keep_real_path(const struct cg_module *module) {
 static struct cg_known_module *describe(const struct cg_module *module, uint64_t number,
                                         const uint8_t *id, size_t id_bytes) {
     struct cg_known_module *known = cg_arena_alloc(sizeof *known);
-    const char *kept_id = id_bytes ? cg_arena_copy_text((const char *)id, id_bytes) : "";
     const char *path = keep_real_path(module);
     const char *shown_path =
         module->path[0] == '/' ? cg_arena_copy_text(module->path, strlen(module->path)) : path;
-    if (!known || !kept_id || !path || !shown_path)
+    if (!known || !path || !shown_path)
         return NULL;
     *known = (struct cg_known_module){
-        {number, path, kept_id, id_bytes, module->is_executable}, shown_path, module->bias};
+        {0, number, module->is_executable, id_bytes, {0}}, path, shown_path, module->bias};
+    memcpy(known->subject.build_id, id, id_bytes);
     return known;
 }
 
@@ -38,8 +38,8 @@ const struct cg_known_module *cg_known_module(uintptr_t address) {
     struct cg_module module;
     if (!cg_module_of(address, &module))
         return NULL;
-    const uint8_t *id = NULL;
-    size_t id_bytes = cg_module_build_id(&module, &id);
+    const uint8_t *id = (const uint8_t *)"";
+    size_t id_bytes = cg_min(cg_module_build_id(&module, &id), CG_BUILD_ID_BYTES);
     /* Without a build id, a path means the same file only until some library is unloaded. */
     unsigned generation = id_bytes || module.is_executable ? 0 : cg_modules_generation();
     uint64_t number = cg_answer_key(1, &generation, sizeof generation);

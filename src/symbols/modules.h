@@ -5,8 +5,8 @@
 #include "symbols/protocol.h"
 
 struct cg_known_module {
-    struct cg_module_identity identity; /* as the helper is told */
-    const char *shown_path;
+    struct cg_subject subject; /* but for its address */
+    const char *real_path, *shown_path;
     uintptr_t bias;
 };
 

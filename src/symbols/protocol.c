@@ -1,87 +1,95 @@
 #include "symbols/protocol.h"
 
+#include "base/arena.h"
+#include "base/text.h"
 #include <string.h>
 
-static void put(struct cg_message *message, const void *bytes, size_t count) {
-    message->is_broken |= count > sizeof message->bytes - message->length;
-    if (message->is_broken || !count)
-        return;
-    memcpy(message->bytes + message->length, bytes, count);
-    message->length += count;
-}
+enum {
+    ALIGNMENT = _Alignof(struct cg_answer)
+};
 
-static const char *take(struct cg_message *message, size_t count) {
-    message->is_broken |= count > message->length - message->read_position;
-    if (message->is_broken)
+/* Equal things are stored once: a function's slots repeat its name, and their types and sizes. */
+void *cg_reply_add(struct cg_reply *reply, const void *bytes, size_t count) {
+    if (!count)
         return NULL;
-    message->read_position += count;
-    return message->bytes + message->read_position - count;
+    char *copy = memmem(reply->pool, reply->used, bytes, count);
+    if (!copy || (uintptr_t)copy % ALIGNMENT) {
+        reply->is_full |= count > sizeof reply->pool - reply->used;
+        if (reply->is_full)
+            return NULL;
+        copy = memcpy(reply->pool + reply->used, bytes, count);
+        reply->used += cg_align_up(count, ALIGNMENT);
+    }
+    return (void *)(copy - (char *)&reply->answer);
 }
 
-void cg_message_start(struct cg_message *message, enum cg_request_type type) {
-    message->length = message->read_position = 0;
-    message->is_broken = false;
-    cg_message_put_number(message, CG_PROTOCOL_VERSION);
-    cg_message_put_number(message, type);
+const char *cg_reply_add_text(struct cg_reply *reply, const char *text, size_t capacity) {
+    char buffer[CG_LINKER_NAME_BYTES];
+    struct cg_text kept = cg_text_in(buffer, capacity);
+    cg_text_put(&kept, text ? text : "");
+    return kept.length ? cg_reply_add(reply, buffer, kept.length + 1) : NULL;
 }
 
-void cg_message_put_number(struct cg_message *message, uint64_t number) {
-    put(message, &number, sizeof number);
+/* A NUL follows its bytes, so every text in it ends. */
+struct packet {
+    char *bytes;
+    size_t length;
+    bool is_broken;
+};
+
+static void *list_at(struct packet *packet, const void *offset, size_t count, size_t item_bytes) {
+    size_t at = (size_t)offset;
+    packet->is_broken |= at < sizeof(struct cg_answer) || at > packet->length || at % ALIGNMENT ||
+                         !count || count > (packet->length - at) / item_bytes;
+    return packet->is_broken ? NULL : packet->bytes + at;
 }
 
-void cg_message_put_text(struct cg_message *message, const char *text) {
-    put(message, text, strlen(text) + 1);
+static void find_text(struct packet *packet, const char **text) {
+    *text = *text ? list_at(packet, *text, 1, 1) : NULL;
 }
 
-void cg_message_put_term(struct cg_message *message, struct cg_term term) {
-    put(message, &term, sizeof term);
+static void find_names(struct packet *packet, struct cg_variable_names *names) {
+    find_text(packet, &names->name);
+    find_text(packet, &names->type);
+    find_text(packet, &names->function);
 }
 
-void cg_message_put_module(struct cg_message *message, const struct cg_module_identity *module) {
-    cg_message_put_number(message, module->number);
-    cg_message_put_text(message, module->path);
-    cg_message_put_number(message, module->build_id_bytes);
-    put(message, module->build_id, module->build_id_bytes);
-    cg_message_put_number(message, module->is_executable);
+static void find_terms(struct packet *packet, struct cg_formula *formula) {
+    formula->terms = list_at(packet, formula->terms, formula->count, sizeof *formula->terms);
 }
 
-uint64_t cg_message_open(struct cg_message *message, size_t length) {
-    message->is_broken = length > sizeof message->bytes;
-    message->length = cg_min(length, sizeof message->bytes);
-    message->read_position = 0;
-    return cg_message_number(message) == CG_PROTOCOL_VERSION ? cg_message_number(message) : 0;
+static void find_slots(struct packet *packet, struct cg_slots *table) {
+    find_text(packet, &table->function);
+    if (table->count)
+        table->slots = list_at(packet, table->slots, table->count, sizeof *table->slots);
+    for (size_t i = 0; i < table->count && !packet->is_broken; i++) {
+        find_terms(packet, &table->slots[i].address);
+        find_terms(packet, &table->slots[i].size);
+        find_names(packet, &table->slots[i].names);
+    }
 }
 
-uint64_t cg_message_number(struct cg_message *message) {
-    uint64_t number = 0;
-    const char *bytes = take(message, sizeof number);
-    if (bytes)
-        memcpy(&number, bytes, sizeof number);
-    return number;
+static void find_frames(struct packet *packet, struct cg_answer *answer) {
+    answer->frames = list_at(packet, answer->frames, answer->frame_count, sizeof *answer->frames);
+    for (size_t i = 0; i < answer->frame_count && !packet->is_broken; i++) {
+        find_text(packet, &answer->frames[i].name);
+        find_text(packet, &answer->frames[i].file);
+    }
 }
 
-struct cg_term cg_message_term(struct cg_message *message) {
-    struct cg_term term = {0};
-    const char *bytes = take(message, sizeof term);
-    if (bytes)
-        memcpy(&term, bytes, sizeof term);
-    return term;
-}
-
-const char *cg_message_text(struct cg_message *message) {
-    size_t unread = message->length - message->read_position;
-    const char *text = take(message, strnlen(message->bytes + message->read_position, unread) + 1);
-    return text ? text : "";
-}
-
-struct cg_module_identity cg_message_module(struct cg_message *message) {
-    struct cg_module_identity module;
-    module.number = cg_message_number(message);
-    module.path = cg_message_text(message);
-    module.build_id_bytes = cg_message_number(message);
-    module.build_id = take(message, module.build_id_bytes);
-    module.is_executable = cg_message_number(message);
-    if (message->is_broken)
-        module.build_id_bytes = 0;
-    return module;
+struct cg_answer *cg_reply_keep(enum cg_question question, const void *bytes, size_t length) {
+    struct packet packet = {cg_arena_copy_text(bytes, length), length, false};
+    struct cg_answer *answer = (struct cg_answer *)packet.bytes;
+    if (!answer || length < sizeof *answer)
+        return NULL;
+    answer->question = question;
+    if (question == CG_ASK_FRAMES)
+        find_frames(&packet, answer);
+    else if (question == CG_ASK_SLOTS)
+        find_slots(&packet, &answer->slots);
+    else if (question <= CG_ASK_GLOBAL_IN_FULL)
+        find_names(&packet, &answer->global.names);
+    else
+        find_text(&packet, &answer->name);
+    return packet.is_broken ? NULL : answer;
 }

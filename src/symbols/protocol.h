@@ -1,59 +1,72 @@
-/* What the library and the debug-information helper say to each other. Each request and each reply
- * is one packet on the helper's standard input: the version, the request type, then its fields.
- *
- *   request    fields                                  reply
- *   FRAMES     module, offset                          count, each name, file and line
- *   DEMANGLE   name, whether to keep the parameters    name
- *   SLOTS      module, offset                          a cg_slots, then each cg_slot
- *   GLOBAL     module, offset                          a cg_global, with offsets for addresses
- *
- * An empty text stands for "unknown". Nothing here calls malloc. */
+/* What the library and the debug-information helper say to each other: one packet each way, on the
+ * helper's standard input. A reply is an answer and all that it points to. While it travels, its
+ * pointers count from its start. Nothing here calls malloc. */
 #pragma once
 
+#include "symbols/symbols.h"
 #include "symbols/variables.h"
 
 enum {
-    CG_PROTOCOL_VERSION = 5,
-    CG_MESSAGE_BYTES = 128 * 1024,
-    CG_NAME_BYTES = 1024,            /* of a frame's name, with its NUL */
-    CG_LINKER_NAME_BYTES = 16 * 1024 /* of a name to demangle, and of the answer */
+    CG_PROTOCOL_VERSION = 6, /* an upgrade may replace the helper under a running program */
+    CG_REPLY_BYTES = 128 * 1024,
+    CG_SHORT_NAME_BYTES = 160,        /* of each of a variable's names */
+    CG_NAME_BYTES = 1024,             /* of a frame's name, with its NUL */
+    CG_LINKER_NAME_BYTES = 16 * 1024, /* of a name to demangle, and of the answer */
+    CG_BUILD_ID_BYTES = 64
 };
 
-enum cg_request_type {
-    CG_REQUEST_FRAMES = 1,
-    CG_REQUEST_DEMANGLE,
-    CG_REQUEST_SLOTS,
-    CG_REQUEST_GLOBAL,
-    CG_REQUEST_GLOBAL_IN_FULL,
+enum cg_question {
+    CG_ASK_FRAMES,
+    CG_ASK_SLOTS,
+    CG_ASK_GLOBAL,
+    CG_ASK_GLOBAL_IN_FULL,
+    CG_ASK_SHORT_NAME,
+    CG_ASK_FULL_NAME,
+    CG_QUESTION_COUNT
 };
 
-/* Writing or reading past the end sets `is_broken`, which stays set; reads then give 0 or "". So
- * one look at it, after the last field, is enough. */
-struct cg_message {
-    size_t length;
-    size_t read_position;
-    bool is_broken;
-    char bytes[CG_MESSAGE_BYTES];
-};
-
-struct cg_module_identity {
+/* An address in a module's file. */
+struct cg_subject {
+    uint64_t address;
     uint64_t number; /* the same number always means the same file */
-    const char *path;
-    const void *build_id;
-    size_t build_id_bytes;
     bool is_executable;
+    uint8_t build_id_bytes, build_id[CG_BUILD_ID_BYTES];
 };
 
-void cg_message_start(struct cg_message *message, enum cg_request_type type);
-void cg_message_put_number(struct cg_message *message, uint64_t number);
-void cg_message_put_text(struct cg_message *message, const char *text);
-void cg_message_put_term(struct cg_message *message, struct cg_term term);
-void cg_message_put_module(struct cg_message *message, const struct cg_module_identity *module);
+struct cg_request {
+    uint64_t version;
+    enum cg_question question;
+    struct cg_subject subject;
+    char text[CG_LINKER_NAME_BYTES]; /* the module's path, or the name to demangle */
+};
 
-/* Starts on the `length` bytes just received. Returns their type, or 0 for another version. */
-uint64_t cg_message_open(struct cg_message *message, size_t length);
-uint64_t cg_message_number(struct cg_message *message);
-struct cg_term cg_message_term(struct cg_message *message);
-/* These point into the message. */
-const char *cg_message_text(struct cg_message *message);
-struct cg_module_identity cg_message_module(struct cg_message *message);
+struct cg_answer {
+    /* The library's own. Only the generation changes once others can see the answer. */
+    _Atomic unsigned generation;
+    enum cg_question question;
+    struct cg_answer *next;
+    union {
+        struct {
+            struct cg_frame *frames;
+            size_t frame_count;
+        };
+        struct cg_slots slots;
+        struct cg_global global; /* the helper gives addresses in the file */
+        const char *name;
+    };
+};
+
+struct cg_reply {
+    size_t used;  /* of the pool */
+    bool is_full; /* something was left out */
+    struct cg_answer answer;
+    char pool[CG_REPLY_BYTES];
+};
+
+/* Each copies something into the pool, and returns what stands for a pointer to it. That is NULL
+ * for an empty one, or if there is no room. A text is cut to `capacity`, with its NUL. */
+void *cg_reply_add(struct cg_reply *reply, const void *bytes, size_t count);
+const char *cg_reply_add_text(struct cg_reply *reply, const char *text, size_t capacity);
+
+/* Copies a reply that was received into lasting memory. NULL if it is damaged. */
+struct cg_answer *cg_reply_keep(enum cg_question question, const void *bytes, size_t length);

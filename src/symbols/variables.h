@@ -66,7 +66,7 @@ struct cg_slots {
      * that is returned, referred to, or has lost its location. */
     uint64_t unplaced_bytes;
     size_t count;
-    const struct cg_slot *slots;
+    struct cg_slot *slots;
 };
 
 /* Never NULL: without debug information or the helper, the table is empty. */

@@ -1,52 +1,56 @@
-/* Any packet, read as a request or as a reply, is whole or rejected, and is never read past. */
-#include "symbols/replies.h"
+/* Any packet, read as the reply to any question, is rejected or points only into itself. */
+#include "symbols/protocol.h"
 #include "target.h"
 #include <string.h>
 
-static struct cg_message message, copy;
+static const struct cg_answer *answer;
+static size_t length;
 
-/* What was read, written again, is the same bytes. The last field is a truth value. */
-static void check_request(struct cg_message *request) {
-    size_t start = request->read_position;
-    struct cg_module_identity module = cg_message_module(request);
-    if (request->is_broken) {
-        HOLDS(!module.build_id_bytes);
-        return;
+static void check_list(const void *list, size_t count, size_t item_bytes) {
+    size_t at = (uintptr_t)list - (uintptr_t)answer;
+    HOLDS(count && at < length && count <= (length - at) / item_bytes);
+}
+
+static void check_text(const char *text) {
+    if (text)
+        check_list(text, cg_max(strlen(text), 1), 1);
+}
+
+static void check_names(const struct cg_variable_names *names) {
+    check_text(names->name);
+    check_text(names->type);
+    check_text(names->function);
+}
+
+static void check_frames(void) {
+    check_list(answer->frames, answer->frame_count, sizeof *answer->frames);
+    for (size_t i = 0; i < answer->frame_count; i++) {
+        check_text(answer->frames[i].name);
+        check_text(answer->frames[i].file);
     }
-    cg_message_start(&copy, CG_REQUEST_FRAMES);
-    cg_message_put_module(&copy, &module);
-    HOLDS(copy.length == request->read_position);
-    HOLDS(!memcmp(copy.bytes + start, request->bytes + start,
-                  copy.length - start - sizeof(uint64_t)));
 }
 
-static void check_frames_reply(struct cg_message *reply) {
-    const struct cg_frame *frames = cg_read_frames(reply, NULL, 0);
-    for (size_t i = 0; frames && frames[i].is_inlined; i++)
-        HOLDS(i + 1 < CG_MAX_INLINED_FRAMES);
-    HOLDS(!frames || !reply->is_broken);
-}
-
-static bool is_whole(struct cg_formula formula) {
-    return formula.terms && formula.count && formula.count <= CG_MAX_TERMS;
-}
-
-static void check_slots_reply(struct cg_message *reply) {
-    struct cg_slots table = {0};
-    cg_read_slots(reply, &table);
-    HOLDS(!reply->is_broken || !table.count);
-    for (size_t i = 0; i < table.count; i++)
-        HOLDS(is_whole(table.slots[i].address) && is_whole(table.slots[i].size));
+static void check_slots(void) {
+    check_text(answer->slots.function);
+    for (size_t i = 0; i < answer->slots.count; i++) {
+        const struct cg_slot *slot = &answer->slots.slots[i];
+        check_list(slot, 1, sizeof *slot);
+        check_list(slot->address.terms, slot->address.count, sizeof(struct cg_term));
+        check_list(slot->size.terms, slot->size.count, sizeof(struct cg_term));
+        check_names(&slot->names);
+    }
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t count) {
-    void (*const checks[])(struct cg_message *) = {check_request, check_frames_reply,
-                                                   check_slots_reply};
-    memcpy(message.bytes, bytes, cg_min(count, sizeof message.bytes));
-    for (size_t i = 0; i < CG_COUNT(checks) && cg_message_open(&message, count); i++) {
-        checks[i](&message);
-        HOLDS(message.read_position <= message.length);
-    }
+    length = count;
+    if ((answer = cg_reply_keep(CG_ASK_FRAMES, bytes, count)))
+        check_frames();
+    if ((answer = cg_reply_keep(CG_ASK_SLOTS, bytes, count)))
+        check_slots();
+    if ((answer = cg_reply_keep(CG_ASK_GLOBAL, bytes, count)))
+        check_names(&answer->global.names);
+    if ((answer = cg_reply_keep(CG_ASK_FULL_NAME, bytes, count)))
+        check_text(answer->name);
     release_arena();
     return 0;
 }

@@ -10,7 +10,7 @@ unit_tests = [
                                  kwargs: part_defaults), heap_part, memory_part, base_part]],
   ['options', [base_part]],
   ['order', [model_part, base_part]],
-  ['protocol', [symbols_part]],
+  ['protocol', [symbols_part, base_part]],
   ['range_index', [model_part, base_part]],
   ['report', [report_part, symbols_part, base_part]],
   ['site', [base_part]],

@@ -3,63 +3,48 @@
 
 #include <string.h>
 
-static struct cg_message message;
+static struct cg_reply reply;
 
-static size_t write_request(void) {
-    cg_message_start(&message, CG_REQUEST_FRAMES);
-    cg_message_put_module(&message,
-                          &(struct cg_module_identity){7, "/lib/a.so", "\1\0\2", 3, true});
-    cg_message_put_text(&message, "last");
-    return message.length;
+static size_t write_slots(void) {
+    const struct cg_term term = {.operand = 40};
+    const struct cg_formula formula = {cg_reply_add(&reply, &term, sizeof term), 1};
+    const struct cg_slot slot = {formula, formula, CG_TENURE_SOLE,
+                                 .names.name = cg_reply_add_text(&reply, "buffer", 4)};
+    reply.answer.slots.function = cg_reply_add_text(&reply, "main", CG_NAME_BYTES);
+    reply.answer.slots.slots = cg_reply_add(&reply, &slot, sizeof slot);
+    reply.answer.slots.count = 1;
+    return sizeof reply.answer + reply.used;
 }
 
 START_TEST(fields_come_back) {
-    ck_assert_uint_eq(cg_message_open(&message, write_request()), CG_REQUEST_FRAMES);
-    struct cg_module_identity module = cg_message_module(&message);
-    ck_assert(module.number == 7 && module.build_id_bytes == 3 && module.is_executable);
-    ck_assert_str_eq(module.path, "/lib/a.so");
-    ck_assert_mem_eq(module.build_id, "\1\0\2", 3);
-    ck_assert_str_eq(cg_message_text(&message), "last");
-    ck_assert(!message.is_broken);
+    const struct cg_answer *answer = cg_reply_keep(CG_ASK_SLOTS, &reply.answer, write_slots());
+    ck_assert(answer && answer->slots.count == 1);
+    ck_assert_str_eq(answer->slots.function, "main");
+    const struct cg_slot *slot = answer->slots.slots;
+    ck_assert(slot->size.terms->operand == 40 && slot->tenure == CG_TENURE_SOLE);
+    ck_assert_str_eq(slot->names.name, "buf");
+    ck_assert_ptr_null(slot->names.type);
 }
 
 START_TEST(every_cut_is_noticed) {
-    for (size_t length = write_request(); length-- > 0;) {
-        cg_message_open(&message, length);
-        cg_message_module(&message);
-        ck_assert_str_eq(cg_message_text(&message), "");
-        ck_assert(message.is_broken);
-    }
+    for (size_t length = write_slots(); length-- > 0;)
+        ck_assert_ptr_null(cg_reply_keep(CG_ASK_SLOTS, &reply.answer, length));
 }
 
-START_TEST(damage_never_leads_outside) {
-    uint64_t seed = 3;
-    for (int round = 0; round < 5000; round++) {
-        size_t length = write_request();
-        for (int hit = 0; hit < 3; hit++)
-            message.bytes[next_random(&seed) % length] = (char)next_random(&seed);
-        cg_message_open(&message, length);
-        struct cg_module_identity module = cg_message_module(&message);
-        ck_assert(strlen(module.path) + module.build_id_bytes < length);
-        ck_assert(message.read_position <= length);
-    }
+START_TEST(equal_things_are_stored_once) {
+    const char *first = cg_reply_add_text(&reply, "int[10]", CG_NAME_BYTES);
+    ck_assert(first && first != cg_reply_add_text(&reply, "int[1]", CG_NAME_BYTES));
+    ck_assert(first == cg_reply_add_text(&reply, "int[10]", CG_NAME_BYTES));
 }
 
-START_TEST(another_version_has_no_type) {
-    size_t length = write_request();
-    message.bytes[0]++;
-    ck_assert_uint_eq(cg_message_open(&message, length), 0);
-}
-
-START_TEST(a_message_does_not_outgrow_its_buffer) {
-    static char text[CG_MESSAGE_BYTES];
-    memset(text, 'x', sizeof text - 1);
-    size_t length = write_request();
-    cg_message_put_text(&message, text);
-    ck_assert(message.is_broken && message.length == length);
+START_TEST(a_reply_does_not_outgrow_its_buffer) {
+    static char bytes[CG_REPLY_BYTES];
+    size_t length = write_slots();
+    ck_assert_ptr_null(cg_reply_add(&reply, bytes, sizeof bytes));
+    ck_assert(reply.is_full && sizeof reply.answer + reply.used == length);
 }
 
 Suite *test_suite(void) {
-    return SUITE_OF("protocol", fields_come_back, every_cut_is_noticed, damage_never_leads_outside,
-                    another_version_has_no_type, a_message_does_not_outgrow_its_buffer);
+    return SUITE_OF("protocol", fields_come_back, every_cut_is_noticed,
+                    equal_things_are_stored_once, a_reply_does_not_outgrow_its_buffer);
 }

@@ -13,6 +13,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
@@ -214,11 +215,30 @@ START_TEST(a_child_has_its_own_helper_which_ends_with_it) {
     ck_assert(helper_answers());
 }
 
+static int stopped_helper, its_socket;
+static volatile sig_atomic_t refusals;
+
+/* While a request lies unread, the interrupted code is in the middle of asking. */
+static void ask_in_between(int number) {
+    (void)number;
+    int unread = 0;
+    if (refusals || ioctl(its_socket, TIOCOUTQ, &unread) != 0 || !unread)
+        return;
+    refusals += !helper_answers();
+    kill(stopped_helper, SIGCONT);
+}
+
 START_TEST(an_interrupted_thread_does_not_wait_for_itself) {
-    ck_assert(cg_helper_begin(CG_REQUEST_DEMANGLE));
-    ck_assert(!helper_answers());
-    cg_helper_end();
     ck_assert(helper_answers());
+    stopped_helper = helper_of(getpid());
+    its_socket = helper_socket();
+    kill(stopped_helper, SIGSTOP);
+    signal(SIGALRM, ask_in_between);
+    ualarm(1000, 1000);
+    ck_assert(helper_answers());
+    ualarm(0, 0);
+    ck_assert_int_eq(refusals, 1);
+    ck_assert_ptr_null(cg_symbols_first_gap());
 }
 
 static void *ask_often(void *success) {

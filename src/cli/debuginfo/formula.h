@@ -1,20 +1,14 @@
 /* Turns DWARF locations into formulas that the library evaluates on a live frame. */
 #pragma once
 
+#include "cli/debuginfo/scopes.h"
 #include "symbols/variables.h"
-#include <elfutils/libdw.h>
 
 /* A formula in the making. Anything unsupported sets `failed`, which stays set. */
 struct cg_draft {
     struct cg_term terms[CG_MAX_TERMS];
     size_t count;
     bool failed;
-};
-
-/* The instruction of a physical function at which a formula holds. */
-struct cg_viewpoint {
-    Dwarf_Die function;
-    Dwarf_Addr address;
 };
 
 void cg_draft_add(struct cg_draft *draft, enum cg_operation operation, int64_t operand);

@@ -1,6 +1,6 @@
-#include "cli/debuginfo/answers.h"
-
+/* The object at an address in a module's data. */
 #include "cli/debuginfo/names.h"
+#include "cli/debuginfo/object.h"
 #include "cli/debuginfo/types.h"
 #include <string.h>
 
@@ -14,7 +14,7 @@ struct search {
     struct cg_global found;
     const char *symbol;
     bool is_sanitized, is_cut_short;
-    const struct cg_static *described;
+    struct cg_static *described;
 };
 
 /* Objects in a section of the program's own naming are often laid out to be read as one array. */
@@ -65,15 +65,16 @@ static bool consider(struct search *search, uint64_t start, uint64_t size) {
     return false;
 }
 
-static void search_symbols(struct search *search, const struct cg_symbol_table *table) {
+static void search_symbols(struct search *search, const struct cg_object *object) {
     GElf_Sym symbol;
-    for (int i = 0; gelf_getsym(table->symbols, i, &symbol); i++)
+    for (int i = 0; i < object->symbol_count; i++) {
+        const char *name = cg_object_symbol(object, i, &symbol);
         if (GELF_ST_TYPE(symbol.st_info) == STT_OBJECT && symbol.st_shndx != SHN_UNDEF &&
             symbol.st_shndx != SHN_ABS && consider(search, symbol.st_value, symbol.st_size))
-            search->symbol = cg_symbol_name(table, &symbol);
-
-    for (int i = 0; search->found.is_object && gelf_getsym(table->symbols, i, &symbol); i++) {
-        const char *label = cg_symbol_name(table, &symbol);
+            search->symbol = name;
+    }
+    for (int i = 0; search->found.is_object && i < object->symbol_count; i++) {
+        const char *label = cg_object_symbol(object, i, &symbol);
         search->is_sanitized |= strcmp(label, "__asan_init") == 0;
         if (GELF_ST_TYPE(symbol.st_info) != STT_NOTYPE || symbol.st_value != search->found.start)
             continue;
@@ -84,8 +85,8 @@ static void search_symbols(struct search *search, const struct cg_symbol_table *
 }
 
 static void search_statics(struct search *search, struct cg_object *object) {
-    cg_statics_fill(&object->statics, &object->units);
-    const struct cg_static *statics = object->statics.all;
+    cg_statics_fill(&object->statics, object->units.dwarf);
+    struct cg_static *statics = object->statics.all;
     size_t count = object->statics.count;
     search->is_cut_short = object->statics.is_cut_short;
     for (size_t i = 0; i < count; i++)
@@ -103,19 +104,6 @@ static void drop_red_zone(struct search *search) {
         search->found.end = described->start + described->size;
 }
 
-static void put_names(struct cg_message *reply, const struct search *search) {
-    if (search->described) {
-        struct cg_static described = *search->described;
-        cg_put_variable_names(reply, dwarf_diename(&described.variable), &described.variable,
-                              described.has_function ? &described.function : NULL);
-        return;
-    }
-    char buffer[CG_NAME_BYTES];
-    struct cg_text name = cg_text_in(buffer, sizeof buffer);
-    cg_name_of_symbol(&name, search->symbol ? search->symbol : "");
-    cg_put_variable_names(reply, buffer, NULL, NULL);
-}
-
 static bool is_open_ended(const struct search *search) {
     if (!search->described)
         return search->is_cut_short;
@@ -125,25 +113,27 @@ static bool is_open_ended(const struct search *search) {
            cg_type_of(&type, &type) && cg_type_is_open_ended(type);
 }
 
-void cg_put_global(struct cg_message *reply, struct cg_object *object, uint64_t address,
-                   bool in_full) {
-    struct search search = {address, .found = {address, address + 1, .is_constant = true}};
+void cg_answer_global(struct cg_reply *reply, struct cg_object *object, uint64_t address,
+                      bool in_full) {
+    struct search search = {address, .found = {address, address + 1, .is_constant = true},
+                            .symbol = ""};
     struct cg_global *found = &search.found;
     if (!object->elf) {
         found->start = cg_align_down(address, SMALLEST_PAGE);
         found->end = found->start + SMALLEST_PAGE;
     }
     if (holds_separate_objects(enter_section(&search, object->elf))) {
-        search_symbols(&search, &object->symbols);
+        search_symbols(&search, object);
         if (in_full || (!found->is_object && !found->is_constant))
             search_statics(&search, object);
         drop_red_zone(&search);
     }
-    cg_message_put_number(reply, found->start);
-    cg_message_put_number(reply, found->end);
-    cg_message_put_number(reply, found->is_object);
-    cg_message_put_number(reply, found->is_constant);
-    cg_message_put_number(reply, is_open_ended(&search));
-    cg_message_put_number(reply, found->starts_region);
-    put_names(reply, &search);
+    found->is_open_ended = is_open_ended(&search);
+    struct cg_static *described = search.described;
+    if (described)
+        found->names = cg_add_variable_names(reply, &described->variable, &described->function);
+    else
+        found->names.name =
+            cg_reply_add_text(reply, cg_name_of_symbol(search.symbol), CG_SHORT_NAME_BYTES);
+    reply->answer.global = *found;
 }

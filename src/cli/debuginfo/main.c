@@ -1,12 +1,12 @@
 /* cuguard-debuginfo PID: answers the library in process PID, over the socket on standard input.
  * It reads local files only, and ends with that process. */
-#include "cli/debuginfo/answers.h"
 #include "cli/debuginfo/names.h"
+#include "cli/debuginfo/object.h"
 #include "cli/support.h"
 #include <errno.h>
 #include <poll.h>
 #include <signal.h>
-#include <stdlib.h>
+#include <string.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -15,43 +15,25 @@ enum {
     MOST_OBJECTS = 512
 };
 
-static struct cg_message request, reply;
-
-static void answer_about_address(enum cg_request_type type, int process_id) {
-    struct cg_module_identity module = cg_message_module(&request);
-    uint64_t address = cg_message_number(&request);
-    if (request.is_broken)
-        return;
-    struct cg_object *object = cg_object_of(&module, process_id);
-    if (type == CG_REQUEST_FRAMES)
-        cg_put_frames(&reply, object, address);
-    else if (type == CG_REQUEST_SLOTS)
-        cg_put_slots(&reply, object, address);
+static bool answer(const struct cg_request *request, int process_id) {
+    static struct cg_reply reply;
+    memset(&reply, 0, offsetof(struct cg_reply, pool));
+    enum cg_question question = request->question;
+    uint64_t address = request->subject.address;
+    if (question == CG_ASK_FRAMES)
+        cg_answer_frames(&reply, cg_object_of(request, process_id), address);
+    else if (question == CG_ASK_SLOTS)
+        cg_answer_slots(&reply, cg_object_of(request, process_id), address);
+    else if (question <= CG_ASK_GLOBAL_IN_FULL)
+        cg_answer_global(&reply, cg_object_of(request, process_id), address,
+                         question == CG_ASK_GLOBAL_IN_FULL);
     else
-        cg_put_global(&reply, object, address, type == CG_REQUEST_GLOBAL_IN_FULL);
-}
-
-static void answer_demangle(void) {
-    const char *symbol = cg_message_text(&request);
-    char buffer[CG_LINKER_NAME_BYTES];
-    struct cg_text name = cg_text_in(buffer, sizeof buffer);
-    if (cg_message_number(&request))
-        cg_name_with_parameters(&name, symbol);
-    else
-        cg_name_of_symbol(&name, symbol);
-    cg_message_put_text(&reply, buffer);
-}
-
-static bool answer(size_t request_bytes, int process_id) {
-    enum cg_request_type type = cg_message_open(&request, request_bytes);
-    cg_message_start(&reply, type);
-    if (type == CG_REQUEST_DEMANGLE)
-        answer_demangle();
-    else if (type >= CG_REQUEST_FRAMES && type <= CG_REQUEST_GLOBAL_IN_FULL)
-        answer_about_address(type, process_id);
-    else
-        return false;
-    return !request.is_broken && send(STDIN_FILENO, reply.bytes, reply.length, MSG_NOSIGNAL) > 0;
+        reply.answer.name =
+            cg_reply_add_text(&reply,
+                              question == CG_ASK_FULL_NAME ? cg_name_with_parameters(request->text)
+                                                           : cg_name_of_symbol(request->text),
+                              CG_LINKER_NAME_BYTES);
+    return send(STDIN_FILENO, &reply.answer, sizeof reply.answer + reply.used, MSG_NOSIGNAL) > 0;
 }
 
 /* The socket alone would not tell of the program's end while a child of it holds a copy. */
@@ -68,10 +50,11 @@ static int serve(int process_id, char **arguments) {
         }
         if (watched[1].revents)
             return EXIT_SUCCESS;
-        ssize_t bytes = recv(STDIN_FILENO, request.bytes, sizeof request.bytes, 0);
+        struct cg_request request = {0};
+        ssize_t bytes = recv(STDIN_FILENO, &request, sizeof request, 0);
         if (bytes == 0)
             return EXIT_SUCCESS;
-        if (bytes < 0 || !answer((size_t)bytes, process_id))
+        if (request.version != CG_PROTOCOL_VERSION || !answer(&request, process_id))
             return EXIT_FAILURE;
         closefrom(watched[1].fd > STDERR_FILENO ? watched[1].fd + 1 : STDERR_FILENO + 1);
         /* A program may load libraries without end. Starting afresh frees all that was read. */

@@ -17,11 +17,16 @@ enum {
     MAX_QUALIFIERS = 32
 };
 
-/* The demangler's limit turns down real kernels' names; the bound on length protects the stack. */
-static char *demangled(const char *symbol, int style) {
-    if (!cg_starts_with(symbol, "_Z") || strlen(symbol) >= CG_LINKER_NAME_BYTES)
+static char result[CG_LINKER_NAME_BYTES];
+
+/* NULL unless it is mangled. The text lasts until the next call. The demangler's limit turns down
+ * real kernels' names; the bound on length protects the stack. */
+static const char *demangled(const char *symbol, int style) {
+    static char *readable;
+    if (!symbol || !cg_starts_with(symbol, "_Z") || strlen(symbol) >= CG_LINKER_NAME_BYTES)
         return NULL;
-    return cplus_demangle_v3(symbol, style | DMGL_NO_RECURSE_LIMIT);
+    free(readable);
+    return readable = cplus_demangle_v3(symbol, style | DMGL_NO_RECURSE_LIMIT);
 }
 
 /* The length of a leading operator name, whose brackets open and close nothing; else 0. */
@@ -88,34 +93,32 @@ static void put_shortened(struct cg_text *name, const char *text) {
     }
 }
 
-void cg_name_of_symbol(struct cg_text *name, const char *symbol) {
+const char *cg_name_of_symbol(const char *symbol) {
     /* Drops a version, and the marks on a compiler's copies: .cold, .part.0 and the like. */
-    char *bare = strndup(symbol, *symbol ? 1 + strcspn(symbol + 1, ".@") : 0);
-    char *readable = bare ? demangled(bare, DMGL_ANSI) : NULL;
-    if (readable)
-        put_shortened(name, readable);
-    else
-        cg_text_put(name, bare ? bare : symbol);
-    free(readable);
-    free(bare);
+    struct cg_text name = cg_text_in(result, sizeof result);
+    cg_text_append(&name, symbol, *symbol ? 1 + strcspn(symbol + 1, ".@") : 0);
+    const char *readable = demangled(result, DMGL_ANSI);
+    if (readable) {
+        name = cg_text_in(result, sizeof result);
+        put_shortened(&name, readable);
+    }
+    return result;
 }
 
-void cg_name_with_parameters(struct cg_text *name, const char *symbol) {
-    char *readable = demangled(symbol, DMGL_ANSI | DMGL_PARAMS | DMGL_RET_DROP);
-    cg_text_put(name, readable ? readable : symbol);
-    free(readable);
+const char *cg_name_with_parameters(const char *symbol) {
+    const char *readable = demangled(symbol, DMGL_ANSI | DMGL_PARAMS | DMGL_RET_DROP);
+    return readable ? readable : symbol;
 }
 
 /* Only the declaration lies inside the namespaces and classes that qualify a name. */
 static Dwarf_Die declaration_of(Dwarf_Die entry) {
     for (int hops = 0; hops < MAX_REFERENCES; hops++) {
         Dwarf_Attribute link;
+        Dwarf_Die target;
         if (!(dwarf_attr(&entry, DW_AT_abstract_origin, &link) ||
               dwarf_attr(&entry, DW_AT_specification, &link) ||
-              dwarf_attr(&entry, DW_AT_signature, &link)))
-            break;
-        Dwarf_Die target;
-        if (!dwarf_formref_die(&link, &target))
+              dwarf_attr(&entry, DW_AT_signature, &link)) ||
+            !dwarf_formref_die(&link, &target))
             break;
         entry = target;
     }
@@ -141,37 +144,29 @@ static void put_qualifiers(struct cg_text *name, Dwarf_Die *declaration, int dep
     cg_text_put(name, "::");
 }
 
-static const char *mangled_name_of(Dwarf_Die *function) {
-    Dwarf_Attribute attribute;
-    if (!dwarf_attr_integrate(function, DW_AT_linkage_name, &attribute) &&
-        !dwarf_attr_integrate(function, DW_AT_MIPS_linkage_name, &attribute))
-        return NULL;
-    const char *symbol = dwarf_formstring(&attribute);
-    return symbol && cg_starts_with(symbol, "_Z") ? symbol : NULL;
-}
-
-void cg_name_of_function(struct cg_text *name, Dwarf_Die *function) {
+const char *cg_name_of_function(Dwarf_Die *function) {
+    if (!function->addr)
+        return "";
+    struct cg_text name = cg_text_in(result, sizeof result);
     /* The mangled name is the same from every compiler, and is qualified even under -g1. */
-    const char *symbol = mangled_name_of(function);
-    char *readable = symbol ? demangled(symbol, DMGL_ANSI) : NULL;
-    const char *own_name = dwarf_diename(function);
+    Dwarf_Attribute linkage;
+    bool has_linkage = dwarf_attr_integrate(function, DW_AT_linkage_name, &linkage) ||
+                       dwarf_attr_integrate(function, DW_AT_MIPS_linkage_name, &linkage);
+    const char *readable = has_linkage ? demangled(dwarf_formstring(&linkage), DMGL_ANSI) : NULL;
     /* clang's mangled names for lambdas say only "$_0". */
-    if (readable && !strstr(readable, "::$_")) {
-        put_shortened(name, readable);
-    } else if (own_name) {
-        Dwarf_Die declaration = declaration_of(*function);
-        put_qualifiers(name, &declaration, 0);
-        put_shortened(name, own_name);
-    }
-    free(readable);
+    if (readable && !strstr(readable, "::$_"))
+        put_shortened(&name, readable);
+    else if (dwarf_diename(function))
+        cg_name_of_entry(&name, function);
+    return result;
 }
 
-void cg_name_of_type(struct cg_text *name, Dwarf_Die *type) {
-    Dwarf_Die declaration = declaration_of(*type);
+void cg_name_of_entry(struct cg_text *name, Dwarf_Die *entry) {
+    Dwarf_Die declaration = declaration_of(*entry);
     put_qualifiers(name, &declaration, 0);
     /* Fortran's real(kind=8) has no parameter list to drop. */
-    if (dwarf_tag(type) == DW_TAG_base_type)
-        cg_text_put(name, dwarf_diename(type));
+    if (dwarf_tag(entry) == DW_TAG_base_type)
+        cg_text_put(name, dwarf_diename(entry));
     else
-        put_shortened(name, dwarf_diename(type));
+        put_shortened(name, dwarf_diename(entry));
 }

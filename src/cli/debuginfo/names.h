@@ -5,12 +5,13 @@
 #include "base/text.h"
 #include <elfutils/libdw.h>
 
-/* Of a function or an inlined call. Appends nothing if it has no name. */
-void cg_name_of_function(struct cg_text *name, Dwarf_Die *function);
-/* Of a type that has a name. */
-void cg_name_of_type(struct cg_text *name, Dwarf_Die *type);
+/* These three give a text that lasts until the next call of one of them. */
+/* Of a function or an inlined call; empty if it has no name, or the entry is zeroed. */
+const char *cg_name_of_function(Dwarf_Die *function);
 /* Of a linker name, mangled or not. */
-void cg_name_of_symbol(struct cg_text *name, const char *symbol);
-
+const char *cg_name_of_symbol(const char *symbol);
 /* The whole declaration, with nothing left out. A name that is not mangled stays as it is. */
-void cg_name_with_parameters(struct cg_text *name, const char *symbol);
+const char *cg_name_with_parameters(const char *symbol);
+
+/* Appends the qualified name of an entry that has one, such as a type. */
+void cg_name_of_entry(struct cg_text *name, Dwarf_Die *entry);

@@ -10,18 +10,19 @@
 static struct cg_object *objects;
 static size_t object_count;
 
-static bool has_build_id(Dwfl_Module *file, const struct cg_module_identity *module) {
+static bool has_build_id(Dwfl_Module *file, const struct cg_subject *module) {
     const unsigned char *id;
     GElf_Addr unused;
     int bytes = dwfl_module_build_id(file, &id, &unused);
     if (bytes <= 0)
         return module->build_id_bytes == 0;
-    return (size_t)bytes == module->build_id_bytes && memcmp(id, module->build_id, bytes) == 0;
+    return cg_min(bytes, CG_BUILD_ID_BYTES) == module->build_id_bytes &&
+           memcmp(id, module->build_id, module->build_id_bytes) == 0;
 }
 
 /* A debug link is followed from `path`. */
 static Dwfl_Module *open_matching(const char *source, const char *path,
-                                  const struct cg_module_identity *module) {
+                                  const struct cg_subject *module) {
     int descriptor = open(source, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
     Dwfl *search = descriptor >= 0 ? cg_debug_search_begin() : NULL;
     Dwfl_Module *file = search ? dwfl_report_elf(search, path, path, descriptor, 0, true) : NULL;
@@ -31,12 +32,13 @@ static Dwfl_Module *open_matching(const char *source, const char *path,
     return NULL;
 }
 
-static Dwfl_Module *open_module(const struct cg_module_identity *module, int process_id) {
+static Dwfl_Module *open_module(const struct cg_subject *module, const char *mapped_path,
+                                int process_id) {
     /* A file that took the place of the loaded one will do, if a build id proves it the same. */
-    size_t length = strlen(module->path);
-    if (module->build_id_bytes && cg_ends_with(module->path, CG_DELETED_MARK))
+    size_t length = strlen(mapped_path);
+    if (module->build_id_bytes && cg_ends_with(mapped_path, CG_DELETED_MARK))
         length -= strlen(CG_DELETED_MARK);
-    char *path = cg_formatted("%.*s", (int)length, module->path);
+    char *path = cg_formatted("%.*s", (int)length, mapped_path);
     char *executable = cg_formatted("/proc/%d/exe", process_id);
     Dwfl_Module *file = module->is_executable ? open_matching(executable, path, module) : NULL;
     if (!file)
@@ -46,35 +48,59 @@ static Dwfl_Module *open_module(const struct cg_module_identity *module, int pro
     return file;
 }
 
-static void read_module(struct cg_object *object, Dwfl_Module *file) {
+static void read_module(struct cg_object *object) {
     Dwarf_Addr unused;
-    object->elf = dwfl_module_getelf(file, &unused);
-    Dwarf *dwarf = dwfl_module_getdwarf(file, &unused);
-    cg_units_read(&object->units, dwarf);
-    /* A debug file may hold nothing but symbols. */
-    Elf *described = dwarf_getelf(dwarf);
-    if (!described)
-        dwfl_module_getsym_info(file, 0, &(GElf_Sym){0}, &unused, NULL, &described, NULL);
+    object->elf = dwfl_module_getelf(object->file, &unused);
+    cg_units_read(&object->units, dwfl_module_getdwarf(object->file, &unused));
+    object->symbol_count = dwfl_module_getsymtab(object->file);
     elf_cntl(object->elf, ELF_C_FDREAD);
-    elf_cntl(described, ELF_C_FDREAD);
-    object->symbols = cg_symbol_table_of(object->elf, described);
+    elf_cntl(dwarf_getelf(object->units.dwarf), ELF_C_FDREAD);
 }
 
-struct cg_object *cg_object_of(const struct cg_module_identity *module, int process_id) {
+struct cg_object *cg_object_of(const struct cg_request *request, int process_id) {
     for (struct cg_object *object = objects; object; object = object->next)
-        if (object->number == module->number)
+        if (object->number == request->subject.number)
             return object;
 
     struct cg_object *object = cg_zeroed(sizeof *object);
-    *object = (struct cg_object){.next = objects, .number = module->number};
+    *object = (struct cg_object){.next = objects, .number = request->subject.number};
     objects = object;
     object_count++;
-    Dwfl_Module *file = open_module(module, process_id);
-    if (file)
-        read_module(object, file);
+    object->file = open_module(&request->subject, request->text, process_id);
+    if (object->file)
+        read_module(object);
     return object;
 }
 
 size_t cg_object_count(void) {
     return object_count;
+}
+
+const char *cg_object_symbol(const struct cg_object *object, int index, GElf_Sym *symbol) {
+    *symbol = (GElf_Sym){0};
+    const char *name =
+        dwfl_module_getsym_info(object->file, index, symbol, &(GElf_Addr){0}, NULL, NULL, NULL);
+    return name ? name : "";
+}
+
+/* A pass takes milliseconds on the largest tables: less than sorting them for a few questions. */
+const char *cg_object_function(const struct cg_object *object, uint64_t address) {
+    const char *best = "";
+    size_t least_obscurity = SIZE_MAX;
+    for (int i = 0; i < object->symbol_count; i++) {
+        GElf_Sym symbol;
+        const char *name = cg_object_symbol(object, i, &symbol);
+        int type = GELF_ST_TYPE(symbol.st_info);
+        if (address - symbol.st_value >= symbol.st_size || symbol.st_shndx == SHN_UNDEF || !*name ||
+            (type != STT_FUNC && type != STT_GNU_IFUNC && type != STT_NOTYPE))
+            continue;
+        /* Of several names for one function, the program most likely used the exported, plain one.
+         */
+        size_t obscurity = 2 * strspn(name, "_") + (GELF_ST_BIND(symbol.st_info) == STB_LOCAL);
+        if (obscurity < least_obscurity) {
+            best = name;
+            least_obscurity = obscurity;
+        }
+    }
+    return best;
 }

@@ -32,9 +32,9 @@ static bool lends_its_name(int tag) {
 
 static void add_children(struct outline *outline, Dwarf_Die *parent, long outer, int depth) {
     Dwarf_Die child;
-    if (depth > MAX_NESTING || dwarf_child(parent, &child) != 0)
+    if (depth > MAX_NESTING)
         return;
-    do {
+    for (int end = dwarf_child(parent, &child); !end; end = dwarf_siblingof(&child, &child)) {
         int tag = dwarf_tag(&child);
         if (tag == DW_TAG_lexical_block) {
             add_children(outline, &child, outer, depth + 1);
@@ -43,7 +43,7 @@ static void add_children(struct outline *outline, Dwarf_Die *parent, long outer,
             outline->scopes[outline->count++] = (struct scope){child, outer};
             add_children(outline, &child, (long)outline->count - 1, depth + 1);
         }
-    } while (dwarf_siblingof(&child, &child) == 0);
+    }
 }
 
 static struct outline *outline_around(Dwarf_Die *entry) {
@@ -59,46 +59,59 @@ static struct outline *outline_around(Dwarf_Die *entry) {
     return outline;
 }
 
-bool cg_scope_function_at(const struct cg_units *units, Dwarf_Die *unit, Dwarf_Addr address,
-                          Dwarf_Die *function) {
+struct cg_viewpoint cg_viewpoint_at(const struct cg_units *units, Dwarf_Addr address) {
+    struct cg_viewpoint view = {.address = address};
+    if (!cg_ranges_find(&units->ranges, address, &view.unit))
+        return view;
     /* With -gsplit-dwarf the unit is a skeleton, and its functions are in a .dwo file. */
     uint8_t type;
     Dwarf_Die split;
-    if (dwarf_cu_info(unit->cu, NULL, &type, NULL, &split, NULL, NULL, NULL) == 0 &&
-        type == DW_UT_skeleton && split.addr)
-        unit = &split;
-
-    struct outline *outline = outline_around(unit);
+    bool is_split = dwarf_cu_info(view.unit.cu, NULL, &type, NULL, &split, NULL, NULL, NULL) == 0 &&
+                    type == DW_UT_skeleton && split.addr;
+    struct outline *outline = outline_around(is_split ? &split : &view.unit);
     if (!outline->functions.count) {
         for (size_t i = 0; i < outline->count; i++)
             if (dwarf_tag(&outline->scopes[i].entry) == DW_TAG_subprogram)
                 cg_ranges_add(&outline->functions, units, &outline->scopes[i].entry);
         cg_ranges_sort(&outline->functions);
     }
-    return cg_ranges_find(&outline->functions, address, function);
+    cg_ranges_find(&outline->functions, address, &view.function);
+    return view;
 }
 
-static bool find_inlined(const struct cg_units *units, Dwarf_Die *scope, Dwarf_Addr address,
-                         Dwarf_Die *call, int depth) {
+static bool find_inlined(Dwarf_Die *scope, Dwarf_Addr address, Dwarf_Die *call, int depth) {
     Dwarf_Die child;
-    if (depth > MAX_NESTING || dwarf_child(scope, &child) != 0)
-        return false;
-    do {
+    for (int end = dwarf_child(scope, &child); !end; end = dwarf_siblingof(&child, &child)) {
         int tag = dwarf_tag(&child);
-        if (tag == DW_TAG_inlined_subroutine && cg_units_entry_covers(units, &child, address)) {
+        if (tag == DW_TAG_inlined_subroutine && dwarf_haspc(&child, address) == 1) {
             *call = child;
             return true;
         }
         /* A block may state no range of its own, so each is searched. */
-        if (tag == DW_TAG_lexical_block && find_inlined(units, &child, address, call, depth + 1))
+        if (tag == DW_TAG_lexical_block && depth < MAX_NESTING &&
+            find_inlined(&child, address, call, depth + 1))
             return true;
-    } while (dwarf_siblingof(&child, &child) == 0);
+    }
     return false;
 }
 
-bool cg_scope_inlined_at(const struct cg_units *units, Dwarf_Die *scope, Dwarf_Addr address,
-                         Dwarf_Die *call) {
-    return find_inlined(units, scope, address, call, 0);
+struct cg_place cg_place_in(struct cg_viewpoint *view, Dwarf_Die *function) {
+    struct cg_place place = {0};
+    Dwarf_Attribute attribute;
+    Dwarf_Word index;
+    Dwarf_Files *files;
+    if (!function || !function->addr || !find_inlined(function, view->address, &place.call, 0)) {
+        Dwarf_Line *row = view->unit.addr ? dwarf_getsrc_die(&view->unit, view->address) : NULL;
+        int line = 0;
+        dwarf_lineno(row, &line);
+        return (struct cg_place){.file = dwarf_linesrc(row, NULL, NULL), .line = line};
+    }
+    if (dwarf_formudata(dwarf_attr(&place.call, DW_AT_call_file, &attribute), &index) == 0 &&
+        dwarf_getsrcfiles(&view->unit, &files, NULL) == 0) {
+        place.file = dwarf_filesrc(files, index, NULL, NULL);
+        dwarf_formudata(dwarf_attr(&place.call, DW_AT_call_line, &attribute), &place.line);
+    }
+    return place;
 }
 
 /* DWARF 5 gave standard names to what had been GNU's extensions. */
@@ -127,10 +140,10 @@ static bool find_call(Dwarf_Die *scope, Dwarf_Addr return_address, Dwarf_Die *ca
     return false;
 }
 
-bool cg_scope_callee(Dwarf_Die *function, Dwarf_Addr return_address, Dwarf_Die *callee) {
+bool cg_scope_callee(struct cg_viewpoint *view, Dwarf_Die *callee) {
     Dwarf_Die call;
     Dwarf_Attribute link;
-    return find_call(function, return_address, &call, 0) &&
+    return find_call(&view->function, view->address + 1, &call, 0) &&
            dwarf_formref_die(either(&call, DW_AT_call_origin, DW_AT_abstract_origin, &link),
                              callee);
 }

@@ -4,16 +4,26 @@
 
 #include "cli/debuginfo/units.h"
 
-/* The physical function whose code holds the address. */
-bool cg_scope_function_at(const struct cg_units *units, Dwarf_Die *unit, Dwarf_Addr address,
-                          Dwarf_Die *function);
+/* An instruction, its unit and its physical function. Each entry is zeroed where unknown. */
+struct cg_viewpoint {
+    Dwarf_Addr address;
+    Dwarf_Die unit, function;
+};
 
-/* The call inlined directly into `scope` whose code holds the address. */
-bool cg_scope_inlined_at(const struct cg_units *units, Dwarf_Die *scope, Dwarf_Addr address,
-                         Dwarf_Die *call);
+struct cg_viewpoint cg_viewpoint_at(const struct cg_units *units, Dwarf_Addr address);
 
-/* The target of the call in `function` that returns there. Only optimised code records it. */
-bool cg_scope_callee(Dwarf_Die *function, Dwarf_Addr return_address, Dwarf_Die *callee);
+/* How far one function, physical or inlined, has come. */
+struct cg_place {
+    const char *file; /* as the line table has it, or NULL */
+    Dwarf_Word line;
+    Dwarf_Die call; /* the inlined call that is under way there; else zeroed */
+};
+
+/* Without a function, it gives the instruction's own line. */
+struct cg_place cg_place_in(struct cg_viewpoint *view, Dwarf_Die *function);
+
+/* The target of the call that the instruction ends. Only optimised code records it. */
+bool cg_scope_callee(struct cg_viewpoint *view, Dwarf_Die *callee);
 
 /* The namespace, type or function in which one of those is declared; false at the top. */
 bool cg_scope_around(Dwarf_Die *entry, Dwarf_Die *outer);

@@ -1,10 +1,9 @@
-#include "cli/debuginfo/answers.h"
-
+/* The variables in the frame of the function at an address. */
 #include "cli/debuginfo/compiler.h"
 #include "cli/debuginfo/names.h"
-#include "cli/debuginfo/places.h"
-#include "cli/debuginfo/scopes.h"
+#include "cli/debuginfo/object.h"
 #include "cli/debuginfo/types.h"
+#include "cli/support.h"
 #include <dwarf.h>
 #include <string.h>
 
@@ -13,18 +12,15 @@ enum {
 };
 
 struct survey {
-    const struct cg_units *units;
-    Dwarf_Die unit;
     struct cg_viewpoint view;
     struct cg_compiler compiler;
-    uint64_t unplaced_bytes;
-    struct cg_message *reply;
-    uint64_t count;
+    struct cg_slots table;
+    struct cg_reply *reply;
 };
 
 struct scope {
-    Dwarf_Die *function;   /* physical or inlined */
-    struct cg_place place; /* that this function has reached, if is_active */
+    Dwarf_Die *function; /* physical or inlined */
+    Dwarf_Word line;     /* that this function has reached, if is_active */
     bool is_active;
     int depth;
 };
@@ -53,9 +49,10 @@ static void allow_unplaced(struct survey *survey, Dwarf_Die *entry, bool is_plac
     struct cg_draft size = {0};
     cg_draft_size(&size, NULL, type);
     if (cg_draft_is_constant(&size))
-        survey->unplaced_bytes = cg_max(survey->unplaced_bytes, (uint64_t)size.terms[0].operand);
+        survey->table.unplaced_bytes =
+            cg_max(survey->table.unplaced_bytes, (uint64_t)size.terms[0].operand);
     else if (is_active)
-        survey->unplaced_bytes = UINT64_MAX;
+        survey->table.unplaced_bytes = UINT64_MAX;
 }
 
 static void allow_signature(struct survey *survey, Dwarf_Die *function, bool is_active) {
@@ -77,34 +74,33 @@ static enum cg_tenure tenure_of(const struct survey *survey, const struct scope 
     int declared = 0;
     dwarf_decl_line(variable, &declared);
     if (!cg_draft_is_constant(&slot->size))
-        return scope->place.line > (Dwarf_Word)declared ? CG_TENURE_SOLE : CG_TENURE_UNDECLARED;
+        return scope->line > (Dwarf_Word)declared ? CG_TENURE_SOLE : CG_TENURE_UNDECLARED;
     bool is_outer = !scope->depth && (survey->compiler.shares_no_outer_slot ||
                                       dwarf_tag(variable) == DW_TAG_formal_parameter);
     bool is_small = (uint64_t)slot->size.terms[0].operand < survey->compiler.least_shared_bytes;
     if (slot->address.count == 1 && (is_outer || is_small))
         return CG_TENURE_SOLE;
-    return scope->place.line < (Dwarf_Word)declared ? CG_TENURE_UNDECLARED : CG_TENURE_DECLARED;
+    return scope->line < (Dwarf_Word)declared ? CG_TENURE_UNDECLARED : CG_TENURE_DECLARED;
 }
 
-static void put_draft(struct cg_message *reply, const struct cg_draft *draft) {
-    cg_message_put_number(reply, draft->count);
-    for (size_t i = 0; i < draft->count; i++)
-        cg_message_put_term(reply, draft->terms[i]);
+static struct cg_formula add_draft(struct cg_reply *reply, const struct cg_draft *draft) {
+    return (struct cg_formula){
+        cg_reply_add(reply, draft->terms, draft->count * sizeof *draft->terms), draft->count};
 }
 
 static void put_slot(struct survey *survey, const struct scope *scope, Dwarf_Die *variable,
                      const struct slot *slot) {
-    struct cg_message *reply = survey->reply;
-    put_draft(reply, &slot->address);
-    put_draft(reply, &slot->size);
-    cg_message_put_number(reply, slot->tenure);
+    struct cg_reply *reply = survey->reply;
+    struct cg_slots *table = &survey->table;
+    struct cg_slot fresh = {add_draft(reply, &slot->address), add_draft(reply, &slot->size),
+                            .tenure = slot->tenure};
     /* In a huge function, room goes to the names that a report is likely to need. */
     if (slot->tenure > CG_TENURE_OUT_OF_SCOPE ||
-        (slot->tenure == CG_TENURE_OUT_OF_SCOPE && reply->length < CG_MESSAGE_BYTES / 4))
-        cg_put_variable_names(reply, dwarf_diename(variable), variable, scope->function);
-    else
-        cg_put_variable_names(reply, NULL, NULL, NULL);
-    survey->count++;
+        (slot->tenure == CG_TENURE_OUT_OF_SCOPE &&
+         reply->used + table->count * sizeof fresh < CG_REPLY_BYTES / 4))
+        fresh.names = cg_add_variable_names(reply, variable, scope->function);
+    table->slots = cg_grown(table->slots, table->count, sizeof fresh);
+    table->slots[table->count++] = fresh;
 }
 
 /* The slot that a variable has at other instructions may be in use here too. */
@@ -169,12 +165,8 @@ static bool add_variable(struct survey *survey, const struct scope *scope, Dwarf
 static void enter_function(struct survey *survey, struct scope *scope, Dwarf_Die *function) {
     scope->function = function;
     allow_unplaced(survey, function, false, scope->is_active);
-    if (!scope->is_active)
-        return;
-    Dwarf_Die call;
-    scope->place = cg_scope_inlined_at(survey->units, function, survey->view.address, &call)
-                       ? cg_place_of_call(&survey->unit, &call)
-                       : cg_place_of_address(&survey->unit, survey->view.address);
+    if (scope->is_active)
+        scope->line = cg_place_in(&survey->view, function).line;
 }
 
 static void add_scope(struct survey *survey, const struct scope *scope, Dwarf_Die *entry) {
@@ -190,7 +182,7 @@ static void add_scope(struct survey *survey, const struct scope *scope, Dwarf_Di
             continue;
         struct scope inner = *scope;
         inner.depth++;
-        inner.is_active = cg_units_entry_covers(survey->units, &child, survey->view.address);
+        inner.is_active = dwarf_haspc(&child, survey->view.address) == 1;
         if (tag == DW_TAG_inlined_subroutine)
             enter_function(survey, &inner, &child);
         add_scope(survey, &inner, &child);
@@ -198,46 +190,35 @@ static void add_scope(struct survey *survey, const struct scope *scope, Dwarf_Di
 }
 
 static void add_function(struct survey *survey, Dwarf_Die *function) {
-    Dwarf_Addr address = survey->view.address;
     survey->compiler = cg_compiler_of(function);
     /* clang gives a merged call the line 0. */
-    survey->compiler.has_exact_scopes &= cg_place_of_address(&survey->unit, address).line != 0;
+    survey->compiler.has_exact_scopes &= cg_place_in(&survey->view, NULL).line != 0;
     struct scope outermost = {.is_active = true};
     enter_function(survey, &outermost, function);
     add_scope(survey, &outermost, function);
 
     /* In optimised code the callee may leave no frame to ask. */
     Dwarf_Die callee;
-    if (cg_scope_callee(function, address + 1, &callee))
+    if (cg_scope_callee(&survey->view, &callee))
         allow_signature(survey, &callee, true);
     else if (survey->compiler.is_optimised)
-        survey->unplaced_bytes = UINT64_MAX;
+        survey->table.unplaced_bytes = UINT64_MAX;
 }
 
-void cg_put_slots(struct cg_message *reply, const struct cg_object *object, uint64_t address) {
-    struct survey survey = {.units = &object->units, .view.address = address, .reply = reply};
+void cg_answer_slots(struct cg_reply *reply, const struct cg_object *object, uint64_t address) {
+    struct survey survey = {.view = cg_viewpoint_at(&object->units, address), .reply = reply};
     Dwarf_Die *function = &survey.view.function;
-    bool is_described = cg_ranges_find(&survey.units->ranges, address, &survey.unit) &&
-                        cg_scope_function_at(survey.units, &survey.unit, address, function);
-
-    char buffer[CG_NAME_BYTES];
-    struct cg_text name = cg_text_in(buffer, sizeof buffer);
-    if (is_described)
-        cg_name_of_function(&name, function);
-    else
-        cg_name_of_code(&name, &object->symbols, address);
-    cg_message_put_text(reply, buffer);
-
-    /* Room for what is known only after the slots. */
-    size_t totals_position = reply->length;
-    for (int i = 0; i < 3; i++)
-        cg_message_put_number(reply, 0);
-    if (is_described)
+    const char *name = function->addr ? cg_name_of_function(function)
+                                      : cg_name_of_symbol(cg_object_function(object, address));
+    name = cg_reply_add_text(reply, name, CG_NAME_BYTES);
+    if (function->addr)
         add_function(&survey, function);
-    const uint64_t totals[] = {survey.compiler.has_exact_scopes, survey.unplaced_bytes,
-                               survey.count};
-    if (reply->is_broken)
-        reply->length = totals_position + sizeof totals;
-    else
-        memcpy(reply->bytes + totals_position, totals, sizeof totals);
+
+    struct cg_slots table = survey.table;
+    table.has_exact_scopes = survey.compiler.has_exact_scopes;
+    table.slots = cg_reply_add(reply, table.slots, table.count * sizeof *table.slots);
+    free(survey.table.slots);
+    /* A table that lacks a slot could condemn a sound copy. */
+    reply->answer.slots = reply->is_full ? (struct cg_slots){0} : table;
+    reply->answer.slots.function = name;
 }

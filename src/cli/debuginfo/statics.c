@@ -1,5 +1,5 @@
-#include "cli/debuginfo/statics.h"
-
+/* Lists the variables with a fixed address in a module's debug information. */
+#include "cli/debuginfo/object.h"
 #include "cli/debuginfo/types.h"
 #include "cli/support.h"
 #include "os/os.h"
@@ -37,8 +37,8 @@ static void add_variable(struct cg_statics *statics, Dwarf_Die *variable, Dwarf_
     if (!cg_draft_is_constant(&size))
         return;
     statics->all = cg_grown(statics->all, statics->count, sizeof *statics->all);
-    statics->all[statics->count++] = (struct cg_static){address, size.terms[0].operand, *variable,
-                                                        function ? *function : *variable, function};
+    statics->all[statics->count++] =
+        (struct cg_static){address, size.terms[0].operand, *variable, *function};
 }
 
 /* The members of a COMMON block are left out: a program may treat the block as one array. */
@@ -58,11 +58,10 @@ static void add_children(struct cg_statics *statics, Dwarf_Die *parent, Dwarf_Di
     }
 }
 
-void cg_statics_fill(struct cg_statics *statics, const struct cg_units *units) {
+void cg_statics_fill(struct cg_statics *statics, Dwarf *dwarf) {
     if (statics->is_filled)
         return;
     statics->is_filled = true;
-    Dwarf *dwarf = units->dwarf;
     uint64_t deadline = cg_now_ns() + INDEXING_NS;
     Dwarf_Die unit, split;
     uint8_t type;
@@ -71,6 +70,7 @@ void cg_statics_fill(struct cg_statics *statics, const struct cg_units *units) {
         if (statics->is_cut_short)
             return;
         if (unit.addr)
-            add_children(statics, type == DW_UT_skeleton && split.addr ? &split : &unit, NULL, 0);
+            add_children(statics, type == DW_UT_skeleton && split.addr ? &split : &unit,
+                         &(Dwarf_Die){0}, 0);
     }
 }

@@ -4,8 +4,7 @@
 #include <dwarf.h>
 
 enum {
-    MAX_NESTING = 32,
-    SHOWN_NAME_BYTES = 160
+    MAX_NESTING = 32
 };
 
 bool cg_type_of(Dwarf_Die *entry, Dwarf_Die *type) {
@@ -140,7 +139,7 @@ static void put_type(struct cg_text *text, Dwarf_Die *user, int depth) {
         cg_text_put(text, cg_ends_with(text->bytes, "*") ? "" : " ");
         cg_text_put(text, tag == DW_TAG_pointer_type ? "*" : "&");
     } else if (dwarf_diename(&type)) {
-        cg_name_of_type(text, &type);
+        cg_name_of_entry(text, &type);
     } else if (tag == DW_TAG_const_type || tag == DW_TAG_volatile_type ||
                tag == DW_TAG_restrict_type || tag == DW_TAG_atomic_type) {
         put_type(text, &type, depth + 1);
@@ -151,23 +150,15 @@ static void put_type(struct cg_text *text, Dwarf_Die *user, int depth) {
     }
 }
 
-void cg_put_variable_names(struct cg_message *reply, const char *name, Dwarf_Die *variable,
-                           Dwarf_Die *function) {
-    char buffer[SHOWN_NAME_BYTES];
-    struct cg_text text = cg_text_in(buffer, sizeof buffer);
-    cg_text_put(&text, name ? name : "");
-    cg_message_put_text(reply, buffer);
-
+struct cg_variable_names cg_add_variable_names(struct cg_reply *reply, Dwarf_Die *variable,
+                                               Dwarf_Die *function) {
+    char buffer[CG_SHORT_NAME_BYTES];
+    struct cg_text type_name = cg_text_in(buffer, sizeof buffer);
     Dwarf_Die type;
-    bool has_type = variable && cg_type_of(variable, &type);
-    text = cg_text_in(buffer, sizeof buffer);
-    if (has_type)
-        put_type(&text, variable, 0);
-    cg_message_put_text(reply, buffer);
-
-    text = cg_text_in(buffer, sizeof buffer);
-    if (function)
-        cg_name_of_function(&text, function);
-    cg_message_put_text(reply, buffer);
-    cg_message_put_number(reply, has_type && cg_type_kind(type) == DW_TAG_pointer_type);
+    put_type(&type_name, variable, 0);
+    return (struct cg_variable_names){
+        cg_reply_add_text(reply, dwarf_diename(variable), sizeof buffer),
+        cg_reply_add_text(reply, buffer, sizeof buffer),
+        cg_reply_add_text(reply, cg_name_of_function(function), sizeof buffer),
+        cg_type_of(variable, &type) && cg_type_kind(type) == DW_TAG_pointer_type};
 }

@@ -14,7 +14,7 @@ bool cg_type_is_open_ended(Dwarf_Die type);
 /* `view` may be NULL where the size cannot depend on a frame. */
 void cg_draft_size(struct cg_draft *draft, struct cg_viewpoint *view, Dwarf_Die type);
 
-/* Writes a variable's name, its type such as int[10], its function, and whether it is a pointer.
- * Either entry may be NULL. */
-void cg_put_variable_names(struct cg_message *reply, const char *name, Dwarf_Die *variable,
-                           Dwarf_Die *function);
+/* Adds to the reply a variable's name, its type such as int[10], and its function, whose entry may
+ * be zeroed. */
+struct cg_variable_names cg_add_variable_names(struct cg_reply *reply, Dwarf_Die *variable,
+                                               Dwarf_Die *function);

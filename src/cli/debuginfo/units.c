@@ -65,11 +65,3 @@ void cg_units_read(struct cg_units *units, Dwarf *dwarf) {
             cg_ranges_add(&units->ranges, units, &unit);
     cg_ranges_sort(&units->ranges);
 }
-
-bool cg_units_entry_covers(const struct cg_units *units, Dwarf_Die *entry, Dwarf_Addr address) {
-    Dwarf_Addr base, start, end;
-    for (ptrdiff_t at = 0; (at = dwarf_ranges(entry, at, &base, &start, &end)) > 0;)
-        if (units->code_start <= start && start <= address && address < end)
-            return true;
-    return false;
-}

@@ -25,6 +25,3 @@ bool cg_ranges_find(const struct cg_ranges *ranges, Dwarf_Addr address, Dwarf_Di
 
 /* `dwarf` may be NULL. */
 void cg_units_read(struct cg_units *units, Dwarf *dwarf);
-
-/* Whether a unit's, function's or block's code holds the address. */
-bool cg_units_entry_covers(const struct cg_units *units, Dwarf_Die *entry, Dwarf_Addr address);
