@@ -1,17 +1,17 @@
 #include "canary/bounds_parts.h"
 #include "os/module.h"
 #include "os/os.h"
-#include <errno.h>
 
-static enum cg_bounds_verdict judge_global_slowly(const struct cg_span *span,
-                                                  struct cg_bounds *bounds) {
-    struct cg_module module;
-    if (!cg_module_of(span->start, &module) || !cg_is_readable(span->start)) {
-        bounds->block.space = CG_SPACE_UNKNOWN;
-        return CG_BOUNDS_ELSEWHERE;
-    }
-    bool is_read_only = span->is_write && !cg_is_writable(span->start);
+static enum cg_bounds_verdict judge_global(const struct cg_span *span, struct cg_bounds *bounds) {
+    bounds->block.space = CG_SPACE_GLOBAL;
     const struct cg_global *global = cg_symbols_global(span->start, false);
+    if (global && !cg_span_passes(span, global->end) && !(span->is_write && global->is_constant))
+        return global->is_object ? CG_BOUNDS_FIT : CG_BOUNDS_UNKNOWN;
+
+    struct cg_module module;
+    if (!cg_module_of(span->start, &module) || !cg_is_readable(span->start))
+        return CG_BOUNDS_ELSEWHERE;
+    bool is_read_only = span->is_write && !cg_is_writable(span->start);
     if (global && global->is_object && (is_read_only || cg_span_passes(span, global->end)))
         global = cg_symbols_global(span->start, true);
     bool is_object = global && global->is_object;
@@ -35,43 +35,22 @@ static enum cg_bounds_verdict judge_global_slowly(const struct cg_span *span,
     bool (*can_use)(uintptr_t) = span->is_write ? cg_is_writable : cg_is_readable;
     if (!is_read_only && can_use(span->start + span->bytes - 1))
         return CG_BOUNDS_UNKNOWN;
-    bounds->block.space = CG_SPACE_UNKNOWN;
     return CG_BOUNDS_ELSEWHERE; /* to be judged by its pages, like any mapping */
 }
 
-static enum cg_bounds_verdict judge_global(const struct cg_span *span, struct cg_bounds *bounds) {
-    bounds->block.space = CG_SPACE_GLOBAL;
-    const struct cg_global *global = cg_symbols_global(span->start, false);
-    if (global && !cg_span_passes(span, global->end) && !(span->is_write && global->is_constant))
-        return global->is_object ? CG_BOUNDS_FIT : CG_BOUNDS_UNKNOWN;
-    return judge_global_slowly(span, bounds);
-}
-
-/* A walk from here knows every register, and a variable's place or size may be in any. */
-static CG_NOINLINE enum cg_bounds_verdict judge_own_stack(const struct cg_caller *caller,
-                                                          const struct cg_span *span,
-                                                          struct cg_bounds *bounds) {
-    struct cg_cursor frame;
-    cg_unwind_here(&frame);
-    while (frame.sp < caller->sp && cg_unwind_step(&frame))
-        ;
-    if (frame.sp != caller->sp || frame.pc != caller->pc)
-        cg_unwind_from_caller(&frame, caller);
-    return cg_stack_judge(&frame, span, bounds);
-}
-
-static bool fits_own_local(const struct cg_caller *caller, cg_site site,
-                           const struct cg_span *span) {
-    struct cg_cursor frame;
-    size_t depth = 0;
-    uintptr_t fixed_end = 0;
-    cg_unwind_from_caller(&frame, caller);
-    if (!cg_stack_find_frame(&frame, span->start, &depth) ||
-        !cg_frame_surely_fits(&frame, span, &fixed_end))
-        return false;
-    if (fixed_end)
-        cg_bounds_remember_fit(caller, site, span, &frame, depth, fixed_end);
-    return true;
+static enum cg_bounds_verdict judge_local(const struct cg_caller *caller, cg_site site,
+                                          const struct cg_thread *thread,
+                                          const struct cg_span *span, struct cg_bounds *bounds) {
+    bounds->block.space = CG_SPACE_STACK;
+    if (thread == cg_this_thread && cg_bounds_learn_fit(caller, site, span))
+        return CG_BOUNDS_FIT;
+    uintptr_t top = thread->stack_high;
+    /* Another thread's frames change while they are read, so only its stack's end is known. */
+    enum cg_bounds_verdict verdict =
+        thread == cg_this_thread ? cg_stack_judge(caller, span, bounds) : CG_BOUNDS_UNKNOWN;
+    if (verdict == CG_BOUNDS_UNKNOWN && top && cg_span_passes(span, top))
+        return cg_bounds_past_room(bounds, span, top, NULL);
+    return verdict;
 }
 
 enum cg_bounds_verdict cg_bounds_judge(const struct cg_caller *caller, cg_site site,
@@ -82,46 +61,28 @@ enum cg_bounds_verdict cg_bounds_judge(const struct cg_caller *caller, cg_site s
         cg_thread_learn_stack();
     const struct cg_thread *thread = cg_thread_owning(start);
     bounds->is_pointer = false;
-    if (!thread)
-        return judge_global(&span, bounds);
-    bounds->block.space = CG_SPACE_STACK;
-    if (thread == cg_this_thread && fits_own_local(caller, site, &span))
-        return CG_BOUNDS_FIT;
-
-    int saved = errno;
-    uintptr_t top = thread->stack_high;
-    /* Another thread's frames change while they are read, so only its stack's end is known. */
     enum cg_bounds_verdict verdict =
-        thread == cg_this_thread ? judge_own_stack(caller, &span, bounds) : CG_BOUNDS_UNKNOWN;
-    errno = saved;
-    if (verdict == CG_BOUNDS_UNKNOWN && top && cg_span_passes(&span, top))
-        return cg_bounds_past_room(bounds, &span, top, NULL);
+        thread ? judge_local(caller, site, thread, &span, bounds) : judge_global(&span, bounds);
     if (verdict == CG_BOUNDS_ELSEWHERE)
         bounds->block.space = CG_SPACE_UNKNOWN;
     return verdict;
 }
 
-static bool describe_local(uintptr_t address, struct cg_bounds *bounds) {
-    struct cg_cursor frame;
-    cg_unwind_here(&frame);
-    size_t depth = 0;
-    return cg_stack_find_frame(&frame, address, &depth) &&
-           cg_frame_describe(&frame, address, bounds);
-}
-
-static bool describe_global(uintptr_t address, struct cg_bounds *bounds) {
-    const struct cg_global *global = cg_symbols_global(address, true);
-    if (!global || !global->is_object)
-        return false;
-    cg_bounds_name(bounds, global->start, global->end - global->start, &global->names);
-    return true;
-}
-
 bool cg_bounds_describe(uintptr_t address, struct cg_block *block) {
-    bool is_local = cg_thread_owning(address);
-    struct cg_bounds bounds = {.block.space = is_local ? CG_SPACE_STACK : CG_SPACE_GLOBAL};
-    if (!(is_local ? describe_local : describe_global)(address, &bounds))
-        return false;
+    struct cg_bounds bounds = {.block.space = CG_SPACE_STACK};
+    if (cg_thread_owning(address)) {
+        struct cg_cursor frame;
+        cg_unwind_here(&frame);
+        if (!cg_stack_find_frame(&frame, address, &(size_t){0}) ||
+            !cg_frame_describe(&frame, address, &bounds))
+            return false;
+    } else {
+        const struct cg_global *global = cg_symbols_global(address, true);
+        if (!global || !global->is_object)
+            return false;
+        bounds.block.space = CG_SPACE_GLOBAL;
+        cg_bounds_name(&bounds, global->start, global->end - global->start, &global->names);
+    }
     *block = bounds.block;
     return true;
 }

@@ -27,8 +27,7 @@ enum cg_bounds_verdict cg_bounds_judge(const struct cg_caller *caller, cg_site s
                                        uintptr_t start, size_t bytes, bool is_write,
                                        struct cg_bounds *bounds);
 
-/* True if the range lies in a local that was lately judged for the same stack. It costs far less.
- */
+/* True if the range lies in a local that was lately judged for the same stack. Far cheaper. */
 bool cg_bounds_known_to_fit(const struct cg_caller *caller, cg_site site, uintptr_t start,
                             size_t bytes);
 

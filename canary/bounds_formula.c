@@ -8,8 +8,7 @@ enum {
     WORD_BITS = 64
 };
 
-static bool load(const struct cg_cursor *frame, uintptr_t *value, size_t bytes) {
-    uintptr_t address = *value;
+static bool load(const struct cg_cursor *frame, uintptr_t address, size_t bytes, uintptr_t *value) {
     if (!address || !bytes || bytes > sizeof *value)
         return false;
     bool is_in_frame = address >= frame->sp && address <= frame->cfa - bytes;
@@ -20,50 +19,25 @@ static bool load(const struct cg_cursor *frame, uintptr_t *value, size_t bytes) 
     return true;
 }
 
-static bool combine(enum cg_operation operation, uintptr_t *left, uintptr_t right) {
+static uintptr_t combined(enum cg_operation operation, uintptr_t left, uintptr_t right) {
     switch (operation) {
     case CG_ADD:
-        *left += right;
-        return true;
+        return left + right;
     case CG_SUBTRACT:
-        *left -= right;
-        return true;
+        return left - right;
     case CG_MULTIPLY:
-        *left *= right;
-        return true;
+        return left * right;
     case CG_AND:
-        *left &= right;
-        return true;
+        return left & right;
     case CG_XOR:
-        *left ^= right;
-        return true;
+        return left ^ right;
     case CG_SHIFT_LEFT:
-        *left <<= right % WORD_BITS;
-        return right < WORD_BITS;
+        return left << right;
     case CG_SHIFT_RIGHT:
-        *left >>= right % WORD_BITS;
-        return right < WORD_BITS;
-    case CG_SHIFT_RIGHT_SIGNED:
-        *left = (intptr_t)*left >> right % WORD_BITS;
-        return right < WORD_BITS;
+        return left >> right;
     default:
-        return false;
+        return (intptr_t)left >> right;
     }
-}
-
-static bool push(const struct cg_term *term, struct cg_cursor *frame, uintptr_t *values,
-                 size_t count) {
-    uintptr_t base = term->operation == CG_PUSH_CFA ? frame->cfa : 0;
-    if (count == MAX_VALUES || (term->operation == CG_PUSH_REGISTER &&
-                                !cg_unwind_register(frame, term->dwarf_register, &base)))
-        return false;
-    if (term->operation != CG_PUSH_COPY)
-        values[count] = base + term->operand;
-    else if ((size_t)term->operand < count)
-        values[count] = values[count - 1 - term->operand];
-    else
-        return false;
-    return true;
 }
 
 bool cg_formula_run(const struct cg_formula *formula, struct cg_cursor *frame, uintptr_t *value) {
@@ -71,19 +45,28 @@ bool cg_formula_run(const struct cg_formula *formula, struct cg_cursor *frame, u
     size_t count = 0;
     for (size_t i = 0; i < formula->count; i++) {
         const struct cg_term *term = &formula->terms[i];
-        if (term->operation <= CG_PUSH_COPY) {
-            if (!push(term, frame, values, count++))
+        if (term->operation <= CG_PUSH_REGISTER) {
+            *value = term->operation == CG_PUSH_CFA ? frame->cfa : 0;
+            if (term->operation == CG_PUSH_REGISTER &&
+                !cg_unwind_register(frame, term->dwarf_register, value))
                 return false;
+            *value += term->operand;
+        } else if (term->operation == CG_PUSH_COPY) {
+            if ((size_t)term->operand >= count)
+                return false;
+            *value = values[count - 1 - term->operand];
         } else if (term->operation == CG_LOAD) {
-            if (!count || !load(frame, &values[count - 1], term->operand))
+            if (!count || !load(frame, values[--count], term->operand, value))
                 return false;
         } else {
-            if (count < 2 || !combine(term->operation, &values[count - 2], values[count - 1]))
+            if (count < 2 || (term->operation >= CG_SHIFT_LEFT && values[count - 1] >= WORD_BITS))
                 return false;
-            count--;
+            count -= 2;
+            *value = combined(term->operation, values[count], values[count + 1]);
         }
+        if (count == MAX_VALUES)
+            return false;
+        values[count++] = *value;
     }
-    if (count)
-        *value = values[count - 1];
     return count;
 }

@@ -1,5 +1,4 @@
-/* Remembers the local that a call's stack copied last, so that a loop does not unwind to it anew.
- */
+/* Remembers the local that a call's stack copied last, so that a loop need not unwind to it. */
 #include "canary/bounds_parts.h"
 #include "os/module.h"
 
@@ -32,22 +31,25 @@ CG_HOT bool cg_bounds_known_to_fit(const struct cg_caller *caller, cg_site site,
            *(const uintptr_t *)fit->return_slot == fit->return_address;
 }
 
-/* A site is only the inner end of a stack. */
-static bool reaches_frame(cg_site site, const struct cg_cursor *frame, size_t depth) {
+bool cg_bounds_learn_fit(const struct cg_caller *caller, cg_site site, const struct cg_span *span) {
+    struct cg_cursor frame;
+    size_t depth = 0;
+    uintptr_t end = 0;
+    cg_unwind_from_caller(&frame, caller);
+    if (!cg_stack_find_frame(&frame, span->start, &depth) ||
+        !cg_frame_surely_fits(&frame, span, &end))
+        return false;
+    uintptr_t return_slot = end ? cg_unwind_return_slot(&frame) : 0;
     const uintptr_t *frames = NULL;
-    return depth < cg_site_frames(site, &frames) && frames[depth] == frame->pc;
-}
-
-void cg_bounds_remember_fit(const struct cg_caller *caller, cg_site site,
-                            const struct cg_span *span, struct cg_cursor *frame, size_t depth,
-                            uintptr_t end) {
-    uintptr_t return_slot = cg_unwind_return_slot(frame);
-    if (!cg_is_on_own_stack(caller->sp) || return_slot < caller->sp ||
-        !cg_is_on_own_stack(return_slot) || !reaches_frame(site, frame, depth))
-        return;
+    /* A site is only the inner end of a stack, and may not reach the frame. */
+    if (return_slot < caller->sp || !cg_is_on_own_stack(caller->sp) ||
+        !cg_is_on_own_stack(return_slot) || depth >= cg_site_frames(site, &frames) ||
+        frames[depth] != frame.pc)
+        return true;
     struct fit *memo = cg_thread_storage(CG_SLOT_FITS, sizeof *memo << MEMO_BITS);
     if (memo)
         *place_in(memo, site, span->start) =
             (struct fit){site,        cg_modules_generation(),        caller->sp, span->start, end,
                          return_slot, *(const uintptr_t *)return_slot};
+    return true;
 }

@@ -45,11 +45,8 @@ enum cg_bounds_verdict cg_frame_judge(struct cg_cursor *frame, struct cg_cursor 
                                       const struct cg_span *span, struct cg_bounds *bounds);
 bool cg_frame_describe(struct cg_cursor *frame, uintptr_t address, struct cg_bounds *bounds);
 
-/* For a span in the calling thread's stack. `frame`, that many steps out from the caller, holds a
- * fixed variable that ends at `end`. */
-void cg_bounds_remember_fit(const struct cg_caller *caller, cg_site site,
-                            const struct cg_span *span, struct cg_cursor *frame, size_t depth,
-                            uintptr_t end);
+/* Whether a span in the calling thread's stack surely fits a local, which is then remembered. */
+bool cg_bounds_learn_fit(const struct cg_caller *caller, cg_site site, const struct cg_span *span);
 
 /* Moves outwards to the frame that holds the address, counting steps; false if there is none. */
 static inline bool cg_stack_find_frame(struct cg_cursor *frame, uintptr_t address, size_t *depth) {
@@ -62,6 +59,6 @@ static inline bool cg_stack_find_frame(struct cg_cursor *frame, uintptr_t addres
 /* These hand their caller's pointers to the driver, and never one to a local of their own. */
 bool cg_is_runtime_copy(const char *function);
 
-/* Judges a span in the calling thread's stack, given the program's innermost frame. */
-enum cg_bounds_verdict cg_stack_judge(const struct cg_cursor *innermost, const struct cg_span *span,
+/* Judges a span in the calling thread's stack. */
+enum cg_bounds_verdict cg_stack_judge(const struct cg_caller *caller, const struct cg_span *span,
                                       struct cg_bounds *bounds);

@@ -66,13 +66,22 @@ static enum cg_bounds_verdict returned(const struct cg_span *span, struct cg_bou
     return CG_BOUNDS_RETURNED;
 }
 
-enum cg_bounds_verdict cg_stack_judge(const struct cg_cursor *innermost, const struct cg_span *span,
+enum cg_bounds_verdict cg_stack_judge(const struct cg_caller *caller, const struct cg_span *span,
                                       struct cg_bounds *bounds) {
-    struct cg_cursor frame = *innermost, callee;
+    CG_KEEP_ERRNO;
+    /* A walk from here knows every register, and a variable's place or size may be in any. */
+    struct cg_cursor innermost;
+    cg_unwind_here(&innermost);
+    while (innermost.sp < caller->sp && cg_unwind_step(&innermost))
+        ;
+    if (innermost.sp != caller->sp || innermost.pc != caller->pc)
+        cg_unwind_from_caller(&innermost, caller);
+
+    struct cg_cursor frame = innermost, callee;
     bool has_callee = false;
     do {
         if (cg_frame_holds(&frame, span->start)) {
-            if (is_inside_runtime_copy(*innermost, span->start))
+            if (is_inside_runtime_copy(innermost, span->start))
                 return returned(span, bounds);
             return cg_frame_judge(&frame, has_callee ? &callee : NULL, span, bounds);
         }
@@ -80,9 +89,9 @@ enum cg_bounds_verdict cg_stack_judge(const struct cg_cursor *innermost, const s
         has_callee = true;
     } while (cg_unwind_step(&frame));
 
-    if (span->start < innermost->sp && !cg_is_mapped(span->start))
+    if (span->start < innermost.sp && !cg_is_mapped(span->start))
         return CG_BOUNDS_ELSEWHERE;
-    if (span->start < innermost->sp && has_unbroken_frames(*innermost))
+    if (span->start < innermost.sp && has_unbroken_frames(innermost))
         return returned(span, bounds);
     return CG_BOUNDS_UNKNOWN;
 }

@@ -1,7 +1,6 @@
 #include "base/arena.h"
 
 #include "os/os.h"
-#include <stdatomic.h>
 #include <string.h>
 
 enum {

@@ -1,11 +1,9 @@
 #include "base/lock.h"
 
 #include "os/os.h"
-#include <errno.h>
 #include <linux/futex.h>
 #include <pthread.h>
 #include <sys/syscall.h>
-
 #include <unistd.h>
 
 /* A held lock's word is its holder's token, plus CONTENDED if a thread may be asleep. Tokens below
@@ -41,9 +39,8 @@ static bool is_own(uint32_t word) {
 }
 
 static void futex(struct cg_lock *lock, int operation, uint32_t value) {
-    int saved = errno;
+    CG_KEEP_ERRNO;
     syscall(SYS_futex, &lock->word, operation, value, NULL, NULL, 0);
-    errno = saved;
 }
 
 static bool try_to_take(struct cg_lock *lock) {

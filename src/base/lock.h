@@ -2,7 +2,6 @@
 #pragma once
 
 #include "base/compiler.h"
-#include <stdatomic.h>
 
 /* The order of locks: a thread takes one only below all those that it holds. It holds none while it
  * waits for the GPU or begins a report. A build with -Dcheck_locks=true verifies both. */
@@ -27,8 +26,7 @@ static inline bool cg_lock(struct cg_lock *lock) {
     return cg_lock_ranked(lock, CG_RANK_LEAF);
 }
 
-/* In a build that checks the order, ends the process if this thread holds a lock up to that rank.
- */
+/* Where the order is checked, ends the process if this thread holds a lock up to that rank. */
 void cg_locks_require_above(enum cg_lock_rank rank);
 /* For code that may have interrupted the holder. */
 bool cg_lock_is_own(const struct cg_lock *lock);

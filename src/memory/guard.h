@@ -7,8 +7,7 @@
 
 extern CG_HIDDEN uint64_t cg_guard_word;
 
-/* Guards may be poisoned, so they are reached through these, never a sanitizer's memset or memcmp.
- */
+/* Guards may be poisoned, so they are reached through these, never by memset or memcmp. */
 typedef uint64_t __attribute__((aligned(1), may_alias)) cg_loose_word;
 typedef uint64_t __attribute__((vector_size(16), aligned(1), may_alias)) cg_word_pair;
 

@@ -4,7 +4,7 @@
  *   CG_CALLEE_SAVED, CG_CALLEE_SAVED_COUNT a bit for each register that outlives a call
  *   CG_CALL_PUSH_BYTES                     what a call instruction puts on the stack
  *   CG_SIGNAL_CONTEXT_OFFSET               from a returning handler's sp to its ucontext_t
- *   uint64_t cg_ticks(void)                a cheap counter of constant, unspecified rate
+ *   CG_SIGNAL_RETURN_CODE                  the bytes of the kernel's return from a handler
  *   uintptr_t cg_code_address(uintptr_t)   a return address without its authentication bits
  *
  * and the bodies of the assembly functions below. */
@@ -37,9 +37,6 @@
 /* Stores the callee-saved registers, sp and the return address, by DWARF number, as they will be
  * when this call has returned. */
 CG_HIDDEN void cg_capture_registers(uintptr_t registers[CG_REGISTER_COUNT]);
-
-/* Whether the kernel's return from a signal handler starts at the address. Cannot fault. */
-bool cg_is_signal_return(uintptr_t address);
 
 /* A context is a signal handler's third argument. These two only compute an address in it. */
 uintptr_t cg_context_pc_slot(uintptr_t context);

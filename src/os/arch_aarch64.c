@@ -27,13 +27,6 @@ CG_ASSEMBLY_FUNCTION("cg_capture_registers",
                      "str x1, [x0, 31*8]\n"
                      "ret\n");
 
-bool cg_is_signal_return(uintptr_t address) {
-    /* mov x8, SYS_rt_sigreturn; svc 0 */
-    static const uint8_t code[] = {0x68, 0x11, 0x80, 0xd2, 0x01, 0, 0, 0xd4};
-    return cg_is_readable(address) && cg_is_readable(address + sizeof code - 1) &&
-           memcmp((const void *)address, code, sizeof code) == 0;
-}
-
 /* sp follows x30 in a context, as it does in DWARF's numbering. */
 uintptr_t cg_context_register_slot(uintptr_t context, unsigned dwarf_number) {
     return context + offsetof(ucontext_t, uc_mcontext.regs) + dwarf_number * sizeof(uint64_t);

@@ -14,12 +14,6 @@ enum {
     CG_SIGNAL_CONTEXT_OFFSET = 128 /* a siginfo_t comes first */
 };
 
-static inline uint64_t cg_ticks(void) {
-    uint64_t ticks;
-    __asm__ volatile("mrs %0, cntvct_el0" : "=r"(ticks));
-    return ticks;
-}
-
 /* Hints, here xpaclri and below bti c, do nothing on processors that lack the feature. */
 static inline uintptr_t cg_code_address(uintptr_t return_address) {
     register uintptr_t link __asm__("x30") = return_address;
@@ -27,6 +21,8 @@ static inline uintptr_t cg_code_address(uintptr_t return_address) {
     return link;
 }
 
+/* mov x8, SYS_rt_sigreturn; svc 0 */
+#define CG_SIGNAL_RETURN_CODE 0x68, 0x11, 0x80, 0xd2, 0x01, 0, 0, 0xd4
 #define CG_LANDING_PAD "hint 34\n"
 #define CG_JUMP_BODY(target) "b " target "\n"
 #define CG_ROUTED_JUMP_BODY(router)                                                                \

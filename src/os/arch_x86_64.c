@@ -1,7 +1,6 @@
 #include "os/arch.h"
 
 #include "os/os.h"
-#include <string.h>
 #include <sys/platform/x86.h>
 #include <ucontext.h>
 
@@ -23,13 +22,6 @@ CG_ASSEMBLY_FUNCTION("cg_capture_registers",
                      "mov (%rsp), %rax\n"
                      "mov %rax, 16*8(%rdi)\n"
                      "ret\n");
-
-bool cg_is_signal_return(uintptr_t address) {
-    /* mov $SYS_rt_sigreturn, %rax; syscall */
-    static const uint8_t code[] = {0x48, 0xc7, 0xc0, 0x0f, 0, 0, 0, 0x0f, 0x05};
-    return cg_is_readable(address) && cg_is_readable(address + sizeof code - 1) &&
-           memcmp((const void *)address, code, sizeof code) == 0;
-}
 
 uintptr_t cg_context_register_slot(uintptr_t context, unsigned dwarf_number) {
     static const uint8_t index[CG_REGISTER_COUNT] = {

@@ -14,14 +14,12 @@ enum {
     CG_SIGNAL_CONTEXT_OFFSET = 0
 };
 
-static inline uint64_t cg_ticks(void) {
-    return __builtin_ia32_rdtsc();
-}
-
 static inline uintptr_t cg_code_address(uintptr_t return_address) {
     return return_address;
 }
 
+/* mov $SYS_rt_sigreturn, %rax; syscall */
+#define CG_SIGNAL_RETURN_CODE 0x48, 0xc7, 0xc0, 0x0f, 0, 0, 0, 0x0f, 0x05
 #define CG_LANDING_PAD "endbr64\n"
 #define CG_JUMP_BODY(target) "jmp " target "@PLT\n"
 #define CG_ROUTED_JUMP_BODY(router)                                                                \

@@ -2,7 +2,6 @@
 
 #include "os/os.h"
 #include <link.h>
-#include <stdatomic.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
 

@@ -3,7 +3,7 @@
 #include "os/layout.h"
 #include "os/mapping.h"
 #include "os/module.h"
-#include <errno.h>
+#include "os/os.h"
 #include <fcntl.h>
 #include <string.h>
 #include <sys/syscall.h>
@@ -57,8 +57,6 @@ bool cg_installed_path(enum cg_installed_file file, char *path, size_t capacity)
     for (; cg_starts_with(way, "../"); way += strlen("../"))
         go_up(&text);
     cg_text_format(&text, "/%s%s", way, name);
-    int saved = errno;
-    bool exists = !text.truncated && syscall(SYS_faccessat, AT_FDCWD, path, F_OK) == 0;
-    errno = saved;
-    return exists;
+    CG_KEEP_ERRNO;
+    return !text.truncated && syscall(SYS_faccessat, AT_FDCWD, path, F_OK) == 0;
 }

@@ -2,11 +2,9 @@
 
 #include "os/os.h"
 #include <dlfcn.h>
-#include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <link.h>
-#include <stdatomic.h>
 #include <string.h>
 #include <sys/auxv.h>
 #include <sys/syscall.h>
@@ -19,24 +17,17 @@ struct segments {
 
 _Atomic unsigned cg_module_changes;
 
-static const char *find_executable_path(void) {
-    static char target[PATH_MAX]; /* threads that race here write the same bytes */
-    /* With no interpreter, the loader was run as the program and /proc names the loader. */
-    if (getauxval(AT_BASE) &&
-        syscall(SYS_readlinkat, AT_FDCWD, "/proc/self/exe", target, sizeof target - 1) > 0)
-        return target;
-    const char *as_started = (const char *)getauxval(AT_EXECFN);
-    return as_started ? as_started : "";
-}
-
 const char *cg_executable_path(void) {
+    static char target[PATH_MAX]; /* threads that race here write the same bytes */
     static const char *_Atomic known;
-    if (!atomic_load(&known)) {
-        int saved = errno;
-        atomic_store(&known, find_executable_path());
-        errno = saved;
+    if (!known) {
+        CG_KEEP_ERRNO;
+        /* With no interpreter, the loader was run as the program and /proc names the loader. */
+        bool is_named = getauxval(AT_BASE) && syscall(SYS_readlinkat, AT_FDCWD, "/proc/self/exe",
+                                                      target, sizeof target - 1) > 0;
+        known = is_named ? target : (const char *)getauxval(AT_EXECFN);
     }
-    return atomic_load(&known);
+    return known ? known : "";
 }
 
 static struct segments segments_of(const struct cg_module *module) {

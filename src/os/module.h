@@ -2,7 +2,6 @@
 #pragma once
 
 #include "base/compiler.h"
-#include <stdatomic.h>
 
 struct cg_module {
     const char *path;     /* the executable's too; valid while the module is loaded */

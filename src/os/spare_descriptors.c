@@ -2,7 +2,6 @@
 
 #include "base/lock.h"
 #include "os/os.h"
-#include <errno.h>
 #include <sched.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>

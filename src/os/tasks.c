@@ -1,7 +1,7 @@
 #include "os/tasks.h"
 
+#include "os/os.h"
 #include <dirent.h>
-#include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
 #include <stdlib.h>
@@ -41,11 +41,10 @@ static bool visit_folder(long folder, cg_task_visitor *visit, void *argument) {
 
 /* libc's wrappers would let a thread be cancelled here, with its callers' locks held. */
 bool cg_tasks_each(cg_task_visitor *visit, void *argument) {
-    int saved = errno;
+    CG_KEEP_ERRNO;
     long folder = syscall(SYS_openat, AT_FDCWD, "/proc/self/task", O_RDONLY | O_CLOEXEC);
     bool is_whole = folder >= 0 && visit_folder(folder, visit, argument);
     if (folder >= 0)
         syscall(SYS_close, folder);
-    errno = saved;
     return is_whole;
 }

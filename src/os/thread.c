@@ -2,7 +2,6 @@
 
 #include "base/arena.h"
 #include "os/os.h"
-#include <errno.h>
 #include <pthread.h>
 #include <signal.h>
 #include <sys/auxv.h>
@@ -31,19 +30,11 @@ bool cg_thread_is_gone(int id) {
     return tgkill(getpid(), id, 0) != 0 && errno == ESRCH;
 }
 
+/* Of rival threads, the one that puts its id there has the record. */
 static bool claim(struct cg_thread *record) {
-    int state = atomic_load(&record->state);
-    if (state == CG_THREAD_RUNNING)
-        return false;
     int id = record->id;
-    if (state == CG_THREAD_EXITING && !cg_thread_is_gone(id))
-        return false;
-    if (!atomic_compare_exchange_strong(&record->state, &state, CG_THREAD_RUNNING))
-        return false;
-    if (record->id == id)
-        return true;
-    atomic_store(&record->state, state); /* another thread took it meanwhile, and is exiting too */
-    return false;
+    return record->state == CG_THREAD_EXITING && cg_thread_is_gone(id) &&
+           atomic_compare_exchange_strong(&record->id, &id, cg_thread_id());
 }
 
 static struct cg_thread *take_record(void) {
@@ -65,6 +56,7 @@ struct cg_thread *cg_thread_attach(void) {
     if (self) {
         self->stack_low = self->stack_high = 0;
         self->id = cg_thread_id();
+        self->state = CG_THREAD_RUNNING;
         self->number = atomic_fetch_add(&next_number, 1);
         cg_this_thread = self; /* first, since pthread_setspecific may call calloc */
         pthread_once(&exit_key_once, make_exit_key);
@@ -85,8 +77,7 @@ void *cg_thread_make_storage(enum cg_thread_slot slot, size_t bytes) {
 
 /* pthread_getattr_np would read all of /proc/self/maps at every start. */
 static bool learn_initial_stack(struct cg_thread *self) {
-    const size_t largest_trusted =
-        120 * CG_MIB; /* the kernel keeps at least this free of mappings */
+    const size_t largest_trusted = 120 * CG_MIB; /* the kernel keeps this free of mappings */
     uintptr_t top = cg_align_up(getauxval(AT_EXECFN) + 1, cg_page_size());
     struct rlimit limit;
     if (getrlimit(RLIMIT_STACK, &limit) != 0)

@@ -4,8 +4,6 @@
 
 #include "base/compiler.h"
 
-#include <stdatomic.h>
-
 enum cg_thread_slot {
     CG_SLOT_SITES,
     CG_SLOT_HEAP,
@@ -25,8 +23,7 @@ enum cg_thread_slot {
 
 enum cg_thread_state {
     CG_THREAD_RUNNING,
-    CG_THREAD_EXITING,
-    CG_THREAD_GONE
+    CG_THREAD_EXITING
 };
 
 struct cg_thread {

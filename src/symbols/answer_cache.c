@@ -3,7 +3,6 @@
 #include "symbols/answer_cache.h"
 
 #include "base/arena.h"
-#include <stdatomic.h>
 
 enum {
     ROOT_BITS = 12,

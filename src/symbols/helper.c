@@ -21,8 +21,7 @@ enum {
     USUAL_DESCRIPTOR_LIMIT = 1024,
     DESCRIPTORS_LEFT_ABOVE = 24,
     SEARCH_PATH_BYTES = 32 * 1024,
-    NS_PER_MS = 1000 * 1000,
-    NS_PER_SECOND = 1000 * NS_PER_MS
+    NS_PER_MS = 1000 * 1000
 };
 
 enum outcome {
@@ -41,10 +40,8 @@ static _Atomic bool is_lost;
 static struct {
     bool is_open;
     long socket;
-    dev_t device;
-    ino_t inode;
-    long owner_id;
-    struct cg_hidden_process process;
+    struct stat status;
+    long owner_id, helper_id;
 } connection;
 static unsigned deaths;
 static struct cg_request request;
@@ -70,7 +67,7 @@ static void give_up(const char *reason) {
 static bool is_our_socket(void) {
     struct stat status;
     return connection.is_open && syscall(SYS_fstat, connection.socket, &status) == 0 &&
-           status.st_dev == connection.device && status.st_ino == connection.inode;
+           status.st_dev == connection.status.st_dev && status.st_ino == connection.status.st_ino;
 }
 
 static bool is_our_helper(void) {
@@ -81,7 +78,7 @@ static void disconnect(void) {
     if (is_our_socket())
         syscall(SYS_close, connection.socket);
     if (connection.is_open && is_our_helper())
-        cg_spawn_release(&connection.process);
+        cg_spawn_release();
     connection.is_open = false;
 }
 
@@ -100,7 +97,7 @@ static long move_out_of_the_way(long descriptor) {
 }
 
 /* Of the environment the helper gets only what it may need to find libdw. */
-static bool spawn(char *path, int input) {
+static int spawn(char *path, int input) {
     static char variable[SEARCH_PATH_BYTES];
     const char *search_path = cg_environment("LD_LIBRARY_PATH");
     struct cg_text text = cg_text_in(variable, sizeof variable);
@@ -111,7 +108,7 @@ static bool spawn(char *path, int input) {
     text = cg_text_in(owner, sizeof owner);
     cg_text_format(&text, "%ld", connection.owner_id);
     char *arguments[] = {path, owner, NULL};
-    return cg_spawn_hidden(arguments, environment, input, &connection.process);
+    return cg_spawn_hidden(arguments, environment, input);
 }
 
 /* A shortage may pass, so it is not a reason to give up. */
@@ -126,34 +123,28 @@ static bool start(void) {
         fail("no descriptor is left for cuguard-debuginfo");
         return false;
     }
-    struct stat status = {0};
-    syscall(SYS_fstat, ends[0], &status);
+    syscall(SYS_fstat, ends[0], &connection.status);
     connection.socket = move_out_of_the_way(ends[0]);
-    connection.device = status.st_dev;
-    connection.inode = status.st_ino;
     connection.owner_id = syscall(SYS_getpid);
     connection.is_open = true;
 
-    bool started = spawn(path, ends[1]);
+    connection.helper_id = spawn(path, ends[1]);
     syscall(SYS_close, ends[1]);
-    if (!started) {
+    if (!connection.helper_id) {
         fail("cuguard-debuginfo could not be started");
         disconnect();
     }
-    return started;
+    return connection.helper_id;
 }
 
+/* The system call leaves the time that remains in `wait`. */
 static bool becomes_readable(void) {
-    uint64_t deadline = cg_now_ns() + (uint64_t)cg_helper_patience_ms * NS_PER_MS;
-    for (;;) {
-        uint64_t now = cg_now_ns();
-        long left = deadline > now ? (long)(deadline - now) : 0;
-        struct timespec wait = {left / NS_PER_SECOND, left % NS_PER_SECOND};
-        struct pollfd wanted = {.fd = (int)connection.socket, .events = POLLIN};
-        long ready = syscall(SYS_ppoll, &wanted, 1, &wait, NULL, 0);
-        if (ready >= 0 || errno != EINTR || !left)
-            return ready > 0;
+    struct timespec wait = {cg_helper_patience_ms / 1000,
+                            cg_helper_patience_ms % 1000L * NS_PER_MS};
+    struct pollfd wanted = {.fd = (int)connection.socket, .events = POLLIN};
+    while (syscall(SYS_ppoll, &wanted, 1, &wait, NULL, 0) < 0 && errno == EINTR) {
     }
+    return wanted.revents;
 }
 
 static enum outcome exchange(void) {
@@ -185,7 +176,7 @@ static bool obtain_reply(void) {
         }
         if (outcome == HUNG) {
             /* Its end of the socket is still open, so the id is still its own. */
-            syscall(SYS_kill, connection.process.id, SIGKILL);
+            syscall(SYS_kill, connection.helper_id, SIGKILL);
             give_up("cuguard-debuginfo did not answer in time");
         } else if (++deaths == MOST_DEATHS) {
             give_up("cuguard-debuginfo ended without an answer");

@@ -11,7 +11,6 @@
 #include <linux/futex.h>
 #include <sched.h>
 #include <signal.h>
-#include <stdatomic.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
@@ -29,12 +28,12 @@ enum {
     RELEASE_PAUSE_US = 1000
 };
 
-static struct {
+static struct launch {
     char *const *arguments;
     char *const *environment;
     int input;
     bool needs_keeper;
-    int process_id;
+    int process_id, keeper_id;
     bool exec_failed;
     /* Cleared by the keeper once it is done with errno, or by the kernel when that child ends. */
     _Atomic int is_starting;
@@ -105,41 +104,26 @@ static bool inherits_orphans(void) {
     return is_subreaper || syscall(SYS_getpid) == 1;
 }
 
-static void run_parent_until_started(struct cg_hidden_process *process) {
-    int flags = CLONE_VM | (launch.needs_keeper ? CLONE_CHILD_CLEARTID : CLONE_VFORK);
-    launch.is_starting = launch.needs_keeper;
-    int parent = __clone(run_parent, parent_stack + STACK_BYTES, flags, NULL, NULL, NULL,
-                         &launch.is_starting);
-    if (parent < 0)
-        return;
-    while (launch.is_starting)
-        syscall(SYS_futex, &launch.is_starting, FUTEX_WAIT, true, NULL, NULL, 0);
-    process->id = launch.process_id;
-    if (process->id && launch.needs_keeper)
-        process->keeper_id = parent;
-    else
-        syscall(SYS_wait4, parent, NULL, __WCLONE, NULL);
-}
-
-bool cg_spawn_hidden(char *const arguments[], char *const environment[], int input,
-                     struct cg_hidden_process *process) {
-    *process = (struct cg_hidden_process){0};
-    launch.arguments = arguments;
-    launch.environment = environment;
-    launch.input = input;
-    launch.needs_keeper = inherits_orphans();
-    launch.process_id = 0;
-    launch.exec_failed = false;
-
+int cg_spawn_hidden(char *const arguments[], char *const environment[], int input) {
+    bool needs_keeper = inherits_orphans();
+    launch =
+        (struct launch){arguments, environment, input, needs_keeper, .is_starting = needs_keeper};
     uint64_t blocked = cg_signals_block_all();
-    run_parent_until_started(process);
+    int parent = __clone(run_parent, parent_stack + STACK_BYTES,
+                         CLONE_VM | (needs_keeper ? CLONE_CHILD_CLEARTID : CLONE_VFORK), NULL, NULL,
+                         NULL, &launch.is_starting);
+    while (parent > 0 && launch.is_starting)
+        syscall(SYS_futex, &launch.is_starting, FUTEX_WAIT, true, NULL, NULL, 0);
+    if (launch.process_id && needs_keeper)
+        launch.keeper_id = parent;
+    else if (parent > 0)
+        syscall(SYS_wait4, parent, NULL, __WCLONE, NULL);
     cg_signals_restore(blocked);
-    return process->id != 0;
+    return launch.process_id;
 }
 
-void cg_spawn_release(struct cg_hidden_process *process) {
-    int keeper = process->keeper_id;
-    *process = (struct cg_hidden_process){0};
+void cg_spawn_release(void) {
+    int keeper = launch.keeper_id;
     for (int tries = 0; keeper && tries < RELEASE_TRIES; tries++) {
         if (syscall(SYS_wait4, keeper, NULL, __WCLONE | WNOHANG, NULL) != 0)
             return;

@@ -1,15 +1,24 @@
 #include "unwind/cfi.h"
 
-#include "unwind/cfi_expression.h"
+#include "os/os.h"
+#include "unwind/eh_frame.h"
 #include <dwarf.h>
+#include <string.h>
 
 enum {
     OPERAND_MASK = 0x3f, /* three instructions carry an operand in their low bits */
     MAX_REMEMBERED = 4   /* compilers nest one deep */
 };
 
+/* As a step's CFA. */
+struct place {
+    enum cg_step_kind kind;
+    uint64_t number;
+    uint64_t offset, addend; /* two's complement */
+};
+
 struct row {
-    struct cg_cfi_formula cfa;
+    struct place cfa;
     struct cg_rule rules[CG_REGISTER_COUNT];
 };
 
@@ -49,9 +58,34 @@ static uint64_t read_factored(struct machine *machine, bool is_signed) {
     return count * (uint64_t)machine->entry->data_factor;
 }
 
-static struct cg_cfi_formula read_expression(struct machine *machine) {
-    size_t length = cg_bytes_uleb(&machine->program);
-    return cg_cfi_simplify(cg_bytes_take(&machine->program, length), machine->target);
+static bool skip(struct cg_bytes *bytes, const uint8_t *expected, size_t count) {
+    struct cg_bytes rest = *bytes;
+    for (size_t i = 0; i < count; i++)
+        if (cg_bytes_fixed(&rest, 1) != expected[i])
+            return false;
+    *bytes = rest;
+    return true;
+}
+
+/* Compilers and linkers write only these: a register plus an offset; the word there, plus a
+ * constant; and for a PLT, a word more once pc % 16 has passed the entry's push. */
+static struct place read_expression(struct machine *machine) {
+    static const uint8_t pc_in_entry[] = {DW_OP_breg0 + CG_REGISTER_RETURN, 0, DW_OP_lit15,
+                                          DW_OP_and};
+    static const uint8_t add_word_if_past[] = {DW_OP_ge, DW_OP_lit3, DW_OP_shl, DW_OP_plus};
+    struct cg_bytes rest = cg_bytes_take(&machine->program, cg_bytes_uleb(&machine->program));
+    struct place place = {CG_STEP_DIRECT, .number = cg_bytes_fixed(&rest, 1) - DW_OP_breg0};
+    place.offset = cg_bytes_sleb(&rest);
+    if (skip(&rest, &(uint8_t){DW_OP_deref}, 1)) {
+        place.kind = CG_STEP_INDIRECT;
+        if (skip(&rest, &(uint8_t){DW_OP_plus_uconst}, 1))
+            place.addend = cg_bytes_uleb(&rest);
+    } else if (skip(&rest, pc_in_entry, sizeof pc_in_entry)) {
+        if (machine->target % 16 >= cg_bytes_fixed(&rest, 1) - DW_OP_lit0)
+            place.offset += sizeof(uintptr_t);
+        rest.failed |= !skip(&rest, add_word_if_past, sizeof add_word_if_past);
+    }
+    return rest.failed || rest.at < rest.end ? (struct place){.kind = CG_STEP_NONE} : place;
 }
 
 /* Runs an instruction whose first operand is the register that it describes. */
@@ -77,8 +111,8 @@ static void describe_register(struct machine *machine, unsigned operation) {
         break;
     }
     case DW_CFA_expression: {
-        struct cg_cfi_formula address = read_expression(machine);
-        if (address.kind == CG_FORMULA_DIRECT && address.number == CG_REGISTER_FP)
+        struct place address = read_expression(machine);
+        if (address.kind == CG_STEP_DIRECT && address.number == CG_REGISTER_FP)
             set_stored(machine, number, CG_RULE_AT_FP, address.offset);
         break;
     }
@@ -100,12 +134,11 @@ static void advance(struct machine *machine, uint64_t units) {
 
 static void execute(struct machine *machine, unsigned operation) {
     struct cg_bytes *program = &machine->program;
-    struct cg_cfi_formula *cfa = &machine->row.cfa;
+    struct place *cfa = &machine->row.cfa;
     unsigned operand = operation & OPERAND_MASK;
     switch (operation == operand ? operation : operation - operand) {
     case DW_CFA_nop:
-    case DW_CFA_AARCH64_negate_ra_state: /* authentication bits are stripped from every return
-                                            address */
+    case DW_CFA_AARCH64_negate_ra_state: /* cg_code_address strips every return address */
         break;
     case DW_CFA_GNU_args_size:
         cg_bytes_uleb(program);
@@ -139,7 +172,7 @@ static void execute(struct machine *machine, unsigned operation) {
     case DW_CFA_def_cfa:
     case DW_CFA_def_cfa_sf:
     case DW_CFA_def_cfa_register:
-        cfa->kind = CG_FORMULA_DIRECT;
+        cfa->kind = CG_STEP_DIRECT;
         cfa->number = cg_bytes_uleb(program);
         if (operation != DW_CFA_def_cfa_register)
             cfa->offset =
@@ -171,15 +204,14 @@ static bool fits_32_bits(uint64_t value) {
 }
 
 static void condense(const struct row *row, unsigned return_register, struct cg_step *step) {
-    const struct cg_cfi_formula *cfa = &row->cfa;
-    if ((cfa->kind != CG_FORMULA_DIRECT && cfa->kind != CG_FORMULA_INDIRECT) ||
-        cfa->number >= CG_REGISTER_COUNT || !fits_32_bits(cfa->offset) ||
-        !fits_32_bits(cfa->addend))
+    const struct place *cfa = &row->cfa;
+    if (cfa->kind == CG_STEP_NONE || cfa->number >= CG_REGISTER_COUNT ||
+        !fits_32_bits(cfa->offset) || !fits_32_bits(cfa->addend))
         return;
     /* Code that switches stacks, as longjmp does, has a caller whose sp is not the CFA. */
     if (row->rules[CG_REGISTER_SP].kind != CG_RULE_UNCHANGED)
         return;
-    step->kind = cfa->kind == CG_FORMULA_DIRECT ? CG_STEP_DIRECT : CG_STEP_INDIRECT;
+    step->kind = cfa->kind;
     step->cfa_register = cfa->number;
     step->cfa_offset = (int32_t)cfa->offset;
     step->cfa_addend = (int32_t)cfa->addend;
@@ -195,11 +227,17 @@ static void condense(const struct row *row, unsigned return_register, struct cg_
     }
 }
 
+static bool is_signal_return(uintptr_t address) {
+    static const uint8_t code[] = {CG_SIGNAL_RETURN_CODE};
+    return cg_is_readable(address) && cg_is_readable(address + sizeof code - 1) &&
+           memcmp((const void *)address, code, sizeof code) == 0;
+}
+
 void cg_cfi_step_at(uintptr_t instruction, struct cg_step *step) {
     *step = (struct cg_step){.kind = CG_STEP_NONE};
     struct cg_frame_entry entry;
     if (!cg_eh_frame_find(instruction, &entry)) {
-        if (cg_is_signal_return(instruction + 1) || cg_is_signal_return(instruction))
+        if (is_signal_return(instruction + 1) || is_signal_return(instruction))
             step->kind = CG_STEP_SIGNAL;
         return;
     }

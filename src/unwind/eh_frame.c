@@ -4,20 +4,18 @@
 #include <dwarf.h>
 
 enum {
-    FORMAT_MASK = 0x0f, /* the rest of a pointer's encoding is what it is relative to */
-    HEADER_VERSION = 1,
-    HEADER_MAX_BYTES = 4 + 2 * sizeof(uint64_t)
+    FORMAT_MASK = 0x0f /* the rest of a pointer's encoding is what it is relative to */
 };
 
-/* A row of .eh_frame_hdr's sorted table; both count from the header. */
-struct index_row {
-    int32_t function, entry;
-};
-
-/* What a function's entry inherits about its own layout. */
-struct layout {
-    unsigned address_encoding;
-    bool has_augmentation;
+/* .eh_frame_hdr, in the one form that linkers write. The rows are sorted, and count from its start.
+ */
+struct index {
+    uint8_t version, start_encoding, count_encoding, row_encoding;
+    int32_t start;
+    uint32_t count;
+    struct {
+        int32_t function, entry;
+    } rows[];
 };
 
 void cg_bytes_fail(struct cg_bytes *bytes) {
@@ -62,54 +60,30 @@ int64_t cg_bytes_sleb(struct cg_bytes *bytes) {
     return (int64_t)read_leb(bytes, true);
 }
 
+/* Code models give an address four bytes or eight. */
 static uint64_t read_number(struct cg_bytes *bytes, unsigned encoding) {
-    switch (encoding & FORMAT_MASK) {
-    case DW_EH_PE_absptr:
-    case DW_EH_PE_udata8:
-    case DW_EH_PE_sdata8:
-        return cg_bytes_fixed(bytes, 8);
-    case DW_EH_PE_udata4:
-        return cg_bytes_fixed(bytes, 4);
-    case DW_EH_PE_sdata4:
-        return (int32_t)cg_bytes_fixed(bytes, 4);
-    case DW_EH_PE_udata2:
-        return cg_bytes_fixed(bytes, 2);
-    case DW_EH_PE_sdata2:
-        return (int16_t)cg_bytes_fixed(bytes, 2);
-    case DW_EH_PE_uleb128:
-        return cg_bytes_uleb(bytes);
-    case DW_EH_PE_sleb128:
-        return cg_bytes_sleb(bytes);
-    default:
+    unsigned format = encoding & FORMAT_MASK & ~DW_EH_PE_signed;
+    if (format != DW_EH_PE_absptr && format != DW_EH_PE_udata8 && format != DW_EH_PE_udata4)
         cg_bytes_fail(bytes);
+    uint64_t value = cg_bytes_fixed(bytes, format == DW_EH_PE_udata4 ? 4 : 8);
+    return (encoding & FORMAT_MASK) == DW_EH_PE_sdata4 ? (uint64_t)(int32_t)value : value;
+}
+
+/* The row of the last function that starts at or before the instruction, counted from 1. */
+static size_t search(const struct index *index, uintptr_t instruction) {
+    if (index->version != 1 || (index->start_encoding & FORMAT_MASK) != DW_EH_PE_sdata4 ||
+        index->count_encoding != DW_EH_PE_udata4 ||
+        index->row_encoding != (DW_EH_PE_datarel | DW_EH_PE_sdata4))
         return 0;
-    }
-}
-
-static uintptr_t read_address(struct cg_bytes *bytes, unsigned encoding) {
-    unsigned origin = encoding & ~FORMAT_MASK;
-    if (origin && origin != DW_EH_PE_pcrel)
-        cg_bytes_fail(bytes);
-    uintptr_t base = origin ? (uintptr_t)bytes->at : 0;
-    return base + read_number(bytes, encoding);
-}
-
-/* The entry of the last function that starts at or before the instruction. */
-static const uint8_t *search_index(const uint8_t *header, uintptr_t instruction) {
-    if (header[0] != HEADER_VERSION || header[3] != (DW_EH_PE_datarel | DW_EH_PE_sdata4))
-        return NULL;
-    struct cg_bytes fields = {header + 4, header + HEADER_MAX_BYTES, false};
-    read_number(&fields, header[1]);
-    size_t low = 0, high = read_number(&fields, header[2]);
-    const struct index_row *rows = (const struct index_row *)fields.at;
-    while (low < high) {
+    size_t low = 0;
+    for (size_t high = index->count; low < high;) {
         size_t middle = low + (high - low) / 2;
-        if ((uintptr_t)header + rows[middle].function <= instruction)
+        if ((uintptr_t)index + index->rows[middle].function <= instruction)
             low = middle + 1;
         else
             high = middle;
     }
-    return low ? header + rows[low - 1].entry : NULL;
+    return low;
 }
 
 static struct cg_bytes open_record(const uint8_t *record) {
@@ -121,10 +95,10 @@ static struct cg_bytes open_record(const uint8_t *record) {
 }
 
 static bool read_augmentation(const char *letters, struct cg_bytes data,
-                              struct cg_frame_entry *entry, struct layout *layout) {
+                              struct cg_frame_entry *entry) {
     for (; *letters; letters++) {
         if (*letters == 'R')
-            layout->address_encoding = cg_bytes_fixed(&data, 1);
+            entry->address_encoding = cg_bytes_fixed(&data, 1);
         else if (*letters == 'P') /* the personality routine */
             read_number(&data, cg_bytes_fixed(&data, 1));
         else if (*letters == 'L') /* how exception tables are addressed */
@@ -137,8 +111,7 @@ static bool read_augmentation(const char *letters, struct cg_bytes data,
     return !data.failed;
 }
 
-static bool read_common_entry(const uint8_t *record, struct cg_frame_entry *entry,
-                              struct layout *layout) {
+static bool read_common_entry(const uint8_t *record, struct cg_frame_entry *entry) {
     struct cg_bytes bytes = open_record(record);
     uint64_t id = cg_bytes_fixed(&bytes, sizeof(uint32_t));
     uint64_t version = cg_bytes_fixed(&bytes, 1);
@@ -150,10 +123,10 @@ static bool read_common_entry(const uint8_t *record, struct cg_frame_entry *entr
     entry->return_register = version == 1 ? cg_bytes_fixed(&bytes, 1) : cg_bytes_uleb(&bytes);
     if (bytes.failed || id != 0 || (version != 1 && version != 3))
         return false;
-    layout->has_augmentation = letters[0] != '\0';
-    if (layout->has_augmentation) {
+    entry->has_augmentation = letters[0] != '\0';
+    if (entry->has_augmentation) {
         struct cg_bytes data = cg_bytes_take(&bytes, cg_bytes_uleb(&bytes));
-        if (letters[0] != 'z' || !read_augmentation(letters + 1, data, entry, layout))
+        if (letters[0] != 'z' || !read_augmentation(letters + 1, data, entry))
             return false;
     }
     entry->common_program = bytes;
@@ -164,19 +137,19 @@ bool cg_eh_frame_find(uintptr_t instruction, struct cg_frame_entry *entry) {
     struct dl_find_object module;
     if (_dl_find_object((void *)instruction, &module) != 0 || !module.dlfo_eh_frame)
         return false;
-    const uint8_t *record = search_index(module.dlfo_eh_frame, instruction);
-    if (!record)
+    const struct index *index = module.dlfo_eh_frame;
+    size_t row = search(index, instruction);
+    if (!row)
         return false;
-    struct cg_bytes bytes = open_record(record);
+    *entry = (struct cg_frame_entry){.function = (uintptr_t)index + index->rows[row - 1].function};
+    struct cg_bytes bytes = open_record((const uint8_t *)index + index->rows[row - 1].entry);
     const uint8_t *link = bytes.at;
     uint64_t distance = cg_bytes_fixed(&bytes, sizeof(uint32_t));
-    struct layout layout = {0};
-    *entry = (struct cg_frame_entry){0};
-    if (!distance || !read_common_entry(link - distance, entry, &layout))
+    if (!distance || !read_common_entry(link - distance, entry))
         return false;
-    entry->function = read_address(&bytes, layout.address_encoding);
-    uint64_t length = read_number(&bytes, layout.address_encoding);
-    if (layout.has_augmentation)
+    read_number(&bytes, entry->address_encoding); /* the function's start, as in the index */
+    uint64_t length = read_number(&bytes, entry->address_encoding);
+    if (entry->has_augmentation)
         cg_bytes_take(&bytes, cg_bytes_uleb(&bytes));
     entry->program = bytes;
     return !bytes.failed && instruction - entry->function < length;

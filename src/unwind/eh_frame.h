@@ -22,7 +22,8 @@ struct cg_frame_entry {
     uint64_t code_factor;
     int64_t data_factor;
     uint64_t return_register;
-    bool is_signal_frame;
+    unsigned address_encoding;
+    bool has_augmentation, is_signal_frame;
     struct cg_bytes common_program, program;
 };
 

@@ -1,6 +1,5 @@
 unwind_sources = files(
   'cfi.c',
-  'cfi_expression.c',
   'eh_frame.c',
   'site.c',
   'site_depot.c',

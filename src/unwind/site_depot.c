@@ -3,7 +3,6 @@
 
 #include "base/arena.h"
 #include "os/os.h"
-#include <stdatomic.h>
 
 enum {
     BUCKET_BITS = 16,
@@ -56,17 +55,13 @@ static bool has_room(cg_site site, size_t count) {
     return site < DEEP_SITE_LIMIT && atomic_load(&stored_frames) < DEEP_FRAME_LIMIT;
 }
 
-static struct shelf *make_shelf(cg_site site) {
-    return cg_pages_map_once(&shelves[site / SHELF_SITES], sizeof(struct shelf));
-}
-
 static struct stack *store(const uintptr_t *frames, size_t count) {
     cg_site last = atomic_load(&last_site);
     do {
         if (!has_room(last + 1, count))
             return NULL;
     } while (!atomic_compare_exchange_weak(&last_site, &last, last + 1));
-    struct shelf *shelf = make_shelf(last + 1);
+    struct shelf *shelf = cg_pages_map_once(&shelves[(last + 1) / SHELF_SITES], sizeof *shelf);
     struct stack *stack = shelf ? cg_arena_alloc(sizeof *stack + count * sizeof *frames) : NULL;
     if (!stack)
         return NULL;

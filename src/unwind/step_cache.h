@@ -3,7 +3,6 @@
 #pragma once
 
 #include "unwind/cfi.h"
-#include <stdatomic.h>
 
 enum {
     CG_STEP_SET_BITS = 13,

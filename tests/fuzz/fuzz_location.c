@@ -1,10 +1,8 @@
 /* A DWARF location, translated by the helper and run by the library, either fails or gives what a
- * plain interpreter gives. Each two bytes of the input are an operation and its operand. The same
- * bytes are also given to the unwinder, as an expression in call-frame information. */
+ * plain interpreter gives. Each two bytes of the input are an operation and its operand. */
 #include "canary/bounds_formula.h"
 #include "cli/debuginfo/formula.h"
 #include "target.h"
-#include "unwind/cfi_expression.h"
 #include <dwarf.h>
 #include <string.h>
 
@@ -140,7 +138,5 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t count) {
     make_frame();
     check_location(bytes, cg_min(count / 2, MAX_OPERATIONS));
     check_raw_terms(bytes, count);
-    struct cg_cfi_formula rule = cg_cfi_simplify((struct cg_bytes){bytes, bytes + count, false}, 0);
-    HOLDS(rule.kind != CG_FORMULA_DIRECT || !rule.addend);
     return 0;
 }

@@ -3,7 +3,6 @@
 #include "cli/debuginfo/names.h"
 #include "cli/debuginfo/object.h"
 #include "cli/support.h"
-#include <errno.h>
 #include <poll.h>
 #include <signal.h>
 #include <string.h>
@@ -43,11 +42,8 @@ static int serve(int process_id, char **arguments) {
         {.fd = (int)syscall(SYS_pidfd_open, process_id, 0), .events = POLLIN},
     };
     for (;;) {
-        if (poll(watched, CG_COUNT(watched), -1) < 0) {
-            if (errno == EINTR)
-                continue;
+        if (poll(watched, CG_COUNT(watched), -1) < 0)
             return EXIT_FAILURE;
-        }
         if (watched[1].revents)
             return EXIT_SUCCESS;
         struct cg_request request = {0};
@@ -58,7 +54,7 @@ static int serve(int process_id, char **arguments) {
             return EXIT_FAILURE;
         closefrom(watched[1].fd > STDERR_FILENO ? watched[1].fd + 1 : STDERR_FILENO + 1);
         /* A program may load libraries without end. Starting afresh frees all that was read. */
-        if (cg_object_count() >= MOST_OBJECTS)
+        if (cg_object_count >= MOST_OBJECTS)
             execv(arguments[0], arguments);
     }
 }

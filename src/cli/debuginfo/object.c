@@ -8,7 +8,7 @@
 #include <string.h>
 
 static struct cg_object *objects;
-static size_t object_count;
+size_t cg_object_count;
 
 static bool has_build_id(Dwfl_Module *file, const struct cg_subject *module) {
     const unsigned char *id;
@@ -65,15 +65,11 @@ struct cg_object *cg_object_of(const struct cg_request *request, int process_id)
     struct cg_object *object = cg_zeroed(sizeof *object);
     *object = (struct cg_object){.next = objects, .number = request->subject.number};
     objects = object;
-    object_count++;
+    cg_object_count++;
     object->file = open_module(&request->subject, request->text, process_id);
     if (object->file)
         read_module(object);
     return object;
-}
-
-size_t cg_object_count(void) {
-    return object_count;
 }
 
 const char *cg_object_symbol(const struct cg_object *object, int index, GElf_Sym *symbol) {

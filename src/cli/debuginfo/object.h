@@ -33,7 +33,7 @@ struct cg_object {
 /* Maps the files at the first call for a module, and keeps them. It needs none of the descriptors
  * that it leaves open. */
 struct cg_object *cg_object_of(const struct cg_request *request, int process_id);
-size_t cg_object_count(void);
+extern size_t cg_object_count;
 
 /* Returns the symbol's name, or an empty text. */
 const char *cg_object_symbol(const struct cg_object *object, int index, GElf_Sym *symbol);
