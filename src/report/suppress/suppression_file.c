@@ -47,7 +47,7 @@ static bool parse_line(char *line, bool is_cut, struct cg_suppression **entry,
                        struct cg_text *error) {
     bool has_control = strchr(line, CONTROL);
     char *word = strsep(&line, ":");
-    const char *pattern = line ? trimmed(line) : NULL, *kind;
+    const char *pattern = line ? trimmed(line) : NULL, *kind = NULL;
     if (is_cut)
         cg_text_put(error, "it is longer than 4096 bytes");
     else if (has_control)
@@ -56,7 +56,9 @@ static bool parse_line(char *line, bool is_cut, struct cg_suppression **entry,
         cg_text_put(error, "expected kind:pattern, such as leak:libfoo.so");
     else if (!*pattern)
         cg_text_put(error, "the pattern is empty; * matches everything");
-    if (error->length || !(kind = kind_named(trimmed(word), error)))
+    else
+        kind = kind_named(trimmed(word), error);
+    if (!kind)
         return false;
     pattern = cg_arena_copy_text(pattern, strlen(pattern));
     *entry = pattern ? cg_arena_alloc(sizeof **entry) : NULL;

@@ -45,10 +45,10 @@ static const char *const usual_advice[CG_PROBLEM_COUNT] = {
     [CG_GUARD_DAMAGED] = AT_THE_STORE,
     [CG_FREED_BLOCK_DAMAGED] = AT_THE_STORE,
     [CG_FRAME_SMASHED] =
-        "The bad store came earlier, in this function or in one that it called.\n" AT_THE_STORE,
+        ("The bad store came earlier, in this function or in one that it called.\n" AT_THE_STORE),
     [CG_RETURNED_TO_GARBAGE] =
-        "Rebuild with -fstack-protector-strong to name the function, or with "
-        "-fsanitize=address to stop at the store.",
+        ("Rebuild with -fstack-protector-strong to name the function, or with "
+         "-fsanitize=address to stop at the store."),
     [CG_CRASH] = "To check every load and store, rebuild with -fsanitize=address and keep cuguard.",
     [CG_STACK_EXHAUSTED] =
         "Move large arrays to the heap, bound the recursion, or give the thread a larger stack.",
