@@ -1,8 +1,5 @@
 #include "asan/asan.h"
 
-#include "asan/blocks.h"
-#include "asan/callbacks.h"
-#include "asan/leaks.h"
 #include "base/arena.h"
 #include <string.h>
 
@@ -13,19 +10,8 @@ CG_WEAK const char *__asan_locate_address(void *address, char *name, size_t name
                                           void **start, size_t *size);
 CG_WEAK size_t __asan_get_alloc_stack(void *address, void **frames, size_t capacity, int *thread);
 CG_WEAK size_t __asan_get_free_stack(void *address, void **frames, size_t capacity, int *thread);
-CG_WEAK int __sanitizer_install_malloc_and_free_hooks(void (*allocated)(const volatile void *,
-                                                                        size_t),
-                                                      void (*freeing)(const volatile void *));
 CG_WEAK int __sanitizer_get_ownership(const volatile void *address);
 CG_WEAK size_t __sanitizer_get_allocated_size(const volatile void *address);
-CG_WEAK void __lsan_disable(void);
-CG_WEAK void __lsan_enable(void);
-
-enum {
-    ALLOCATION_FRAMES = 20
-};
-
-static const struct cg_asan_observer *observer;
 
 bool cg_asan_is_present(void) {
     return __asan_locate_address;
@@ -82,37 +68,4 @@ void cg_asan_poison(uintptr_t start, size_t bytes) {
 void cg_asan_unpoison(uintptr_t start, size_t bytes) {
     if (cg_asan_is_present())
         __asan_unpoison_memory_region((void *)start, bytes);
-}
-
-void cg_asan_pause_leak_tracking(void) {
-    cg_asan_callbacks_keep();
-    if (__lsan_disable)
-        __lsan_disable();
-}
-
-void cg_asan_resume_leak_tracking(void) {
-    if (__lsan_enable)
-        __lsan_enable();
-}
-
-static void on_allocated(const volatile void *address, size_t size) {
-    cg_asan_callbacks_keep();
-    cg_site site = cg_site_of(&CG_CALLER(), ALLOCATION_FRAMES);
-    cg_asan_blocks_add((uintptr_t)address, size, site);
-    cg_asan_excuse_if_drivers((uintptr_t)address, site);
-}
-
-static void on_freeing(const volatile void *address) {
-    cg_asan_callbacks_keep();
-    cg_asan_being_freed = (uintptr_t)address;
-    cg_asan_blocks_remove((uintptr_t)address);
-    observer->freeing((uintptr_t)address, &CG_CALLER());
-}
-
-void cg_asan_observe(const struct cg_asan_observer *new_observer) {
-    if (!cg_asan_is_present())
-        return;
-    observer = new_observer;
-    cg_asan_callbacks_observe(observer);
-    __sanitizer_install_malloc_and_free_hooks(on_allocated, on_freeing);
 }

@@ -6,6 +6,12 @@
 
 bool cg_asan_is_present(void);
 
+/* ASan reads its options before any library can speak, and by default reserves the addresses that
+ * the CUDA driver needs. If so, or if its shared runtime is not first in the search order, the
+ * program is run again with that put right, before any of its code has run. The library's
+ * constructor calls this, to tidy up after that or to say that it could not be done. */
+void cg_asan_finish_restart(void);
+
 /* Whether ASan knows of nothing wrong with a host range. */
 bool cg_asan_allows(uintptr_t start, size_t bytes);
 /* The heap block, local or global that holds the address or lies nearest to it. */
@@ -20,6 +26,8 @@ void cg_asan_unpoison(uintptr_t start, size_t bytes);
 /* While paused, LeakSanitizer ignores what this thread allocates. Pauses nest. */
 void cg_asan_pause_leak_tracking(void);
 void cg_asan_resume_leak_tracking(void);
+/* LeakSanitizer is to ignore the block. */
+void cg_asan_excuse(uintptr_t block);
 
 struct cg_asan_error {
     const char *description; /* such as heap-buffer-overflow */
@@ -31,7 +39,7 @@ struct cg_asan_error {
 
 struct cg_asan_observer {
     void (*reported)(const struct cg_asan_error *error); /* after ASan has printed its report */
-    void (*freeing)(uintptr_t address, const struct cg_caller *caller);
+    bool (*freeing)(uintptr_t address, const struct cg_caller *caller); /* it goes on anyway */
     void (*dying)(void);
 };
 

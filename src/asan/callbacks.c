@@ -1,5 +1,6 @@
 #include "asan/callbacks.h"
 
+#include "asan/blocks.h"
 #include "base/options.h"
 #include <link.h>
 #include <stdatomic.h>
@@ -13,6 +14,13 @@ CG_WEAK void *__asan_get_report_pc(void);
 CG_WEAK int __asan_get_report_access_type(void);
 CG_WEAK size_t __asan_get_report_access_size(void);
 CG_WEAK void __sanitizer_set_death_callback(void (*callback)(void));
+CG_WEAK int __sanitizer_install_malloc_and_free_hooks(void (*allocated)(const volatile void *,
+                                                                        size_t),
+                                                      void (*freeing)(const volatile void *));
+
+enum {
+    ALLOCATION_FRAMES = 20
+};
 
 static struct slot {
     void *_Atomic *place; /* among ASan's variables */
@@ -21,7 +29,7 @@ static struct slot {
 
 static const struct cg_asan_observer *observer;
 static bool has_seen_report;
-CG_THREAD_LOCAL uintptr_t cg_asan_being_freed;
+static CG_THREAD_LOCAL uintptr_t being_freed; /* ASan gives no address for a bad free */
 
 /* Drops the frames of ASan's own reporting, which lie inside the pc that it reports. */
 static cg_site from_reported_pc(cg_site site) {
@@ -44,7 +52,7 @@ static void pass_on_error(void) {
     };
     if (!error.address &&
         (strstr(error.description, "free") || strstr(error.description, "mismatch")))
-        error.address = cg_asan_being_freed;
+        error.address = being_freed;
     /* The program's callbacks have yet to run, so the end is left to ASan. */
     bool halts = cg_options.halt_on_error;
     cg_options.halt_on_error = halts && !report.programs && !death.programs;
@@ -106,7 +114,24 @@ void cg_asan_callbacks_take(void) {
     dl_iterate_phdr(find_places, (void *)__sanitizer_set_death_callback);
 }
 
-void cg_asan_callbacks_observe(const struct cg_asan_observer *new_observer) {
+static void on_allocated(const volatile void *address, size_t size) {
+    cg_asan_callbacks_keep();
+    cg_site site = cg_site_of(&CG_CALLER(), ALLOCATION_FRAMES);
+    cg_asan_blocks_add((uintptr_t)address, size, site);
+    cg_asan_excuse_if_drivers((uintptr_t)address, site);
+}
+
+static void on_freeing(const volatile void *address) {
+    cg_asan_callbacks_keep();
+    being_freed = (uintptr_t)address;
+    cg_asan_blocks_remove((uintptr_t)address);
+    observer->freeing((uintptr_t)address, &CG_CALLER());
+}
+
+void cg_asan_observe(const struct cg_asan_observer *new_observer) {
+    if (!cg_asan_is_present())
+        return;
     observer = new_observer;
     cg_asan_callbacks_keep();
+    __sanitizer_install_malloc_and_free_hooks(on_allocated, on_freeing);
 }

@@ -7,9 +7,7 @@
 
 /* Needs neither ASan nor libc to have started. */
 void cg_asan_callbacks_take(void);
-void cg_asan_callbacks_observe(const struct cg_asan_observer *observer);
 /* Takes back a slot that the program has set. Two loads otherwise. */
 void cg_asan_callbacks_keep(void);
 
-/* ASan gives no address for a bad free. */
-extern CG_HIDDEN CG_THREAD_LOCAL uintptr_t cg_asan_being_freed;
+void cg_asan_excuse_if_drivers(uintptr_t block, cg_site site);

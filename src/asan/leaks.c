@@ -1,5 +1,5 @@
-#include "asan/leaks.h"
-
+/* The driver keeps pointers where LeakSanitizer cannot see them, so its blocks are excused. */
+#include "asan/callbacks.h"
 #include "base/arena.h"
 #include "base/text.h"
 #include "os/exports.h"
@@ -8,6 +8,8 @@
 
 /* NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
 __attribute__((weak, visibility("default"))) void __lsan_ignore_object(const void *block);
+CG_WEAK void __lsan_disable(void);
+CG_WEAK void __lsan_enable(void);
 
 #define DRIVER "libcuda.so"
 #define DRIVER_PARTS "libnvidia-"
@@ -21,6 +23,17 @@ static bool is_drivers(cg_site site) {
              cg_starts_with(cg_base_name(module.path), DRIVER_PARTS)))
             return true;
     return false;
+}
+
+void cg_asan_pause_leak_tracking(void) {
+    cg_asan_callbacks_keep();
+    if (__lsan_disable)
+        __lsan_disable();
+}
+
+void cg_asan_resume_leak_tracking(void) {
+    if (__lsan_enable)
+        __lsan_enable();
 }
 
 void cg_asan_excuse(uintptr_t block) {

@@ -1,7 +1,5 @@
 /* Most of this runs while the loader relocates cuguard. libc is relocated by then but has not
  * started, and ASan is neither: nothing that it intercepts may be called by name. */
-#include "asan/restart.h"
-
 #include "asan/asan.h"
 #include "asan/callbacks.h"
 #include "os/exports.h"

@@ -9,6 +9,8 @@
 #include "heap/heap.h"
 #include "model/declared.h"
 
+static bool has_started; /* before then, it is not known whose the heap is */
+
 static bool will_free(const struct cg_call *call, const struct cg_block *block) {
     cg_watch_drop_within(call, block->start, block->size);
     if (!cg_release_admit_host_block(call, block))
@@ -37,10 +39,13 @@ void cg_events_hear_heap(void) {
     /* CUDA's blocks get the other half. */
     cg_heap_set_quarantine((size_t)cg_options.quarantine_mb * CG_MIB / 2);
     cg_heap_observe(&observer);
+    has_started = true;
 }
 
 bool cg_event_will_free_foreign(uintptr_t address, const struct cg_caller *caller) {
     const struct cg_call call = {.entry = "free", .caller = *caller};
+    if (!has_started)
+        return true;
     if (!cg_release_admit_foreign(&call, address))
         return false;
     if (!cg_asan_is_present() ||

@@ -36,7 +36,6 @@ entry_sources = files(
   'process/monitor.c',
   'process/process.c',
   'process/signal_mask.c',
-  'process/signal_stack.c',
   'process/signals.c',
   'process/threads.c',
 )

@@ -187,7 +187,7 @@ void cg_census_start(void) {
 
 void cg_census_tick(void) {
     uint64_t now = cg_now_ns();
-    if (!cg_options.census_seconds || !cg_output_has_log() || now < schedule.count_ns)
+    if (!cg_options.census_seconds || !cg_output_has_log() || now < schedule.count_ns || has_ended)
         return;
     size_t blocks = cg_census_take();
     const struct cg_census census = summarise(CG_SPACE_UNKNOWN);

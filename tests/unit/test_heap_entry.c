@@ -1,4 +1,5 @@
 /* This program's own malloc family and operators are cuguard's. */
+#include "events/events.h"
 #include "heap_fixture.h"
 #include "hooks/libc/allocator.h"
 #include <errno.h>
@@ -62,12 +63,11 @@ START_TEST(each_function_gives_what_was_asked) {
 
 static int exhaustions;
 
-static void on_exhaustion(size_t bytes, cg_site site) {
+void cg_event_malloc_failed(size_t bytes, cg_site site) {
     exhaustions += bytes > CG_MIB && site;
 }
 
 START_TEST(failures_set_errno_and_keep_the_block) {
-    cg_malloc_on_exhaustion(on_exhaustion);
     expect_error(UNSEEN(malloc)(huge), ENOMEM);
     ck_assert_int_eq(exhaustions, 1);
     expect_error(UNSEEN(calloc)(huge / 2 + 16, 2), ENOMEM);
@@ -102,14 +102,14 @@ START_TEST(success_leaves_errno_alone) {
 static volatile int vettings;
 static volatile bool is_allowed;
 
-static bool vet(uintptr_t address, const struct cg_caller *caller) {
+bool cg_event_will_free_foreign(uintptr_t address, const struct cg_caller *caller) {
     vettings += address && caller->pc;
     return is_allowed;
 }
 
 START_TEST(foreign_pointers_are_vetted_and_passed_on) {
     void *pointer = __libc_malloc(100);
-    cg_malloc_vet_foreign_frees(vet);
+    vettings = 0;
     UNSEEN(free)(pointer);
     // NOLINTNEXTLINE(clang-analyzer-unix.Malloc): that free was dropped
     ck_assert_ptr_null(UNSEEN(realloc)(pointer, 200));

@@ -1,7 +1,7 @@
 #include "check/leak/leak.h"
 
+#include "asan/asan.h"
 #include "asan/blocks.h"
-#include "asan/leaks.h"
 #include "base/options.h"
 #include "base/text.h"
 #include "check/leak/leak_scan.h"
@@ -171,12 +171,11 @@ CG_NOINLINE static void wipe_stack(void) {
 CG_COLD static void look(const struct cg_call *call, const struct cg_leak_site *overdue) {
     if (scanner || !begin_scanning())
         return;
-    int saved = errno;
+    CG_KEEP_ERRNO;
     if (overdue ? overdue->live > due_at(overdue) : waits >= count_at_waits)
         count_and_scan(call->caller.sp);
     scanner = 0;
     wipe_stack();
-    errno = saved;
 }
 
 void cg_leaks_allocated(const struct cg_call *call, cg_site allocated) {

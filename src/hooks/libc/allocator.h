@@ -8,14 +8,6 @@
  * does. */
 const char *cg_malloc_other_owner(void);
 
-/* Asked before a pointer that the guarded allocator does not own is passed to the next free or
- * realloc. Returning false drops the call. */
-void cg_malloc_vet_foreign_frees(bool (*may_free)(uintptr_t address,
-                                                  const struct cg_caller *caller));
-
-/* Told when an allocation fails for lack of memory. */
-void cg_malloc_on_exhaustion(void (*exhausted)(size_t bytes, cg_site site));
-
 /* Makes glibc's own free, realloc and malloc_usable_size safe for our blocks, for whoever looks
  * them up from now on. Calls nothing that a sanitizer intercepts. */
 void cg_malloc_redirect_glibc(void);
@@ -42,7 +34,7 @@ CG_INLINE bool cg_malloc_is_forwarded(void) {
 
 #define CG_RETURN_ADDRESS ((uintptr_t)__builtin_return_address(0))
 
-/* Sets errno and tells whoever asked; returns NULL. */
+/* Sets errno and raises the event; returns NULL. */
 void *cg_malloc_fail(size_t size, const struct cg_caller *caller);
 void cg_malloc_free_foreign(void *pointer, const struct cg_caller *caller);
 

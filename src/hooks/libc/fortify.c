@@ -8,12 +8,6 @@
 #include <string.h>
 #include <sys/types.h>
 
-/* glibc leaves its last words here, for debuggers. */
-static struct last_words {
-    unsigned size;
-    char text[];
-} *const *last_words;
-
 /* glibc judges each call, and does not say which buffer was too small. These remember it. */
 static CG_THREAD_LOCAL struct write {
     const char *function;
@@ -65,10 +59,6 @@ int __snprintf_chk(char *to, size_t bytes, int flag, size_t room, const char *fo
     return length;
 }
 
-void cg_fortify_start(void) {
-    last_words = cg_definition_in(cg_libc(), "__abort_msg");
-}
-
 static bool problem_for(const char *words, enum cg_problem *problem) {
     static const struct {
         const char *part;
@@ -96,6 +86,11 @@ static bool problem_for(const char *words, enum cg_problem *problem) {
 }
 
 bool cg_fortify_explain_abort(const void *context) {
+    /* glibc leaves its last words here, for debuggers. */
+    const struct {
+        unsigned size;
+        char text[];
+    } *const *last_words = cg_definition_in(cg_libc(), "__abort_msg");
     struct cg_finding finding = {.origin = CG_ORIGIN_HOST, .strength = CG_PROVEN};
     if (!last_words || !*last_words || !problem_for((*last_words)->text, &finding.problem))
         return false;

@@ -3,7 +3,5 @@
 
 #include "base/compiler.h"
 
-void cg_fortify_start(void);
-
 /* For a SIGABRT handler: true if it reported the C library's reason for the abort. */
 bool cg_fortify_explain_abort(const void *context);

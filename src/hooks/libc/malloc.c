@@ -3,6 +3,7 @@
 #include "hooks/libc/allocator.h"
 
 #include "base/text.h"
+#include "events/events.h"
 #include "heap/alloc.h"
 #include "heap/heap.h"
 #include "heap/quick.h"
@@ -17,17 +18,6 @@
 #include <string.h>
 
 _Atomic int cg_malloc_mode;
-static bool (*_Atomic may_free_foreign)(uintptr_t address, const struct cg_caller *caller);
-static void (*_Atomic on_exhaustion)(size_t bytes, cg_site site);
-
-void cg_malloc_vet_foreign_frees(bool (*may_free)(uintptr_t address,
-                                                  const struct cg_caller *caller)) {
-    may_free_foreign = may_free;
-}
-
-void cg_malloc_on_exhaustion(void (*exhausted)(size_t bytes, cg_site site)) {
-    on_exhaustion = exhausted;
-}
 
 /* A replaced malloc that calls ours is only a wrapper. Any other comes with a free that must never
  * meet our blocks, not even those of a function that it left to us, such as memalign. */
@@ -61,9 +51,7 @@ const char *cg_malloc_other_owner(void) {
 }
 
 CG_COLD void *cg_malloc_fail(size_t size, const struct cg_caller *caller) {
-    void (*exhausted)(size_t, cg_site) = on_exhaustion;
-    if (exhausted)
-        exhausted(size, cg_site_of(caller, CG_SITE_MAX_FRAMES));
+    cg_event_malloc_failed(size, cg_site_of(caller, CG_SITE_MAX_FRAMES));
     errno = ENOMEM;
     return NULL;
 }
@@ -73,9 +61,8 @@ CG_INLINE void *or_fail(void *block, size_t size, const struct cg_caller *caller
 }
 
 static bool is_vetted(void *pointer, const struct cg_caller *caller) {
-    bool (*may_free)(uintptr_t, const struct cg_caller *) = may_free_foreign;
     CG_KEEP_ERRNO;
-    return !may_free || may_free((uintptr_t)pointer, caller);
+    return cg_event_will_free_foreign((uintptr_t)pointer, caller);
 }
 
 CG_NOINLINE void cg_malloc_free_foreign(void *pointer, const struct cg_caller *caller) {

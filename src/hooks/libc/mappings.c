@@ -15,16 +15,13 @@
 #define LARGEST_SCANNED_FILE (16 * CG_MIB)
 
 static void add_root(const void *start, size_t bytes) {
-    int saved = errno;
+    CG_KEEP_ERRNO;
     cg_roots_add((uintptr_t)start, cg_align_up(bytes, cg_page_size()));
-    errno = saved;
 }
 
 static bool remove_root(const void *start, size_t bytes) {
-    int saved = errno;
-    bool was_root = cg_roots_remove((uintptr_t)start, cg_align_up(bytes, cg_page_size()));
-    errno = saved;
-    return was_root;
+    CG_KEEP_ERRNO;
+    return cg_roots_remove((uintptr_t)start, cg_align_up(bytes, cg_page_size()));
 }
 
 CG_EXPORT void *mmap(void *wish, size_t bytes, int protection, int flags, int file, off_t offset) {

@@ -1,10 +1,12 @@
-/* libc's forms call one another directly, so each needs a wrapper. */
-#include "hooks/process/exec.h"
+/* Every way in which libc starts another program. Its forms call one another directly, so each
+ * needs a wrapper. */
+#include "hooks/process/process.h"
 
 #include "hooks/process/inheritance.h"
 #include "os/exports.h"
 #include "os/os.h"
 #include "os/search_path.h"
+#include "report/report.h"
 #include <alloca.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -14,14 +16,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
-
-static bool (*before_exec)(void);
-static void (*after_failure)(void);
-
-void cg_exec_start(bool (*leave)(void), void (*come_back)(void)) {
-    before_exec = leave;
-    after_failure = come_back;
-}
 
 struct exec {
     enum {
@@ -52,7 +46,7 @@ static bool should_work(const struct exec *exec) {
 }
 
 static int run(struct exec exec, char *const *given) {
-    bool has_left = before_exec && should_work(&exec) && before_exec();
+    bool has_left = should_work(&exec) && cg_process_will_exec();
     char *const *environment = cg_inheritance_complete(exec.file, given);
     if (exec.form == BY_PATH)
         CG_NEXT(execve)(exec.file, exec.arguments, environment);
@@ -62,10 +56,9 @@ static int run(struct exec exec, char *const *given) {
         CG_NEXT(execveat)(exec.descriptor, exec.file, exec.arguments, environment, exec.flags);
     else
         CG_NEXT(fexecve)(exec.descriptor, exec.arguments, environment);
-    int error = errno;
+    CG_KEEP_ERRNO;
     if (has_left)
-        after_failure();
-    errno = error;
+        cg_report_after_failed_exec();
     return -1;
 }
 

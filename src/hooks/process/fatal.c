@@ -3,18 +3,13 @@
 #include "events/events.h"
 #include "hooks/cuda/start.h"
 #include "hooks/libc/fortify.h"
+#include "hooks/process/process.h"
 #include "model/resolve.h"
 #include "os/thread.h"
 #include "report/report.h"
 #include "report/summary.h"
 #include "unwind/unwind.h"
 #include <stdlib.h>
-
-static bool (*is_bystander)(void);
-
-void cg_fatal_start(bool (*test)(void)) {
-    is_bystander = test;
-}
 
 /* The fault that the program's handler was last given. */
 struct handled {
@@ -67,7 +62,7 @@ static bool resumes_at(const struct handled *handled, const void *context) {
 
 static void explain(const struct cg_crash *crash) {
     static CG_THREAD_LOCAL bool has_explained; /* also bounds a crash of our own */
-    if (has_explained || is_bystander())
+    if (has_explained || cg_process_is_bystander())
         return;
     has_explained = true;
     cg_run.fatal_signal = crash->signal;

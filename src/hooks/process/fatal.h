@@ -6,9 +6,6 @@
 #include "base/compiler.h"
 #include <signal.h>
 
-/* `is_bystander` says whether this process should die in silence. */
-void cg_fatal_start(bool (*is_bystander)(void));
-
 /* Whether the fault came from a page that cuguard protected, and the access can now be repeated. */
 bool cg_fatal_is_own_trap(int number, const siginfo_t *info, const void *context);
 

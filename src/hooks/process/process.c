@@ -1,19 +1,17 @@
 /* The start, the fork and the end of a process. */
-#include "asan/restart.h"
+#include "hooks/process/process.h"
+
+#include "asan/asan.h"
 #include "base/options.h"
 #include "events/events.h"
 #include "heap/heap.h"
 #include "hooks/cuda/lookup.h"
 #include "hooks/cuda/start.h"
 #include "hooks/libc/allocator.h"
-#include "hooks/libc/fortify.h"
 #include "hooks/process/ending.h"
-#include "hooks/process/exec.h"
 #include "hooks/process/fatal.h"
 #include "hooks/process/inheritance.h"
 #include "hooks/process/monitor.h"
-#include "hooks/process/signals.h"
-#include "hooks/process/threads.h"
 #include "model/names.h"
 #include "model/roots.h"
 #include "model/tools.h"
@@ -38,8 +36,7 @@ static pid_t process_id;
 static bool is_forked;
 static atomic_bool is_driver_ending;
 
-/* A child that only inherited cuguard, and never used CUDA. */
-static bool is_bystander(void) {
+bool cg_process_is_bystander(void) {
     if (cg_run.uses_cuda)
         return false;
     const char *launched = cg_environment(CG_LAUNCHED_VARIABLE);
@@ -102,7 +99,7 @@ static void await_other_threads_finding(void) {
 }
 
 static void finish(void) {
-    cg_report_conclude(cg_inheritance_heads_run(), !is_bystander());
+    cg_report_conclude(cg_inheritance_heads_run(), !cg_process_is_bystander());
 }
 
 /* Launchers such as mpirun and torchrun, and their helpers, load the driver and never start it. */
@@ -111,7 +108,8 @@ static bool has_missed_cuda(void) {
         return false;
     struct rusage children = {0};
     getrusage(RUSAGE_CHILDREN, &children);
-    return !(children.ru_minflt || is_bystander()) || cg_has_open_file("/dev/nvidia-uvm");
+    return !(children.ru_minflt || cg_process_is_bystander()) ||
+           cg_has_open_file("/dev/nvidia-uvm");
 }
 
 static void after_destructors(int status, void *unused) {
@@ -146,10 +144,10 @@ static void before_sudden_exit(void) {
     finish();
 }
 
-static bool before_exec(void) {
+bool cg_process_will_exec(void) {
     if (getpid() != process_id)
         return false;
-    if (!is_bystander()) /* or each fork and exec would read all of the parent's heap */
+    if (!cg_process_is_bystander()) /* or each fork and exec would read all of the parent's heap */
         verify_guards();
     return cg_report_before_exec();
 }
@@ -173,13 +171,9 @@ static void in_forked_child(void) {
     cg_event_forked();
 }
 
-static void on_asan_free(uintptr_t address, const struct cg_caller *caller) {
-    cg_event_will_free_foreign(address, caller);
-}
-
 __attribute__((constructor)) static void start(int count, char **arguments) {
-    static const struct cg_asan_observer asan_observer = {cg_event_asan_reported, on_asan_free,
-                                                          finish};
+    static const struct cg_asan_observer asan_observer = {cg_event_asan_reported,
+                                                          cg_event_will_free_foreign, finish};
     (void)count;
     process_id = getpid();
     cg_run.arguments = arguments;
@@ -197,20 +191,15 @@ __attribute__((constructor)) static void start(int count, char **arguments) {
     cg_thread_prepare();
     cg_report_name_buffers_with(cg_name_apply);
     cg_events_hear_heap();
-    cg_malloc_vet_foreign_frees(cg_event_will_free_foreign);
-    cg_malloc_on_exhaustion(cg_event_malloc_failed);
     cg_roots_start();
     cg_asan_observe(&asan_observer);
     cg_driver_on_first_call(on_first_cuda_call);
     cg_driver_on_started(await_driver_end);
     if (cg_run.uses_cuda)
         on_first_cuda_call(); /* another library's constructor came first */
-    cg_fortify_start();
-    cg_fatal_start(is_bystander);
     cg_signals_start();
     pthread_atfork(NULL, NULL, in_forked_child);
     /* Registered before main, and not tied to this library, it runs after every destructor. */
     on_exit(after_destructors, NULL);
     at_quick_exit(before_sudden_exit);
-    cg_exec_start(before_exec, cg_report_after_failed_exec);
 }

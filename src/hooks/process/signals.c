@@ -1,4 +1,4 @@
-#include "hooks/process/signals.h"
+#include "hooks/process/process.h"
 
 #include "asan/asan.h"
 #include "canary/stack_top.h"

@@ -1,14 +1,68 @@
-#include "hooks/process/threads.h"
+#include "hooks/process/process.h"
 
 #include "asan/asan.h"
 #include "canary/stack_top.h"
 #include "hooks/process/signal_mask.h"
-#include "hooks/process/signal_stack.h"
 #include "os/exports.h"
+#include "os/os.h"
 #include "os/thread.h"
 #include <errno.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#define REPORT_BYTES (128 * CG_KIB)
+
+CG_EXPORT int sigaltstack(const stack_t *stack, stack_t *old) {
+    const stack_t *ours = cg_thread_storage_if_made(CG_SLOT_SIGNAL_STACK);
+    bool has_ours = ours && ours->ss_sp;
+    bool is_disabling = stack && stack->ss_flags == SS_DISABLE;
+    int result = CG_NEXT(sigaltstack)(has_ours && is_disabling ? ours : stack, old);
+    if (result == 0 && old && has_ours && old->ss_sp == ours->ss_sp)
+        *old = (stack_t){.ss_flags = SS_DISABLE};
+    return result;
+}
+
+static size_t ordinary_stack_bytes(const struct cg_thread *self) {
+    struct rlimit limit;
+    bool is_limited = self->id == getpid() && getrlimit(RLIMIT_STACK, &limit) == 0;
+    return cg_min(self->stack_high - self->stack_low, is_limited ? limit.rlim_cur : SIZE_MAX);
+}
+
+/* Only what is used costs memory. The lowest page is a fence, and MAP_GROWSDOWN keeps it all out of
+ * the limit on data. */
+static void enlarge(stack_t *stack, size_t bytes) {
+    if (stack->ss_sp)
+        cg_pages_unmap(stack->ss_sp, stack->ss_size);
+    void *pages =
+        cg_pages_map_as(bytes, PROT_READ | PROT_WRITE, MAP_NORESERVE | MAP_STACK | MAP_GROWSDOWN);
+    *stack = (stack_t){.ss_sp = pages, .ss_size = pages ? bytes : 0};
+    if (pages)
+        cg_pages_protect(pages, cg_page_size(), PROT_NONE);
+}
+
+/* A stack overflow can be reported only from another stack. The program's own SA_ONSTACK handlers
+ * then run there too, so it is as large as the thread's own; sigaltstack does not show it. */
+static void prepare_signal_stack(void) {
+    stack_t current;
+    /* ASan sets its own, and unmaps whichever it finds when a thread ends. */
+    if (cg_asan_is_present() || CG_NEXT(sigaltstack)(NULL, &current) != 0 ||
+        !(current.ss_flags & SS_DISABLE))
+        return;
+    stack_t *ours = cg_thread_storage(CG_SLOT_SIGNAL_STACK, sizeof *ours);
+    struct rlimit addresses; /* under a limit, the program may need nearly all */
+    if (!ours || getrlimit(RLIMIT_AS, &addresses) != 0)
+        return;
+    size_t room = cg_min(ordinary_stack_bytes(cg_this_thread), addresses.rlim_cur / 1024);
+    size_t bytes = cg_align_up(room + REPORT_BYTES, cg_page_size());
+    if (ours->ss_size < bytes)
+        enlarge(ours, bytes);
+    if (ours->ss_sp)
+        CG_NEXT(sigaltstack)(ours, NULL);
+}
 
 struct start {
     void *(*routine)(void *);
@@ -18,7 +72,7 @@ struct start {
 
 void cg_thread_prepare(void) {
     cg_thread_learn_stack();
-    cg_signal_stack_prepare();
+    prepare_signal_stack();
     cg_signal_mask_prepare();
     cg_stack_top_keep();
 }

@@ -1,0 +1,17 @@
+/* What the start and the end of a process share with the other hooks. */
+#pragma once
+
+#include "base/compiler.h"
+
+/* A child that only inherited cuguard, and never used CUDA. It dies in silence. */
+bool cg_process_is_bystander(void);
+
+/* Before an exec that should work. True if that has closed the report. */
+bool cg_process_will_exec(void);
+
+/* Keeps cuguard's handler on the fatal signals, while the program sees and runs its own. */
+void cg_signals_start(void);
+
+/* Learns the calling thread's stack, and makes it ready for cuguard's signal handler. Threads that
+ * the program creates get this by themselves. */
+void cg_thread_prepare(void);
