@@ -42,7 +42,7 @@ bool cg_bounds_learn_fit(const struct cg_caller *caller, cg_site site, const str
     uintptr_t return_slot = end ? cg_unwind_return_slot(&frame) : 0;
     const uintptr_t *frames = NULL;
     /* A site is only the inner end of a stack, and may not reach the frame. */
-    if (return_slot < caller->sp || !cg_is_on_own_stack(caller->sp) ||
+    if (!return_slot || return_slot < caller->sp || !cg_is_on_own_stack(caller->sp) ||
         !cg_is_on_own_stack(return_slot) || depth >= cg_site_frames(site, &frames) ||
         frames[depth] != frame.pc)
         return true;

@@ -7,10 +7,10 @@
 #include "symbols/variables.h"
 
 enum {
-    CG_PROTOCOL_VERSION = 6, /* an upgrade may replace the helper under a running program */
-    CG_REPLY_BYTES = 128 * 1024,
-    CG_SHORT_NAME_BYTES = 160,        /* of each of a variable's names */
-    CG_NAME_BYTES = 1024,             /* of a frame's name, with its NUL */
+    CG_PROTOCOL_VERSION = 6,     /* an upgrade may replace the helper under a running program */
+    CG_REPLY_BYTES = 192 * 1024, /* a socket's usual buffer holds 208 KiB */
+    CG_SHORT_NAME_BYTES = 160,   /* of each of a variable's names */
+    CG_NAME_BYTES = 1024,        /* of a frame's name, with its NUL */
     CG_LINKER_NAME_BYTES = 16 * 1024, /* of a name to demangle, and of the answer */
     CG_BUILD_ID_BYTES = 64
 };

@@ -233,7 +233,7 @@ START_TEST(an_interrupted_thread_does_not_wait_for_itself) {
     stopped_helper = helper_of(getpid());
     its_socket = helper_socket();
     kill(stopped_helper, SIGSTOP);
-    signal(SIGALRM, ask_in_between);
+    sigaction(SIGALRM, &(struct sigaction){.sa_handler = ask_in_between}, NULL);
     ualarm(1000, 1000);
     ck_assert(helper_answers());
     ualarm(0, 0);

@@ -13,7 +13,7 @@ struct search {
     /* The largest object that holds the address; until there is one, the gap around it. */
     struct cg_global found;
     const char *symbol;
-    bool is_sanitized, is_cut_short;
+    bool is_cut_short;
     struct cg_static *described;
 };
 
@@ -66,22 +66,17 @@ static bool consider(struct search *search, uint64_t start, uint64_t size) {
 }
 
 static void search_symbols(struct search *search, const struct cg_object *object) {
-    GElf_Sym symbol;
-    for (int i = 0; i < object->symbol_count; i++) {
-        const char *name = cg_object_symbol(object, i, &symbol);
-        if (GELF_ST_TYPE(symbol.st_info) == STT_OBJECT && symbol.st_shndx != SHN_UNDEF &&
-            symbol.st_shndx != SHN_ABS && consider(search, symbol.st_value, symbol.st_size))
-            search->symbol = name;
-    }
-    for (int i = 0; search->found.is_object && i < object->symbol_count; i++) {
-        const char *label = cg_object_symbol(object, i, &symbol);
-        search->is_sanitized |= strcmp(label, "__asan_init") == 0;
-        if (GELF_ST_TYPE(symbol.st_info) != STT_NOTYPE || symbol.st_value != search->found.start)
-            continue;
-        /* The end of one region may be where an unrelated object starts. */
+    const struct cg_symbol *all = object->symbols;
+    for (size_t i = 0; i < object->symbol_count; i++)
+        if (all[i].type == STT_OBJECT && consider(search, all[i].start, all[i].size))
+            search->symbol = all[i].name;
+
+    /* The end of one region may be where an unrelated object starts. */
+    for (size_t i = 0; search->found.is_object && i < object->symbol_count; i++)
         search->found.starts_region |=
-            *label && *label != '$' && !cg_ends_with(label, "_end") && !strstr(label, "edata");
-    }
+            all[i].type == STT_NOTYPE && all[i].start == search->found.start &&
+            all[i].name[0] != '$' && !cg_ends_with(all[i].name, "_end") &&
+            !strstr(all[i].name, "edata");
 }
 
 static void search_statics(struct search *search, struct cg_object *object) {
@@ -100,7 +95,7 @@ static void search_statics(struct search *search, struct cg_object *object) {
 /* Under AddressSanitizer, clang counts the red zone into a symbol's size. */
 static void drop_red_zone(struct search *search) {
     const struct cg_static *described = search->described;
-    if (search->is_sanitized && described && search->address - described->start < described->size)
+    if (described && search->address - described->start < described->size)
         search->found.end = described->start + described->size;
 }
 
@@ -126,7 +121,8 @@ void cg_answer_global(struct cg_reply *reply, struct cg_object *object, uint64_t
         search_symbols(&search, object);
         if (in_full || (!found->is_object && !found->is_constant))
             search_statics(&search, object);
-        drop_red_zone(&search);
+        if (object->is_sanitized)
+            drop_red_zone(&search);
     }
     found->is_open_ended = is_open_ended(&search);
     struct cg_static *described = search.described;

@@ -48,11 +48,28 @@ static Dwfl_Module *open_module(const struct cg_subject *module, const char *map
     return file;
 }
 
-static void read_module(struct cg_object *object) {
+/* libdwfl takes several times as long to give a symbol as a pass over this copy does. */
+static void read_symbols(struct cg_object *object, Dwfl_Module *file) {
+    for (int i = 0, count = dwfl_module_getsymtab(file); i < count; i++) {
+        GElf_Sym symbol;
+        GElf_Addr unused;
+        const char *name = dwfl_module_getsym_info(file, i, &symbol, &unused, NULL, NULL, NULL);
+        object->is_sanitized |= name && strcmp(name, "__asan_init") == 0;
+        if (!name || !*name || symbol.st_shndx == SHN_UNDEF ||
+            (symbol.st_shndx == SHN_ABS && symbol.st_size))
+            continue;
+        object->symbols = cg_grown(object->symbols, object->symbol_count, sizeof *object->symbols);
+        object->symbols[object->symbol_count++] =
+            (struct cg_symbol){symbol.st_value, symbol.st_size, name, GELF_ST_TYPE(symbol.st_info),
+                               GELF_ST_BIND(symbol.st_info)};
+    }
+}
+
+static void read_module(struct cg_object *object, Dwfl_Module *file) {
     Dwarf_Addr unused;
-    object->elf = dwfl_module_getelf(object->file, &unused);
-    cg_units_read(&object->units, dwfl_module_getdwarf(object->file, &unused));
-    object->symbol_count = dwfl_module_getsymtab(object->file);
+    object->elf = dwfl_module_getelf(file, &unused);
+    cg_units_read(&object->units, dwfl_module_getdwarf(file, &unused));
+    read_symbols(object, file);
     elf_cntl(object->elf, ELF_C_FDREAD);
     elf_cntl(dwarf_getelf(object->units.dwarf), ELF_C_FDREAD);
 }
@@ -66,35 +83,27 @@ struct cg_object *cg_object_of(const struct cg_request *request, int process_id)
     *object = (struct cg_object){.next = objects, .number = request->subject.number};
     objects = object;
     cg_object_count++;
-    object->file = open_module(&request->subject, request->text, process_id);
-    if (object->file)
-        read_module(object);
+    Dwfl_Module *file = open_module(&request->subject, request->text, process_id);
+    if (file)
+        read_module(object, file);
     return object;
-}
-
-const char *cg_object_symbol(const struct cg_object *object, int index, GElf_Sym *symbol) {
-    *symbol = (GElf_Sym){0};
-    const char *name =
-        dwfl_module_getsym_info(object->file, index, symbol, &(GElf_Addr){0}, NULL, NULL, NULL);
-    return name ? name : "";
 }
 
 /* A pass takes milliseconds on the largest tables: less than sorting them for a few questions. */
 const char *cg_object_function(const struct cg_object *object, uint64_t address) {
     const char *best = "";
     size_t least_obscurity = SIZE_MAX;
-    for (int i = 0; i < object->symbol_count; i++) {
-        GElf_Sym symbol;
-        const char *name = cg_object_symbol(object, i, &symbol);
-        int type = GELF_ST_TYPE(symbol.st_info);
-        if (address - symbol.st_value >= symbol.st_size || symbol.st_shndx == SHN_UNDEF || !*name ||
-            (type != STT_FUNC && type != STT_GNU_IFUNC && type != STT_NOTYPE))
+    for (size_t i = 0; i < object->symbol_count; i++) {
+        const struct cg_symbol *symbol = &object->symbols[i];
+        if (address - symbol->start >= symbol->size ||
+            (symbol->type != STT_FUNC && symbol->type != STT_GNU_IFUNC &&
+             symbol->type != STT_NOTYPE))
             continue;
         /* Of several names for one function, the program most likely used the exported, plain one.
          */
-        size_t obscurity = 2 * strspn(name, "_") + (GELF_ST_BIND(symbol.st_info) == STB_LOCAL);
+        size_t obscurity = 2 * strspn(symbol->name, "_") + (symbol->binding == STB_LOCAL);
         if (obscurity < least_obscurity) {
-            best = name;
+            best = symbol->name;
             least_obscurity = obscurity;
         }
     }

@@ -4,7 +4,14 @@
 
 #include "cli/debuginfo/units.h"
 #include "symbols/protocol.h"
-#include <elfutils/libdwfl.h>
+#include <gelf.h>
+
+/* One that the module defines, and that has a name. */
+struct cg_symbol {
+    uint64_t start, size;
+    const char *name;
+    uint8_t type, binding;
+};
 
 /* A variable with a fixed address. */
 struct cg_static {
@@ -23,9 +30,10 @@ struct cg_object {
     struct cg_object *next;
     uint64_t number;
     /* Any of these may be missing: a file is read only if it matches the loaded module. */
-    Dwfl_Module *file;
     Elf *elf;
-    int symbol_count;
+    struct cg_symbol *symbols;
+    size_t symbol_count;
+    bool is_sanitized;
     struct cg_units units;
     struct cg_statics statics;
 };
@@ -35,8 +43,6 @@ struct cg_object {
 struct cg_object *cg_object_of(const struct cg_request *request, int process_id);
 extern size_t cg_object_count;
 
-/* Returns the symbol's name, or an empty text. */
-const char *cg_object_symbol(const struct cg_object *object, int index, GElf_Sym *symbol);
 /* The linker name of the function that holds the address, or an empty text. A symbol that merely
  * comes before the address does not count: in a stripped file that would be the wrong function. */
 const char *cg_object_function(const struct cg_object *object, uint64_t address);
