@@ -43,8 +43,10 @@ CG_HOT bool cg_event_will_copy(const struct cg_call *call, struct cg_transfer *t
         !CG_UNLIKELY(cg_locals_may_exist()) || cg_locals_check(&call->caller, call->entry);
     if (!cg_transfer_admit(call, transfer))
         return false;
-    is_sound &= cg_sweep_side(call, &transfer->to);
-    is_sound &= cg_sweep_side(call, &transfer->from);
+    if (transfer->to.space != CG_SPACE_DEVICE)
+        is_sound &= cg_sweep_side(call, &transfer->to);
+    if (transfer->from.space != CG_SPACE_DEVICE)
+        is_sound &= cg_sweep_side(call, &transfer->from);
     transfer->is_doubtful = !is_sound;
     if (call->is_captured)
         return true;
@@ -95,7 +97,8 @@ CG_HOT void cg_event_copied(const struct cg_call *call, const struct cg_transfer
         return;
     if (CG_UNLIKELY(from->claim == CG_CLAIM_HOST))
         cg_transfer_suspect_source(call, from);
-    cg_cuda_guards_check_if_due(call, from->record, from->extent.span);
+    if (cg_cuda_guards_are_stale(from->record))
+        cg_cuda_guards_check_if_due(call, from->record, from->extent.span);
 }
 
 void cg_event_copy_queued(const struct cg_call *call, struct cg_transfer *transfer,

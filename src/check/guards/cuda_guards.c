@@ -147,10 +147,6 @@ static enum cg_answer check_on_device(const struct cg_call *call, struct cg_cuda
     return CG_BROKEN;
 }
 
-bool cg_cuda_guards_are_stale(const struct cg_cuda_block *record) {
-    return cg_kernel_marks.latest > record->kernels_done;
-}
-
 enum cg_answer cg_cuda_guards_check(const struct cg_call *call, struct cg_cuda_block *record) {
     if (!record->block.back_guard_bytes || record->protections)
         return CG_UNCHECKED; /* the first is counted at birth, and the second is only put off */

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "model/call.h"
-#include "model/cuda_block.h"
+#include "model/work.h"
 
 /* For a block that is not in the table yet. False if a device guard could not be written. */
 bool cg_cuda_guards_write(const struct cg_call *call, struct cg_cuda_block *model);
@@ -14,7 +14,9 @@ void cg_cuda_guards_poison(const struct cg_cuda_block *record);
 void cg_cuda_guards_unpoison(const struct cg_cuda_block *record);
 
 /* Whether any kernel can have been running since the guards were last verified. */
-bool cg_cuda_guards_are_stale(const struct cg_cuda_block *record);
+static inline bool cg_cuda_guards_are_stale(const struct cg_cuda_block *record) {
+    return cg_kernel_marks.latest > record->kernels_done;
+}
 
 /* Both verify a block that cannot be released meanwhile. Reading a managed or a device guard costs
  * microseconds, so the second samples those. */

@@ -208,7 +208,8 @@ void cg_leaks_graph_changed(void) {
 }
 
 CG_HOT void cg_leaks_after_wait(const struct cg_call *call) {
-    if (cg_leak_sites && ++waits >= count_at_waits)
+    CG_STORE(waits, waits + 1); /* threads may lose a few, and pay for no fence */
+    if (cg_leak_sites && waits >= count_at_waits)
         look(call, NULL);
 }
 
