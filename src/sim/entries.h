@@ -85,7 +85,7 @@ static inline size_t cg_sim_base_name_length(const char *symbol) {
     ONE(cuGraphGetNodes, 10000) ONE(cuGraphNodeGetType, 10000) ONE(cuGraphAddDependencies, 10000) \
     ONE(cuGraphAddEmptyNode, 10000) ONE(cuGraphAddChildGraphNode, 10000) \
     ONE(cuGraphChildGraphNodeGetGraph, 10000) ONE(cuGraphAddEventRecordNode, 11010) \
-    ONE(cuGraphEventRecordNodeGetEvent, 11010) \
+    ONE(cuGraphEventRecordNodeGetEvent, 11010) ONE(cuGraphExecEventRecordNodeSetEvent, 11010) \
     ONE(cuGraphAddEventWaitNode, 11010) ONE(cuGraphAddMemcpyNode, 10000) \
     ONE(cuGraphMemcpyNodeGetParams, 10000) ONE(cuGraphMemcpyNodeSetParams, 10000) \
     ONE(cuGraphExecMemcpyNodeSetParams, 10020) ONE(cuGraphAddMemsetNode, 10000) \
@@ -130,7 +130,8 @@ static inline size_t cg_sim_base_name_length(const char *symbol) {
 
 #if CUDA_VERSION >= 12050
 #define CG_SIM_ENTRIES_12050(ONE, TWIN) \
-    ONE(cuCtxCreate_v4, 12050) TWIN(cuStreamGetCtx_v2, 12050, _ptsz)
+    ONE(cuCtxCreate_v4, 12050) TWIN(cuStreamGetCtx_v2, 12050, _ptsz) \
+    ONE(cuCtxRecordEvent, 12050) ONE(cuCtxWaitEvent, 12050)
 #else
 #define CG_SIM_ENTRIES_12050(ONE, TWIN)
 #endif

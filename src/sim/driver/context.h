@@ -12,6 +12,7 @@ struct CUctx_st {
     uint64_t id; /* 0 while inactive; the primary context gets a new one after each reset */
     unsigned flags, attachments;
     CUstream legacy;
+    CUstream barrier;       /* the events that all later work waits for */
     bool has_unjoined_work; /* a blocking stream has work that the legacy stream does not follow */
     size_t limits[CG_SIM_LIMITS];
 };

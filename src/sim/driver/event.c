@@ -115,6 +115,39 @@ EVENT_ENTRY(cuEventDestroy_v2, (CUevent event), destroy(event));
 EVENT_ENTRY(cuEventQuery, (CUevent event), settle(event, cg_sim_mark_query));
 EVENT_ENTRY(cuEventSynchronize, (CUevent event), settle(event, cg_sim_mark_wait));
 EVENT_ENTRY(cuEventElapsedTime, (float *out, CUevent start, CUevent end), elapsed(out, start, end));
+
+#if CUDA_VERSION >= 12050
+static CUresult check_context(CUcontext context, CUevent event) {
+    if (!cg_sim_is(context, CG_SIM_TAG_CONTEXT) || !context->id)
+        return CUDA_ERROR_INVALID_CONTEXT;
+    CG_SIM_TRY(check(event));
+    return cg_sim_capture_check_context(context);
+}
+
+static CUresult record_context(CUcontext context, CUevent event) {
+    CG_SIM_TRY(check_context(context, event));
+    CUstream all = cg_sim_queue_create(context, CU_STREAM_NON_BLOCKING);
+    cg_sim_queue_join_all(all);
+    CUresult result = cg_sim_event_record(event, all, 0);
+    cg_sim_queue_release(all);
+    return result;
+}
+
+static CUresult hold_context(CUcontext context, CUevent event) {
+    CG_SIM_TRY(check_context(context, event));
+    struct cg_sim_capture *capture = cg_sim_capture_find(event->capture_id);
+    if (capture)
+        return cg_sim_capture_ruin(capture, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
+    if (!context->barrier)
+        context->barrier = cg_sim_queue_create(context, CU_STREAM_NON_BLOCKING);
+    cg_sim_queue_push_wait(context->barrier, event->mark);
+    return CUDA_SUCCESS;
+}
+
+EVENT_ENTRY(cuCtxRecordEvent, (CUcontext context, CUevent event), record_context(context, event));
+EVENT_ENTRY(cuCtxWaitEvent, (CUcontext context, CUevent event), hold_context(context, event));
+#endif
+
 #if CUDA_VERSION >= 12080
 EVENT_ENTRY(cuEventElapsedTime_v2, (float *out, CUevent start, CUevent end),
             elapsed(out, start, end));

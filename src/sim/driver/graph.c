@@ -155,6 +155,11 @@ static CUresult work_child(struct cg_sim_work *work, CUgraph child) {
     return is_graph(child) ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
 }
 
+static CUresult work_record(struct cg_sim_work *work, CUevent event) {
+    *work = (struct cg_sim_work){.kind = CG_SIM_WORK_RECORD_EVENT, .event = event};
+    return cg_sim_is(event, CG_SIM_TAG_EVENT) ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
+}
+
 /* Where an entry builds the work that it then adds or sets; the lock guards both. */
 static struct cg_sim_work draft;
 static CUresult draft_error;
@@ -232,6 +237,9 @@ CG_SIM_FREE_ENTRY(cuGraphAddEventRecordNode, (NEW_NODE, CUevent event),
                   ADD_PLAIN(.kind = CG_SIM_WORK_RECORD_EVENT, .event = event));
 CG_SIM_FREE_ENTRY(cuGraphEventRecordNodeGetEvent, (CUgraphNode node, CUevent *out),
                   GET(CG_SIM_WORK_RECORD_EVENT, event));
+CG_SIM_FREE_ENTRY(cuGraphExecEventRecordNodeSetEvent,
+                  (CUgraphExec exec, CUgraphNode node, CUevent event),
+                  SET_IN_EXEC(work_record, event));
 CG_SIM_FREE_ENTRY(cuGraphAddEventWaitNode, (NEW_NODE, CUevent event),
                   ADD_PLAIN(.kind = CG_SIM_WORK_WAIT_EVENT, .event = event));
 

@@ -74,6 +74,21 @@ void **cg_sim_kernel_copy_arguments(const CUDA_KERNEL_NODE_PARAMS_v2 *launch) {
     return copy;
 }
 
+/* Such an event may fire while its kernel runs, and does at the latest when the kernel ends. */
+static CUresult record_events(const CUlaunchConfig *shape) {
+    for (size_t i = 0; i < shape->numAttrs; i++) {
+        const CUlaunchAttribute *each = &shape->attrs[i];
+        if (each->id == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_EVENT)
+            CG_SIM_TRY(cg_sim_event_record(each->value.programmaticEvent.event, shape->hStream, 0));
+#if CUDA_VERSION >= 12030
+        if (each->id == CU_LAUNCH_ATTRIBUTE_LAUNCH_COMPLETION_EVENT)
+            CG_SIM_TRY(
+                cg_sim_event_record(each->value.launchCompletionEvent.event, shape->hStream, 0));
+#endif
+    }
+    return CUDA_SUCCESS;
+}
+
 static CUresult launch(const CUlaunchConfig *shape, CUfunction function, void **arguments,
                        void **extra) {
     struct cg_sim_work work;
@@ -93,7 +108,8 @@ static CUresult launch(const CUlaunchConfig *shape, CUfunction function, void **
                                         NULL};
     CG_SIM_TRY(cg_sim_work_kernel(&work, &given));
     cg_sim_launch_take_effect(&work.launch);
-    return cg_sim_stream_submit(shape->hStream, &work);
+    CG_SIM_TRY(cg_sim_stream_submit(shape->hStream, &work));
+    return record_events(shape);
 }
 
 static CUresult set_attribute(CUkernel kernel, CUfunction_attribute attribute, unsigned value) {

@@ -234,6 +234,8 @@ static void prepare(CUstream stream) {
         cg_sim_mark_wait((struct cg_sim_mark){stream, stream->submitted - STREAM_DEPTH / 2});
     if (total_queued >= TOTAL_DEPTH && !observing)
         cg_sim_queue_advance_all();
+    if (context->barrier)
+        append_wait(stream, end_of(context->barrier));
     if (stream != context->legacy) {
         if (cg_sim_is_blocking(stream) && context->legacy &&
             stream->legacy_seen < context->legacy->submitted) {
@@ -263,6 +265,13 @@ void cg_sim_queue_push_wait(CUstream stream, struct cg_sim_mark mark) {
     prepare(stream);
     append_wait(stream, mark);
     cg_sim_queue_release(mark.stream);
+}
+
+void cg_sim_queue_join_all(CUstream stream) {
+    FOR_EACH_BUSY(other) {
+        if (other->context == stream->context)
+            append_wait(stream, end_of(other));
+    }
 }
 
 void cg_sim_mark_set(struct cg_sim_mark *mark, CUstream stream) {

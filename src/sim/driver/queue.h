@@ -33,6 +33,9 @@ void cg_sim_queue_release(CUstream stream);
 void cg_sim_queue_push(CUstream stream, const struct cg_sim_work *work);
 void cg_sim_queue_push_wait(CUstream stream, struct cg_sim_mark mark);
 
+/* Makes a stream wait for all that its context has queued. */
+void cg_sim_queue_join_all(CUstream stream);
+
 /* Moves a mark to the present end of a stream; NULL clears it. */
 void cg_sim_mark_set(struct cg_sim_mark *mark, CUstream stream);
 CUresult cg_sim_mark_wait(struct cg_sim_mark mark);

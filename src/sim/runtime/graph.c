@@ -189,6 +189,9 @@ CG_RT_API(cudaGraphExecChildGraphNodeSetParams,
           cu->cuGraphExecChildGraphNodeSetParams(exec, node, child));
 CG_RT_API(cudaGraphAddEventRecordNode, (NEW_NODE, cudaEvent_t event),
           cu->cuGraphAddEventRecordNode(out, graph, after, count, event));
+CG_RT_API(cudaGraphExecEventRecordNodeSetEvent,
+          (cudaGraphExec_t exec, cudaGraphNode_t node, cudaEvent_t event),
+          cu->cuGraphExecEventRecordNodeSetEvent(exec, node, event));
 CG_RT_API(cudaGraphAddEventWaitNode, (NEW_NODE, cudaEvent_t event),
           cu->cuGraphAddEventWaitNode(out, graph, after, count, event));
 CG_RT_API(cudaGraphInstantiate,

@@ -134,6 +134,111 @@ SCENARIO(downloaded_over_its_source) {
     require_uploaded(2);
 }
 
+// Each of these records anew an event that was over, behind a host function that fills the source.
+// So an upload that waits for the event is behind that function.
+static cudaStream_t producer;
+static cudaEvent_t filled;
+
+static void fill_slowly(void *) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(20));
+    memset(pinned, 2, LENGTH);
+}
+
+static void begin_producing() {
+    OK(cudaStreamCreateWithFlags(&producer, cudaStreamNonBlocking));
+    OK(cudaEventCreateWithFlags(&filled, cudaEventDisableTiming));
+    OK(cudaEventRecord(filled, stream));
+    OK(cudaLaunchHostFunc(producer, fill_slowly, nullptr));
+}
+
+static void upload_product() {
+    upload();
+    OK(cudaStreamSynchronize(producer));
+    require_uploaded(2);
+    OK(cudaStreamDestroy(producer));
+    OK(cudaEventDestroy(filled));
+}
+
+static void upload_after_event() {
+    OK(cudaStreamWaitEvent(stream, filled));
+    upload_product();
+}
+
+static cudaGraph_t graph_that_records(cudaEvent_t event, cudaGraphNode_t *node) {
+    cudaGraph_t graph;
+    OK(cudaGraphCreate(&graph, 0));
+    OK(cudaGraphAddEventRecordNode(node, graph, nullptr, 0, event));
+    return graph;
+}
+
+SCENARIO(event_recorded_by_child_graph) {
+    cudaGraph_t graph;
+    cudaGraphNode_t node;
+    cudaGraphExec_t exec;
+    begin_producing();
+    OK(cudaGraphCreate(&graph, 0));
+    OK(cudaGraphAddChildGraphNode(&node, graph, nullptr, 0, graph_that_records(filled, &node)));
+    OK(cudaGraphInstantiate(&exec, graph, 0));
+    OK(cudaGraphLaunch(exec, producer));
+    upload_after_event();
+}
+
+SCENARIO(event_set_in_executable_graph) {
+    cudaEvent_t other;
+    cudaGraphNode_t node;
+    cudaGraphExec_t exec;
+    begin_producing();
+    OK(cudaEventCreateWithFlags(&other, cudaEventDisableTiming));
+    OK(cudaGraphInstantiate(&exec, graph_that_records(other, &node), 0));
+    OK(cudaGraphExecEventRecordNodeSetEvent(exec, node, filled));
+    OK(cudaGraphLaunch(exec, producer));
+    upload_after_event();
+}
+
+#if CUDA_VERSION >= 12050
+static CUcontext current_context() {
+    CUcontext context;
+    OK(cuCtxGetCurrent(&context));
+    return context;
+}
+
+SCENARIO(event_recorded_by_context) {
+    begin_producing();
+    OK(cuCtxRecordEvent(current_context(), filled));
+    upload_after_event();
+}
+
+SCENARIO(event_awaited_by_context) {
+    begin_producing();
+    OK(cudaEventRecord(filled, producer));
+    OK(cuCtxWaitEvent(current_context(), filled));
+    upload_product();
+}
+
+SCENARIO(event_recorded_by_launch) {
+    begin_producing();
+    cudaLaunchAttribute attribute = {cudaLaunchAttributeLaunchCompletionEvent};
+    attribute.val.launchCompletionEvent.event = filled;
+    const cudaLaunchConfig_t config = {1, 128, 0, producer, &attribute, 1};
+    OK(cudaLaunchKernelEx(&config, fill, device + LENGTH, (char)0));
+    upload_after_event();
+}
+#endif
+
+SCENARIO(gate_in_destroyed_stream) {
+    cudaStream_t doomed;
+    cudaEvent_t passed;
+    OK(cudaStreamCreateWithFlags(&doomed, cudaStreamNonBlocking));
+    OK(cudaEventCreate(&passed));
+    OK(cuStreamWaitValue32(doomed, (CUdeviceptr)flag, 1, CU_STREAM_WAIT_VALUE_EQ));
+    OK(cudaEventRecord(passed, doomed));
+    OK(cudaStreamDestroy(doomed));
+    OK(cudaStreamWaitEvent(stream, passed));
+    fill_behind_gate();
+    *flag = 1;
+    require_uploaded(2);
+}
+
 SCENARIO(pageable_source_reused) {
     char *host = (char *)malloc(LENGTH);
     memset(host, 4, LENGTH);
