@@ -10,6 +10,7 @@
 #include "heap/heap.h"
 #include "model/failed_allocation.h"
 #include "model/padding.h"
+#include "model/reach.h"
 #include "model/resolve.h"
 #include "model/services.h"
 #include "model/tools.h"
@@ -81,7 +82,8 @@ static void hold(const struct cg_call *call, struct cg_cuda_block *record) {
     void *owner = record->owner;
     const struct cg_context *context = cg_context_of(owner);
     bool may_be_in_use =
-        cg_work_is_unfinished_beside(context, CG_WORK_COPY) ||
+        (record->is_copied_by_other_context &&
+         cg_work_is_unfinished_beside(context, CG_WORK_COPY)) ||
         (record->kernels_may_reach && cg_work_is_unfinished_beside(context, CG_WORK_KERNEL));
     if (may_be_in_use)
         cg_count(CG_COUNT_UNHELD_BLOCKS);
@@ -101,6 +103,7 @@ enum cg_release_answer cg_event_will_release(const struct cg_call *call,
     bool is_blocking = release->releaser != CG_RELEASER_ASYNC;
     bool should_hold = is_blocking && cg_quarantine_accepts(record);
     cg_leaks_released(block);
+    cg_reach_note_release(record);
     if (record->kind != CG_CUDA_REGISTERED)
         cg_watch_drop_within(call, block->start, block->size);
     cg_flights_release(call, block->start, block->size, true);
@@ -139,6 +142,7 @@ void cg_event_will_unmap(const struct cg_call *call, uintptr_t start, size_t byt
     for (struct cg_cuda_block *record; bytes && (record = cg_lifetime_claim_mapping(start));) {
         size_t size = cg_min(record->block.size, bytes);
         cg_leaks_released(&record->block);
+        cg_reach_note_release(record);
         cg_lifetime_end(record, call->site);
         start += size;
         bytes -= size;
@@ -158,6 +162,8 @@ struct cg_cuda_block *cg_event_context_may_end(const struct cg_call *call, void 
     cg_trail_clear();
     shrink_quarantine(call, context, true);
     struct cg_cuda_block *claimed = cg_lifetime_claim_context(context);
+    for (struct cg_cuda_block *record = claimed; record; record = record->next_claimed)
+        cg_reach_note_release(record);
     for (struct cg_cuda_block *record = claimed; record; record = record->next_claimed) {
         cg_cuda_guards_check(call, record);
         if (record->kind != CG_CUDA_REGISTERED)

@@ -53,9 +53,9 @@ CG_HOT bool cg_event_will_copy(const struct cg_call *call, struct cg_transfer *t
     if (transfer->form == CG_PLAIN_COPY)
         cg_event_will_wait(call, false);
     if (cg_flights_any()) {
-        cg_flights_note_copy(call, &transfer->to);
         if (transfer->form != CG_PLAIN_COPY && cg_flights_include_fresh)
-            cg_flights_review(call, false);
+            cg_flights_review(call, false); /* first, since it may find the tables */
+        cg_flights_note_copy(call, &transfer->to);
     }
     if (transfer->form == CG_ASYNC_COPY || (transfer->form == CG_GRAPH_COPY && !cg_chosen_flight))
         cg_flight_choose(call, transfer);
@@ -65,11 +65,21 @@ CG_HOT bool cg_event_will_copy(const struct cg_call *call, struct cg_transfer *t
 CG_INLINE void note_contents(const struct cg_call *call, const struct cg_transfer *transfer) {
     if (CG_UNLIKELY(cg_forgiven_overrun))
         cg_transfer_repair();
-    if (cg_side_is_on_host(&transfer->from) && !cg_side_is_on_host(&transfer->to))
+    enum cg_space from = transfer->from.space;
+    if (from && from != CG_SPACE_DEVICE && !cg_side_is_on_host(&transfer->to))
         cg_reach_note_upload(call, transfer);
 }
 
-CG_INLINE void note_pending(const struct cg_call *call, const struct cg_side *to, uint64_t moment) {
+CG_INLINE void note_user(const struct cg_call *call, struct cg_cuda_block *record) {
+    if (record && call->stream && (uintptr_t)record->owner != call->stream->context->node.key)
+        CG_STORE(record->is_copied_by_other_context, true);
+}
+
+CG_INLINE void note_pending(const struct cg_call *call, const struct cg_transfer *transfer,
+                            uint64_t moment) {
+    const struct cg_side *to = &transfer->to;
+    note_user(call, to->record);
+    note_user(call, transfer->from.record);
     cg_work_queued(call, call->stream, CG_WORK_COPY, moment);
     if (cg_side_is_on_host(to) && to->extent.span) {
         cg_work_writes_host(call, moment, to->extent.start, to->extent.span);
@@ -84,7 +94,7 @@ CG_HOT void cg_event_copied(const struct cg_call *call, const struct cg_transfer
     uint64_t moment = cg_order_queued(call->stream);
     note_contents(call, transfer);
     if (!cg_transfer_blocks(transfer)) {
-        note_pending(call, &transfer->to, moment);
+        note_pending(call, transfer, moment);
         if (transfer->form == CG_PLAIN_COPY) {
             cg_flights_drop_landed(); /* it may have waited all the same */
             cg_leaks_after_wait(call);
@@ -109,7 +119,7 @@ void cg_event_copy_queued(const struct cg_call *call, struct cg_transfer *transf
         cg_flight_choose(call, transfer);
     }
     note_contents(call, transfer);
-    note_pending(call, &transfer->to, moment);
+    note_pending(call, transfer, moment);
 }
 
 bool cg_event_copy_failed(const struct cg_call *call, const struct cg_transfer *transfer,

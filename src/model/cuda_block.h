@@ -63,7 +63,8 @@ struct cg_cuda_block {
     size_t wasted_bytes; /* what the padding costs beyond its own size */
     void *owner;         /* the context, or a symbol's module */
     _Atomic bool kernels_may_reach, is_in_table, was_sought; /* see reach.h */
-    _Atomic bool has_had_upload;
+    _Atomic bool has_had_upload, has_unsearched_upload, is_table;
+    _Atomic bool is_copied_by_other_context;
     bool is_write_combined; /* and so, slow to read */
     bool is_io_memory;      /* a read may have effects */
     bool ended_with_context;

@@ -18,6 +18,7 @@ CG_NOINLINE static void resolve_stray(struct cg_launch *launch, uintptr_t addres
         return;
     }
     cg_reach_note_pageable(address);
+    launch->reaches_host |= is_whole && cg_heap_owns(address); /* some GPUs can read the heap */
     if (is_whole && !strays->freed && (!strays->argument || cg_heap_owns(address)))
         strays->argument = address;
     else if (!is_whole && !strays->member)

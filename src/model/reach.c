@@ -1,14 +1,15 @@
 #include "model/reach.h"
 
-#include "model/order.h"
 #include "model/resolve.h"
 #include "model/sample.h"
 #include "model/services.h"
+#include "model/work.h"
 #include "os/os.h"
 
 enum {
     WORD = sizeof(uintptr_t),
     SMALL_UPLOAD_BYTES = 256,
+    GLIMPSED_BYTES = 64, /* of a larger one */
     SAMPLED_UPLOAD_BYTES = 16 * 1024,
     PIECE_BYTES = 1 << 20,
     PAGEABLE_BITS = 12
@@ -17,11 +18,12 @@ enum {
 static const size_t LARGEST_SEARCH = (size_t)8 << 30; /* some seconds */
 
 static _Atomic uint64_t latest_unread_kernel;
+static _Atomic uint64_t latest_kernel_before_loss; /* of a block that may have held addresses */
 static atomic_bool has_unrecorded_upload;
 static _Atomic uintptr_t pageable_arguments[1 << PAGEABLE_BITS];
 
 struct sighted {
-    bool host_memory, news;
+    bool any, host_memory, news;
 };
 
 static void mark(atomic_bool *flag, struct sighted *sighted) {
@@ -29,7 +31,7 @@ static void mark(atomic_bool *flag, struct sighted *sighted) {
         *flag = sighted->news = true;
 }
 
-CG_INLINE struct sighted search(const char *bytes, size_t count, size_t step, bool is_table) {
+CG_INLINE struct sighted search(const char *bytes, size_t count, size_t listed, size_t step) {
     struct sighted sighted = {0};
     const uintptr_t low = cg_cuda_span.low;
     const uintptr_t high = cg_cuda_span.high;
@@ -41,7 +43,8 @@ CG_INLINE struct sighted search(const char *bytes, size_t count, size_t step, bo
         struct cg_cuda_block *record = cg_cuda_block_at(word);
         if (!record && !(record = cg_registered_block_in(word, 1)))
             continue;
-        if (is_table)
+        sighted.any = true;
+        if (at >= listed || at % WORD)
             mark(&record->is_in_table, &sighted);
         if (record->block.space == CG_SPACE_DEVICE)
             continue;
@@ -52,8 +55,8 @@ CG_INLINE struct sighted search(const char *bytes, size_t count, size_t step, bo
 }
 
 bool cg_reach_note_arguments(const struct cg_call *call, const char *bytes, size_t count,
-                             size_t step) {
-    struct sighted sighted = search(bytes, count, step, false);
+                             size_t listed, size_t step) {
+    struct sighted sighted = search(bytes, count, listed, step);
     if (sighted.news)
         cg_sample_anew(CG_SAMPLE_ADDRESSES, call->site);
     return sighted.host_memory;
@@ -76,6 +79,24 @@ void cg_reach_note_unread_kernel(void) {
     CG_STORE(latest_unread_kernel, cg_moment_now());
 }
 
+/* Returns how much it searched. What begins with an address is taken for a table. */
+CG_INLINE size_t search_upload(const struct cg_call *call, const struct cg_extent *extent,
+                               struct cg_cuda_block *target) {
+    const char *bytes = (const char *)extent->start;
+    size_t count = extent->width <= SMALL_UPLOAD_BYTES ? extent->width : GLIMPSED_BYTES;
+    bool is_sampled = cg_sample(CG_SAMPLE_ADDRESSES, call->site, 0);
+    struct sighted sighted = is_sampled ? (struct sighted){0} : search(bytes, count, 0, WORD);
+    if (is_sampled || (sighted.any && count < extent->width)) {
+        count = cg_min(extent->width, SAMPLED_UPLOAD_BYTES);
+        sighted = search(bytes, count, 0, is_sampled ? 1 : WORD);
+    }
+    if (sighted.news)
+        cg_sample_anew(CG_SAMPLE_ADDRESSES, call->site);
+    if (sighted.any && target)
+        CG_STORE(target->is_table, true);
+    return count;
+}
+
 CG_HOT void cg_reach_note_upload(const struct cg_call *call, const struct cg_transfer *transfer) {
     const struct cg_extent *extent = &transfer->from.extent;
     const struct cg_cuda_block *pinning = cg_side_pinning(&transfer->from);
@@ -84,20 +105,26 @@ CG_HOT void cg_reach_note_upload(const struct cg_call *call, const struct cg_tra
         target->has_had_upload = true;
     if (!target && transfer->to.claim && extent->span > SMALL_UPLOAD_BYTES)
         CG_STORE(has_unrecorded_upload, true);
-    if (pinning && (!cg_cuda_block_is_plain_memory(pinning) || pinning->protections))
-        return;
-    const char *bytes = (const char *)extent->start;
-    if (cg_sample(CG_SAMPLE_ADDRESSES, call->site, 0)) {
-        if (search(bytes, cg_min(extent->width, SAMPLED_UPLOAD_BYTES), 1, true).news)
-            cg_sample_anew(CG_SAMPLE_ADDRESSES, call->site);
-    } else if (extent->width <= SMALL_UPLOAD_BYTES) {
-        search(bytes, extent->width, WORD, true);
-    }
+    bool is_readable = pinning ? cg_cuda_block_is_plain_memory(pinning) && !pinning->protections
+                               : cg_side_is_on_host(&transfer->from);
+    size_t searched = is_readable ? search_upload(call, extent, target) : 0;
+    if (target && searched < extent->span && !target->has_unsearched_upload)
+        target->has_unsearched_upload = true;
+}
+
+void cg_reach_note_release(const struct cg_cuda_block *record) {
+    if (record->has_unsearched_upload || record->kernels_may_reach)
+        CG_STORE(latest_kernel_before_loss, cg_kernel_marks.latest);
+}
+
+/* Every kernel knows the address of a __managed__ variable. */
+static bool is_shared_variable(const struct cg_cuda_block *record) {
+    return record->kind == CG_CUDA_SYMBOL && record->block.space != CG_SPACE_DEVICE;
 }
 
 static bool may_hold_addresses(const struct cg_cuda_block *record) {
     return !record->block.is_freed && !record->is_io_memory &&
-           (record->has_had_upload || record->kernels_may_reach);
+           (record->has_had_upload || record->kernels_may_reach || is_shared_variable(record));
 }
 
 static void add_searched_bytes(const struct cg_cuda_block *record, void *total) {
@@ -118,7 +145,7 @@ static bool search_block(const struct cg_cuda_block *record, void *context, char
         size_t bytes = cg_min(record->block.size - at, PIECE_BYTES);
         if (!read_piece(record, context, record->block.start + at, bytes, piece))
             return false;
-        search(piece, bytes, 1, true);
+        search(piece, bytes, 0, 1);
     }
     return true;
 }
@@ -154,7 +181,8 @@ static bool was_given_pageable(const struct cg_block *block) {
     return false;
 }
 
-enum cg_reach cg_reach_of(const struct cg_call *call, const struct cg_block *block) {
+enum cg_reach cg_reach_of(const struct cg_call *call, const struct cg_block *block,
+                          uint64_t kernels_done) {
     struct cg_place place;
     cg_resolve_quickly(block->start, &place);
     struct cg_cuda_block *record =
@@ -167,6 +195,18 @@ enum cg_reach cg_reach_of(const struct cg_call *call, const struct cg_block *blo
         record->was_sought = search_device(call, record);
     if (record->kernels_may_reach)
         return CG_IN_REACH;
-    return record->was_sought && latest_unread_kernel < record->born ? CG_OUT_OF_REACH
-                                                                     : CG_REACH_UNKNOWN;
+    bool has_seen_all = record->was_sought && latest_unread_kernel < record->born &&
+                        latest_kernel_before_loss < cg_max(record->born, kernels_done + 1);
+    return has_seen_all ? CG_OUT_OF_REACH : CG_REACH_UNKNOWN;
+}
+
+static void note_if_hidden(const struct cg_cuda_block *record, void *has_one) {
+    *(bool *)has_one |=
+        (record->is_in_table && record->kernels_may_reach) || is_shared_variable(record);
+}
+
+bool cg_reach_has_hidden_host_block(void) {
+    bool has_one = false;
+    cg_cuda_blocks_each(CG_CUDA_LIVE, note_if_hidden, &has_one);
+    return has_one;
 }

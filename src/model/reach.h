@@ -6,15 +6,17 @@
 #include "model/call.h"
 #include "model/copy.h"
 
-/* Marks the blocks whose addresses lie in a kernel's arguments, at every `step` bytes. Returns
- * whether the host can see any of those. */
+/* Marks the blocks whose addresses lie in a kernel's arguments, at every `step` bytes. The launch
+ * itself lists the whole words before `listed`. Returns whether the host can see any block. */
 bool cg_reach_note_arguments(const struct cg_call *call, const char *bytes, size_t count,
-                             size_t step);
+                             size_t listed, size_t step);
 /* An argument that points into no block of CUDA's. */
 void cg_reach_note_pageable(uintptr_t address);
 void cg_reach_note_unread_kernel(void);
-/* For a located copy from the host to the device, which the driver has accepted. */
+/* For a located copy from host-visible memory to the device, which the driver has accepted. */
 void cg_reach_note_upload(const struct cg_call *call, const struct cg_transfer *transfer);
+/* The block's contents can no longer be searched. */
+void cg_reach_note_release(const struct cg_cuda_block *record);
 
 enum cg_reach {
     CG_REACH_UNKNOWN,
@@ -22,5 +24,9 @@ enum cg_reach {
     CG_OUT_OF_REACH
 };
 
-/* May read all that was ever uploaded, once for each block. */
-enum cg_reach cg_reach_of(const struct cg_call *call, const struct cg_block *block);
+/* For the kernels after that value of cg_kernels_done_through. May read all that was ever uploaded,
+ * once for each block. */
+enum cg_reach cg_reach_of(const struct cg_call *call, const struct cg_block *block,
+                          uint64_t kernels_done);
+/* Whether a kernel may read host-visible memory that is not among its arguments. */
+bool cg_reach_has_hidden_host_block(void);

@@ -12,6 +12,14 @@ extern CG_HIDDEN struct cg_kernel_marks {
 
 void cg_work_list(struct cg_stream *stream, enum cg_work kind);
 
+/* A launch that another thread's has overtaken takes a new moment, or it would count as done. */
+CG_INLINE void cg_kernels_add(uint64_t moment) {
+    uint64_t seen = cg_kernel_marks.latest;
+    while (!atomic_compare_exchange_weak(&cg_kernel_marks.latest, &seen,
+                                         seen < moment ? moment : cg_order_queued(NULL))) {
+    }
+}
+
 /* Work of that moment was just queued. */
 CG_INLINE void cg_work_queued(const struct cg_call *call, struct cg_stream *stream,
                               enum cg_work kind, uint64_t moment) {
@@ -25,7 +33,7 @@ CG_INLINE void cg_work_queued(const struct cg_call *call, struct cg_stream *stre
     if (CG_UNLIKELY(!latest->is_listed))
         cg_work_list(stream, kind);
     if (kind == CG_WORK_KERNEL)
-        atomic_store_explicit(&cg_kernel_marks.latest, moment, memory_order_release);
+        cg_kernels_add(moment);
     if (kind == CG_WORK_GATE && stream->is_blocking)
         CG_STORE(stream->context->latest_blocking_gate, moment);
 }

@@ -25,7 +25,7 @@ static struct cg_finding finding_for(const struct cg_call *call, const struct cg
 static bool is_hosts_doing(const struct cg_call *call, const struct cg_block *block,
                            uint64_t kernels_done) {
     return !cg_kernels_may_have_run_since(kernels_done) ||
-           cg_reach_of(call, block) == CG_OUT_OF_REACH;
+           cg_reach_of(call, block, kernels_done) == CG_OUT_OF_REACH;
 }
 
 void cg_damage_report_heap(const struct cg_call *call, const struct cg_block *block,

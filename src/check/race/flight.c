@@ -191,7 +191,7 @@ static bool note_signal(struct cg_flight *flight, bool may_signal) {
 
 static bool may_be_read_ahead(const struct cg_cuda_block *record, const struct cg_flight *flight,
                               const struct cg_stream *writer) {
-    return record->is_in_table || record->kind == CG_CUDA_SYMBOL ||
+    return record->is_in_table || record->is_table || record->kind == CG_CUDA_SYMBOL ||
            (record->given_moment > flight->kernels_done &&
             (record->given_stream != writer || record->is_given_in_many_streams));
 }

@@ -111,6 +111,8 @@ CG_NOINLINE static void choose(const struct cg_call *call, const struct cg_trans
         .is_pageable = !pinning,
         .is_beside_kernel = !cg_kernels_are_idle(),
         .is_behind_kernel = cg_work_is_behind_kernel(call->stream),
+        /* The signal may be queued already, behind another stream's gate. */
+        .may_be_signalled = cg_work_next_unfinished(CG_WORK_GATE, NULL),
         .kernel_ahead = call->stream->work.kernel,
         .kernels_done = cg_kernels_done_through(),
         .site = call->site,

@@ -42,7 +42,7 @@ static bool weigh(const struct cg_call *call, struct cg_flight *flight) {
     if (flight->race.problem != CG_SOURCE_CHANGED ||
         !(flight->is_beside_kernel || has_later_kernel_run(flight, is_pending)))
         return true;
-    enum cg_reach reach = cg_reach_of(call, &flight->buffer);
+    enum cg_reach reach = cg_reach_of(call, &flight->buffer, flight->kernels_done);
     if (reach == CG_IN_REACH && (flight->is_beside_kernel || !is_pending)) {
         cg_count(CG_COUNT_GATED_COPIES);
         return false;
@@ -83,7 +83,7 @@ bool cg_flight_judge(const struct cg_call *call, struct cg_flight *flight, bool 
     bool gate_would_excuse =
         race->problem == CG_SOURCE_CHANGED || race->problem == CG_TOUCHED_IN_FLIGHT;
     if (race->doubt == CG_RACE_IS_SURE && gate_would_excuse && flight->is_behind_kernel) {
-        if (flight->may_be_signalled)
+        if (flight->may_be_signalled || cg_reach_has_hidden_host_block())
             race->doubt = CG_RACE_KERNEL_MAY_GATE;
         else if (may_wait)
             return true;

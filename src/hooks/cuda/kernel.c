@@ -84,17 +84,17 @@ CG_INLINE void collect_word(struct cg_arguments *arguments, const char *bytes, b
 }
 
 /* What the list has no room for is only searched for host memory. A packed struct has its pointers
- * anywhere, and is sampled. */
+ * anywhere: an odd size gives it away, and others are sampled. */
 CG_INLINE void collect(const struct cg_call *call, struct cg_arguments *arguments,
                        const char *bytes, size_t size) {
     const size_t word = sizeof(uintptr_t);
     size_t at = 0;
     for (; bytes && at + word <= size && arguments->pointer_count < CG_LAUNCH_POINTERS; at += word)
         collect_word(arguments, bytes + at, size == word);
-    if (bytes && size > word && cg_sample(CG_SAMPLE_ADDRESSES, call->site, 0))
-        arguments->reaches_host |= cg_reach_note_arguments(call, bytes, size, 1);
+    if (bytes && size > word && (size % word || cg_sample(CG_SAMPLE_ADDRESSES, call->site, 0)))
+        arguments->reaches_host |= cg_reach_note_arguments(call, bytes, size, at, 1);
     else if (bytes && at + word <= size)
-        arguments->reaches_host |= cg_reach_note_arguments(call, bytes + at, size - at, word);
+        arguments->reaches_host |= cg_reach_note_arguments(call, bytes + at, size - at, 0, word);
 }
 
 CG_NOINLINE static void collect_from_extra(const struct cg_call *call,
@@ -145,6 +145,8 @@ void cg_kernel_add_host_arguments(const struct cg_call *call, struct cg_argument
     for (size_t i = 0; i < launch.record_count; i++)
         if (launch.records[i]->block.space != CG_SPACE_DEVICE)
             add_once(all, launch.records[i]->block.start);
+        else
+            launch.records[i]->is_in_table = true; /* no launch of the graph lists it */
 }
 
 CG_NOINLINE static void forget_recorded_events(const CUlaunchConfig *config) {

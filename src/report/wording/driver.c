@@ -93,7 +93,7 @@ void cg_word_race(struct cg_text *text, const struct cg_finding *finding, const 
                                      "traps a store of the host's.\n",
         [CG_RACE_KERNEL_MAY_GATE] =
             ", while that copy was pending behind a kernel. This is correct only if that kernel "
-            "waits for work which the program queued afterwards.\n"};
+            "waits for a signal which the program gave afterwards.\n"};
     if (finding->problem == CG_SOURCE_CHANGED)
         cg_text_format(text, "%s changed the source of an asynchronous copy, in ",
                        finding->origin == CG_ORIGIN_HOST ? "Host code" : "Host code or a kernel");
