@@ -53,7 +53,7 @@ static bool shrink_quarantine(const struct cg_call *call, void *context, bool em
     for (struct cg_cuda_block *record; (record = cg_quarantine_claim_excess(context, empties));) {
         cg_cuda_guards_check(call, record);
         cg_cuda_guards_unpoison(record);
-        const struct cg_cuda_block oldest = *record;
+        const struct cg_cuda_block oldest = cg_cuda_block_copy(record);
         cg_lifetime_end(record, record->block.freed);
         cg_services->release(&oldest);
         has_released = true;
@@ -122,7 +122,7 @@ enum cg_release_answer cg_event_will_release(const struct cg_call *call,
         cg_count(CG_COUNT_UNHELD_BLOCKS);
     /* Gone before the driver is told, which may hand the address to another thread at once. */
     release->address = record->base;
-    release->block = *record;
+    release->block = cg_cuda_block_copy(record);
     cg_cuda_guards_unpoison(record);
     cg_lifetime_end(record, cg_call_stack(call));
     return CG_RELEASE_GO;

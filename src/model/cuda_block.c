@@ -120,7 +120,8 @@ struct cg_cuda_block *cg_cuda_block_add(const struct cg_cuda_block *model) {
 
 static bool pin_locked(struct cg_cuda_block *record) {
     bool is_there = record->state == CG_CUDA_LIVE || record->state == CG_CUDA_QUARANTINED;
-    record->pins += is_there;
+    if (is_there)
+        record->pins++;
     return is_there;
 }
 
@@ -204,6 +205,13 @@ void cg_cuda_block_settle(struct cg_cuda_block *record, enum cg_cuda_state state
     if (gone->blocks > REMEMBERED_BLOCKS)
         forget_locked(gone->oldest);
     cg_unlock(&lock);
+}
+
+struct cg_cuda_block cg_cuda_block_copy(const struct cg_cuda_block *record) {
+    cg_lock(&lock);
+    const struct cg_cuda_block copy = *record;
+    cg_unlock(&lock);
+    return copy;
 }
 
 void cg_cuda_block_forget(struct cg_cuda_block *record) {

@@ -121,6 +121,8 @@ struct cg_cuda_block *cg_cuda_blocks_claim(enum cg_cuda_state state, size_t most
                                            bool (*matches)(const struct cg_cuda_block *record,
                                                            const void *argument),
                                            const void *argument);
+/* Even a claimed record's links change as its neighbours come and go. */
+struct cg_cuda_block cg_cuda_block_copy(const struct cg_cuda_block *record);
 /* Both end a claim. Only the latest few thousand blocks that are gone are remembered. */
 void cg_cuda_block_settle(struct cg_cuda_block *record, enum cg_cuda_state state);
 void cg_cuda_block_forget(struct cg_cuda_block *record);

@@ -33,7 +33,7 @@ struct cg_thread {
     unsigned number; /* counts threads from 0, and is never reused */
     /* Both 0 until cg_thread_learn_stack. The main thread's stack may not be mapped all the way
      * down. */
-    uintptr_t stack_low, stack_high;
+    _Atomic uintptr_t stack_low, stack_high;
     void *_Atomic storage[CG_SLOT_COUNT];
 };
 

@@ -3,7 +3,10 @@
 #include "check/guards/sweep.h"
 #include "check/leak/leak.h"
 #include "hooks/cuda/library.h"
+#include "model/reach.h"
+#include "model/resolve.h"
 #include "model/roots.h"
+#include "model/work.h"
 #include "report/summary.h"
 #include "runner.h"
 #include <dlfcn.h>
@@ -20,9 +23,10 @@ enum {
 /* For the entries that have no hook. */
 #define DRIVER(name) ((__typeof__(name) *)dlsym(cg_driver_open(true), #name))
 
-static CUcontext context;
+static CUcontext contexts[2];
 static CUfunction kernel;
 static CUdeviceptr shared_device;
+static atomic_bool has_finished;
 static void *shared_source, *volatile kept[THREADS][ROUNDS];
 
 static void launch(CUstream stream, void *host, CUdeviceptr device) {
@@ -46,13 +50,27 @@ static void run_as_graph(CUstream stream, void *host, CUdeviceptr device) {
     OK(cuStreamEndCapture(stream, &graph));
     OK(cuGraphInstantiateWithFlags(&exec, graph, 0));
     OK(cuGraphLaunch(exec, stream));
+    OK(cuGraphExecUpdate(exec, graph, &(CUgraphExecUpdateResultInfo){0}));
+    CUgraphNode copy = NULL;
+    OK(DRIVER(cuGraphGetNodes)(graph, &copy, &(size_t){1}));
+    OK(cuGraphNodeSetEnabled(exec, copy, 0));
+    OK(cuGraphLaunch(exec, stream));
     OK(cuStreamSynchronize(stream));
     OK(cuGraphExecDestroy(exec));
 }
 
+static void launch_with_managed_table(CUstream stream, void *host, CUdeviceptr device) {
+    CUdeviceptr table = 0;
+    OK(cuMemAllocManaged(&table, BYTES, CU_MEM_ATTACH_GLOBAL));
+    OK(cuMemcpyHtoDAsync(table, &host, sizeof host, stream));
+    launch(stream, (void *)table, device);
+    OK(cuStreamSynchronize(stream));
+    OK(cuMemFree(table));
+}
+
 static void take_step(uint64_t choice, CUstream stream, CUevent event, void *host,
                       CUdeviceptr device) {
-    switch (choice % 8) {
+    switch (choice % 9) {
     case 0:
         OK(cuMemcpyHtoDAsync(device, shared_source, BYTES, stream));
         break;
@@ -60,7 +78,7 @@ static void take_step(uint64_t choice, CUstream stream, CUevent event, void *hos
         OK(cuMemcpyDtoHAsync(host, shared_device, BYTES, stream));
         break;
     case 2:
-        launch(stream, choice & 8 ? host : NULL, device);
+        launch(stream, choice & 16 ? host : NULL, device);
         break;
     case 3:
         OK(cuLaunchHostFunc(stream, fill, host));
@@ -77,6 +95,9 @@ static void take_step(uint64_t choice, CUstream stream, CUevent event, void *hos
     case 6:
         OK(cuMemcpyHtoDAsync(shared_device, shared_source, BYTES, CU_STREAM_PER_THREAD));
         break;
+    case 7:
+        launch_with_managed_table(stream, host, device);
+        break;
     default:
         run_as_graph(stream, host, device);
     }
@@ -85,7 +106,7 @@ static void take_step(uint64_t choice, CUstream stream, CUevent event, void *hos
 static void *work(void *number) {
     uint64_t random = (uintptr_t)number + 1;
     CUevent event = NULL;
-    OK(DRIVER(cuCtxSetCurrent)(context));
+    OK(DRIVER(cuCtxSetCurrent)(contexts[(uintptr_t)number % 2]));
     OK(DRIVER(cuEventCreate)(&event, 0));
     for (int round = 0; round < ROUNDS; round++) {
         CUstream stream = NULL;
@@ -97,13 +118,27 @@ static void *work(void *number) {
         OK(cuMemAllocHost((void **)&kept[(uintptr_t)number][round], 1));
         for (int step = 0; step < 6; step++)
             take_step(next_random(&random), stream, event, host, device);
-        if (round % 50 == 0)
-            cg_sweep_cuda(&(struct cg_call){.may_call_driver = true});
         OK(cuMemFreeHost(host));
         OK(cuMemFree(device));
         OK(cuStreamDestroy(stream));
     }
     return NULL;
+}
+
+/* Reads every block while the others free theirs: as a sweep does, and as an accusation does. */
+static void *inspect(void *unused) {
+    const struct cg_call call = {.may_call_driver = true};
+    OK(DRIVER(cuCtxSetCurrent)(contexts[0]));
+    do {
+        void *unreached = NULL;
+        cg_sweep_cuda(&call);
+        OK(cuMemAllocHost(&unreached, BYTES));
+        const struct cg_block block = cg_block_at((uintptr_t)unreached);
+        cg_reach_of(&call, &block, 0);
+        cg_kernels_may_have_run_since(0);
+        OK(cuMemFreeHost(unreached));
+    } while (!has_finished);
+    return unused;
 }
 
 START_TEST(correct_threads_get_no_report) {
@@ -112,18 +147,25 @@ START_TEST(correct_threads_get_no_report) {
     cg_roots_start();
     OK(cuInit(0));
     cg_leaks_start();
-    OK(cuDevicePrimaryCtxRetain(&context, 0));
-    OK(DRIVER(cuCtxSetCurrent)(context));
+    CUresult (*create_context)(CUcontext *, unsigned, CUdevice) =
+        dlsym(cg_driver_open(true), "cuCtxCreate_v2");
+    OK(create_context(&contexts[1], 0, 0));
+    OK(cuDevicePrimaryCtxRetain(&contexts[0], 0));
+    OK(DRIVER(cuCtxSetCurrent)(contexts[0]));
     OK(DRIVER(cuModuleLoadData)(&module, unreadable_image));
     OK(DRIVER(cuModuleGetFunction)(&kernel, module, "kernel"));
     OK(cuMemAlloc(&shared_device, BYTES));
     OK(cuMemAllocHost(&shared_source, BYTES));
 
     pthread_t threads[THREADS];
+    pthread_t inspector;
+    OK(pthread_create(&inspector, NULL, inspect, NULL));
     for (uintptr_t i = 0; i < THREADS; i++)
         OK(pthread_create(&threads[i], NULL, work, (void *)i));
     for (size_t i = 0; i < THREADS; i++)
         OK(pthread_join(threads[i], NULL));
+    has_finished = true;
+    OK(pthread_join(inspector, NULL));
     ck_assert_uint_eq(cg_run.findings + cg_run.notes, 0);
     ck_assert_uint_gt(cg_history_total(CG_COUNT_FLIGHTS), 0);
 }

@@ -4,6 +4,7 @@
 #include "os/os.h"
 #include "os/thread.h"
 #include <pthread.h>
+#include <signal.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -206,10 +207,33 @@ START_TEST(a_repair_is_known_to_other_threads) {
     ck_assert_uint_ge(cg_heap_latest_repair_elsewhere_ns(), before);
 }
 
+/* How a process ends that takes a lock of the second rank while it holds one of the first. */
+static int status_after_nesting(enum cg_lock_rank outer, enum cg_lock_rank inner) {
+    static struct cg_lock locks[2];
+    int status = 0;
+    pid_t child = fork();
+    if (!child) {
+        close(STDERR_FILENO);
+        cg_lock_ranked(&locks[0], outer);
+        cg_lock_ranked(&locks[1], inner);
+        _exit(0);
+    }
+    ck_assert_int_eq(waitpid(child, &status, 0), child);
+    return WIFSIGNALED(status) ? WTERMSIG(status) : status;
+}
+
+START_TEST(a_checking_build_aborts_on_locks_out_of_order) {
+    const int broken = CG_CHECK_LOCKS ? SIGABRT : 0;
+    ck_assert_int_eq(status_after_nesting(CG_RANK_OUTPUT, CG_RANK_LEAF), 0);
+    ck_assert_int_eq(status_after_nesting(CG_RANK_LEAF, CG_RANK_LEAF), broken);
+    ck_assert_int_eq(status_after_nesting(CG_RANK_LEAF, CG_RANK_OUTPUT), broken);
+}
+
 Suite *test_suite(void) {
     return SUITE_OF("threads", a_lock_excludes, a_thread_never_waits_for_itself,
                     a_fork_opens_the_locks, a_map_keeps_each_key_once, an_empty_map_has_no_table,
                     a_growing_map_loses_no_key_and_keeps_its_chains_short,
                     the_arena_gives_each_piece_once, waves_of_threads_free_one_anothers_blocks,
-                    a_repair_is_known_to_other_threads);
+                    a_repair_is_known_to_other_threads,
+                    a_checking_build_aborts_on_locks_out_of_order);
 }

@@ -18,33 +18,31 @@ struct cg_host_work {
 static struct cg_lock lock;
 static struct cg_host_work *spares;
 
-/* A queued argument may be the only pointer to its block, so leak scans search these records. */
-static void add_spares_locked(void) {
-    struct cg_host_work *fresh = cg_pages_map(RECORDS_AT_ONCE * sizeof *fresh);
-    if (!fresh)
-        return;
-    cg_roots_add((uintptr_t)fresh, RECORDS_AT_ONCE * sizeof *fresh);
-    for (size_t i = 1; i < RECORDS_AT_ONCE; i++)
-        fresh[i - 1].next_spare = &fresh[i];
-    spares = fresh;
-}
-
-static struct cg_host_work *take(void) {
-    cg_lock(&lock);
-    if (!spares)
-        add_spares_locked();
-    struct cg_host_work *work = spares;
-    if (work)
-        spares = work->next_spare;
-    cg_unlock(&lock);
-    return work;
-}
-
 static void give_back(struct cg_host_work *work) {
     cg_lock(&lock);
     *work = (struct cg_host_work){.next_spare = spares};
     spares = work;
     cg_unlock(&lock);
+}
+
+/* A queued argument may be the only pointer to its block, so leak scans search these records. */
+static struct cg_host_work *make_records(void) {
+    struct cg_host_work *fresh = cg_pages_map(RECORDS_AT_ONCE * sizeof *fresh);
+    if (!fresh)
+        return NULL;
+    cg_roots_add((uintptr_t)fresh, RECORDS_AT_ONCE * sizeof *fresh);
+    for (size_t i = 1; i < RECORDS_AT_ONCE; i++)
+        give_back(&fresh[i]);
+    return fresh;
+}
+
+static struct cg_host_work *take(void) {
+    cg_lock(&lock);
+    struct cg_host_work *work = spares;
+    if (work)
+        spares = work->next_spare;
+    cg_unlock(&lock);
+    return work ? work : make_records();
 }
 
 /* The function may tell other threads that all before it is complete. */
