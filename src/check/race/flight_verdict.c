@@ -17,10 +17,9 @@ static bool is_provably_pending(const struct cg_flight *flight) {
     return false;
 }
 
-/* What follows the copy in its stream may change the buffer, or tell the host that it can. */
+/* What follows the copy may change the buffer, or tell the host that it can. */
 static bool may_be_ordered_unseen(const struct cg_flight *flight) {
-    return flight->is_written_next ||
-           flight->stream->work.latest[CG_WORK_GATE].call.moment > flight->moment;
+    return flight->is_written_next || cg_kernel_marks.latest_gate >= flight->moment;
 }
 
 /* Those behind a pending copy cannot have. */
