@@ -162,12 +162,18 @@ static bool has_source_changed(const struct cg_flight *flight) {
            (flight->has_full_sum && cg_checksum(flight->start, flight->bytes) != flight->full_sum);
 }
 
+/* A wait for one stream also covers those that it depends on. */
+static bool may_cover(const struct cg_stream *awaited, const struct cg_stream *stream) {
+    return !awaited || awaited == stream || awaited->oldest_dependency ||
+           (awaited == &stream->context->legacy && stream->is_blocking);
+}
+
 static bool review(struct cg_flight *flight, struct occasion *occasion) {
     const struct cg_call *call = occasion->call;
     if (is_complete(flight))
         return false;
     bool had_landed = cg_marker_has_landed(flight->marker);
-    bool is_awaited = occasion->waits && (!call->stream || call->stream == flight->stream);
+    bool is_awaited = occasion->waits && may_cover(call->stream, flight->stream);
     if (flight->race.is_seen || !(flight->reviews < FRESH_REVIEWS || is_awaited))
         return !had_landed;
     if (++flight->reviews < FRESH_REVIEWS && !had_landed)

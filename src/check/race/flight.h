@@ -30,7 +30,7 @@ static inline bool cg_flights_any(void) {
 }
 
 /* Looks for changed sources and frames that have ended: of fresh flights, and if the call `waits`,
- * of those in its stream, or all if it has none. */
+ * of those that it may cover. */
 void cg_flights_review(const struct cg_call *call, bool waits);
 
 /* The call's work may open a kernel that holds back another stream's copy. NULL stands for a write

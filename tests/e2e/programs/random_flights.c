@@ -34,7 +34,8 @@ struct event {
 
 struct buffer {
     unsigned char *bytes;
-    unsigned char value; /* once its queued work is over */
+    unsigned char value;            /* once its queued work is over */
+    bool was_uploaded_behind_write; /* such an upload is counted as not checked */
 };
 
 struct use {
@@ -98,9 +99,10 @@ static char *device_part_of(const struct stream *stream) {
 }
 
 static void upload(const struct stream *stream, struct buffer *buffer) {
-    if (plan(stream, (struct use){buffer, false, 0}, 0))
-        OK(cudaMemcpyAsync(device_part_of(stream), buffer->bytes, BUFFER_BYTES, UP,
-                           stream->handle));
+    if (!plan(stream, (struct use){buffer, false, 0}, 0))
+        return;
+    buffer->was_uploaded_behind_write = would_race(buffer, false, 0);
+    OK(cudaMemcpyAsync(device_part_of(stream), buffer->bytes, BUFFER_BYTES, UP, stream->handle));
 }
 
 static void queue_work(const struct stream *stream, struct buffer *buffer) {
@@ -164,7 +166,8 @@ static bool is_ready(cudaError_t result) {
 static void wait_or_query(const struct stream *stream, const struct event *event) {
     struct model *model = &program.model;
     unsigned choice = below(21);
-    bool blocks = below(2);
+    /* A query of the legacy stream may see some copies finish, and still say "not ready". */
+    bool blocks = below(2) || (!fixed && stream->model.kind == MODEL_LEGACY);
     if (choice == 0) {
         OK(cudaDeviceSynchronize());
         model_context_done(model, stream->model.context, model->last_node);
@@ -256,7 +259,8 @@ static void take_step(void) {
 /* Refills a buffer that only uploads are using, if there is one. */
 static bool inject_race(void) {
     for (struct buffer *buffer = program.buffers; buffer < program.buffers + BUFFERS; buffer++) {
-        if (would_race(buffer, true, 0) && !would_race(buffer, false, 0)) {
+        if (would_race(buffer, true, 0) && !would_race(buffer, false, 0) &&
+            !buffer->was_uploaded_behind_write) {
             puts("injected");
             refill(buffer);
             return true;
