@@ -49,7 +49,7 @@ CG_INLINE struct sighted search(const char *bytes, size_t count, size_t listed, 
         if (record->block.space == CG_SPACE_DEVICE)
             continue;
         mark(&record->kernels_may_reach, &sighted);
-        sighted.host_memory |= !record->block.is_freed;
+        sighted.host_memory |= record->state == CG_CUDA_LIVE;
     }
     return sighted;
 }
