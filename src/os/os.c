@@ -33,9 +33,14 @@ size_t cg_page_size(void) {
     return (size_t)getpagesize();
 }
 
+/* ThreadSanitizer sees no raw system call, so this shows it that pages are unmapped before reuse.
+ */
+static _Atomic unsigned unmappings;
+
 void *cg_pages_map_as(size_t bytes, int protection, int flags) {
     long pages =
         call(SYS_mmap, 0, (long)bytes, protection, MAP_PRIVATE | MAP_ANONYMOUS | flags, -1, 0);
+    (void)atomic_load(&unmappings);
     return pages >= 0 ? (void *)pages : NULL;
 }
 
@@ -73,6 +78,7 @@ void cg_pages_release_reserve(void) {
 }
 
 void cg_pages_unmap(void *pages, size_t bytes) {
+    unmappings++;
     call(SYS_munmap, (long)pages, (long)bytes, 0, 0, 0, 0);
 }
 
