@@ -66,7 +66,7 @@ bool cg_range_index_set(struct cg_range_index *index, uintptr_t start, size_t by
     return index->top && set(index->top, 0, start, start + bytes, (uintptr_t)record);
 }
 
-void *cg_range_index_find(const struct cg_range_index *index, uintptr_t address) {
+CG_HOT void *cg_range_index_find(const struct cg_range_index *index, uintptr_t address) {
     entry *node = atomic_load_explicit(&index->top, memory_order_acquire);
     if (!node || address >> ADDRESS_BITS)
         return NULL;

@@ -3,7 +3,7 @@
 #include "hooks/cuda/capture.h"
 #include "model/work.h"
 
-CUcontext cg_current_context(void) {
+CG_HOT CUcontext cg_current_context(void) {
     CUcontext context = NULL;
     cg_cuda.current_context(&context);
     return context;
