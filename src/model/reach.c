@@ -4,6 +4,7 @@
 #include "model/sample.h"
 #include "model/services.h"
 #include "model/work.h"
+#include "os/mapping.h"
 #include "os/os.h"
 
 enum {
@@ -150,6 +151,35 @@ static bool search_block(const struct cg_cuda_block *record, void *context, char
     return true;
 }
 
+/* The runtime gets the memory of __managed__ variables by a route of its own, so only the process's
+ * mappings show it. */
+struct unrecorded {
+    char *piece; /* NULL if nothing is to be read */
+    bool is_any, is_unread;
+};
+
+static bool search_if_unrecorded(const struct cg_mapping *mapping, void *argument) {
+    struct unrecorded *managed = argument;
+    const struct cg_cuda_block *record = cg_cuda_block_at(mapping->start);
+    if (!mapping->is_writable || (record && record->state != CG_CUDA_GONE))
+        return true;
+    const struct cg_pointer_facts facts = cg_services->describe(mapping->start);
+    if (facts.space != CG_SPACE_MANAGED)
+        return true;
+    const struct cg_cuda_block whole = {.kind = CG_CUDA_PINNED, /* so read by the host */
+                                        .block = {mapping->start, mapping->end - mapping->start}};
+    managed->is_any = true;
+    managed->is_unread |= managed->piece && !search_block(&whole, NULL, managed->piece);
+    return true;
+}
+
+static struct unrecorded search_unrecorded(const struct cg_call *call, char *piece) {
+    struct unrecorded managed = {.piece = piece};
+    if (call->may_call_driver)
+        cg_mappings_each(search_if_unrecorded, &managed);
+    return managed;
+}
+
 static size_t searched_bytes(void) {
     size_t total = 0;
     cg_cuda_blocks_each(CG_CUDA_LIVE, add_searched_bytes, &total);
@@ -160,7 +190,7 @@ static size_t searched_bytes(void) {
  * is thereby found to be in reach may hold addresses too, and calls for another round. */
 static bool search_device(const struct cg_call *call, const struct cg_cuda_block *sought) {
     char *piece = cg_pages_map(PIECE_BYTES);
-    bool is_whole = piece && !has_unrecorded_upload;
+    bool is_whole = piece && !has_unrecorded_upload && !search_unrecorded(call, piece).is_unread;
     for (size_t done = 0, total;
          is_whole && !sought->kernels_may_reach && (total = searched_bytes()) > done;
          done = total) {
@@ -205,8 +235,8 @@ static void note_if_hidden(const struct cg_cuda_block *record, void *has_one) {
         (record->is_in_table && record->kernels_may_reach) || is_shared_variable(record);
 }
 
-bool cg_reach_has_hidden_host_block(void) {
-    bool has_one = false;
+bool cg_reach_has_hidden_host_block(const struct cg_call *call) {
+    bool has_one = search_unrecorded(call, NULL).is_any;
     cg_cuda_blocks_each(CG_CUDA_LIVE, note_if_hidden, &has_one);
     return has_one;
 }

@@ -29,4 +29,4 @@ enum cg_reach {
 enum cg_reach cg_reach_of(const struct cg_call *call, const struct cg_block *block,
                           uint64_t kernels_done);
 /* Whether a kernel may read host-visible memory that is not among its arguments. */
-bool cg_reach_has_hidden_host_block(void);
+bool cg_reach_has_hidden_host_block(const struct cg_call *call);

@@ -82,7 +82,7 @@ bool cg_flight_judge(const struct cg_call *call, struct cg_flight *flight, bool 
     bool gate_would_excuse =
         race->problem == CG_SOURCE_CHANGED || race->problem == CG_TOUCHED_IN_FLIGHT;
     if (race->doubt == CG_RACE_IS_SURE && gate_would_excuse && flight->is_behind_kernel) {
-        if (flight->may_be_signalled || cg_reach_has_hidden_host_block())
+        if (flight->may_be_signalled || cg_reach_has_hidden_host_block(call))
             race->doubt = CG_RACE_KERNEL_MAY_GATE;
         else if (may_wait)
             return true;
