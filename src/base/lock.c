@@ -17,6 +17,7 @@ static uint32_t first_token = TOKEN_STEP;
 static _Atomic uint32_t tokens_given;
 static CG_THREAD_LOCAL uint32_t token;
 static CG_THREAD_LOCAL unsigned held_ranks;
+static CG_THREAD_LOCAL bool is_excused;
 static CG_THREAD_LOCAL pid_t forking_process; /* the parent, while this thread is in fork */
 
 static CG_COLD uint32_t next_token(void) {
@@ -75,16 +76,21 @@ static CG_NOINLINE bool wait_for(struct cg_lock *lock) {
 
 void cg_locks_require_above(enum cg_lock_rank rank) {
     static const char message[] = "cuguard: its own order of locks was broken\n";
-    if (!CG_CHECK_LOCKS || !(held_ranks & ((2U << rank) - 1)))
+    if (!CG_CHECK_LOCKS || is_excused || !(held_ranks & ((2U << rank) - 1)))
         return;
     held_ranks = 0;
     cg_write_all(STDERR_FILENO, message, sizeof message - 1);
     cg_abort();
 }
 
+void cg_locks_excuse_thread(void) {
+    is_excused = true;
+}
+
 bool cg_lock_ranked(struct cg_lock *lock, enum cg_lock_rank rank) {
     uint32_t open = 0;
-    cg_locks_require_above(rank);
+    if (CG_CHECK_LOCKS && !is_own(lock->word))
+        cg_locks_require_above(rank);
     bool is_sound = CG_LIKELY(atomic_compare_exchange_strong(&lock->word, &open, own_token())) ||
                     wait_for(lock);
     if (CG_CHECK_LOCKS)
@@ -106,7 +112,7 @@ void cg_unlock(struct cg_lock *lock) {
 void cg_locks_after_fork(void) {
     first_token = next_token();
     tokens_given = 0;
-    token = 0;
+    token = held_ranks = 0;
     forking_process = 0;
 }
 

@@ -28,6 +28,8 @@ static inline bool cg_lock(struct cg_lock *lock) {
 
 /* Where the order is checked, ends the process if this thread holds a lock up to that rank. */
 void cg_locks_require_above(enum cg_lock_rank rank);
+/* A signal handler that has interrupted a holder cannot keep the order. */
+void cg_locks_excuse_thread(void);
 /* For code that may have interrupted the holder. */
 bool cg_lock_is_own(const struct cg_lock *lock);
 void cg_unlock(struct cg_lock *lock);

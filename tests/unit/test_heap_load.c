@@ -1,4 +1,5 @@
 /* The allocator under random use, threads, signals, forks and limits. */
+#include "base/lock.h"
 #include "heap_fixture.h"
 #include <pthread.h>
 #include <signal.h>
@@ -103,6 +104,7 @@ static void sweep_in_handler(int number) {
 }
 
 START_TEST(a_signal_handler_may_sweep) {
+    cg_locks_excuse_thread();
     start_heap();
     sigaction(SIGPROF, &(struct sigaction){.sa_handler = sweep_in_handler}, NULL);
     setitimer(ITIMER_PROF, &(struct itimerval){{0, 5000}, {0, 5000}}, NULL);

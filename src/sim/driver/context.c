@@ -93,7 +93,7 @@ static CUresult attach(CUcontext *out) {
 }
 
 static CUresult detach(CUcontext context) {
-    if (context != cg_sim_context())
+    if (!context || context != cg_sim_context())
         return CUDA_ERROR_INVALID_CONTEXT;
     return context == &primary || context->attachments-- ? CUDA_SUCCESS : destroy(context);
 }
