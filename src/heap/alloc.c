@@ -34,7 +34,7 @@ void cg_heap_start(void) {
     cg_unlock(&lock);
     if (is_first) {
         cg_locks_watch_forks();
-        pthread_atfork(NULL, NULL, cg_heap_after_fork);
+        pthread_atfork(NULL, cg_heap_in_parent, cg_heap_after_fork);
     }
 }
 
@@ -42,7 +42,8 @@ static void place_block(const struct cg_class *class, struct cg_slot slot, size_
                         cg_site site) {
     uint64_t before = cg_record_load(slot.record);
     cg_guard_fill(slot.start + size, cg_class_back_guard(class, size));
-    cg_record_store(slot.record, cg_record_live(before, size, site) | (before & CG_RECORD_MARKED));
+    cg_record_store(slot.record, cg_record_live(before, size, site) |
+                                     (before & CG_RECORD_LIVE ? before & CG_RECORD_MARKED : 0));
 }
 
 static void *try_allocate(const struct request *request, cg_site site) {
@@ -115,7 +116,7 @@ static bool find_target(uintptr_t address, struct target *target) {
     *target = (struct target){.slot.start = address};
     if (span && span->kind == CG_SPAN_CHUNK) {
         struct cg_chunk *chunk = (struct cg_chunk *)span;
-        target->class_index = chunk->class_index;
+        target->class_index = cg_chunk_class_index(chunk);
         target->slot.record = cg_chunk_record_at(chunk, address);
         uint64_t record = target->slot.record ? cg_record_load(target->slot.record) : 0;
         target->size = cg_record_size(record);

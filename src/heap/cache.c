@@ -1,198 +1,196 @@
 #include "heap/cache.h"
 
-#include "heap/quarantine.h"
+#include "base/lock.h"
+#include "heap/sites.h"
 #include "heap/slots.h"
 #include "memory/guard.h"
+#include "os/os.h"
 
 enum {
-    DEFAULT_QUARANTINE = 8 * CG_MIB, /* the heap's half of quarantine_mb */
     LARGEST_QUARANTINE = 64 * CG_MIB,
+    SHARDS = 16,
     FEWEST_SHARES = 4,
-    HOT_FREES = 300,
     SHORT_QUEUE_BYTES = 128 * CG_KIB,
-    PREFETCHED_BYTES = 256,
-    RING_WAIT = 32,
-    RING_BATCH = 32,
-    STACK_BATCH_BYTES = 4 * CG_KIB,
-    MOST_READY_BYTES = 512 * CG_KIB
+    FREES_A_LOOK = 16,
+    RING_WAIT = 48,
+    CALLS_BEFORE_CACHE = 256,
+    READY_BYTES_A_CLASS = 8 * CG_KIB,
+    FEWEST_READY = 8,
+    MOST_READY_BYTES = 512 * CG_KIB /* of the classes that are not small */
 };
 
 CG_THREAD_LOCAL struct cg_cache *cg_this_cache;
 _Atomic uint32_t cg_ring_wait = RING_WAIT;
-_Atomic size_t cg_quarantine_bytes = DEFAULT_QUARANTINE;
-static _Atomic unsigned cache_count;
+
+static struct shard {
+    _Alignas(64) struct cg_lock lock;
+    struct cg_queue long_queue;
+} shards[SHARDS];
+
+static CG_THREAD_LOCAL unsigned own_calls;
 
 void cg_heap_set_quarantine(size_t bytes) {
     cg_quarantine_bytes = cg_min(bytes, LARGEST_QUARANTINE);
-    cg_ring_wait = !bytes ? 0 : bytes > DEFAULT_QUARANTINE ? 2 * RING_WAIT : RING_WAIT;
+    cg_ring_wait = !bytes ? 0 : bytes > CG_DEFAULT_QUARANTINE ? 2 * RING_WAIT : RING_WAIT;
 }
 
-CG_INLINE struct cg_cache *own_cache(void) {
-    struct cg_cache *cache = cg_thread_storage(CG_SLOT_HEAP, sizeof *cache);
-    if (cache && !cache->shard)
-        cache->shard = ++cache_count;
+/* A thread that takes over a record takes over its chunks too. */
+static unsigned own_shard(void) {
+    const struct cg_thread *self = cg_thread_self();
+    return self ? self->index % SHARDS : 0;
+}
+
+static size_t long_queue_share(void) {
+    const struct cg_thread *newest = cg_threads();
+    return cg_quarantine_bytes / 2 /
+           cg_min(cg_max(newest ? newest->index + 1 : 0, FEWEST_SHARES), SHARDS);
+}
+
+static struct cg_cache *own_cache(void) {
+    if (own_calls < CALLS_BEFORE_CACHE && !cg_thread_storage_if_made(CG_SLOT_HEAP)) {
+        own_calls++;
+        return NULL;
+    }
+    struct cg_cache *cache = cg_thread_storage(CG_SLOT_HEAP, cg_align_up(sizeof *cache, 64));
+    if (cache && !cache->most_ready[CG_CLASSES - 1])
+        for (unsigned i = 0; i < CG_CLASSES; i++)
+            cache->most_ready[i] = cg_min(
+                cg_max(READY_BYTES_A_CLASS / cg_classes[i].stride, FEWEST_READY), CG_READY_SLOTS);
     cg_this_cache = cg_fills_with_nan() ? NULL : cache;
     return cache;
 }
 
-static unsigned class_index_of(const struct cg_slot *slot) {
-    const struct cg_span *span = cg_span_at(slot->start);
-    return span->kind == CG_SPAN_CHUNK ? ((const struct cg_chunk *)span)->class_index : CG_NO_CLASS;
-}
-
 /* The observer may allocate, so the cache must be in order by now. */
-static void verify_idle(unsigned class_index, const struct cg_slot *slot, cg_site site) {
-    if (!cg_guard_is_whole(slot->start, cg_classes[class_index].filled_bytes))
+static void verify_idle(const struct cg_class *class, const struct cg_slot *slot, cg_site site) {
+    if (!cg_guard_is_whole(slot->start, cg_filled_bytes(class, cg_record_load(slot->record))))
         cg_slots_verify(slot, site);
 }
 
-static bool take_from_ring(struct cg_cache *cache, unsigned class_index, struct cg_slot *slot) {
-    struct cg_ring *ring = &cache->rings[class_index];
-    struct cg_slot *slots = cache->ring_slots[class_index];
-    if (ring->head == ring->ready_end) {
-        struct cg_slot batch[RING_BATCH];
-        size_t count = cg_chunks_take(cache->shard, class_index, batch, RING_BATCH);
-        if (!count)
-            return false;
-        for (size_t i = 0; i < count; i++)
-            slots[(ring->head - count + i) % CG_RING_SLOTS] = batch[i];
-        cg_cache_publish();
-        ring->head -= count;
-    }
-    *slot = slots[ring->head++ % CG_RING_SLOTS];
-    return true;
+static size_t counted_bytes(unsigned class_index) {
+    return class_index < CG_SMALL_CLASSES ? 0 : cg_classes[class_index].stride;
 }
 
-static bool take_from_stack(struct cg_cache *cache, unsigned class_index, struct cg_slot *slot) {
-    size_t stride = cg_classes[class_index].stride;
-    uint8_t *count = &cache->ready_counts[class_index];
-    struct cg_slot *slots = cache->ready[class_index];
-    if (!*count) {
-        struct cg_slot batch[CG_STACK_SLOTS];
-        size_t taken = cg_chunks_take(cache->shard, class_index, batch,
-                                      cg_min(STACK_BATCH_BYTES / stride + 1, CG_STACK_SLOTS));
-        if (!taken)
-            return false;
-        cache->ready_bytes += taken * stride;
-        for (size_t i = 0; i < taken; i++)
-            slots[i] = batch[taken - 1 - i];
-        cg_cache_publish();
-        *count = taken;
-    }
-    cache->ready_bytes -= stride;
-    *slot = slots[--*count];
-    return true;
+static void give_back_ready(struct cg_cache *cache, unsigned class_index, size_t count) {
+    struct cg_slot batch[CG_READY_SLOTS];
+    for (size_t i = 0; i < count; i++)
+        batch[i] = cache->ready[class_index][--cache->ready_counts[class_index]];
+    cache->ready_bytes -= count * counted_bytes(class_index);
+    for (size_t i = 0; i < count; i++)
+        verify_idle(&cg_classes[class_index], &batch[i], 0);
+    cg_chunks_give(batch, count);
+}
+
+bool cg_cache_spill(struct cg_cache *cache, unsigned class_index, struct cg_slot slot) {
+    CG_KEEP_ERRNO;
+    give_back_ready(cache, class_index, cache->most_ready[class_index] / 2);
+    return cg_cache_make_ready(cache, class_index, slot);
+}
+
+/* In reverse, so that blocks are handed out in order of address. */
+static void refill(struct cg_cache *cache, unsigned class_index) {
+    struct cg_slot batch[CG_READY_SLOTS];
+    size_t wanted = class_index < CG_SMALL_CLASSES ? cache->most_ready[class_index] / 2 : 1;
+    size_t count = cg_chunks_take(own_shard(), class_index, batch, wanted);
+    for (size_t i = 0; i < count; i++)
+        cache->ready[class_index][i] = batch[count - 1 - i];
+    cg_cache_publish();
+    cache->ready_counts[class_index] = count;
+    cache->ready_bytes += count * counted_bytes(class_index);
 }
 
 bool cg_cache_take(unsigned class_index, struct cg_slot *slot, cg_site site) {
     struct cg_cache *cache = own_cache();
-    if (!cache)
-        return cg_chunks_take(0, class_index, slot, 1);
-    if (class_index >= CG_TINY_CLASSES)
-        return take_from_stack(cache, class_index, slot);
-    if (!take_from_ring(cache, class_index, slot))
+    if (cache && !cache->ready_counts[class_index])
+        refill(cache, class_index);
+    if (cache && cache->ready_counts[class_index]) {
+        *slot = cache->ready[class_index][--cache->ready_counts[class_index]];
+        cache->ready_bytes -= counted_bytes(class_index);
+    } else if (!cg_chunks_take(own_shard(), class_index, slot, 1)) {
         return false;
-    verify_idle(class_index, slot, site);
+    }
+    if (!cg_classes[class_index].is_paged)
+        verify_idle(&cg_classes[class_index], slot, site);
     return true;
 }
 
-static void put_in_ring(struct cg_cache *cache, unsigned class_index, struct cg_slot slot,
-                        cg_site site) {
-    struct cg_ring *ring = &cache->rings[class_index];
-    struct cg_slot batch[RING_BATCH];
-    size_t count = 0;
-    if (cg_ring_is_full(ring))
-        while (count < RING_BATCH)
-            batch[count++] = cache->ring_slots[class_index][ring->head++ % CG_RING_SLOTS];
-    cg_ring_push(cache, class_index, slot);
-    for (size_t i = 0; i < count; i++)
-        verify_idle(class_index, &batch[i], site);
-    cg_chunks_give(batch, count);
+/* Returns its class; NULL if two threads freed the block at one instant, and its chunk has gone. */
+static const struct cg_class *leave_queue(struct cg_waiting waiting, struct cg_slot *slot,
+                                          cg_site site) {
+    const struct cg_span *span = cg_span_at(waiting.start);
+    const struct cg_class *class =
+        span->kind == CG_SPAN_CHUNK ? ((const struct cg_chunk *)span)->class : NULL;
+    *slot = (struct cg_slot){waiting.start, waiting.record};
+    if (class)
+        verify_idle(class, slot, site);
+    return class;
 }
 
-static void make_ready(struct cg_cache *cache, unsigned class_index, struct cg_slot slot) {
-    size_t stride = cg_classes[class_index].stride;
-    uint8_t *count = &cache->ready_counts[class_index];
-    while (*count == CG_STACK_SLOTS) {
-        *count = CG_STACK_SLOTS / 2;
-        cache->ready_bytes -= *count * stride;
-        cg_chunks_give(&cache->ready[class_index][*count], *count);
+static void drain_short_queue(struct cg_cache *cache, size_t share_bytes, cg_site site) {
+    struct cg_slot slot;
+    for (struct cg_waiting oldest; cg_queue_take_due(&cache->short_queue, share_bytes, &oldest);) {
+        const struct cg_class *class = leave_queue(oldest, &slot, site);
+        if (!class || cache->ready_bytes + oldest.bytes > MOST_READY_BYTES) {
+            cg_chunks_give(&slot, 1);
+            continue;
+        }
+        cache->ready_bytes += oldest.bytes;
+        cg_cache_make_ready(cache, class - cg_classes, slot);
     }
-    if (*count && cache->ready_bytes + stride > MOST_READY_BYTES) {
+}
+
+/* Unlocks the shard. */
+static void drain_long_queue_locked(struct shard *shard, size_t share_bytes, cg_site site) {
+    struct cg_slot slot;
+    for (struct cg_waiting oldest; cg_queue_take_due(&shard->long_queue, share_bytes, &oldest);) {
+        cg_unlock(&shard->lock);
+        leave_queue(oldest, &slot, site);
         cg_chunks_give(&slot, 1);
-        return;
+        cg_lock(&shard->lock);
     }
-    cache->ready[class_index][*count] = slot;
-    cg_cache_publish();
-    ++*count;
-    cache->ready_bytes += stride;
+    cg_unlock(&shard->lock);
 }
 
-/* It has lain untouched for long, and is next to be verified. A stale entry does no harm. */
-static void prefetch_oldest(const struct cg_queue *queue) {
-    uintptr_t start = queue->slots[queue->head % CG_WAITING_SLOTS].start;
-    for (size_t at = 0; at <= PREFETCHED_BYTES; at += CG_CACHE_LINE)
-        __builtin_prefetch((void *)(start + at));
-}
-
-static void release_oldest(struct cg_cache *cache, struct cg_queue *queue, cg_site site) {
-    struct cg_slot slot = queue->slots[queue->head++ % CG_WAITING_SLOTS];
-    unsigned class_index = class_index_of(&slot);
-    if (class_index == CG_NO_CLASS)
-        return;
-    queue->bytes -= cg_classes[class_index].stride;
-    verify_idle(class_index, &slot, site);
-    prefetch_oldest(queue);
-    make_ready(cache, class_index, slot);
-}
-
-/* Counts this free. Whoever asks for more than the default quarantine, or none, gets just that. */
-static bool is_hot(struct cg_cache *cache, cg_site site) {
-    struct cg_free_count *count = &cache->free_counts[cg_hash_bits(site, CG_FREE_COUNT_BITS)];
-    if (count->site != site)
-        *count = (struct cg_free_count){.site = site};
-    if (count->frees < HOT_FREES) {
-        count->frees++;
-        return false;
-    }
-    size_t bytes = cg_quarantine_bytes;
-    return site && bytes && bytes <= DEFAULT_QUARANTINE;
-}
-
-/* Frees into either queue age both, so no slot waits unverified while the other queue turns. */
-static bool is_overdue(const struct cg_cache *cache, const struct cg_queue *queue) {
-    return queue->head != queue->tail &&
-           cache->queued_count - queue->arrivals[queue->head % CG_WAITING_SLOTS] >=
-               CG_WAITING_SLOTS;
-}
-
-static void put_in_queue(struct cg_cache *cache, unsigned class_index, struct cg_slot slot,
-                         cg_site site) {
-    bool is_short = is_hot(cache, site);
-    struct cg_queue *queue = is_short ? &cache->short_queue : &cache->long_queue;
-    struct cg_queue *other = is_short ? &cache->long_queue : &cache->short_queue;
-    while (is_overdue(cache, other))
-        release_oldest(cache, other, site);
-    while (is_overdue(cache, queue))
-        release_oldest(cache, queue, site);
-    queue->arrivals[queue->tail % CG_WAITING_SLOTS] = cache->queued_count++;
-    queue->slots[queue->tail % CG_WAITING_SLOTS] = slot;
-    queue->bytes += cg_classes[class_index].stride;
-    cg_cache_publish();
-    queue->tail++;
-    size_t share_bytes =
-        is_short ? SHORT_QUEUE_BYTES : cg_quarantine_bytes / 2 / cg_max(cache_count, FEWEST_SHARES);
-    while (queue->head != queue->tail &&
-           cg_quarantine_is_over(queue->tail - queue->head, queue->bytes, share_bytes))
-        release_oldest(cache, queue, site);
+static void verify_next_waiting(cg_site site) {
+    struct shard *shard = &shards[own_shard()];
+    struct cg_waiting next;
+    cg_lock(&shard->lock);
+    bool is_any = cg_queue_show_next(&shard->long_queue, &next);
+    cg_unlock(&shard->lock);
+    if (is_any)
+        cg_slots_verify(&(struct cg_slot){next.start, next.record}, site);
 }
 
 void cg_cache_put(unsigned class_index, struct cg_slot slot, cg_site site) {
     struct cg_cache *cache = own_cache();
+    const struct cg_waiting freed = {slot.start, slot.record, cg_classes[class_index].stride};
+    size_t bytes = cg_quarantine_bytes;
+    bool is_busy = cg_site_counts_free(site) && cache;
+    if (is_busy && class_index < CG_SMALL_CLASSES) {
+        cg_ring_turn(cache, class_index, slot);
+    } else if (is_busy && bytes <= CG_DEFAULT_QUARANTINE) { /* whoever asks for more gets it */
+        cg_queue_put(&cache->short_queue, freed);
+        drain_short_queue(cache, cg_min(bytes, SHORT_QUEUE_BYTES), site);
+        if (cache->short_queue.tail % FREES_A_LOOK == 0)
+            verify_next_waiting(site);
+    } else {
+        struct shard *shard = &shards[own_shard()];
+        cg_lock(&shard->lock);
+        cg_queue_put(&shard->long_queue, freed);
+        drain_long_queue_locked(shard, long_queue_share(), site);
+    }
+}
+
+void cg_caches_trim(void) {
+    struct cg_cache *cache = cg_thread_storage_if_made(CG_SLOT_HEAP);
+    for (struct shard *shard = shards; shard < shards + SHARDS; shard++) {
+        cg_lock(&shard->lock);
+        drain_long_queue_locked(shard, 0, 0);
+    }
     if (!cache)
-        cg_chunks_give(&slot, 1);
-    else if (class_index < CG_TINY_CLASSES)
-        put_in_ring(cache, class_index, slot, site);
-    else
-        put_in_queue(cache, class_index, slot, site);
+        return;
+    drain_short_queue(cache, 0, 0);
+    while (cache->head != cache->tail)
+        cg_ring_release(cache);
+    for (unsigned i = 0; i < CG_CLASSES; i++)
+        give_back_ready(cache, i, cache->ready_counts[i]);
 }

@@ -1,52 +1,32 @@
-/* Each thread's slots: those it freed lately, in quarantine, and those ready for its next blocks.
- * A slot that leaves the quarantine is verified. */
+/* The way of a slot from its block's release to its next block: through a queue, where it is
+ * verified as it leaves, and back to its chunk or to its thread's cache. A thread gets a cache only
+ * once it has shown itself to be busy. */
 #pragma once
 
-#include "heap/chunk.h"
+#include "heap/quarantine.h"
 #include "os/thread.h"
 
 enum {
     CG_RING_SLOTS = 128,
-    CG_STACK_SLOTS = 8,
-    CG_WAITING_SLOTS = 256,
-    CG_FREE_COUNT_BITS = 6
-};
-
-/* For a tiny class, one queue is both: [head, ready_end) is ready, [ready_end, tail) waits. The
- * wait is short, since a longer one would push the program's data out of the processor's cache. */
-struct cg_ring {
-    uint32_t head, ready_end, tail;
-};
-
-struct cg_queue {
-    uint32_t head, tail;
-    size_t bytes;
-    struct cg_slot slots[CG_WAITING_SLOTS];
-    uint32_t arrivals[CG_WAITING_SLOTS]; /* the value of queued_count then */
-};
-
-struct cg_free_count {
-    cg_site site;
-    uint32_t frees;
+    CG_READY_SLOTS = 32
 };
 
 struct cg_cache {
-    struct cg_ring rings[CG_TINY_CLASSES];
-    unsigned shard; /* from 1 */
-    struct cg_slot ring_slots[CG_TINY_CLASSES][CG_RING_SLOTS];
+    /* The short queue of the small classes. Its slots are verified as they are taken for a block.
+     */
+    uint32_t head, tail;
+    uint8_t ready_counts[CG_CLASSES], most_ready[CG_CLASSES];
+    uint8_t ring_classes[CG_RING_SLOTS];
+    _Alignas(64) struct cg_slot ring[CG_RING_SLOTS];
+    /* One more than is used, or all would start in the same few sets of the processor's cache. */
+    struct cg_slot ready[CG_CLASSES][CG_READY_SLOTS + 1];
 
-    /* The other classes share two queues, and each has a stack of ready slots. What a hot stack
-     * frees waits in the short queue, so that a loop's buffers stay in the processor's cache and
-     * leave the long queue to others. */
+    /* For the other classes. */
     size_t ready_bytes;
-    uint32_t queued_count;
-    uint8_t ready_counts[CG_CLASSES];
-    struct cg_free_count free_counts[1 << CG_FREE_COUNT_BITS];
-    struct cg_queue long_queue, short_queue;
-    struct cg_slot ready[CG_CLASSES][CG_STACK_SLOTS];
+    struct cg_queue short_queue;
 };
 
-extern CG_HIDDEN _Atomic uint32_t cg_ring_wait; /* in frees of the same class */
+extern CG_HIDDEN _Atomic uint32_t cg_ring_wait; /* in frees */
 
 /* This thread's, for the quick paths. NULL if it has none yet, and with fill=nan, since they write
  * no NaN. */
@@ -58,21 +38,39 @@ CG_INLINE void cg_cache_publish(void) {
     atomic_signal_fence(memory_order_release);
 }
 
-CG_INLINE bool cg_ring_is_full(const struct cg_ring *ring) {
-    return ring->tail - ring->head == CG_RING_SLOTS;
+/* Both are always true, so that a quick path can end in them. */
+bool cg_cache_spill(struct cg_cache *cache, unsigned class_index, struct cg_slot slot);
+
+CG_INLINE bool cg_cache_make_ready(struct cg_cache *cache, unsigned class_index,
+                                   struct cg_slot slot) {
+    unsigned count = cache->ready_counts[class_index];
+    if (CG_UNLIKELY(count >= cache->most_ready[class_index]))
+        return cg_cache_spill(cache, class_index, slot);
+    cache->ready[class_index][count] = slot;
+    cg_cache_publish();
+    cache->ready_counts[class_index] = count + 1;
+    return true;
 }
 
-CG_INLINE void cg_ring_push(struct cg_cache *cache, unsigned class_index, struct cg_slot slot) {
-    struct cg_ring *ring = &cache->rings[class_index];
-    uint32_t tail = ring->tail;
-    cache->ring_slots[class_index][tail % CG_RING_SLOTS] = slot;
+CG_INLINE bool cg_ring_release(struct cg_cache *cache) {
+    uint32_t at = cache->head++ % CG_RING_SLOTS;
     cg_cache_publish();
-    ring->tail = tail + 1;
-    ring->ready_end +=
-        tail - ring->ready_end >= atomic_load_explicit(&cg_ring_wait, memory_order_relaxed);
+    return cg_cache_make_ready(cache, cache->ring_classes[at], cache->ring[at]);
+}
+
+CG_INLINE bool cg_ring_turn(struct cg_cache *cache, unsigned class_index, struct cg_slot slot) {
+    uint32_t tail = cache->tail;
+    cache->ring[tail % CG_RING_SLOTS] = slot;
+    cache->ring_classes[tail % CG_RING_SLOTS] = class_index;
+    cg_cache_publish();
+    cache->tail = tail + 1;
+    return tail - cache->head < atomic_load_explicit(&cg_ring_wait, memory_order_relaxed) ||
+           cg_ring_release(cache);
 }
 
 /* False if memory ran out. */
 bool cg_cache_take(unsigned class_index, struct cg_slot *slot, cg_site site);
 /* Takes a slot whose block was just freed. */
 void cg_cache_put(unsigned class_index, struct cg_slot slot, cg_site site);
+/* Empties the long queues, and this thread's cache. */
+void cg_caches_trim(void);

@@ -6,25 +6,29 @@
 
 enum {
     SHARDS = 16,
-    MOST_IDLE_PLOTS = 64,
+
     WORD_BITS = 64
 };
 
 struct cg_bin {
     _Alignas(64) struct cg_lock lock;
-    struct cg_chunk *open;  /* chunks with a slot to give */
-    struct cg_chunk *spare; /* descriptors without memory */
-    uint32_t era;           /* chunks of an earlier one were abandoned half changed */
+    struct cg_chunk *open; /* chunks with a slot to give */
+
+    uint32_t era; /* chunks of an earlier one were abandoned half changed */
 };
 
-static struct cg_bin bins[SHARDS][CG_CLASSES];
+static struct cg_bin bins[SHARDS * CG_CLASSES];
+
+/* Descriptors without memory, by the logarithm of their size, so that classes share them. */
+static struct cg_chunk *spares[WORD_BITS];
+static struct cg_lock spares_lock;
 
 /* The heap's locks are not held across fork, where they could deadlock with stdio's or with another
  * library's handler. Instead the child gives up whatever a vanished holder left half changed. */
 static void enter(struct cg_bin *bin) {
     if (cg_lock_ranked(&bin->lock, CG_RANK_HEAP_BIN))
         return;
-    bin->open = bin->spare = NULL;
+    bin->open = NULL;
     bin->era++;
 }
 
@@ -50,34 +54,50 @@ static size_t words_for(size_t bits) {
     return (bits + WORD_BITS - 1) / WORD_BITS;
 }
 
-static struct cg_chunk *make_descriptor(struct cg_bin *bin, unsigned class_index) {
-    const struct cg_class *class = &cg_classes[class_index];
-    size_t count = (CG_CHUNK_BYTES - class->lead_bytes) / class->stride;
-    struct cg_chunk *chunk = (struct cg_chunk *)cg_span_make(
-        CG_SPAN_CHUNK, sizeof *chunk + (count + words_for(count)) * sizeof(uint64_t));
-    if (!chunk)
-        return NULL;
-    chunk->reciprocal = ((uint64_t)1 << CG_RECIPROCAL_BITS) / class->stride + 1;
-    chunk->stride = class->stride;
-    chunk->class_index = class_index;
-    chunk->bin = bin;
-    chunk->slot_count = count;
-    chunk->idle_bits = (uint64_t *)&chunk->records[count];
-    return chunk;
+static unsigned descriptor_bits(size_t slots) {
+    size_t bytes = sizeof(struct cg_chunk) + (slots + 1 + words_for(slots)) * sizeof(uint64_t);
+    return WORD_BITS - __builtin_clzl(bytes - 1);
+}
+
+static struct cg_chunk *take_descriptor(unsigned bits) {
+    cg_lock(&spares_lock);
+    struct cg_chunk *chunk = spares[bits];
+    if (chunk)
+        spares[bits] = chunk->next;
+    cg_unlock(&spares_lock);
+    return chunk ? chunk : (struct cg_chunk *)cg_span_make(CG_SPAN_CHUNK, (size_t)1 << bits);
+}
+
+static void give_descriptor(struct cg_chunk *chunk, unsigned bits) {
+    cg_lock(&spares_lock);
+    chunk->next = spares[bits];
+    atomic_signal_fence(memory_order_release);
+    spares[bits] = chunk;
+    cg_unlock(&spares_lock);
 }
 
 static void open_chunk_locked(struct cg_bin *bin, unsigned class_index) {
-    if (!bin->spare)
-        bin->spare = make_descriptor(bin, class_index);
-    struct cg_chunk *chunk = bin->spare;
-    if (!chunk || !(chunk->plot = cg_pool_take()))
-        return;
-    bin->spare = chunk->next;
     const struct cg_class *class = &cg_classes[class_index];
+    size_t count = (class->chunk_bytes - class->lead_bytes) / class->stride;
+    struct cg_chunk *chunk = take_descriptor(descriptor_bits(count));
+    if (!chunk)
+        return;
+    if (!cg_pool_take(CG_POOL_OF_CHUNKS, &chunk->plot,
+                      (struct cg_wish){.bytes = class->chunk_bytes})) {
+        give_descriptor(chunk, descriptor_bits(count));
+        return;
+    }
+    chunk->reciprocal = ((uint64_t)1 << CG_RECIPROCAL_BITS) / class->stride + 1;
+    chunk->class = class;
+    chunk->bin = bin;
     chunk->era = bin->era;
-    chunk->first = chunk->plot->base + class->lead_bytes;
+    chunk->slot_count = count;
+    chunk->idle_bits = (uint64_t *)&chunk->records[count + 1];
+    chunk->first = chunk->plot.base + class->lead_bytes;
     cg_guard_fill(chunk->first - class->front_guard_bytes, class->front_guard_bytes);
-    cg_span_assign(chunk->plot->base, CG_CHUNK_BYTES, &chunk->span);
+    uintptr_t tag = class_index < CG_SMALL_CLASSES ? class_index + 1 : 0;
+    cg_span_assign(chunk->plot.base, class->chunk_bytes,
+                   (uintptr_t)chunk | tag << CG_ENTRY_CLASS_SHIFT);
     link_locked(chunk);
 }
 
@@ -85,20 +105,17 @@ static void retire_locked(struct cg_chunk *chunk) {
     unlink_locked(chunk);
     size_t carved = atomic_exchange(&chunk->carved, 0);
     chunk->tenancy++;
+    for (size_t i = 0; i < carved; i++)
+        CG_STORE(chunk->records[i], 0);
     for (size_t word = 0; word < words_for(carved); word++)
-        chunk->idle_bits[word] = 0;
-    chunk->idle_count = 0;
-    uintptr_t low = cg_align_up((uintptr_t)chunk->records, cg_page_size());
-    uintptr_t high = cg_align_down((uintptr_t)&chunk->records[carved], cg_page_size());
-    if (low < high)
-        cg_pages_discard((void *)low, high - low);
-    cg_pool_give(chunk->plot);
-    chunk->next = chunk->bin->spare;
-    chunk->bin->spare = chunk;
+        CG_STORE(*(cg_record *)&chunk->idle_bits[word], 0);
+    chunk->idle_count = chunk->first_idle_word = 0;
+    cg_pool_give(&chunk->plot);
+    give_descriptor(chunk, descriptor_bits(chunk->slot_count));
 }
 
 static struct cg_slot slot_of(struct cg_chunk *chunk, size_t index) {
-    return (struct cg_slot){chunk->first + index * chunk->stride, &chunk->records[index]};
+    return (struct cg_slot){chunk->first + index * chunk->class->stride, &chunk->records[index]};
 }
 
 static size_t take_idle_locked(struct cg_chunk *chunk, struct cg_slot *slots, size_t wanted) {
@@ -116,18 +133,18 @@ static size_t take_idle_locked(struct cg_chunk *chunk, struct cg_slot *slots, si
 }
 
 static size_t carve_locked(struct cg_chunk *chunk, struct cg_slot *slots, size_t wanted) {
-    const struct cg_class *class = &cg_classes[chunk->class_index];
+    const struct cg_class *class = chunk->class;
     size_t carved = chunk->carved;
     size_t count = cg_min(wanted, chunk->slot_count - carved);
-    bool is_tiny = chunk->class_index < CG_TINY_CLASSES;
+    bool is_tiny = class->stride <= CG_TINY_MAX_STRIDE;
     if (is_tiny)
         cg_guard_fill(slot_of(chunk, carved).start, count * class->stride);
     for (size_t i = 0; i < count; i++) {
         slots[i] = slot_of(chunk, carved + i);
-        atomic_store_explicit(slots[i].record, 0, memory_order_relaxed);
+
         if (is_tiny)
             continue;
-        cg_guard_fill(slots[i].start, class->filled_bytes);
+        cg_guard_fill(slots[i].start, cg_filled_bytes(class, 0));
         cg_guard_fill(slots[i].start + class->stride - class->front_guard_bytes,
                       class->front_guard_bytes);
     }
@@ -136,7 +153,7 @@ static size_t carve_locked(struct cg_chunk *chunk, struct cg_slot *slots, size_t
 }
 
 size_t cg_chunks_take(unsigned shard, unsigned class_index, struct cg_slot *slots, size_t wanted) {
-    struct cg_bin *bin = &bins[shard % SHARDS][class_index];
+    struct cg_bin *bin = &bins[shard % SHARDS * CG_CLASSES + class_index];
     size_t count = 0;
     enter(bin);
     if (!bin->open)
@@ -187,5 +204,15 @@ void cg_chunks_give(const struct cg_slot *slots, size_t count) {
     if (entered)
         cg_unlock(&entered->lock);
     if (has_retired)
-        cg_pool_trim(MOST_IDLE_PLOTS);
+        cg_pool_trim(CG_POOL_OF_CHUNKS, 0);
+}
+
+void cg_chunks_trim(void) {
+    for (struct cg_bin *bin = bins; bin < bins + CG_COUNT(bins); bin++) {
+        enter(bin);
+        if (bin->open && bin->open->idle_count == bin->open->carved)
+            retire_locked(bin->open);
+        cg_unlock(&bin->lock);
+    }
+    cg_pool_trim(CG_POOL_OF_CHUNKS, SIZE_MAX);
 }

@@ -13,6 +13,7 @@ enum {
     CG_RECORD_LIVE = 1,
     CG_RECORD_FREED = 2,
     CG_RECORD_MARKED = 4,
+    CG_RECORD_BRIEF = 4, /* of a freed block: only its first CG_BRIEF_FILL_BYTES hold the pattern */
     CG_RECORD_FLAGS = 7,
     CG_RECORD_SIZE_SHIFT = 3,
     CG_RECORD_SIZE_BITS = 17,
@@ -49,23 +50,25 @@ CG_INLINE void cg_record_store(cg_record *record, uint64_t value) {
 
 struct cg_chunk {
     struct cg_span span;
-    _Atomic uintptr_t first;  /* slot */
-    _Atomic uint32_t carved;  /* how many slots have guards and a record; 0 while out of use */
-    _Atomic uint32_t tenancy; /* changes when the chunk's memory is given up */
-    uint64_t reciprocal;      /* of the stride */
-    uint32_t stride;
-    uint32_t class_index;
+    _Atomic uintptr_t first;     /* slot */
+    _Atomic uint32_t carved;     /* how many slots have guards and a record; 0 while out of use */
+    _Atomic uint32_t tenancy;    /* changes when the chunk's memory is given up */
+    _Atomic uint64_t reciprocal; /* of the stride */
+    const struct cg_class *_Atomic class;
+    bool has_lost_pages; /* in a fork */
 
     /* The rest belongs to the bin's lock. */
     _Alignas(64) struct cg_bin *bin;
     struct cg_chunk *next, *previous;
-    struct cg_plot *plot;
+    struct cg_plot plot;
     uint64_t *idle_bits;
     uint32_t slot_count, idle_count;
     uint32_t first_idle_word; /* at most */
     uint32_t era;
 
-    _Alignas(64) cg_record records[];
+    /* The records are zero before the first slot and after the last carved one. */
+    cg_record none;
+    cg_record records[];
 };
 
 enum {
@@ -81,7 +84,7 @@ CG_INLINE size_t cg_chunk_index(const struct cg_chunk *chunk, uint32_t offset) {
 CG_INLINE cg_record *cg_chunk_record_at(struct cg_chunk *chunk, uintptr_t address) {
     size_t offset = address - atomic_load_explicit(&chunk->first, memory_order_relaxed);
     size_t index = cg_chunk_index(chunk, (uint32_t)offset);
-    if (CG_UNLIKELY(index * chunk->stride != offset ||
+    if (CG_UNLIKELY(!chunk->carved || index * chunk->class->stride != offset ||
                     index >= atomic_load_explicit(&chunk->carved, memory_order_acquire)))
         return NULL;
     return &chunk->records[index];
@@ -92,8 +95,20 @@ struct cg_slot {
     cg_record *record;
 };
 
+CG_INLINE unsigned cg_chunk_class_index(const struct cg_chunk *chunk) {
+    return (unsigned)(chunk->class - cg_classes);
+}
+
+/* How much of a slot in which no block lives holds the pattern. */
+CG_INLINE size_t cg_filled_bytes(const struct cg_class *class, uint64_t record) {
+    bool is_brief = record ? record & CG_RECORD_BRIEF : class->stride > CG_TINY_MAX_STRIDE;
+    return is_brief ? CG_BRIEF_FILL_BYTES : class->filled_bytes;
+}
+
 /* Returns how many slots it took: none if memory ran out. Threads with different `shard` numbers
  * seldom share a lock or a chunk. */
 size_t cg_chunks_take(unsigned shard, unsigned class_index, struct cg_slot *slots, size_t wanted);
 /* Once it has read the slots, it may run a hook that calls malloc and free. */
 void cg_chunks_give(const struct cg_slot *slots, size_t count);
+/* Also gives back the last chunk of each class, if it is empty. */
+void cg_chunks_trim(void);

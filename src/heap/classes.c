@@ -1,25 +1,32 @@
 #include "heap/classes.h"
 
+#include "heap/span.h"
 #include "os/os.h"
 
 enum {
     STEP_BITS = 3,
-    FIRST_DOUBLING_BITS = 8,
-    MIN_GAP = 64
+    FIRST_DOUBLING_BITS = 10,
+    FEWEST_SLOTS = 8
 };
 
 struct cg_class cg_classes[CG_CLASSES];
+uint32_t cg_small_reciprocals[CG_SMALL_CLASSES];
 
-static struct cg_class tiny_class(uint32_t stride) {
+static struct cg_class small_class(uint32_t stride) {
+    bool is_tiny = stride <= CG_TINY_MAX_STRIDE;
+    uint32_t front = is_tiny ? CG_TINY_FRONT_GUARD : CG_SMALL_GAP / 2;
+    uint32_t capacity = stride - (is_tiny ? front : CG_SMALL_GAP);
     return (struct cg_class){.stride = stride,
-                             .capacity = stride - CG_TINY_FRONT_GUARD,
-                             .front_guard_bytes = CG_TINY_FRONT_GUARD,
-                             .back_guard_bytes = stride,
-                             .filled_bytes = stride - CG_TINY_FRONT_GUARD};
+                             .capacity = capacity,
+                             .front_guard_bytes = front,
+                             .back_guard_bytes = CG_MAX_WATCHED_BYTES,
+                             .filled_bytes = capacity,
+                             .lead_bytes = stride,
+                             .chunk_bytes = CG_GRANULE_BYTES};
 }
 
 static struct cg_class plain_class(uint32_t stride) {
-    uint32_t gap = stride <= 1024 ? MIN_GAP : stride <= 4096 ? 128 : stride <= 16384 ? 256 : 512;
+    uint32_t gap = stride <= 4096 ? 128 : stride <= 16384 ? 256 : 512;
     return (struct cg_class){.stride = stride,
                              .capacity = stride - gap,
                              .front_guard_bytes = gap / 2,
@@ -38,24 +45,28 @@ static struct cg_class paged_class(uint32_t pages) {
 
 void cg_classes_init(void) {
     struct cg_class *class = cg_classes;
-    uint32_t stride = CG_TINY_MIN_STRIDE;
-    for (; stride <= CG_TINY_MAX_STRIDE; stride += CG_MIN_ALIGNMENT)
-        *class ++ = tiny_class(stride);
-    for (stride = CG_TINY_MAX_STRIDE; class < cg_classes + CG_PLAIN_CLASSES;) {
+    for (unsigned i = 0; i < CG_SMALL_CLASSES; i++) {
+        *class ++ = small_class(cg_small_stride(i));
+        cg_small_reciprocals[i] = UINT32_MAX / cg_small_stride(i) + 1;
+    }
+    for (uint32_t stride = 1 << FIRST_DOUBLING_BITS; class < cg_classes + CG_PLAIN_CLASSES;) {
         stride += 1U << (31 - __builtin_clz(stride) - STEP_BITS);
         *class ++ = plain_class(stride);
     }
     for (uint32_t pages = 1; pages <= CG_PAGED_CLASSES; pages++)
         *class ++ = paged_class(pages);
     /* Every slot is then as well aligned as the stride. */
-    for (class = cg_classes; class < cg_classes + CG_CLASSES; class ++)
+    for (class = cg_classes + CG_SMALL_CLASSES; class < cg_classes + CG_CLASSES; class ++) {
         class->lead_bytes =
             cg_min(cg_max(class->stride & -class->stride, 256), CG_CLASS_PAGE_BYTES);
+        class->chunk_bytes =
+            cg_align_up(class->lead_bytes + FEWEST_SLOTS * class->stride, CG_GRANULE_BYTES);
+    }
 }
 
 static unsigned plain_class_of_stride(size_t bytes) {
     unsigned bits = 63 - __builtin_clzl(bytes - 1);
-    return CG_TINY_CLASSES + ((bits - FIRST_DOUBLING_BITS) << STEP_BITS) +
+    return CG_SMALL_CLASSES + ((bits - FIRST_DOUBLING_BITS) << STEP_BITS) +
            ((bytes - 1) >> (bits - STEP_BITS)) % (1 << STEP_BITS);
 }
 
@@ -69,7 +80,7 @@ unsigned cg_class_for(size_t size, size_t alignment) {
     if (size > cg_classes[CG_PLAIN_CLASSES - 1].capacity)
         return CG_NO_CLASS;
     unsigned index =
-        size <= CG_TINY_MAX_SIZE ? cg_tiny_class_for(size) : plain_class_of_stride(size + MIN_GAP);
+        size <= CG_SMALL_MAX_SIZE ? cg_small_class_for(size) : plain_class_of_stride(size);
     while (cg_classes[index].capacity < size || cg_classes[index].stride & (alignment - 1))
         index++;
     return index;

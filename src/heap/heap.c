@@ -1,13 +1,17 @@
 /* Look-ups and sweeps, over both kinds of span. */
 #include "heap/heap.h"
 
+#include "heap/cache.h"
 #include "heap/large.h"
-#include "heap/region.h"
+#include "heap/sites.h"
 #include "heap/slots.h"
 #include "os/os.h"
-#include <sys/mman.h>
+#include "os/page_map.h"
 
 static _Atomic bool are_chunks_wiped_in_child;
+/* In a forked child with none of its own: a page that it still shares is one that it has not
+ * written. */
+static _Atomic bool shares_only_with_parent;
 
 static struct cg_chunk *as_chunk(struct cg_span *span) {
     return span && span->kind == CG_SPAN_CHUNK ? (struct cg_chunk *)span : NULL;
@@ -79,21 +83,34 @@ bool cg_heap_check_some(size_t blocks, struct cg_heap_damage *found) {
     return is_damaged;
 }
 
-bool cg_heap_check_all(struct cg_heap_damage *found) {
-    for (struct cg_span *span = cg_spans(); span; span = span->older)
-        for (size_t index = 0; index < blocks_in(span); index++)
-            if (check_one(span, index, found))
-                return true;
-    return false;
+static bool is_as_inherited(struct cg_page_map *map, const struct cg_chunk *chunk) {
+    return chunk && chunk->carved &&
+           cg_page_map_shows_shared(map, cg_align_down(chunk->first, CG_GRANULE_BYTES),
+                                    chunk->class->chunk_bytes);
 }
 
-void cg_heap_keep_pages(void) {
-    cg_regions_keep_pages = true;
+bool cg_heap_check_all(struct cg_heap_damage *found) {
+    struct cg_page_map map;
+    bool is_damaged = false;
+    cg_page_map_open(&map, shares_only_with_parent);
+    for (struct cg_span *span = cg_spans(); span && !is_damaged; span = span->older)
+        if (!is_as_inherited(&map, as_chunk(span)))
+            for (size_t index = 0; index < blocks_in(span) && !is_damaged; index++)
+                is_damaged = check_one(span, index, found);
+    cg_page_map_close(&map);
+    return is_damaged;
+}
+
+void cg_heap_keep_idle(size_t bytes) {
+    if (bytes > cg_pool_idle_bytes)
+        cg_pool_idle_bytes = bytes;
 }
 
 void cg_heap_trim(void) {
     cg_large_release_freed(0);
-    cg_pool_trim(0);
+    cg_pool_trim(CG_POOL_OF_BLOCKS, SIZE_MAX);
+    cg_caches_trim();
+    cg_chunks_trim();
 }
 
 void cg_heap_expect(enum cg_page_change change, uintptr_t start, size_t bytes) {
@@ -104,20 +121,28 @@ void cg_heap_expect(enum cg_page_change change, uintptr_t start, size_t bytes) {
         are_chunks_wiped_in_child = true;
 }
 
+void cg_heap_in_parent(void) {
+    shares_only_with_parent = false;
+}
+
 /* The quick paths cannot afford to ask what is missing, so a chunk gets new pages and guards. */
 void cg_heap_after_fork(void) {
-    for (struct cg_span *span = cg_spans(); span; span = span->older)
-        if (as_large(span))
+    bool may_lack_pages = are_chunks_wiped_in_child || cg_pool_has_holes(CG_POOL_OF_CHUNKS);
+    shares_only_with_parent = true;
+    for (struct cg_span *span = cg_spans(); span; span = span->older) {
+        struct cg_chunk *chunk = as_chunk(span);
+        if (!chunk)
             cg_large_after_fork(as_large(span));
-    for (struct cg_plot *plot = cg_plots(); plot; plot = plot->older)
-        if (cg_pages_fill_holes(plot->base, CG_CHUNK_BYTES, PROT_READ | PROT_WRITE) ||
-            are_chunks_wiped_in_child)
-            plot->has_lost_pages = true;
+        else if (may_lack_pages && chunk->carved)
+            chunk->has_lost_pages = are_chunks_wiped_in_child ||
+                                    cg_pages_have_holes(chunk->plot.base, chunk->plot.bytes);
+    }
     /* A repair follows damage into the next chunk, so all must have their pages first. */
+    cg_pools_fill_holes();
     struct cg_heap_damage ignored;
-    for (struct cg_plot *plot = cg_plots(); plot; plot = plot->older) {
-        struct cg_chunk *chunk = plot->has_lost_pages ? as_chunk(cg_span_at(plot->base)) : NULL;
-        for (size_t index = 0; chunk && index < chunk->carved; index++)
+    for (struct cg_span *span = cg_spans(); span && may_lack_pages; span = span->older) {
+        struct cg_chunk *chunk = as_chunk(span);
+        for (size_t index = 0; chunk && chunk->has_lost_pages && index < chunk->carved; index++)
             if (cg_slots_check(chunk, index, &ignored))
                 cg_slots_check(chunk, index, &ignored); /* its other side */
     }
@@ -129,6 +154,8 @@ void cg_heap_each(void (*visit)(const struct cg_block *block, void *argument), v
         for (size_t index = 0; index < blocks_in(span); index++)
             if ((as_chunk(span) ? cg_slots_block(as_chunk(span), index, &block)
                                 : cg_large_block(as_large(span), &block)) &&
-                !block.is_freed)
+                !block.is_freed) {
+                block.allocated = cg_site_as_counted(block.allocated);
                 visit(&block, argument);
+            }
 }

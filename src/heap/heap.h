@@ -22,8 +22,10 @@ void cg_heap_observe(const struct cg_heap_observer *observer);
 /* Takes effect for later frees. */
 void cg_heap_set_quarantine(size_t bytes);
 
-/* From now on, freed pages stay in the process unless memory runs out or cg_heap_trim is called. */
-void cg_heap_keep_pages(void);
+/* For a program that tunes malloc. From now on, blocks up to that size reuse the pages of freed
+ * ones; and that many idle bytes keep their pages, unless cg_heap_trim is called. */
+void cg_heap_pool_up_to(size_t bytes);
+void cg_heap_keep_idle(size_t bytes);
 /* Gives idle pages back, and the freed large blocks with them. */
 void cg_heap_trim(void);
 
@@ -37,6 +39,7 @@ enum cg_page_change {
 void cg_heap_expect(enum cg_page_change change, uintptr_t start, size_t bytes);
 /* Comes to terms with the pages that a forked child did not inherit. */
 void cg_heap_after_fork(void);
+void cg_heap_in_parent(void);
 
 /* Whether the address lies in the allocator's memory. Constant time, lock-free, signal-safe. */
 static inline bool cg_heap_owns(uintptr_t address) {

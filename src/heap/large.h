@@ -12,7 +12,7 @@ void *cg_large_alloc(size_t size, size_t room, size_t alignment, bool is_zeroed,
 /* These two take a live block. Resizing never copies: it returns NULL instead. */
 void cg_large_free(struct cg_large *large, cg_site site);
 void *cg_large_resize(struct cg_large *large, size_t size, cg_site site);
-/* Unmaps every freed span; false if there was none. */
+/* Lets go of every freed span; false if there was none. */
 bool cg_large_release_freed(cg_site site);
 
 /* As cg_heap_expect and cg_heap_after_fork. */

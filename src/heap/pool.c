@@ -3,99 +3,240 @@
 #include "base/arena.h"
 #include "base/lock.h"
 #include "heap/region.h"
+#include "os/os.h"
+#include <string.h>
+#include <sys/mman.h>
 
 enum {
-    FEWEST_MAPPED = 8,
-    MOST_MAPPED = 128
+    SMALLEST_AREA = 4 * CG_MIB,
+    USUAL_AREA = 64 * CG_MIB
 };
 
-static struct cg_span vacant = {.kind = CG_SPAN_VACANT};
-static struct cg_plot *_Atomic newest;
-static struct cg_lock lock;
+enum granule {
+    FRESH,     /* idle, and reads as zero */
+    DISCARDED, /* the same, after use */
+    DIRTY,     /* idle, with its pages */
+    TAKEN
+};
+
+struct cg_area {
+    struct cg_area *next; /* oldest first */
+    struct pool *pool;
+    uintptr_t base;
+    size_t count;
+    size_t first_idle, longest_run; /* bounds, from below and from above */
+    size_t dirty_count;
+    uint8_t granules[];
+};
+
 static struct pool {
-    struct cg_plot *resident, *discarded;
-    size_t resident_count;
-    uintptr_t unused, unused_end; /* of the latest mapping */
-    size_t mapped_count;
-} pool;
+    _Alignas(64) struct cg_lock lock;
+    struct cg_area *areas;
+    size_t mapped_bytes;
+    _Atomic size_t taken_count, dirty_count;
+    _Atomic size_t regretted_count; /* were discarded, and then needed again */
+} pools[CG_POOLS];
 
-static void enter(void) {
-    if (!cg_lock(&lock))
-        pool = (struct pool){0};
+static struct cg_span vacant = {.kind = CG_SPAN_VACANT};
+_Atomic size_t cg_pool_idle_bytes = 32 * CG_MIB;
+
+/* A holder that was cut short can have lost granules, but has handed none out twice. */
+static void enter(struct pool *pool) {
+    if (cg_lock(&pool->lock))
+        return;
+    for (struct cg_area *area = pool->areas; area; area = area->next) {
+        area->first_idle = 0;
+        area->longest_run = area->count;
+    }
 }
 
-static struct cg_plot *pop(struct cg_plot **list) {
-    struct cg_plot *plot = *list;
-    *list = plot->next;
-    return plot;
+static void set_locked(struct cg_area *area, size_t first, size_t count, enum granule state) {
+    struct pool *pool = area->pool;
+    size_t dirty = state == DIRTY ? count : 0;
+    size_t taken = state == TAKEN ? count : 0;
+    for (size_t i = first; i < first + count; i++) {
+        dirty -= area->granules[i] == DIRTY;
+        taken -= area->granules[i] == TAKEN;
+        area->granules[i] = state;
+    }
+    area->dirty_count += dirty;
+    CG_STORE(pool->dirty_count, pool->dirty_count + dirty);
+    CG_STORE(pool->taken_count, pool->taken_count + taken);
+    if (state == TAKEN)
+        return;
+    area->first_idle = cg_min(area->first_idle, first);
+    area->longest_run = area->count;
 }
 
-static void push(struct cg_plot **list, struct cg_plot *plot) {
-    plot->next = *list;
-    *list = plot;
+/* Returns how many of the granules lie before the last dirty one's end. */
+static size_t take_locked(struct cg_area *area, size_t first, size_t count) {
+    size_t dirty_end = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (area->granules[first + i] == DISCARDED)
+            area->pool->regretted_count++;
+        if (area->granules[first + i] == DIRTY)
+            dirty_end = i + 1;
+    }
+    set_locked(area, first, count, TAKEN);
+    return dirty_end;
 }
 
-static bool map_more_locked(void) {
-    size_t count = cg_min(cg_max(pool.mapped_count / 2, FEWEST_MAPPED), MOST_MAPPED);
+/* Returns the first granule of the lowest idle run of that length, or the area's count. What will
+ * grow gets the run with the most pages. */
+static size_t find_run_locked(struct cg_area *area, size_t wanted, bool will_grow) {
+    while (area->first_idle < area->count && area->granules[area->first_idle] == TAKEN)
+        area->first_idle++;
+    size_t best = area->count;
+    size_t best_dirty = 0;
+    size_t longest = 0;
+    for (size_t i = area->first_idle, run = 0, dirty = 0; i < area->count; i++) {
+        run = area->granules[i] == TAKEN ? 0 : run + 1;
+        dirty = run ? dirty + (area->granules[i] == DIRTY) : 0;
+        longest = cg_max(longest, run);
+        if (run < wanted || (best < area->count && dirty <= best_dirty))
+            continue;
+        best = i + 1 - run;
+        best_dirty = dirty;
+        if (!will_grow)
+            return best;
+    }
+    area->longest_run = longest;
+    return best;
+}
+
+static struct cg_area *map_area_locked(struct pool *pool, size_t least_bytes) {
+    size_t bytes = cg_align_up(cg_max(pool->mapped_bytes / 2, SMALLEST_AREA), CG_GRANULE_BYTES);
+    bytes = cg_max(pool == &pools[CG_POOL_OF_BLOCKS] ? USUAL_AREA : cg_min(bytes, USUAL_AREA),
+                   cg_align_up(least_bytes + least_bytes / 4, CG_GRANULE_BYTES));
     struct cg_region region;
-    while (!cg_region_make(&region, count * CG_CHUNK_BYTES, CG_GRANULE_BYTES))
-        if (!(count /= 2))
-            return false;
-    cg_span_assign(region.base, region.bytes, &vacant);
-    pool.mapped_count += count;
-    pool.unused = region.base;
-    pool.unused_end = region.base + region.bytes;
+    while (!cg_region_make(&region, bytes, CG_GRANULE_BYTES)) {
+        if (bytes == least_bytes)
+            return NULL;
+        bytes = cg_max(cg_align_down(bytes / 2, CG_GRANULE_BYTES), least_bytes);
+    }
+    size_t count = bytes / CG_GRANULE_BYTES;
+    struct cg_area *area = cg_arena_alloc(sizeof *area + count);
+    if (!area)
+        return NULL;
+    *area =
+        (struct cg_area){.pool = pool, .base = region.base, .count = count, .longest_run = count};
+    cg_span_assign(region.base, bytes, (uintptr_t)&vacant);
+    pool->mapped_bytes += bytes;
+    return area;
+}
+
+bool cg_pool_take(enum cg_pool which, struct cg_plot *plot, struct cg_wish wish) {
+    size_t bytes = cg_align_up(wish.bytes, CG_GRANULE_BYTES);
+    struct pool *pool = &pools[which];
+    size_t wanted = bytes / CG_GRANULE_BYTES;
+    size_t first = 0;
+    struct cg_area **link = &pool->areas;
+    enter(pool);
+    for (; *link; link = &(*link)->next)
+        if ((*link)->longest_run >= wanted &&
+            (first = find_run_locked(*link, wanted, wish.will_grow)) < (*link)->count)
+            break;
+    if (!*link) {
+        *link = map_area_locked(pool, bytes);
+        first = 0;
+    }
+    struct cg_area *area = *link;
+    size_t dirty_end = area ? take_locked(area, first, wanted) : 0;
+    cg_unlock(&pool->lock);
+    if (!area)
+        return false;
+    *plot = (struct cg_plot){area, area->base + first * CG_GRANULE_BYTES, bytes};
+    memset((void *)plot->base, 0, cg_min(wish.zeroed_bytes, dirty_end * CG_GRANULE_BYTES));
     return true;
 }
 
-static struct cg_plot *take_locked(void) {
-    if (pool.resident) {
-        pool.resident_count--;
-        return pop(&pool.resident);
+static size_t index_of(const struct cg_area *area, uintptr_t address) {
+    return (address - area->base) / CG_GRANULE_BYTES;
+}
+
+void cg_pool_give(const struct cg_plot *plot) {
+    struct cg_area *area = plot->area;
+    cg_span_assign(plot->base, plot->bytes, (uintptr_t)&vacant);
+    enter(area->pool);
+    set_locked(area, index_of(area, plot->base), plot->bytes / CG_GRANULE_BYTES, DIRTY);
+    cg_unlock(&area->pool->lock);
+}
+
+bool cg_pool_resize(struct cg_plot *plot, size_t bytes) {
+    struct cg_area *area = plot->area;
+    if (bytes < plot->bytes)
+        cg_pool_give(&(struct cg_plot){area, plot->base + bytes, plot->bytes - bytes});
+    if (bytes > plot->bytes) {
+        size_t first = index_of(area, plot->base + plot->bytes);
+        size_t count = (bytes - plot->bytes) / CG_GRANULE_BYTES;
+        enter(area->pool);
+        bool fits = count <= area->count - first && !memchr(&area->granules[first], TAKEN, count);
+        if (fits)
+            take_locked(area, first, count);
+        cg_unlock(&area->pool->lock);
+        if (!fits)
+            return false;
+        cg_span_assign(plot->base + plot->bytes, bytes - plot->bytes, cg_span_entry_at(plot->base));
     }
-    if (pool.discarded)
-        return pop(&pool.discarded);
-    if (pool.unused == pool.unused_end && !map_more_locked())
-        return NULL;
-    struct cg_plot *plot = cg_arena_alloc(sizeof *plot);
-    if (plot) {
-        plot->base = pool.unused;
-        pool.unused += CG_CHUNK_BYTES;
-        plot->older = newest;
-        newest = plot;
+    plot->bytes = bytes;
+    return true;
+}
+
+/* The highest pages go, since they are the last to be taken again. */
+static void discard_locked(struct cg_area *area, size_t kept_count) {
+    struct pool *pool = area->pool;
+    for (size_t end = area->count; end && area->dirty_count && pool->dirty_count > kept_count;) {
+        size_t first = end;
+        while (first && area->granules[first - 1] == DIRTY &&
+               end - first < pool->dirty_count - kept_count)
+            first--;
+        if (first == end) {
+            end--;
+            continue;
+        }
+        set_locked(area, first, end - first, TAKEN);
+        cg_unlock(&pool->lock);
+        bool is_clean = cg_region_discard(area->base + first * CG_GRANULE_BYTES,
+                                          (end - first) * CG_GRANULE_BYTES);
+        enter(pool);
+        set_locked(area, first, end - first, is_clean ? DISCARDED : DIRTY);
+        end = first;
     }
-    return plot;
 }
 
-struct cg_plot *cg_plots(void) {
-    return newest;
-}
-
-struct cg_plot *cg_pool_take(void) {
-    enter();
-    struct cg_plot *plot = take_locked();
-    cg_unlock(&lock);
-    return plot;
-}
-
-void cg_pool_give(struct cg_plot *plot) {
-    cg_span_assign(plot->base, CG_CHUNK_BYTES, &vacant);
-    enter();
-    push(&pool.resident, plot);
-    pool.resident_count++;
-    cg_unlock(&lock);
-}
-
-void cg_pool_trim(size_t kept_plots) {
-    if (kept_plots && cg_regions_keep_pages)
+void cg_pool_trim(enum cg_pool which, size_t needed_bytes) {
+    struct pool *pool = &pools[which];
+    if (needed_bytes)
+        pool->regretted_count -= cg_min(pool->regretted_count, needed_bytes / CG_GRANULE_BYTES);
+    size_t allowed = needed_bytes == SIZE_MAX
+                         ? 0
+                         : cg_pool_idle_bytes / CG_GRANULE_BYTES + pool->taken_count / 4 +
+                               2 * pool->regretted_count;
+    if (pool->dirty_count <= allowed)
         return;
-    enter();
-    while (pool.resident_count > kept_plots) {
-        struct cg_plot *plot = take_locked();
-        cg_unlock(&lock);
-        cg_region_discard(plot->base, CG_CHUNK_BYTES);
-        enter();
-        push(&pool.discarded, plot);
+    /* Well below the allowance, so that the next frees make no system call. */
+    size_t kept_count = allowed - allowed / 4;
+    size_t spared = 0;
+    enter(pool);
+    for (struct cg_area *area = pool->areas; area; area = area->next) {
+        size_t before = area->dirty_count;
+        size_t own_share = cg_min(before, kept_count - spared);
+        if (before > own_share)
+            discard_locked(area, pool->dirty_count - (before - own_share));
+        spared += own_share;
     }
-    cg_unlock(&lock);
+    cg_unlock(&pool->lock);
+}
+
+bool cg_pool_has_holes(enum cg_pool which) {
+    for (const struct cg_area *area = pools[which].areas; area; area = area->next)
+        if (cg_pages_have_holes(area->base, area->count * CG_GRANULE_BYTES))
+            return true;
+    return false;
+}
+
+void cg_pools_fill_holes(void) {
+    for (struct pool *pool = pools; pool < pools + CG_POOLS; pool++)
+        for (const struct cg_area *area = pool->areas; area; area = area->next)
+            cg_pages_fill_holes(area->base, area->count * CG_GRANULE_BYTES, PROT_READ | PROT_WRITE);
 }

@@ -1,22 +1,42 @@
-/* Memory for chunks, shared by all classes. It is never unmapped, so a sweep may always read it. */
+/* Runs of granules, from areas that are never unmapped, so that a sweep may always read them. The
+ * lowest run that fits is taken, which keeps the pages in use together. */
 #pragma once
 
 #include "heap/span.h"
 
-enum {
-    CG_CHUNK_BYTES = 512 * 1024
+/* Apart, so that a write which runs on from a chunk meets only chunks. */
+enum cg_pool {
+    CG_POOL_OF_CHUNKS,
+    CG_POOL_OF_BLOCKS,
+    CG_POOLS
 };
 
 struct cg_plot {
-    struct cg_plot *next, *older;
-    uintptr_t base;      /* of CG_CHUNK_BYTES, with any contents */
-    bool has_lost_pages; /* in a fork */
+    struct cg_area *area;
+    uintptr_t base;
+    size_t bytes;
 };
 
-/* Every plot, in use or not; follow `older`. */
-struct cg_plot *cg_plots(void);
-/* NULL if memory ran out. */
-struct cg_plot *cg_pool_take(void);
-void cg_pool_give(struct cg_plot *plot);
-/* Returns the pages of the other idle plots to the system. Hold no lock. */
-void cg_pool_trim(size_t kept_plots);
+/* Each pool keeps the pages of this many idle bytes, and of a quarter of those in use; and more,
+ * once pages that it gave back were needed again. */
+extern CG_HIDDEN _Atomic size_t cg_pool_idle_bytes;
+
+struct cg_wish {
+    size_t bytes;
+    size_t zeroed_bytes; /* at the start; pages that read as zero anyway stay untouched */
+    bool will_grow;
+};
+
+/* False if memory ran out. */
+bool cg_pool_take(enum cg_pool pool, struct cg_plot *plot, struct cg_wish wish);
+/* In place, to whole granules. False, with nothing changed, if there is no room. */
+bool cg_pool_resize(struct cg_plot *plot, size_t bytes);
+void cg_pool_give(const struct cg_plot *plot);
+
+/* Returns the pages beyond that allowance to the system. The process is about to need that many
+ * bytes elsewhere; SIZE_MAX asks for all idle pages. Hold no lock. */
+void cg_pool_trim(enum cg_pool pool, size_t needed_bytes);
+
+/* In a forked child: whether some of the pool's pages were not inherited, and their mending. */
+bool cg_pool_has_holes(enum cg_pool pool);
+void cg_pools_fill_holes(void);

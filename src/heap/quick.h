@@ -1,27 +1,32 @@
-/* The common case, for entry points to inline: a tiny block, a hot return address and no damage.
+/* The common case, for entry points to inline: a small block, a hot return address and no damage.
  * NULL or false, with nothing changed, leaves the work to alloc.h. */
 #pragma once
 
 #include "heap/cache.h"
 #include "heap/sites.h"
-#include "heap/tiny.h"
+#include "heap/small.h"
 
-/* A ready tiny slot holds the pattern throughout, so it has its guards already. */
 CG_INLINE void *cg_quick_alloc(size_t size, uintptr_t pc) {
     struct cg_cache *cache = cg_this_cache;
-    if (CG_UNLIKELY(size > CG_TINY_MAX_SIZE || !cache))
+    if (CG_UNLIKELY(size > CG_SMALL_MAX_SIZE || !cache))
         return NULL;
-    unsigned class_index = cg_tiny_class_for(size);
-    struct cg_ring *ring = &cache->rings[class_index];
-    uint32_t head = ring->head;
+    unsigned class_index = cg_small_class_for(size);
+    unsigned count = cache->ready_counts[class_index];
     cg_site site = cg_site_if_hot(pc);
-    if (CG_UNLIKELY(head == ring->ready_end || !site))
+    if (CG_UNLIKELY(!count || !site))
         return NULL;
-    struct cg_slot slot = cache->ring_slots[class_index][head % CG_RING_SLOTS];
-    if (CG_UNLIKELY(!cg_tiny_is_filled(slot.start, CG_TINY_MIN_STRIDE + (size_t)class_index * 16)))
-        return NULL;
-    ring->head = head + 1;
-    __builtin_prefetch((void *)cache->ring_slots[class_index][(head + 1) % CG_RING_SLOTS].start);
+    struct cg_slot slot = cache->ready[class_index][count - 1];
+    size_t stride = cg_small_stride(class_index);
+    if (size <= CG_TINY_MAX_SIZE) {
+        /* It holds the pattern throughout, so it has its guards already. */
+        if (CG_UNLIKELY(!cg_tiny_is_filled(slot.start, stride)))
+            return NULL;
+    } else {
+        if (CG_UNLIKELY(!cg_small_is_filled(slot.start)))
+            return NULL;
+        cg_small_write_back_guard(slot.start, stride);
+    }
+    cache->ready_counts[class_index] = count - 1;
     cg_record_store(slot.record, cg_record_live(cg_record_load(slot.record), size, site));
     if (!slot.start)
         __builtin_unreachable();
@@ -30,27 +35,36 @@ CG_INLINE void *cg_quick_alloc(size_t size, uintptr_t pc) {
 
 CG_INLINE bool cg_quick_free(void *pointer, uintptr_t pc) {
     uintptr_t address = (uintptr_t)pointer;
-    struct cg_span *span = cg_span_at(address);
-    if (CG_UNLIKELY(!span || span->kind != CG_SPAN_CHUNK))
-        return false;
-    struct cg_chunk *chunk = (struct cg_chunk *)span;
-    unsigned class_index = chunk->class_index;
+    uintptr_t entry = cg_span_entry_at(address);
+    unsigned class_index = (entry >> CG_ENTRY_CLASS_SHIFT) - 1;
     struct cg_cache *cache = cg_this_cache;
-    if (CG_UNLIKELY(class_index >= CG_TINY_CLASSES || !cache))
+    if (CG_UNLIKELY(class_index >= CG_SMALL_CLASSES || !cache))
         return false;
-    cg_record *record = cg_chunk_record_at(chunk, address);
-    cg_site site = cg_site_if_hot(pc);
-    if (CG_UNLIKELY(!record || !site || cg_ring_is_full(&cache->rings[class_index])))
-        return false;
+    /* Such a chunk is one granule, and its first stride holds no slot. */
+    size_t stride = cg_small_stride(class_index);
+    size_t offset = address % CG_GRANULE_BYTES;
+    size_t number = offset * cg_small_reciprocals[class_index] >> 32;
+    cg_record *record =
+        (cg_record *)((uintptr_t)cg_span_in(entry) + offsetof(struct cg_chunk, none)) + number;
     uint64_t live = cg_record_load(record);
     size_t size = cg_record_size(live);
-    size_t stride = chunk->stride;
-    if (CG_UNLIKELY((live & CG_RECORD_FLAGS) != CG_RECORD_LIVE ||
-                    stride - size > CG_TINY_END_BYTES ||
-                    !cg_tiny_guards_are_whole(address, stride, size)))
+    cg_site site = cg_site_if_hot(pc);
+    if (CG_UNLIKELY(number * stride != offset || !site ||
+                    (live & CG_RECORD_FLAGS) != CG_RECORD_LIVE))
         return false;
-    cg_tiny_fill(address, stride);
-    cg_record_store(record, cg_record_freed(live, site));
-    cg_ring_push(cache, class_index, (struct cg_slot){address, record});
-    return true;
+    uint64_t freed = cg_record_freed(live, site);
+    if (stride <= CG_TINY_MAX_STRIDE) {
+        if (CG_UNLIKELY(stride - size > CG_TINY_END_BYTES ||
+                        !cg_tiny_guards_are_whole(address, stride, size)))
+            return false;
+        cg_tiny_fill(address, stride);
+    } else {
+        if (CG_UNLIKELY(stride - size > CG_SMALL_END_BYTES ||
+                        !cg_small_guards_are_whole(address, stride, size)))
+            return false;
+        cg_pairs_fill(address, CG_BRIEF_FILL_BYTES);
+        freed |= CG_RECORD_BRIEF;
+    }
+    cg_record_store(record, freed);
+    return cg_ring_turn(cache, class_index, (struct cg_slot){address, record});
 }

@@ -12,7 +12,6 @@ enum {
     READ_WRITE = PROT_READ | PROT_WRITE
 };
 
-_Atomic bool cg_regions_keep_pages;
 static _Atomic int fenced_count;
 
 static void unmap_between(uintptr_t low, uintptr_t high) {
@@ -27,9 +26,15 @@ static void give_back_between(uintptr_t low, uintptr_t high) {
     munmap((void *)low, high - low);
 }
 
-void cg_region_discard(uintptr_t start, size_t bytes) {
+bool cg_region_discard(uintptr_t start, size_t bytes) {
     CG_KEEP_ERRNO;
-    madvise((void *)start, bytes, MADV_DONTNEED);
+    return madvise((void *)start, bytes, MADV_DONTNEED) == 0;
+}
+
+void cg_region_renew(uintptr_t start, size_t bytes) {
+    CG_KEEP_ERRNO;
+    cg_region_discard(start, bytes);
+    cg_pages_replace((void *)start, bytes);
 }
 
 /* Returns the base. An exact fit comes first: it is usually aligned, and leaves no hole that would
@@ -69,14 +74,14 @@ bool cg_region_make(struct cg_region *region, size_t bytes, size_t alignment) {
 }
 
 void cg_region_destroy(const struct cg_region *region) {
-    cg_span_assign(region->base, region->bytes, NULL);
+    cg_span_assign(region->base, region->bytes, 0);
     give_back_between(region->base - FENCE_BYTES, region->base + region->bytes + FENCE_BYTES);
     fenced_count -= region->is_fenced;
 }
 
 void cg_region_truncate(struct cg_region *region, size_t bytes) {
     uintptr_t end = region->base + bytes;
-    cg_span_assign(end, region->bytes - bytes, NULL);
+    cg_span_assign(end, region->bytes - bytes, 0);
     give_back_between(end + FENCE_BYTES, region->base + region->bytes + FENCE_BYTES);
     cg_region_discard(end, FENCE_BYTES);
     if (region->is_fenced)
@@ -103,8 +108,8 @@ bool cg_region_grow(struct cg_region *region, size_t bytes) {
     struct cg_region grown;
     if (!announce_move(region, bytes) || !cg_region_make(&grown, bytes, CG_GRANULE_BYTES))
         return false;
-    struct cg_span *span = cg_span_at(region->base);
-    cg_span_assign(region->base, region->bytes, NULL);
+    uintptr_t span = cg_span_entry_at(region->base);
+    cg_span_assign(region->base, region->bytes, 0);
     if (!move(region, &grown)) {
         /* The kernel may have unmapped the target, and lent it to another thread: leave it be. */
         cg_span_assign(region->base, region->bytes, span);

@@ -11,16 +11,16 @@ struct cg_region {
     bool is_fenced; /* false once fences would use up too many of the kernel's mappings */
 };
 
-/* The program has asked that freed pages stay in the process. */
-extern CG_HIDDEN _Atomic bool cg_regions_keep_pages;
-
 /* The second granule gets the alignment. */
 bool cg_region_make(struct cg_region *region, size_t bytes, size_t alignment);
 
 /* The rest run other libraries' hooks, which may call malloc and free: hold no lock. */
 
-/* Gives the memory back but keeps the addresses, which then read as zero. */
-void cg_region_discard(uintptr_t start, size_t bytes);
+/* Gives the memory back but keeps the addresses, which then read as zero. False for locked pages.
+ */
+bool cg_region_discard(uintptr_t start, size_t bytes);
+/* The same, and undoes whatever the program did to the pages. */
+void cg_region_renew(uintptr_t start, size_t bytes);
 /* These three disown the addresses that they give up. */
 void cg_region_destroy(const struct cg_region *region);
 void cg_region_truncate(struct cg_region *region, size_t bytes);

@@ -1,18 +1,27 @@
 #include "heap/sites.h"
 
+#include "heap/classes.h"
+
 enum {
     DEPTH = 16,
-    ALWAYS_UNWOUND_BYTES = 256,
+
     UNWOUND_CALLS = 300,
     /* A framework has so many callers that unwinding each that often would slow its start. */
     EARLY_CALLERS = 8192,
-    LATE_UNWOUND_CALLS = 8
+    LATE_UNWOUND_CALLS = 8,
+    BUSY_FREES = 300,
+    BUSY_LARGE_BYTES = 8 * CG_MIB,
+    LARGE_UNIT = 64 * CG_KIB
 };
 
 _Alignas(64) _Atomic uint64_t cg_hot_sites[1 << CG_HOT_SET_BITS][CG_HOT_WAYS];
-/* By the site of the return address. Written only until it is hot, so threads then share it for
- * free. */
-static _Atomic uint16_t calls[1 << CG_SITE_BITS];
+/* Each is written only until it reaches its bound, so threads then share it for free. */
+static struct counts {
+    _Atomic uint16_t calls; /* of a site that is one return address */
+    _Atomic uint16_t frees;
+    _Atomic uint8_t large_units; /* that it allocated, and that have been freed */
+    _Atomic bool has_small_blocks;
+} counts[1 << CG_SITE_BITS];
 static _Atomic unsigned caller_count;
 
 static void make_hot(uintptr_t pc, cg_site site) {
@@ -23,20 +32,49 @@ static void make_hot(uintptr_t pc, cg_site site) {
 }
 
 cg_site cg_site_for_block(const struct cg_caller *caller, size_t size) {
-    if (size >= ALWAYS_UNWOUND_BYTES)
+    if (size > CG_SMALL_MAX_SIZE)
         return cg_site_of(caller, DEPTH);
     cg_site site = cg_site_if_hot(caller->pc);
     if (site)
         return site;
     site = cg_site_of_pc(caller->pc);
-    unsigned count = atomic_load_explicit(&calls[site], memory_order_relaxed);
+    unsigned count = counts[site].calls;
     if (!count && ++caller_count > EARLY_CALLERS)
         count = UNWOUND_CALLS - LATE_UNWOUND_CALLS;
     if (count < UNWOUND_CALLS) {
-        atomic_store_explicit(&calls[site], count + 1, memory_order_relaxed);
-        return cg_site_of(caller, DEPTH);
+        CG_STORE(counts[site].calls, count + 1);
+        site = cg_site_of(caller, DEPTH);
+        CG_STORE(counts[site].has_small_blocks, true);
+        return site;
     }
+    CG_STORE(counts[site].calls, UNWOUND_CALLS + 1);
+    CG_STORE(counts[site].frees, BUSY_FREES);
     if (site)
         make_hot(caller->pc, site);
     return site;
+}
+
+cg_site cg_site_as_counted(cg_site site) {
+    const uintptr_t *frames = NULL;
+    if (!counts[site].has_small_blocks || !cg_site_frames(site, &frames))
+        return site;
+    cg_site line = cg_site_of_pc(frames[0]);
+    return counts[line].calls > UNWOUND_CALLS ? line : site;
+}
+
+bool cg_site_counts_free(cg_site site) {
+    unsigned frees = counts[site].frees;
+    if (frees < BUSY_FREES)
+        CG_STORE(counts[site].frees, frees + 1);
+    return site && frees >= BUSY_FREES;
+}
+
+void cg_site_count_large_free(cg_site allocated, size_t size) {
+    if (!cg_site_churns_large_blocks(allocated))
+        CG_STORE(counts[allocated].large_units,
+                 cg_min(counts[allocated].large_units + size / LARGE_UNIT + 1, UINT8_MAX));
+}
+
+bool cg_site_churns_large_blocks(cg_site site) {
+    return counts[site].large_units >= BUSY_LARGE_BYTES / LARGE_UNIT;
 }

@@ -1,4 +1,4 @@
-/* Chooses how much of the stack to record for a malloc or a free. */
+/* Which sites are busy, and so how much of the stack to record for a malloc or a free. */
 #pragma once
 
 #include "unwind/site.h"
@@ -36,3 +36,12 @@ CG_INLINE cg_site cg_site_if_hot(uintptr_t pc) {
 }
 
 cg_site cg_site_for_block(const struct cg_caller *caller, size_t size);
+/* A hot return address stands for the stacks that its first blocks got, so that one line is one
+ * site to whoever counts blocks. */
+cg_site cg_site_as_counted(cg_site site);
+
+/* Counts a free at the site, and returns whether it is a busy one. */
+bool cg_site_counts_free(cg_site site);
+
+void cg_site_count_large_free(cg_site allocated, size_t size);
+bool cg_site_churns_large_blocks(cg_site site);

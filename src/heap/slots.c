@@ -2,7 +2,7 @@
 
 #include "base/lock.h"
 #include "heap/evidence.h"
-#include "heap/tiny.h"
+#include "heap/small.h"
 #include "memory/guard.h"
 
 enum {
@@ -14,16 +14,13 @@ enum {
 /* A slot at one moment. */
 struct view {
     struct cg_chunk *chunk;
+    const struct cg_class *class;
     long index;
     uint32_t tenancy;
     uint64_t record;
     uintptr_t start;
     struct cg_damage damage;
 };
-
-static const struct cg_class *class_of(const struct view *view) {
-    return &cg_classes[view->chunk->class_index];
-}
 
 static bool is_current(const struct view *view) {
     atomic_thread_fence(memory_order_acquire);
@@ -40,7 +37,8 @@ CG_INLINE bool look(struct cg_chunk *chunk, long index, struct view *view) {
     if (!carved || index >= carved)
         return false;
     view->record = index == LEAD ? 0 : cg_record_load(&chunk->records[index]);
-    view->start = chunk->first + index * (long)chunk->stride;
+    view->class = chunk->class;
+    view->start = chunk->first + index * (long)view->class->stride;
     return chunk->tenancy == view->tenancy;
 }
 
@@ -53,11 +51,11 @@ static uintptr_t block_end(const struct view *view) {
 }
 
 static uintptr_t slot_end(const struct view *view) {
-    return view->start + view->chunk->stride;
+    return view->start + view->class->stride;
 }
 
 CG_INLINE void describe(const struct view *view, struct cg_block *block) {
-    const struct cg_class *class = class_of(view);
+    const struct cg_class *class = view->class;
     const uint64_t site_mask = (1 << CG_SITE_BITS) - 1;
     size_t size = cg_record_size(view->record);
     size_t back = cg_class_back_guard(class, size);
@@ -85,18 +83,18 @@ static CG_NOINLINE bool find_nearest(struct cg_chunk *chunk, uintptr_t address,
                                      struct cg_block *block) {
     uintptr_t first = chunk->first;
     if (!chunk->carved ||
-        address + CG_CLASS_PAGE_BYTES - first > CG_CHUNK_BYTES + CG_CLASS_PAGE_BYTES)
+        address + CG_CLASS_PAGE_BYTES - first > chunk->class->chunk_bytes + CG_CLASS_PAGE_BYTES)
         return false;
     long index = address < first ? LEAD : (long)cg_chunk_index(chunk, address - first);
     struct view left, right;
-    bool has_left = look_at_block(chunk, index, &left) && address - left.start < chunk->stride;
+    bool has_left = look_at_block(chunk, index, &left) && address - left.start < left.class->stride;
     if (has_left && address <= block_end(&left)) {
         describe(&left, block);
         return true;
     }
     bool has_right = look_at_block(chunk, index + 1, &right) &&
-                     right.start - address <= (has_left ? address - block_end(&left)
-                                                        : class_of(&right)->front_guard_bytes);
+                     right.start - address <=
+                         (has_left ? address - block_end(&left) : right.class->front_guard_bytes);
     if (has_right || has_left)
         describe(has_right ? &right : &left, block);
     return has_right || has_left;
@@ -113,10 +111,11 @@ bool cg_slots_find(struct cg_chunk *chunk, uintptr_t address, struct cg_block *b
 
 /* Returns how many zones there are: at most three. */
 static size_t zones_of(const struct view *view, struct cg_zone *zones) {
-    const struct cg_class *class = class_of(view);
+    const struct cg_class *class = view->class;
     size_t count = 0;
     if (view->index != LEAD && !(view->record & CG_RECORD_LIVE))
-        zones[count++] = (struct cg_zone){view->start, class->filled_bytes, class->is_paged, true};
+        zones[count++] = (struct cg_zone){view->start, cg_filled_bytes(class, view->record),
+                                          class->is_paged, true};
     if (view->record) {
         size_t size = cg_record_size(view->record);
         zones[count++] = (struct cg_zone){view->start + size, cg_class_back_guard(class, size),
@@ -162,11 +161,11 @@ static bool is_left_upwards(const struct view *view) {
 /* The nearest chunk in use, up or down, within the same fences. */
 static struct cg_chunk *neighbour_of(const struct cg_chunk *chunk, long direction) {
     for (uintptr_t at = chunk->first;;) {
-        at += direction * CG_CHUNK_BYTES;
+        at += direction * CG_GRANULE_BYTES;
         struct cg_span *span = cg_span_at(at);
         if (!span || span->kind == CG_SPAN_LARGE)
             return NULL;
-        if (span->kind == CG_SPAN_CHUNK)
+        if (span->kind == CG_SPAN_CHUNK && span != &chunk->span)
             return (struct cg_chunk *)span;
     }
 }
@@ -218,7 +217,7 @@ static struct view culprit_of(const struct view *origin) {
     bool has_right = look_at_block(origin->chunk, origin->index + 1, &other);
     if (origin->record)
         return has_right && is_underrun(origin, &other) ? other : *origin;
-    if (has_right && other.start - origin->damage.last <= origin->chunk->stride / 2)
+    if (has_right && other.start - origin->damage.last <= origin->class->stride / 2)
         return other;
     for (long index = origin->index - 1; index >= 0; index--)
         if (look_at_block(origin->chunk, index, &other))
@@ -273,7 +272,7 @@ static CG_NOINLINE bool check_zones(struct cg_chunk *chunk, size_t index,
     struct view view;
     if (!look(chunk, (long)index, &view))
         return false;
-    size_t front = class_of(&view)->front_guard_bytes;
+    size_t front = view.class->front_guard_bytes;
     if (!cg_guard_is_whole(view.start - front, front) &&
         is_damaged(chunk, (long)index - 1, &view) && investigate(&view, found))
         return true;
@@ -295,12 +294,14 @@ CG_NOINLINE bool cg_slots_guards_are_whole(const struct cg_class *class, uintptr
 /* A paged block's back guard may lie in a page that the program has protected. */
 CG_INLINE bool is_live_and_whole(const struct view *view) {
     size_t size = cg_record_size(view->record);
-    size_t stride = view->chunk->stride;
+    size_t stride = view->class->stride;
     if (!(view->record & CG_RECORD_LIVE))
         return false;
     if (stride - size <= CG_TINY_END_BYTES)
         return cg_tiny_guards_are_whole(view->start, stride, size);
-    const struct cg_class *class = class_of(view);
+    const struct cg_class *class = view->class;
+    if (class->front_guard_bytes == CG_SMALL_GAP / 2 && stride - size <= CG_SMALL_END_BYTES)
+        return cg_small_guards_are_whole(view->start, stride, size);
     return (!class->is_paged || size == class->capacity) &&
            cg_slots_guards_are_whole(class, view->start, size);
 }

@@ -18,10 +18,10 @@ bool cg_span_prepare(uintptr_t base, size_t bytes) {
     return true;
 }
 
-void cg_span_assign(uintptr_t base, size_t bytes, struct cg_span *span) {
+void cg_span_assign(uintptr_t base, size_t bytes, uintptr_t entry) {
     for (uintptr_t at = base; at < base + bytes; at += CG_GRANULE_BYTES) {
         struct cg_span_leaf *leaf = cg_span_root[at >> LEAF_SHIFT];
-        atomic_store_explicit(&leaf->spans[(at >> CG_GRANULE_BITS) % CG_COUNT(leaf->spans)], span,
+        atomic_store_explicit(&leaf->spans[(at >> CG_GRANULE_BITS) % CG_COUNT(leaf->spans)], entry,
                               memory_order_release);
     }
 }

@@ -13,7 +13,7 @@ enum {
 };
 
 enum cg_span_kind {
-    CG_SPAN_VACANT, /* a chunk's memory between two uses */
+    CG_SPAN_VACANT, /* a pool's memory between two uses */
     CG_SPAN_CHUNK,
     CG_SPAN_LARGE
 };
@@ -24,26 +24,40 @@ struct cg_span {
     enum cg_span_kind kind;
 };
 
+/* An entry is a descriptor's address. For a small class its top byte is the class plus one, which
+ * spares free a look at the descriptor. */
+enum {
+    CG_ENTRY_CLASS_SHIFT = 56
+};
+
 struct cg_span_leaf {
-    struct cg_span *_Atomic spans[1 << CG_LEAF_BITS];
+    _Atomic uintptr_t spans[1 << CG_LEAF_BITS];
 };
 extern CG_HIDDEN void *_Atomic cg_span_root[1 << CG_ROOT_BITS]; /* each a leaf, or NULL */
 
-CG_INLINE struct cg_span *cg_span_at(uintptr_t address) {
+CG_INLINE uintptr_t cg_span_entry_at(uintptr_t address) {
     size_t root = address >> (CG_GRANULE_BITS + CG_LEAF_BITS);
     if (CG_UNLIKELY(root >= CG_COUNT(cg_span_root)))
-        return NULL;
+        return 0;
     struct cg_span_leaf *leaf = atomic_load_explicit(&cg_span_root[root], memory_order_acquire);
     if (CG_UNLIKELY(!leaf))
-        return NULL;
+        return 0;
     return atomic_load_explicit(&leaf->spans[(address >> CG_GRANULE_BITS) % CG_COUNT(leaf->spans)],
                                 memory_order_acquire);
 }
 
+CG_INLINE struct cg_span *cg_span_in(uintptr_t entry) {
+    return (struct cg_span *)(entry % ((uintptr_t)1 << CG_ENTRY_CLASS_SHIFT));
+}
+
+CG_INLINE struct cg_span *cg_span_at(uintptr_t address) {
+    return cg_span_in(cg_span_entry_at(address));
+}
+
 /* Makes room in the table for a range; false if memory ran out. */
 bool cg_span_prepare(uintptr_t base, size_t bytes);
-/* The range has been prepared. NULL disowns it. */
-void cg_span_assign(uintptr_t base, size_t bytes, struct cg_span *span);
+/* The range has been prepared. 0 disowns it. */
+void cg_span_assign(uintptr_t base, size_t bytes, uintptr_t entry);
 
 /* A zeroed descriptor, which sweeps may see at once. NULL if memory ran out. */
 struct cg_span *cg_span_make(enum cg_span_kind kind, size_t descriptor_bytes);

@@ -26,6 +26,7 @@ os_sources = files(
   'mapping.c',
   'module.c',
   'os.c',
+  'page_map.c',
   'search_path.c',
   'spare_descriptors.c',
   'tasks.c',

@@ -90,8 +90,17 @@ bool cg_pages_protect(void *pages, size_t bytes, int protection) {
     return call(SYS_mprotect, (long)pages, (long)bytes, protection, 0, 0, 0) == 0;
 }
 
+void cg_pages_replace(void *pages, size_t bytes) {
+    call(SYS_mmap, (long)pages, (long)bytes, PROT_READ | PROT_WRITE,
+         MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
+}
+
+bool cg_pages_have_holes(uintptr_t start, size_t bytes) {
+    return call(SYS_msync, (long)start, (long)bytes, MS_ASYNC, 0, 0, 0) == -ENOMEM;
+}
+
 bool cg_pages_fill_holes(uintptr_t start, size_t bytes, int protection) {
-    if (call(SYS_msync, (long)start, (long)bytes, MS_ASYNC, 0, 0, 0) != -ENOMEM)
+    if (!cg_pages_have_holes(start, bytes))
         return false;
     size_t half = cg_align_down(bytes / 2, cg_page_size());
     long flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE;
@@ -117,8 +126,7 @@ bool cg_is_writable(uintptr_t address) {
 }
 
 bool cg_is_mapped(uintptr_t address) {
-    return call(SYS_msync, (long)cg_align_down(address, cg_page_size()), 1, MS_ASYNC, 0, 0, 0) !=
-           -ENOMEM;
+    return !cg_pages_have_holes(cg_align_down(address, cg_page_size()), 1);
 }
 
 static uint64_t clock_ns(clockid_t clock) {

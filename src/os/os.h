@@ -29,9 +29,12 @@ void cg_pages_release_reserve(void);
 void cg_pages_unmap(void *pages, size_t bytes);
 /* Gives the memory back but keeps the addresses, which then read as zero. */
 void cg_pages_discard(void *pages, size_t bytes);
+/* Maps zeroed, readable and writable pages over the range. */
+void cg_pages_replace(void *pages, size_t bytes);
 /* Takes mprotect's PROT_ flags. */
 bool cg_pages_protect(void *pages, size_t bytes, int protection);
 
+bool cg_pages_have_holes(uintptr_t start, size_t bytes);
 /* Maps zeroed pages wherever the range has none; false if it had no hole. */
 bool cg_pages_fill_holes(uintptr_t start, size_t bytes, int protection);
 

@@ -11,7 +11,7 @@
 CG_THREAD_LOCAL struct cg_thread *cg_this_thread;
 
 static struct cg_thread *_Atomic records;
-static _Atomic unsigned next_number;
+static _Atomic unsigned next_number, record_count, exiting_count;
 static pthread_key_t exit_key;
 static pthread_once_t exit_key_once = PTHREAD_ONCE_INIT;
 static bool has_exit_key;
@@ -20,6 +20,7 @@ static bool has_exit_key;
  * kernel says that the thread is gone. */
 static void on_thread_exit(void *record) {
     atomic_store(&((struct cg_thread *)record)->state, CG_THREAD_EXITING);
+    exiting_count++;
 }
 
 static void make_exit_key(void) {
@@ -38,12 +39,16 @@ static bool claim(struct cg_thread *record) {
 }
 
 static struct cg_thread *take_record(void) {
-    for (struct cg_thread *record = cg_threads(); record; record = record->next)
-        if (claim(record))
+    for (struct cg_thread *record = cg_threads(); record && exiting_count; record = record->next) {
+        if (claim(record)) {
+            exiting_count--;
             return record;
+        }
+    }
     struct cg_thread *record = cg_arena_alloc(cg_align_up(sizeof *record, 64));
     if (!record)
         return NULL;
+    record->index = record_count++;
     record->next = cg_threads();
     while (!atomic_compare_exchange_weak(&records, &record->next, record)) {
     }
@@ -134,4 +139,5 @@ void cg_threads_after_fork(void) {
         self->next = NULL;
     }
     atomic_store(&records, self);
+    exiting_count = 0;
 }

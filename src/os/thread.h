@@ -30,6 +30,7 @@ struct cg_thread {
     struct cg_thread *next;
     _Atomic int state;
     _Atomic int id;  /* the kernel's */
+    unsigned index;  /* counts records from 0 */
     unsigned number; /* counts threads from 0, and is never reused */
     /* Both 0 until cg_thread_learn_stack. The main thread's stack may not be mapped all the way
      * down. */

@@ -264,7 +264,7 @@ START_TEST(only_hot_small_blocks_lose_their_stack) {
     start_heap();
     size_t depths[1000];
     for (size_t i = 0; i < CG_COUNT(depths); i++)
-        depths[i] = frames_of(get(i % 2 ? 256 : 16));
+        depths[i] = frames_of(get(i % 2 ? 1025 : 16));
     ck_assert(depths[0] > 1 && depths[400] > 1 && depths[999] > 1);
     ck_assert_uint_eq(depths[998], 1);
 }

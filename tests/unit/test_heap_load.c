@@ -181,13 +181,14 @@ static long faults(void) {
 START_TEST(a_loop_over_one_buffer_stops_faulting) {
     start_heap();
     for (size_t size = 32 * CG_KIB; size <= 32 * CG_MIB; size *= 4) {
-        for (size_t done = 0; done < 16 * CG_MIB + 3 * size; done += size)
+        long before = 0;
+        for (size_t done = 0; done < 160 * CG_MIB; done += size) {
+            if (done <= 96 * CG_MIB)
+                before = faults();
             put(memset(get(size), 1, size));
-        long before = faults();
-        for (size_t done = 0; done < 64 * CG_MIB; done += size)
-            put(memset(get(size), 1, size));
+        }
         long more = faults() - before;
-        ck_assert_int_lt(more, 100); /* of 16384 pages written */
+        ck_assert_int_lt(more, 164); /* one in a hundred of the pages written */
     }
 }
 

@@ -4,7 +4,9 @@
 
 #include "heap/heap.h"
 #include "os/exports.h"
+#include "os/os.h"
 #include <malloc.h>
+#include <stdlib.h>
 
 #pragma GCC diagnostic ignored "-Wdeprecated-declarations" /* mallinfo */
 
@@ -52,15 +54,32 @@ CG_EXPORT int malloc_trim(size_t pad) {
     return CG_NEXT(malloc_trim)(pad) || cg_malloc_is_guarded();
 }
 
-/* With both settings glibc never gives pages back. A registration cache without hooks counts on
- * that. The other settings only tune. */
-CG_EXPORT int mallopt(int setting, int value) {
-    static _Atomic bool never_maps, never_trims;
-    if (setting == M_MMAP_MAX)
-        never_maps = value == 0;
+/* With M_MMAP_MAX at 0 and no trimming, glibc never gives pages back. A registration cache without
+ * hooks counts on that. */
+static void tune(int setting, long value) {
+    if (setting == M_MMAP_THRESHOLD && value > 0)
+        cg_heap_pool_up_to((size_t)value);
+    if (setting == M_MMAP_MAX && value == 0)
+        cg_heap_pool_up_to(SIZE_MAX);
     if (setting == M_TRIM_THRESHOLD)
-        never_trims = value < 0;
-    if (never_maps && never_trims)
-        cg_heap_keep_pages();
+        cg_heap_keep_idle((size_t)value);
+}
+
+CG_EXPORT int mallopt(int setting, int value) {
+    tune(setting, value);
     return CG_NEXT(mallopt)(setting, value);
+}
+
+__attribute__((constructor)) static void tune_by_environment(void) {
+    static const struct {
+        const char *variable;
+        int setting;
+    } rows[] = {{"MALLOC_MMAP_THRESHOLD_", M_MMAP_THRESHOLD},
+                {"MALLOC_MMAP_MAX_", M_MMAP_MAX},
+                {"MALLOC_TRIM_THRESHOLD_", M_TRIM_THRESHOLD}};
+    for (size_t i = 0; i < CG_COUNT(rows); i++) {
+        const char *value = cg_environment(rows[i].variable);
+        if (value)
+            tune(rows[i].setting, strtol(value, NULL, 0));
+    }
 }

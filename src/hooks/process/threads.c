@@ -33,12 +33,15 @@ static size_t ordinary_stack_bytes(const struct cg_thread *self) {
 }
 
 /* Only what is used costs memory. The lowest page is a fence, and MAP_GROWSDOWN keeps it all out of
- * the limit on data. */
+ * a limit on data; but the gap that the kernel leaves below such a mapping slows every later mmap.
+ */
 static void enlarge(stack_t *stack, size_t bytes) {
     if (stack->ss_sp)
         cg_pages_unmap(stack->ss_sp, stack->ss_size);
-    void *pages =
-        cg_pages_map_as(bytes, PROT_READ | PROT_WRITE, MAP_NORESERVE | MAP_STACK | MAP_GROWSDOWN);
+    struct rlimit data;
+    bool is_limited = getrlimit(RLIMIT_DATA, &data) == 0 && data.rlim_cur != RLIM_INFINITY;
+    void *pages = cg_pages_map_as(bytes, PROT_READ | PROT_WRITE,
+                                  MAP_NORESERVE | MAP_STACK | (is_limited ? MAP_GROWSDOWN : 0));
     *stack = (stack_t){.ss_sp = pages, .ss_size = pages ? bytes : 0};
     if (pages)
         cg_pages_protect(pages, cg_page_size(), PROT_NONE);

@@ -1,12 +1,14 @@
-/* The pattern in a tiny slot, read and written with hardly a branch. These serve blocks that end
- * within CG_TINY_END_BYTES of their slot's end, as all do unless they were specially aligned. */
+/* The pattern in a small slot, read and written with hardly a branch. These serve blocks that end
+ * within CG_TINY_END_BYTES or CG_SMALL_END_BYTES of their slot's end, as all do unless they were
+ * specially aligned. */
 #pragma once
 
 #include "heap/classes.h"
 #include "memory/guard.h"
 
 enum {
-    CG_TINY_END_BYTES = 32
+    CG_TINY_END_BYTES = 32,
+    CG_SMALL_END_BYTES = CG_SMALL_GAP + 16
 };
 
 CG_INLINE bool cg_tiny_guards_are_whole(uintptr_t start, size_t stride, size_t size) {
@@ -52,4 +54,40 @@ CG_INLINE bool cg_tiny_is_filled(uintptr_t start, size_t stride) {
                 (*cg_pair_at(start + at - 32) ^ pattern) | (*cg_pair_at(start + at - 16) ^ pattern);
     }
     return !(changed[0] | changed[1] | (*cg_word_at(start + last + 16) ^ pattern[0]));
+}
+
+/* The rest is for the small classes that are not tiny. */
+
+CG_INLINE cg_word_pair cg_pairs_changed(uintptr_t start, size_t bytes) {
+    cg_word_pair changed = {0, 0};
+#pragma GCC unroll 4
+    for (size_t at = 0; at < bytes; at += sizeof changed)
+        changed |= *cg_pair_at(start + at) ^ (cg_word_pair) { cg_guard_word, cg_guard_word };
+    return changed;
+}
+
+CG_INLINE void cg_pairs_fill(uintptr_t start, size_t bytes) {
+    const cg_word_pair pattern = {cg_guard_word, cg_guard_word};
+#pragma GCC unroll 4
+    for (size_t at = 0; at < bytes; at += sizeof pattern)
+        *cg_pair_at(start + at) = pattern;
+}
+
+CG_INLINE bool cg_small_guards_are_whole(uintptr_t start, size_t stride, size_t size) {
+    static const uint64_t masks[] = {0, 0, ~0ULL, ~0ULL};
+    uintptr_t gap = start + stride - CG_SMALL_GAP;
+    cg_word_pair changed =
+        cg_pairs_changed(gap - 16, 16) & *cg_pair_at((uintptr_t)masks + gap - start - size);
+    changed |= cg_pairs_changed(gap, CG_SMALL_GAP) |
+               cg_pairs_changed(start - CG_SMALL_GAP / 2, CG_SMALL_GAP / 2);
+    return !(changed[0] | changed[1]);
+}
+
+CG_INLINE bool cg_small_is_filled(uintptr_t start) {
+    cg_word_pair changed = cg_pairs_changed(start, CG_BRIEF_FILL_BYTES);
+    return !(changed[0] | changed[1]);
+}
+
+CG_INLINE void cg_small_write_back_guard(uintptr_t start, size_t stride) {
+    cg_pairs_fill(start + stride - CG_SMALL_END_BYTES, CG_SMALL_END_BYTES - CG_SMALL_GAP / 2);
 }
