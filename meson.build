@@ -11,6 +11,10 @@ add_project_arguments('-D_GNU_SOURCE', '-DCG_VERSION="@0@"'.format(meson.project
   '-DCG_CHECK_LOCKS=@0@'.format(get_option('check_locks').to_int()),
   '-Wshadow', '-Wstrict-prototypes', '-Wvla', language: 'c')
 
+# Before glibc 2.34 these are apart from libc. The hooks find their functions without the linker.
+add_project_link_arguments('-Wl,--push-state,--no-as-needed,-ldl,-lpthread,--pop-state',
+  language: 'c')
+
 # A parent's sanitizers and link-time optimisation are for its own code. The library replaces
 # malloc and runs before a sanitizer has started.
 if meson.is_subproject()

@@ -44,7 +44,7 @@ void cg_stack_top_keep(void) {
 }
 
 void cg_stack_top_repair(void) {
-    int id = gettid();
+    int id = cg_thread_id();
     for (struct cg_thread *thread = cg_threads(); thread; thread = thread->next) {
         struct top *top = thread->storage[CG_SLOT_STACK_TOP];
         if (thread->id != id || thread->state != CG_THREAD_RUNNING || !top || !top->copy ||

@@ -1,6 +1,6 @@
 libelf = dependency('libelf')
 libdw = dependency('libdw')
-libiberty = cc.find_library('iberty', has_headers: 'libiberty/demangle.h')
+libiberty = cc.find_library('iberty')
 
 cli_shared_sources = files('debug_search.c', 'elf_file.c', 'support.c')
 

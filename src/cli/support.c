@@ -1,5 +1,7 @@
 #include "cli/support.h"
 
+#include "os/newer_linux.h"
+#include <dirent.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -39,6 +41,20 @@ void *cg_grown(void *items, size_t count, size_t item_bytes) {
     return is_full ? required(reallocarray(items, cg_max(2 * count, 1), item_bytes)) : items;
 }
 
+void cg_close_from(int first) {
+    if (syscall(SYS_close_range, first, ~0U, 0) == 0)
+        return;
+    DIR *open_ones = opendir("/proc/self/fd"); /* before Linux 5.9 */
+    if (!open_ones)
+        return;
+    for (const struct dirent *entry; (entry = readdir(open_ones));) {
+        int descriptor = (int)strtol(entry->d_name, NULL, 10);
+        if (descriptor >= first && descriptor != dirfd(open_ones))
+            close(descriptor);
+    }
+    closedir(open_ones);
+}
+
 void cg_close_all_but(const int *kept, size_t count) {
     int highest = 0;
     for (size_t i = 0; i < count; i++)
@@ -50,5 +66,5 @@ void cg_close_all_but(const int *kept, size_t count) {
         if (at == count)
             close(descriptor);
     }
-    close_range((unsigned)highest + 1, ~0U, 0);
+    cg_close_from(highest + 1);
 }

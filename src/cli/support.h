@@ -23,3 +23,6 @@ void *cg_grown(void *items, size_t count, size_t item_bytes);
 
 /* Closes every descriptor that is not in the list. */
 void cg_close_all_but(const int *kept, size_t count);
+
+/* Closes this descriptor, which is not 0, and all higher ones. */
+void cg_close_from(int first);

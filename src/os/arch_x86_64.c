@@ -1,7 +1,6 @@
 #include "os/arch.h"
 
 #include "os/os.h"
-#include <sys/platform/x86.h>
 #include <ucontext.h>
 
 enum {
@@ -67,5 +66,6 @@ CG_ASSEMBLY_FUNCTION("cg_call_on_stack", ".globl cg_call_on_stack\n.hidden cg_ca
                      "ret\n");
 
 bool cg_has_wide_vectors(void) {
-    return CPU_FEATURE_ACTIVE(AVX2);
+    __builtin_cpu_init();
+    return __builtin_cpu_supports("avx2");
 }

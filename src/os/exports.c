@@ -1,6 +1,7 @@
 #include "os/exports.h"
 
 #include "os/os.h"
+#include <gnu/lib-names.h>
 #include <link.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
@@ -87,13 +88,31 @@ void cg_redirect_definition(const struct link_map *module, const char *name, voi
     }
 }
 
+/* Before 2.34, the functions of threads and of the loader lie in libraries of their own. */
+static bool is_part_of_glibc(const struct link_map *module) {
+    const char *names = table_of(module, DT_STRTAB);
+    for (const Elf64_Dyn *entry = module->l_ld; entry && entry->d_tag != DT_NULL; entry++)
+        if (entry->d_tag == DT_SONAME)
+            return is_same(names + entry->d_un.d_val, LIBC_SO) ||
+                   is_same(names + entry->d_un.d_val, LIBDL_SO) ||
+                   is_same(names + entry->d_un.d_val, LIBPTHREAD_SO);
+    return false;
+}
+
+const struct link_map *cg_glibc_part_with(const char *name) {
+    for (const struct link_map *module = _r_debug.r_map; module; module = module->l_next)
+        if (symbol_in(module, name) && is_part_of_glibc(module))
+            return module;
+    return NULL;
+}
+
 /* The modules up to libc are in search order and are never unloaded, so this needs no lock. */
 const struct link_map *cg_next_module_with(const char *name) {
     bool is_behind = false;
     for (const struct link_map *module = _r_debug.r_map; module; module = module->l_next) {
         bool is_own = module->l_ld == _DYNAMIC;
         is_behind = is_behind || is_own || symbol_in(module, "gnu_get_libc_version");
-        if (is_behind && !is_own && symbol_in(module, name))
+        if (!is_own && symbol_in(module, name) && (is_behind || is_part_of_glibc(module)))
             return module;
     }
     return NULL;

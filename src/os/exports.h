@@ -22,6 +22,8 @@ const struct link_map *cg_next_module_with(const char *name);
 /* The first module ahead of cuguard that defines the name, or NULL. */
 const struct link_map *cg_earlier_module_with(const char *name);
 const struct link_map *cg_libc(void);
+/* libc, or the libdl or libpthread of an older glibc. */
+const struct link_map *cg_glibc_part_with(const char *name);
 
 /* Looks a name up in a module once, however often the expression is evaluated. */
 #define CG_DEFINITION_IN(module, name)                                                             \
@@ -33,6 +35,6 @@ const struct link_map *cg_libc(void);
         (__typeof__(&name))definition;                                                             \
     })
 
-/* The definition that cuguard's own hides, and libc's. Each has the type that the name has. */
+/* The definition that cuguard's own hides, and glibc's. Each has the type that the name has. */
 #define CG_NEXT(name) CG_DEFINITION_IN(cg_next_module_with(#name), name)
-#define CG_LIBC(name) CG_DEFINITION_IN(cg_libc(), name)
+#define CG_LIBC(name) CG_DEFINITION_IN(cg_glibc_part_with(#name), name)

@@ -4,8 +4,13 @@
 #include <dlfcn.h>
 #include <link.h>
 
+void *cg_dlsym_of_glibc(void) {
+    return (void *)CG_LIBC(dlsym);
+}
+
 void *cg_real_dlsym(void *handle, const char *name) {
-    void *volatile found = CG_LIBC(dlsym)(handle, name); /* volatile bars a tail call */
+    __typeof__(dlsym) *look_up = cg_dlsym_of_glibc();
+    void *volatile found = look_up(handle, name); /* volatile bars a tail call */
     return found;
 }
 

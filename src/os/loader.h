@@ -3,6 +3,9 @@
 
 #include "os/exports.h"
 
+/* The first call remembers the answer. */
+void *cg_dlsym_of_glibc(void);
+
 /* Looks up as libcuguard, so RTLD_NEXT means the modules after it. */
 void *cg_real_dlsym(void *handle, const char *name);
 

@@ -1,7 +1,7 @@
 #include "os/module.h"
 
+#include "os/module_search.h"
 #include "os/os.h"
-#include <dlfcn.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <link.h>
@@ -55,15 +55,15 @@ static void span_all_segments(struct cg_module *module) {
 }
 
 bool cg_module_of(uintptr_t address, struct cg_module *module) {
-    struct dl_find_object found;
-    if (_dl_find_object((void *)address, &found) != 0 || !found.dlfo_link_map)
+    struct cg_loaded_object found;
+    if (!cg_find_loaded_object(address, &found))
         return false;
-    const struct link_map *map = found.dlfo_link_map;
+    const struct link_map *map = found.map;
     *module = (struct cg_module){
         .path = map->l_name,
         .bias = map->l_addr,
-        .start = (uintptr_t)found.dlfo_map_start,
-        .end = (uintptr_t)found.dlfo_map_end,
+        .start = found.start,
+        .end = found.end,
         .is_executable = !map->l_prev && !map->l_name[0],
     };
     if (module->is_executable) {

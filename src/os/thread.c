@@ -6,6 +6,7 @@
 #include <signal.h>
 #include <sys/auxv.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 CG_THREAD_LOCAL struct cg_thread *cg_this_thread;
@@ -28,7 +29,7 @@ static void make_exit_key(void) {
 }
 
 bool cg_thread_is_gone(int id) {
-    return tgkill(getpid(), id, 0) != 0 && errno == ESRCH;
+    return syscall(SYS_tgkill, getpid(), id, 0) != 0 && errno == ESRCH;
 }
 
 /* Of rival threads, the one that puts its id there has the record. */

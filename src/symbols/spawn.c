@@ -6,6 +6,7 @@
  * and make plain system calls only. */
 #include "symbols/spawn.h"
 
+#include "os/newer_linux.h"
 #include "os/os.h"
 #include <fcntl.h>
 #include <linux/futex.h>

@@ -1,6 +1,6 @@
 #include "unwind/eh_frame.h"
 
-#include <dlfcn.h>
+#include "os/module_search.h"
 #include <dwarf.h>
 
 enum {
@@ -134,10 +134,10 @@ static bool read_common_entry(const uint8_t *record, struct cg_frame_entry *entr
 }
 
 bool cg_eh_frame_find(uintptr_t instruction, struct cg_frame_entry *entry) {
-    struct dl_find_object module;
-    if (_dl_find_object((void *)instruction, &module) != 0 || !module.dlfo_eh_frame)
+    struct cg_loaded_object module;
+    if (!cg_find_loaded_object(instruction, &module) || !module.eh_frame_index)
         return false;
-    const struct index *index = module.dlfo_eh_frame;
+    const struct index *index = module.eh_frame_index;
     size_t row = search(index, instruction);
     if (!row)
         return false;

@@ -3,6 +3,7 @@
 #include "cli/debuginfo/names.h"
 #include "cli/debuginfo/object.h"
 #include "cli/support.h"
+#include "os/newer_linux.h"
 #include <poll.h>
 #include <signal.h>
 #include <string.h>
@@ -35,7 +36,8 @@ static bool answer(const struct cg_request *request, int process_id) {
     return send(STDIN_FILENO, &reply.answer, sizeof reply.answer + reply.used, MSG_NOSIGNAL) > 0;
 }
 
-/* The socket alone would not tell of the program's end while a child of it holds a copy. */
+/* The socket alone would not tell of the program's end while a child of it holds a copy.
+ * Before Linux 5.3 it is all there is, and poll ignores the other entry. */
 static int serve(int process_id, char **arguments) {
     struct pollfd watched[] = {
         {.fd = STDIN_FILENO, .events = POLLIN},
@@ -52,7 +54,7 @@ static int serve(int process_id, char **arguments) {
             return EXIT_SUCCESS;
         if (request.version != CG_PROTOCOL_VERSION || !answer(&request, process_id))
             return EXIT_FAILURE;
-        closefrom(watched[1].fd > STDERR_FILENO ? watched[1].fd + 1 : STDERR_FILENO + 1);
+        cg_close_from(watched[1].fd > STDERR_FILENO ? watched[1].fd + 1 : STDERR_FILENO + 1);
         /* A program may load libraries without end. Starting afresh frees all that was read. */
         if (cg_object_count >= MOST_OBJECTS)
             execv(arguments[0], arguments);

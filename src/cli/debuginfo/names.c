@@ -7,9 +7,14 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Keeps libiberty's header from declaring basename a second time. */
-#define HAVE_DECL_BASENAME 1
-#include <libiberty/demangle.h>
+/* libiberty's demangler. GCC installs the library without this header. */
+char *cplus_demangle_v3(const char *symbol, int style);
+enum {
+    DMGL_PARAMS = 1 << 0,
+    DMGL_ANSI = 1 << 1,
+    DMGL_RET_DROP = 1 << 6,
+    DMGL_NO_RECURSE_LIMIT = 1 << 18
+};
 
 enum {
     LONGEST_ARGUMENTS = 32,

@@ -29,9 +29,7 @@ void *cg_driver_open(bool load) {
         return opened;
     /* libc's own, since Nsight Compute's answers this name with a library of its own, or not at
      * all. */
-    void *(*open_library)(const char *, int) =
-        (void *(*)(const char *, int))dlvsym(RTLD_NEXT, "dlopen", "GLIBC_2.34");
-    void *driver = open_library("libcuda.so.1", RTLD_LAZY | (load ? 0 : RTLD_NOLOAD));
+    void *driver = CG_LIBC(dlopen)("libcuda.so.1", RTLD_LAZY | (load ? 0 : RTLD_NOLOAD));
     if (!driver)
         return NULL;
 #define X(member, name, parameters) cg_cuda.member = (CUresult(*) parameters)entry_of(driver, name);

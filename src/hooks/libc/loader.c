@@ -20,11 +20,20 @@ void *cg_route_dlsym(void *handle, const void *name) {
     if (cg_malloc_mode == CG_MALLOC_UNDECIDED)
         cg_malloc_redirect_glibc(); /* a constructor may ask for free before any malloc */
     return handle != RTLD_NEXT && cg_lookup_is_hooked(name) ? (void *)look_up_entry
-                                                            : (void *)CG_LIBC(dlsym);
+                                                            : cg_dlsym_of_glibc();
 }
 
 CG_DEFINE_ROUTED_JUMP(dlsym, cg_route_dlsym);
 CG_DEFINE_ROUTED_JUMP(cuguard_dlsym, cg_route_dlsym);
+__typeof__(dlsym) cuguard_dlsym;
+
+/* Before glibc 2.34, `-ldl -lcuguard` puts glibc's dlsym ahead of ours, and a shared CUDA runtime
+ * would find the driver unseen. It binds lazily, so there is time to turn it round. */
+__attribute__((constructor)) static void overtake_libdl(void) {
+    const struct link_map *first = cg_earlier_module_with("dlsym");
+    if (first == cg_glibc_part_with("dlsym") && first != cg_libc() && cg_dlsym_of_glibc())
+        cg_redirect_definition(first, "dlsym", (void *)cuguard_dlsym);
+}
 
 CG_EXPORT int dlclose(void *handle) {
     int result = CG_NEXT(dlclose)(handle);

@@ -20,23 +20,47 @@ static size_t live_bytes(void) {
     return total;
 }
 
-#define DEFINE_MALLINFO(name)                                                                      \
-    CG_EXPORT struct name name(void) {                                                             \
-        struct name info = CG_NEXT(name)();                                                        \
-        size_t bytes = live_bytes();                                                               \
-        info.arena += bytes;                                                                       \
-        info.uordblks += bytes;                                                                    \
-        return info;                                                                               \
-    }
-DEFINE_MALLINFO(mallinfo) // NOLINT(bugprone-narrowing-conversions): glibc's wraps round too
-DEFINE_MALLINFO(mallinfo2)
+CG_EXPORT struct mallinfo mallinfo(void) {
+    struct mallinfo info = CG_NEXT(mallinfo)();
+    size_t bytes = live_bytes();
+    info.arena = (int)(info.arena + bytes); /* glibc's wraps round too */
+    info.uordblks = (int)(info.uordblks + bytes);
+    return info;
+}
+
+/* struct mallinfo2, which came with glibc 2.33. */
+struct wide_info {
+    size_t arena, ordblks, smblks, hblks, hblkhd, usmblks, fsmblks, uordblks, fordblks, keepcost;
+};
+
+static struct wide_info next_wide_info(void) {
+    struct wide_info (*next)(void) =
+        cg_definition_in(cg_next_module_with("mallinfo2"), "mallinfo2");
+    if (next)
+        return next();
+    struct mallinfo info = CG_NEXT(mallinfo)();
+    return (struct wide_info){(unsigned)info.arena,    (unsigned)info.ordblks,
+                              (unsigned)info.smblks,   (unsigned)info.hblks,
+                              (unsigned)info.hblkhd,   (unsigned)info.usmblks,
+                              (unsigned)info.fsmblks,  (unsigned)info.uordblks,
+                              (unsigned)info.fordblks, (unsigned)info.keepcost};
+}
+
+CG_EXPORT struct wide_info wide_mallinfo(void) __asm__("mallinfo2");
+struct wide_info wide_mallinfo(void) {
+    struct wide_info info = next_wide_info();
+    size_t bytes = live_bytes();
+    info.arena += bytes;
+    info.uordblks += bytes;
+    return info;
+}
 
 CG_EXPORT void malloc_stats(void) {
     if (cg_malloc_is_forwarded()) {
         CG_NEXT(malloc_stats)();
         return;
     }
-    struct mallinfo2 info = mallinfo2();
+    struct wide_info info = wide_mallinfo();
     fprintf(stderr, "Total (incl. mmap):\nsystem bytes     = %10zu\nin use bytes     = %10zu\n",
             info.arena + info.hblkhd, info.uordblks + info.hblkhd);
 }
@@ -45,7 +69,7 @@ CG_EXPORT int malloc_info(int options, FILE *stream) {
     if (options || cg_malloc_is_forwarded())
         return CG_NEXT(malloc_info)(options, stream);
     fprintf(stream, "<malloc version=\"1\">\n<system type=\"current\" size=\"%zu\"/>\n</malloc>\n",
-            mallinfo2().arena);
+            wide_mallinfo().arena);
     return 0;
 }
 

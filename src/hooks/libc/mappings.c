@@ -7,6 +7,7 @@
 #include "model/owner.h"
 #include "model/roots.h"
 #include "os/exports.h"
+#include "os/newer_linux.h"
 #include "os/os.h"
 #include <errno.h>
 #include <stdarg.h>

@@ -15,6 +15,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 struct exec {
@@ -52,8 +53,8 @@ static int run(struct exec exec, char *const *given) {
         CG_NEXT(execve)(exec.file, exec.arguments, environment);
     else if (exec.form == BY_SEARCH)
         CG_NEXT(execvpe)(exec.file, exec.arguments, environment);
-    else if (exec.form == BY_FOLDER)
-        CG_NEXT(execveat)(exec.descriptor, exec.file, exec.arguments, environment, exec.flags);
+    else if (exec.form == BY_FOLDER) /* which glibc wraps only since 2.34 */
+        syscall(SYS_execveat, exec.descriptor, exec.file, exec.arguments, environment, exec.flags);
     else
         CG_NEXT(fexecve)(exec.descriptor, exec.arguments, environment);
     CG_KEEP_ERRNO;

@@ -79,7 +79,7 @@ static void run_program_handler(struct disposition *disposition, int number, sig
 static void die_of(int number, siginfo_t *info) {
     cg_signals_block_all();
     __sigaction(number, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
-    if (syscall(SYS_rt_tgsigqueueinfo, getpid(), gettid(), number, info) != 0)
+    if (syscall(SYS_rt_tgsigqueueinfo, getpid(), cg_thread_id(), number, info) != 0)
         raise(number);
 }
 

@@ -1,5 +1,6 @@
 #include "report/output/shared_file.h"
 
+#include "os/libc_words.h"
 #include "os/os.h"
 #include "os/spare_descriptors.h"
 #include <errno.h>
@@ -93,5 +94,5 @@ const char *cg_shared_file_append(const char *path, const struct cg_text *lines)
         return "it holds something else";
     if (error == WRITE_FAILED)
         return "the write failed; is the disk full?";
-    return error ? strerrordesc_np(error) : NULL;
+    return error ? cg_error_description(error) : NULL;
 }

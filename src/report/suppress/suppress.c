@@ -1,6 +1,7 @@
 #include "report/suppress/suppress.h"
 
 #include "base/options.h"
+#include "os/libc_words.h"
 #include "os/os.h"
 #include "report/history.h"
 #include "report/output/output.h"
@@ -26,7 +27,7 @@ static bool load(const char *path, char *bytes, struct cg_text *error) {
            (got = read(file, bytes + count, CG_SUPPRESSION_FILE_BYTES + 1 - count)) > 0)
         count += (size_t)got;
     if (got < 0)
-        cg_text_put(error, strerrordesc_np(errno));
+        cg_text_put(error, cg_error_description(errno));
     else if (count > CG_SUPPRESSION_FILE_BYTES)
         cg_text_put(error, "it is larger than 1 MiB");
     if (file >= 0)

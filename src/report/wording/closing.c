@@ -1,4 +1,5 @@
 /* The sentences of a run's summary. */
+#include "os/libc_words.h"
 #include "os/os.h"
 #include "report/history.h"
 #include "report/summary.h"
@@ -52,7 +53,8 @@ const struct cg_blind_spot *cg_word_blind_spots(const uint64_t *counts) {
 void cg_word_closing_line(struct cg_text *text, const uint64_t *counts, size_t suppressions_used) {
     cg_text_format(text, CG_LINE_PREFIX, getpid());
     if (cg_run.fatal_signal)
-        cg_text_format(text, "the process CRASHED with SIG%s; ", sigabbrev_np(cg_run.fatal_signal));
+        cg_text_format(text, "the process CRASHED with SIG%s; ",
+                       cg_signal_abbreviation(cg_run.fatal_signal));
     if (cg_run.findings)
         cg_phrase_count(text, "", cg_run.findings, "finding", "findings");
     else

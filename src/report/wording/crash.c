@@ -1,6 +1,7 @@
 /* The sentences for smashed frames and for crashes. */
 #include "report/wording/phrases.h"
 
+#include "os/libc_words.h"
 #include "report/stack.h"
 #include <string.h>
 
@@ -51,7 +52,8 @@ void cg_word_exhaustion(struct cg_text *text, const struct cg_finding *finding, 
 void cg_word_crash(struct cg_text *text, const struct cg_finding *finding, const char *call) {
     static const char *const verbs[] = {"an access to", "a read of", "a write to"};
     const struct cg_access *access = &finding->access;
-    cg_text_format(text, "The process is ending with SIG%s", sigabbrev_np(finding->crash.signal));
+    cg_text_format(text, "The process is ending with SIG%s",
+                   cg_signal_abbreviation(finding->crash.signal));
     if (finding->entry)
         cg_text_format(text, " inside %s", call);
     if (finding->crash.has_address) {

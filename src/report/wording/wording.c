@@ -1,6 +1,7 @@
 #include "report/wording/wording.h"
 
 #include "base/options.h"
+#include "os/libc_words.h"
 #include "report/stack.h"
 #include "report/wording/phrases.h"
 #include <string.h>
@@ -34,7 +35,7 @@ void cg_word_message(struct cg_text *text, const struct cg_finding *finding, con
     family(text, finding, call);
     if (finding->crash.signal && finding->problem != CG_CRASH)
         cg_text_format(text, "This was found as the process was ending with SIG%s.\n",
-                       sigabbrev_np(finding->crash.signal));
+                       cg_signal_abbreviation(finding->crash.signal));
     word_verdict(text, finding, family);
 }
 

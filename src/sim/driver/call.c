@@ -55,11 +55,11 @@ void cg_sim_sleep(bool briefly) {
         return;
     }
     struct timespec until;
-    clock_gettime(CLOCK_MONOTONIC, &until);
+    clock_gettime(CLOCK_REALTIME, &until);
     until.tv_nsec += 1000000;
     until.tv_sec += until.tv_nsec / 1000000000;
     until.tv_nsec %= 1000000000;
-    pthread_cond_clockwait(&changed, &lock, CLOCK_MONOTONIC, &until);
+    pthread_cond_timedwait(&changed, &lock, &until);
 }
 
 void cg_sim_wake(void) {
