@@ -6,6 +6,7 @@
 #include "report/report.h"
 #include "unwind/unwind.h"
 #include <string.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 extern void *__libc_stack_end;
@@ -44,7 +45,7 @@ void cg_stack_top_keep(void) {
 }
 
 void cg_stack_top_repair(void) {
-    int id = cg_thread_id();
+    long id = syscall(SYS_gettid); /* cg_thread_id would touch errno, by way of the damage */
     for (struct cg_thread *thread = cg_threads(); thread; thread = thread->next) {
         struct top *top = thread->storage[CG_SLOT_STACK_TOP];
         if (thread->id != id || thread->state != CG_THREAD_RUNNING || !top || !top->copy ||
