@@ -12,15 +12,14 @@ enum {
     FEWEST_SHARES = 4,
     SHORT_QUEUE_BYTES = 128 * CG_KIB,
     FREES_A_LOOK = 16,
-    RING_WAIT = 48,
+    RING_WAIT = 32,
     CALLS_BEFORE_CACHE = 256,
-    READY_BYTES_A_CLASS = 8 * CG_KIB,
+    READY_BYTES_A_CLASS = 16 * CG_KIB,
     FEWEST_READY = 8,
     MOST_READY_BYTES = 512 * CG_KIB /* of the classes that are not small */
 };
 
 CG_THREAD_LOCAL struct cg_cache *cg_this_cache;
-_Atomic uint32_t cg_ring_wait = RING_WAIT;
 
 static struct shard {
     _Alignas(64) struct cg_lock lock;
@@ -31,7 +30,6 @@ static CG_THREAD_LOCAL unsigned own_calls;
 
 void cg_heap_set_quarantine(size_t bytes) {
     cg_quarantine_bytes = cg_min(bytes, LARGEST_QUARANTINE);
-    cg_ring_wait = !bytes ? 0 : bytes > CG_DEFAULT_QUARANTINE ? 2 * RING_WAIT : RING_WAIT;
 }
 
 /* A thread that takes over a record takes over its chunks too. */
@@ -46,16 +44,26 @@ static size_t long_queue_share(void) {
            cg_min(cg_max(newest ? newest->index + 1 : 0, FEWEST_SHARES), SHARDS);
 }
 
+static void prepare(struct cg_cache *cache) {
+    for (unsigned i = 0; i < CG_SMALL_CLASSES; i++)
+        cache->reciprocals[i] = UINT32_MAX / cg_small_stride(i) + 1;
+    for (unsigned i = 0; i < CG_CLASSES; i++)
+        cache->most_ready[i] = cg_min(
+            cg_max(READY_BYTES_A_CLASS / cg_classes[i].stride, FEWEST_READY), CG_READY_SLOTS);
+}
+
 static struct cg_cache *own_cache(void) {
     if (own_calls < CALLS_BEFORE_CACHE && !cg_thread_storage_if_made(CG_SLOT_HEAP)) {
         own_calls++;
         return NULL;
     }
     struct cg_cache *cache = cg_thread_storage(CG_SLOT_HEAP, cg_align_up(sizeof *cache, 64));
-    if (cache && !cache->most_ready[CG_CLASSES - 1])
-        for (unsigned i = 0; i < CG_CLASSES; i++)
-            cache->most_ready[i] = cg_min(
-                cg_max(READY_BYTES_A_CLASS / cg_classes[i].stride, FEWEST_READY), CG_READY_SLOTS);
+    if (!cache)
+        return NULL;
+    if (!cache->most_ready[CG_CLASSES - 1])
+        prepare(cache);
+    size_t bytes = cg_quarantine_bytes;
+    cache->wait = !bytes ? 0 : bytes > CG_DEFAULT_QUARANTINE ? 2 * RING_WAIT : RING_WAIT;
     cg_this_cache = cg_fills_with_nan() ? NULL : cache;
     return cache;
 }

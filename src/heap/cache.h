@@ -15,8 +15,10 @@ struct cg_cache {
     /* The short queue of the small classes. Its slots are verified as they are taken for a block.
      */
     uint32_t head, tail;
+    uint32_t wait; /* in frees */
     uint8_t ready_counts[CG_CLASSES], most_ready[CG_CLASSES];
     uint8_t ring_classes[CG_RING_SLOTS];
+    uint32_t reciprocals[CG_SMALL_CLASSES]; /* of the strides, times 2^32; here to share a page */
     _Alignas(64) struct cg_slot ring[CG_RING_SLOTS];
     /* One more than is used, or all would start in the same few sets of the processor's cache. */
     struct cg_slot ready[CG_CLASSES][CG_READY_SLOTS + 1];
@@ -25,8 +27,6 @@ struct cg_cache {
     size_t ready_bytes;
     struct cg_queue short_queue;
 };
-
-extern CG_HIDDEN _Atomic uint32_t cg_ring_wait; /* in frees */
 
 /* This thread's, for the quick paths. NULL if it has none yet, and with fill=nan, since they write
  * no NaN. */
@@ -64,8 +64,7 @@ CG_INLINE bool cg_ring_turn(struct cg_cache *cache, unsigned class_index, struct
     cache->ring_classes[tail % CG_RING_SLOTS] = class_index;
     cg_cache_publish();
     cache->tail = tail + 1;
-    return tail - cache->head < atomic_load_explicit(&cg_ring_wait, memory_order_relaxed) ||
-           cg_ring_release(cache);
+    return tail - cache->head < cache->wait || cg_ring_release(cache);
 }
 
 /* False if memory ran out. */

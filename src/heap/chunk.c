@@ -65,7 +65,10 @@ static struct cg_chunk *take_descriptor(unsigned bits) {
     if (chunk)
         spares[bits] = chunk->next;
     cg_unlock(&spares_lock);
-    return chunk ? chunk : (struct cg_chunk *)cg_span_make(CG_SPAN_CHUNK, (size_t)1 << bits);
+    /* With a line to spare, or the first records of all would share a few sets of the cache. */
+    return chunk ? chunk
+                 : (struct cg_chunk *)cg_span_make(CG_SPAN_CHUNK,
+                                                   ((size_t)1 << bits) + CG_CACHE_LINE);
 }
 
 static void give_descriptor(struct cg_chunk *chunk, unsigned bits) {

@@ -10,7 +10,6 @@ enum {
 };
 
 struct cg_class cg_classes[CG_CLASSES];
-uint32_t cg_small_reciprocals[CG_SMALL_CLASSES];
 
 static struct cg_class small_class(uint32_t stride) {
     bool is_tiny = stride <= CG_TINY_MAX_STRIDE;
@@ -45,10 +44,8 @@ static struct cg_class paged_class(uint32_t pages) {
 
 void cg_classes_init(void) {
     struct cg_class *class = cg_classes;
-    for (unsigned i = 0; i < CG_SMALL_CLASSES; i++) {
+    for (unsigned i = 0; i < CG_SMALL_CLASSES; i++)
         *class ++ = small_class(cg_small_stride(i));
-        cg_small_reciprocals[i] = UINT32_MAX / cg_small_stride(i) + 1;
-    }
     for (uint32_t stride = 1 << FIRST_DOUBLING_BITS; class < cg_classes + CG_PLAIN_CLASSES;) {
         stride += 1U << (31 - __builtin_clz(stride) - STEP_BITS);
         *class ++ = plain_class(stride);

@@ -54,9 +54,6 @@ CG_INLINE size_t cg_small_stride(unsigned class_index) {
     return CG_MIN_STRIDE + (size_t)class_index * 16;
 }
 
-/* Of the small strides, times 2^32. */
-extern CG_HIDDEN uint32_t cg_small_reciprocals[CG_SMALL_CLASSES];
-
 /* CG_NO_CLASS if the block needs a span of its own. */
 unsigned cg_class_for(size_t size, size_t alignment);
 

@@ -43,7 +43,7 @@ CG_INLINE bool cg_quick_free(void *pointer, uintptr_t pc) {
     /* Such a chunk is one granule, and its first stride holds no slot. */
     size_t stride = cg_small_stride(class_index);
     size_t offset = address % CG_GRANULE_BYTES;
-    size_t number = offset * cg_small_reciprocals[class_index] >> 32;
+    size_t number = offset * cache->reciprocals[class_index] >> 32;
     cg_record *record =
         (cg_record *)((uintptr_t)cg_span_in(entry) + offsetof(struct cg_chunk, none)) + number;
     uint64_t live = cg_record_load(record);

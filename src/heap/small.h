@@ -11,53 +11,6 @@ enum {
     CG_SMALL_END_BYTES = CG_SMALL_GAP + 16
 };
 
-CG_INLINE bool cg_tiny_guards_are_whole(uintptr_t start, size_t stride, size_t size) {
-    static const uint64_t masks[] = {0, 0, 0, 0, ~0ULL, ~0ULL, ~0ULL, ~0ULL};
-    uintptr_t mask = (uintptr_t)masks + stride - size;
-    uintptr_t end = start + stride;
-    cg_word_pair pattern = {cg_guard_word, cg_guard_word};
-    cg_word_pair changed = ((*cg_pair_at(end - 32) ^ pattern) & *cg_pair_at(mask)) |
-                           ((*cg_pair_at(end - 16) ^ pattern) & *cg_pair_at(mask + 16));
-    return !(changed[0] | changed[1] | (*cg_word_at(start - CG_TINY_FRONT_GUARD) ^ cg_guard_word));
-}
-
-/* These two cover the slot with pairs, which may overlap, and one last word. The next slot's front
- * guard is left alone: it may hold evidence. */
-CG_INLINE void cg_tiny_fill(uintptr_t start, size_t stride) {
-    cg_word_pair pattern = {cg_guard_word, cg_guard_word};
-    size_t last = stride - 32;
-    *cg_pair_at(start) = pattern;
-    *cg_pair_at(start + last) = pattern;
-    *cg_word_at(start + last + 16) = pattern[0];
-    if (last <= 32) {
-        *cg_pair_at(start + last / 2) = pattern;
-        return;
-    }
-    *cg_pair_at(start + 16) = *cg_pair_at(start + 32) = pattern;
-    *cg_pair_at(start + last - 32) = *cg_pair_at(start + last - 16) = pattern;
-    for (size_t at = 80; at < last; at += 32)
-        *cg_pair_at(start + at - 32) = *cg_pair_at(start + at - 16) = pattern;
-}
-
-CG_INLINE bool cg_tiny_is_filled(uintptr_t start, size_t stride) {
-    cg_word_pair pattern = {cg_guard_word, cg_guard_word};
-    size_t last = stride - 32;
-    cg_word_pair changed = (*cg_pair_at(start) ^ pattern) | (*cg_pair_at(start + last) ^ pattern);
-    if (last <= 32) {
-        changed |= *cg_pair_at(start + last / 2) ^ pattern;
-    } else {
-        changed |= (*cg_pair_at(start + 16) ^ pattern) | (*cg_pair_at(start + 32) ^ pattern) |
-                   (*cg_pair_at(start + last - 32) ^ pattern) |
-                   (*cg_pair_at(start + last - 16) ^ pattern);
-        for (size_t at = 80; at < last; at += 32)
-            changed |=
-                (*cg_pair_at(start + at - 32) ^ pattern) | (*cg_pair_at(start + at - 16) ^ pattern);
-    }
-    return !(changed[0] | changed[1] | (*cg_word_at(start + last + 16) ^ pattern[0]));
-}
-
-/* The rest is for the small classes that are not tiny. */
-
 CG_INLINE cg_word_pair cg_pairs_changed(uintptr_t start, size_t bytes) {
     cg_word_pair changed = {0, 0};
 #pragma GCC unroll 4
@@ -72,6 +25,49 @@ CG_INLINE void cg_pairs_fill(uintptr_t start, size_t bytes) {
     for (size_t at = 0; at < bytes; at += sizeof pattern)
         *cg_pair_at(start + at) = pattern;
 }
+
+CG_INLINE bool cg_tiny_guards_are_whole(uintptr_t start, size_t stride, size_t size) {
+    static const uint64_t masks[] = {0, 0, 0, 0, ~0ULL, ~0ULL, ~0ULL, ~0ULL};
+    uintptr_t mask = (uintptr_t)masks + stride - size;
+    uintptr_t end = start + stride;
+    cg_word_pair pattern = {cg_guard_word, cg_guard_word};
+    cg_word_pair changed = ((*cg_pair_at(end - 32) ^ pattern) & *cg_pair_at(mask)) |
+                           ((*cg_pair_at(end - 16) ^ pattern) & *cg_pair_at(mask + 16));
+    return !(changed[0] | changed[1] | (*cg_word_at(start - CG_TINY_FRONT_GUARD) ^ cg_guard_word));
+}
+
+/* These two cover one to four runs' worth with runs that overlap: a loop's end would be
+ * mispredicted. */
+CG_INLINE void cg_runs_fill(uintptr_t start, size_t bytes, size_t run) {
+    size_t last = bytes - run;
+    cg_pairs_fill(start, run);
+    cg_pairs_fill(start + cg_min(run, last), run);
+    cg_pairs_fill(start + cg_min(2 * run, last), run);
+    cg_pairs_fill(start + last, run);
+}
+
+CG_INLINE bool cg_runs_are_whole(uintptr_t start, size_t bytes, size_t run) {
+    size_t last = bytes - run;
+    cg_word_pair changed =
+        cg_pairs_changed(start, run) | cg_pairs_changed(start + cg_min(run, last), run) |
+        cg_pairs_changed(start + cg_min(2 * run, last), run) | cg_pairs_changed(start + last, run);
+    return !(changed[0] | changed[1]);
+}
+
+/* The next slot's front guard is left alone: it may hold evidence. */
+CG_INLINE void cg_tiny_fill(uintptr_t start, size_t stride) {
+    if (stride <= 64)
+        cg_runs_fill(start, stride - CG_TINY_FRONT_GUARD, 16);
+    else
+        cg_runs_fill(start, stride - CG_TINY_FRONT_GUARD, 64);
+}
+
+CG_INLINE bool cg_tiny_is_filled(uintptr_t start, size_t stride) {
+    size_t bytes = stride - CG_TINY_FRONT_GUARD;
+    return stride <= 64 ? cg_runs_are_whole(start, bytes, 16) : cg_runs_are_whole(start, bytes, 64);
+}
+
+/* The rest is for the small classes that are not tiny. */
 
 CG_INLINE bool cg_small_guards_are_whole(uintptr_t start, size_t stride, size_t size) {
     static const uint64_t masks[] = {0, 0, ~0ULL, ~0ULL};
