@@ -92,6 +92,7 @@ static void open_chunk_locked(struct cg_bin *bin, unsigned class_index) {
     }
     chunk->reciprocal = ((uint64_t)1 << CG_RECIPROCAL_BITS) / class->stride + 1;
     chunk->class = class;
+    cg_spans_count_use(class->chunk_bytes, 0);
     chunk->bin = bin;
     chunk->era = bin->era;
     chunk->slot_count = count;
@@ -113,6 +114,7 @@ static void retire_locked(struct cg_chunk *chunk) {
     for (size_t word = 0; word < words_for(carved); word++)
         CG_STORE(*(cg_record *)&chunk->idle_bits[word], 0);
     chunk->idle_count = chunk->first_idle_word = 0;
+    cg_spans_count_use(0, chunk->plot.bytes);
     cg_pool_give(&chunk->plot);
     give_descriptor(chunk, descriptor_bits(chunk->slot_count));
 }

@@ -76,5 +76,8 @@ bool cg_heap_check_all(struct cg_heap_damage *found);
 /* When damage was last repaired, by cg_now_ns; 0 unless another thread has ever repaired any. */
 uint64_t cg_heap_latest_repair_elsewhere_ns(void);
 
+/* The most that chunks and live large blocks have ever taken, roughly. */
+size_t cg_heap_peak_bytes(void);
+
 /* Visits the live blocks, while other threads may change them. */
 void cg_heap_each(void (*visit)(const struct cg_block *block, void *argument), void *argument);

@@ -115,6 +115,7 @@ void *cg_large_alloc(size_t size, size_t room, size_t alignment, bool is_zeroed,
     if (!large)
         return NULL;
     uintptr_t start = large->region.base + offset;
+    cg_spans_count_use(size, 0);
     cg_large_begin_change(large);
     large->start = start;
     large->size = size;
@@ -142,6 +143,7 @@ void cg_large_free(struct cg_large *large, cg_site site) {
     bool was_freed = atomic_exchange(&large->is_freed, true);
     if (!was_freed) {
         large->freed = site;
+        cg_spans_count_use(0, large->size);
         bool fills_all = cg_fills_with_nan() && large->area;
         large->is_hollow = !large->area || (!fills_all && !cg_large_is_spoiled(large) &&
                                             large->size > cg_quarantine_bytes / 2);
@@ -169,6 +171,7 @@ void *cg_large_resize(struct cg_large *large, size_t size, cg_site site) {
     bool fits = cg_large_span_resize(large, offset + size + CG_LARGE_GUARD_BYTES);
     cg_large_begin_change(large);
     if (fits) {
+        cg_spans_count_use(size, large->size);
         large->start = large->region.base + offset;
         large->size = size;
         large->allocated = site;

@@ -1,6 +1,7 @@
 #include "heap/span.h"
 
 #include "base/arena.h"
+#include "heap/heap.h"
 #include "os/os.h"
 
 enum {
@@ -39,4 +40,16 @@ struct cg_span *cg_span_make(enum cg_span_kind kind, size_t descriptor_bytes) {
 
 struct cg_span *cg_spans(void) {
     return atomic_load(&newest);
+}
+
+static _Atomic size_t used_bytes, peak_bytes;
+
+void cg_spans_count_use(size_t more_bytes, size_t fewer_bytes) {
+    size_t now = used_bytes += more_bytes - fewer_bytes;
+    if (now > peak_bytes)
+        CG_STORE(peak_bytes, now);
+}
+
+size_t cg_heap_peak_bytes(void) {
+    return peak_bytes;
 }

@@ -63,3 +63,6 @@ void cg_span_assign(uintptr_t base, size_t bytes, uintptr_t entry);
 struct cg_span *cg_span_make(enum cg_span_kind kind, size_t descriptor_bytes);
 /* Every descriptor, in use or not; follow `older`. */
 struct cg_span *cg_spans(void);
+
+/* For cg_heap_peak_bytes. */
+void cg_spans_count_use(size_t more_bytes, size_t fewer_bytes);

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "check/leak/leak_scan.h"
 #include "check/leak/leak_site.h"
+#include "heap/heap.h"
 #include "model/census.h"
 #include "model/cuda_block.h"
 #include "model/owner.h"
@@ -23,6 +24,7 @@ enum {
     FEWEST_HEAP_BYTES = 4096,   /* libraries lose less than this for good, and do no harm */
     PROVING_HEAP_BYTES = 32768, /* the host's reads leave no trace, so it takes more to accuse */
     LARGE_HEAP_BLOCKS = 65536,
+    BLOCKS_A_BYTE = 16,
     RUNTIME_FRAMES = 8
 };
 
@@ -35,6 +37,10 @@ static _Atomic int scanner;
 static _Atomic uint32_t graph_changes;
 static _Atomic uint64_t waits, count_at_waits;
 static uint64_t fruitless_scans;
+static struct {
+    size_t blocks, heap_peak_bytes;
+    uint64_t calls;
+} latest_count;
 static atomic_bool has_scanned_at_exit;
 
 /* Little of the table is ever touched, but under `ulimit -v` the program may need its addresses. */
@@ -116,11 +122,14 @@ static bool judge_by_scan(size_t total, uintptr_t frame) {
     return true;
 }
 
-/* A heap site that was filled in one go, between two waits, is a container and no leak. */
+/* A heap site that was filled in one go, between two waits, is a container and no leak. Beside
+ * many blocks, which make a scan dear, it must hold more before it gets one. */
 static bool is_due(const struct cg_leak_site *site, const struct cg_account *account) {
     return account->held.blocks >= due_at(site) && site->owner == CG_OWNER_PROGRAM &&
            (account->held.space != CG_SPACE_HEAP ||
-            (account->peaks > 2 && account->held.bytes >= FEWEST_HEAP_BYTES));
+            (account->peaks > 2 &&
+             account->held.bytes >=
+                 cg_max(FEWEST_HEAP_BYTES, latest_count.blocks / BLOCKS_A_BYTE)));
 }
 
 /* Scans that find nothing are rationed, by each doubling of the run. A large heap gets fewer. */
@@ -131,8 +140,9 @@ static bool may_scan_on_spec(size_t total) {
 
 CG_NOINLINE static void count_and_scan(uintptr_t frame) {
     size_t total = cg_census_take();
-    /* Only a count shows that the heap has grown. A large one takes longer, so it gets fewer. */
-    count_at_waits = waits + 1 + waits / 8 + total / LARGE_HEAP_BLOCKS;
+    latest_count.blocks = total;
+    latest_count.heap_peak_bytes = cg_heap_peak_bytes();
+    latest_count.calls = cg_history_total(CG_COUNT_CALLS);
     bool is_any_due = false;
     bool is_following_up = false;
     for (struct cg_leak_site *site = cg_leak_sites, *end = sites_end(); site < end; site++) {
@@ -167,12 +177,22 @@ CG_NOINLINE static void wipe_stack(void) {
     explicit_bzero(bytes, sizeof bytes);
 }
 
+/* Only a count shows which heap site has grown. Of many blocks one is made only if the heap as a
+ * whole has, or after as many calls as there are blocks. */
+static bool is_count_due(void) {
+    bool is_asked_for = !count_at_waits;
+    count_at_waits = waits + 1 + waits / 8;
+    return is_asked_for || latest_count.blocks < LARGE_HEAP_BLOCKS || cg_run.has_asan ||
+           cg_heap_peak_bytes() > latest_count.heap_peak_bytes ||
+           cg_history_total(CG_COUNT_CALLS) - latest_count.calls >= latest_count.blocks;
+}
+
 /* `overdue` is NULL after a wait. */
 CG_COLD static void look(const struct cg_call *call, const struct cg_leak_site *overdue) {
     if (scanner || !begin_scanning())
         return;
     CG_KEEP_ERRNO;
-    if (overdue ? overdue->live > due_at(overdue) : waits >= count_at_waits)
+    if (overdue ? overdue->live > due_at(overdue) : is_count_due())
         count_and_scan(call->caller.sp);
     scanner = 0;
     wipe_stack();

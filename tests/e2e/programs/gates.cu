@@ -212,6 +212,7 @@ SCENARIO(event_awaited_by_context) {
     begin_producing();
     OK(cudaEventRecord(filled, producer));
     OK(cuCtxWaitEvent(current_context(), filled));
+    fill<<<1, 128, 0, stream>>>(device, 0); // driver 580 holds back kernels, and not copies
     upload_product();
 }
 
