@@ -27,6 +27,9 @@ struct header_fields {
 struct entry {
     const struct link_map *map;
     uintptr_t bias, dynamic, start, end, eh_frame_index;
+    /* The kernel reserves nothing between the two segments of the loader, so others may lie there.
+     */
+    uintptr_t widest_gap, gap_bytes;
 };
 
 /* The list as last walked. Nobody waits for it: whoever finds it being written walks too. */
@@ -70,7 +73,12 @@ static const struct header_fields *header_fields_of(const struct link_map *map) 
 static void add_segment(struct entry *entry, const Elf64_Phdr *segment) {
     uintptr_t start = entry->bias + segment->p_vaddr;
     if (segment->p_type == PT_LOAD) {
-        entry->start = cg_min(entry->start, cg_align_down(start, cg_page_size()));
+        uintptr_t page = cg_align_down(start, cg_page_size());
+        if (entry->end && page > entry->end + entry->gap_bytes) {
+            entry->widest_gap = entry->end;
+            entry->gap_bytes = page - entry->end;
+        }
+        entry->start = cg_min(entry->start, page);
         entry->end = cg_max(entry->end, start + segment->p_memsz);
     } else if (segment->p_type == PT_GNU_EH_FRAME) {
         entry->eh_frame_index = start;
@@ -107,7 +115,8 @@ static bool is_loaded(const struct entry *entry, const struct link_map **next) {
 }
 
 static bool holds(const struct entry *entry, uintptr_t address) {
-    return entry->start <= address && address < entry->end;
+    return entry->start <= address && address < entry->end &&
+           address - entry->widest_gap >= entry->gap_bytes;
 }
 
 /* False if the memory cannot tell. The loader only appends, so nothing is new while the last entry

@@ -15,11 +15,13 @@ LIBRARY = "libcuguard.so.0"
 HELPER = "cuguard/cuguard-debuginfo"
 BASE_FILES = (
     "arena",
+    "exports",
     "install",
     "lock",
     "mapping",
     "spare_descriptors",
     "module",
+    "module_search",
     "os",
     "text",
 )
