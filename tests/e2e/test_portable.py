@@ -213,6 +213,21 @@ def test_linking_stops_the_sample(
     assert_stops_the_sample(machine, link_sample(old_compiler, sample_object, "linked", *flags))
 
 
+def test_mappings_inside_the_old_loader_are_not_its_own(
+    confined: User, tree: Path, old_compiler: Path
+) -> None:
+    """Its segments lie far apart. Taking cuguard's records there for its data would hide leaks."""
+    program = confined.home / "leaks"
+    flags = ["-g", "-O1", "-D_GNU_SOURCE", f"-I{toolkit()}/include", f"-I{tree}/include"]
+    libraries = [f"-L{tree}/lib/cuguard/sim", "-lcudart", "-lcuda", "-pthread", "-ldl", "-lrt"]
+    sources = [PROGRAMS / "leaks.c", PROGRAMS / "scenario.c"]
+    call(old_compiler.with_name(f"{TARGET}-gcc"), *flags, *sources, *libraries, "-o", program)
+    command = (tree / "bin/cuguard", "--simulate", "--", program)
+    for name in ("managed", "few_without_a_wait", "in_threads"):
+        assert "HOST bug: leak" in confined.run(*command, "bug", name).stderr
+        assert "no findings in" in confined.output_of(*command, "fixed", name)
+
+
 def test_cmake_finds_the_unpacked_tree(user: User, tree: Path) -> None:
     needs_program("cmake")
     project = user.home / "asks"
