@@ -6,6 +6,7 @@
  *   CG_SIGNAL_CONTEXT_OFFSET               from a returning handler's sp to its ucontext_t
  *   CG_SIGNAL_RETURN_CODE                  the bytes of the kernel's return from a handler
  *   uintptr_t cg_code_address(uintptr_t)   a return address without its authentication bits
+ *   uintptr_t cg_untagged(uintptr_t)       an address without the bits that loads and stores ignore
  *
  * and the bodies of the assembly functions below. */
 #pragma once
@@ -38,6 +39,9 @@
  * when this call has returned. */
 CG_HIDDEN void cg_capture_registers(uintptr_t registers[CG_REGISTER_COUNT]);
 
+/* The value of a DWARF register that no frame changes, such as the length of a vector; or 0. */
+uint64_t cg_constant_register(uint64_t dwarf_number);
+
 /* A context is a signal handler's third argument. These two only compute an address in it. */
 uintptr_t cg_context_pc_slot(uintptr_t context);
 uintptr_t cg_context_register_slot(uintptr_t context, unsigned dwarf_number);
@@ -64,8 +68,9 @@ enum cg_bad_return {
     CG_RETURN_JUST_TAKEN /* the fetch at its target faulted; or that of a call or jump, by chance */
 };
 
-/* For SIGSEGV and SIGBUS raised by the processor. */
-enum cg_bad_return cg_context_bad_return(const void *context, uintptr_t address, bool has_address);
+/* For any signal raised by the processor. */
+enum cg_bad_return cg_context_bad_return(const void *context, int signal, uintptr_t address,
+                                         bool has_address);
 
 /* Calls the function with its stack pointer at `top`, which is aligned to 16. */
 CG_HIDDEN void cg_call_on_stack(const void *argument, void (*function)(const void *), void *top);

@@ -3,7 +3,11 @@
 #include "os/os.h"
 #include <signal.h>
 #include <string.h>
+#include <sys/auxv.h>
+#include <sys/prctl.h>
 #include <ucontext.h>
+
+#define ADDRESS_MASK (((uintptr_t)1 << 48) - 1)
 
 /* Fields of the exception syndrome register. */
 enum {
@@ -26,6 +30,15 @@ CG_ASSEMBLY_FUNCTION("cg_capture_registers",
                      "mov x1, sp\n"
                      "str x1, [x0, 31*8]\n"
                      "ret\n");
+
+/* VG counts the words in an SVE vector. Threads that choose different lengths are not told apart.
+ */
+uint64_t cg_constant_register(uint64_t dwarf_number) {
+    const unsigned vg = 46;
+    CG_KEEP_ERRNO;
+    int setting = dwarf_number == vg ? prctl(PR_SVE_GET_VL, 0, 0, 0, 0) : -1;
+    return setting < 0 ? 0 : (setting & PR_SVE_VL_LEN_MASK) / sizeof(uint64_t);
+}
 
 /* sp follows x30 in a context, as it does in DWARF's numbering. */
 uintptr_t cg_context_register_slot(uintptr_t context, unsigned dwarf_number) {
@@ -58,12 +71,26 @@ enum cg_fault_access cg_context_fault_access(const void *context) {
     return CG_FAULT_UNKNOWN;
 }
 
-/* A call leaves the link register just past itself; a return leaves it equal to the target. */
-enum cg_bad_return cg_context_bad_return(const void *context, uintptr_t address, bool has_address) {
+static bool authenticates_return(uintptr_t pc) {
+    const uint32_t autiasp = 0xd50323bf, autibsp = 0xd50323ff, retaa = 0xd65f0bff,
+                   retab = 0xd65f0fff;
+    uint32_t code = pc % sizeof code == 0 && cg_is_readable(pc) ? *(const uint32_t *)pc : 0;
+    return code == autiasp || code == autibsp ||
+           ((code == retaa || code == retab) && getauxval(AT_HWCAP) & HWCAP_PACA);
+}
+
+/* Processors with FEAT_FPAC, such as Grace, trap as soon as a return address fails its check.
+ * Otherwise, a call leaves the link register just past itself, and a return leaves it equal to the
+ * target: but for the top byte, which a jump drops, and the bits that a failed check spoils. */
+enum cg_bad_return cg_context_bad_return(const void *context, int signal, uintptr_t address,
+                                         bool has_address) {
+    uintptr_t pc = cg_context_pc(context);
+    if (signal == SIGILL)
+        return authenticates_return(pc) ? CG_RETURN_AT_PC : CG_RETURN_NOT_TO_BLAME;
     uintptr_t link =
         *(const uintptr_t *)cg_context_register_slot((uintptr_t)context, CG_REGISTER_RETURN);
-    bool was_fetch = has_address && address == cg_context_pc(context);
-    return was_fetch && link == address && cg_is_readable(cg_context_sp(context))
+    bool was_fetch = has_address && !((address ^ pc) & ADDRESS_MASK);
+    return was_fetch && !((link ^ pc) & ADDRESS_MASK) && cg_is_readable(cg_context_sp(context))
                ? CG_RETURN_JUST_TAKEN
                : CG_RETURN_NOT_TO_BLAME;
 }

@@ -21,6 +21,11 @@ static inline uintptr_t cg_code_address(uintptr_t return_address) {
     return link;
 }
 
+/* A program may keep anything in the top byte, but system calls refuse such an address. */
+static inline uintptr_t cg_untagged(uintptr_t address) {
+    return address << 8 >> 8;
+}
+
 /* mov x8, SYS_rt_sigreturn; svc 0 */
 #define CG_SIGNAL_RETURN_CODE 0x68, 0x11, 0x80, 0xd2, 0x01, 0, 0, 0xd4
 #define CG_LANDING_PAD "hint 34\n"

@@ -1,6 +1,7 @@
 #include "os/arch.h"
 
 #include "os/os.h"
+#include <signal.h>
 #include <ucontext.h>
 
 enum {
@@ -22,6 +23,11 @@ CG_ASSEMBLY_FUNCTION("cg_capture_registers",
                      "mov %rax, 16*8(%rdi)\n"
                      "ret\n");
 
+uint64_t cg_constant_register(uint64_t dwarf_number) {
+    (void)dwarf_number;
+    return 0;
+}
+
 uintptr_t cg_context_register_slot(uintptr_t context, unsigned dwarf_number) {
     static const uint8_t index[CG_REGISTER_COUNT] = {
         REG_RAX, REG_RDX, REG_RCX, REG_RBX, REG_RSI, REG_RDI, REG_RBP, REG_RSP, REG_R8,
@@ -40,11 +46,13 @@ enum cg_fault_access cg_context_fault_access(const void *context) {
     return registers[REG_ERR] & PAGE_FAULT_BY_WRITE ? CG_FAULT_WRITE : CG_FAULT_READ;
 }
 
-enum cg_bad_return cg_context_bad_return(const void *context, uintptr_t address, bool has_address) {
+enum cg_bad_return cg_context_bad_return(const void *context, int signal, uintptr_t address,
+                                         bool has_address) {
     const uint8_t ret = 0xc3;
     uintptr_t pc = cg_context_pc(context);
     uintptr_t sp = cg_context_sp(context);
-    if (!cg_is_readable(sp) || !cg_is_readable(sp - sizeof pc))
+    if ((signal != SIGSEGV && signal != SIGBUS) || !cg_is_readable(sp) ||
+        !cg_is_readable(sp - sizeof pc))
         return CG_RETURN_NOT_TO_BLAME;
     if (!has_address)
         return cg_is_readable(pc) && *(const uint8_t *)pc == ret ? CG_RETURN_AT_PC

@@ -18,6 +18,10 @@ static inline uintptr_t cg_code_address(uintptr_t return_address) {
     return return_address;
 }
 
+static inline uintptr_t cg_untagged(uintptr_t address) {
+    return address;
+}
+
 /* mov $SYS_rt_sigreturn, %rax; syscall */
 #define CG_SIGNAL_RETURN_CODE 0x48, 0xc7, 0xc0, 0x0f, 0, 0, 0, 0x0f, 0x05
 #define CG_LANDING_PAD "endbr64\n"

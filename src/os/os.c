@@ -1,5 +1,6 @@
 #include "os/os.h"
 
+#include "os/arch.h"
 #include <fcntl.h>
 #include <linux/futex.h>
 #include <poll.h>
@@ -113,7 +114,7 @@ bool cg_pages_fill_holes(uintptr_t start, size_t bytes, int protection) {
 
 bool cg_is_readable(uintptr_t address) {
     /* The kernel reads the signal set before it refuses the invalid operation. */
-    long word = (long)cg_align_down(address, KERNEL_SIGSET_BYTES);
+    long word = (long)cg_align_down(cg_untagged(address), KERNEL_SIGSET_BYTES);
     return word && call(SYS_rt_sigprocmask, -1, word, 0, KERNEL_SIGSET_BYTES, 0, 0) != -EFAULT;
 }
 
@@ -121,7 +122,7 @@ bool cg_is_writable(uintptr_t address) {
     /* Has the kernel add zero to the word atomically, which no other thread can notice. */
     uint32_t unused = 0;
     return call(SYS_futex, (long)&unused, FUTEX_WAKE_OP_PRIVATE, 0, 0,
-                (long)cg_align_down(address, sizeof unused),
+                (long)cg_align_down(cg_untagged(address), sizeof unused),
                 FUTEX_OP(FUTEX_OP_ADD, 0, FUTEX_OP_CMP_EQ, 0x5a5)) != -EFAULT;
 }
 

@@ -67,7 +67,46 @@ static bool skip(struct cg_bytes *bytes, const uint8_t *expected, size_t count) 
     return true;
 }
 
-/* Compilers and linkers write only these: a register plus an offset; the word there, plus a
+/* What an operation pushes, if that is the same in every frame. */
+static uint64_t read_constant(struct cg_bytes *bytes, unsigned operation) {
+    if (operation >= DW_OP_lit0 && operation <= DW_OP_lit31)
+        return operation - DW_OP_lit0;
+    if (operation == DW_OP_const1u || operation == DW_OP_const2u)
+        return cg_bytes_fixed(bytes, operation == DW_OP_const1u ? 1 : 2);
+    if (operation == DW_OP_constu || operation == DW_OP_consts)
+        return operation == DW_OP_constu ? cg_bytes_uleb(bytes) : (uint64_t)cg_bytes_sleb(bytes);
+    uint64_t value = operation == DW_OP_bregx ? cg_constant_register(cg_bytes_uleb(bytes)) : 0;
+    if (!value)
+        cg_bytes_fail(bytes);
+    return value + cg_bytes_sleb(bytes);
+}
+
+/* Sums the terms that the rest of an expression adds to its register. A frame that holds scalable
+ * vectors has them, since its size depends on their length. */
+static uint64_t read_terms(struct cg_bytes *bytes) {
+    uint64_t stack[3] = {0};
+    size_t top = 0;
+    while (bytes->at < bytes->end) {
+        unsigned operation = cg_bytes_fixed(bytes, 1);
+        if (operation == DW_OP_plus_uconst) {
+            stack[top] += cg_bytes_uleb(bytes);
+        } else if (operation == DW_OP_plus && top > 0) {
+            top--;
+            stack[top] += stack[top + 1];
+        } else if (operation == DW_OP_mul && top > 1) {
+            top--;
+            stack[top] *= stack[top + 1];
+        } else if (top + 1 < CG_COUNT(stack)) {
+            stack[++top] = read_constant(bytes, operation);
+        } else {
+            cg_bytes_fail(bytes);
+        }
+    }
+    bytes->failed |= top != 0;
+    return stack[0];
+}
+
+/* Compilers and linkers write only these: a register plus constants; the word there, plus a
  * constant; and for a PLT, a word more once pc % 16 has passed the entry's push. */
 static struct place read_expression(struct machine *machine) {
     static const uint8_t pc_in_entry[] = {DW_OP_breg0 + CG_REGISTER_RETURN, 0, DW_OP_lit15,
@@ -84,6 +123,8 @@ static struct place read_expression(struct machine *machine) {
         if (machine->target % 16 >= cg_bytes_fixed(&rest, 1) - DW_OP_lit0)
             place.offset += sizeof(uintptr_t);
         rest.failed |= !skip(&rest, add_word_if_past, sizeof add_word_if_past);
+    } else {
+        place.offset += read_terms(&rest);
     }
     return rest.failed || rest.at < rest.end ? (struct place){.kind = CG_STEP_NONE} : place;
 }
@@ -112,8 +153,13 @@ static void describe_register(struct machine *machine, unsigned operation) {
     }
     case DW_CFA_expression: {
         struct place address = read_expression(machine);
-        if (address.kind == CG_STEP_DIRECT && address.number == CG_REGISTER_FP)
+        const struct place *cfa = &machine->row.cfa;
+        if (address.kind != CG_STEP_DIRECT)
+            break;
+        if (address.number == CG_REGISTER_FP)
             set_stored(machine, number, CG_RULE_AT_FP, address.offset);
+        else if (cfa->kind == CG_STEP_DIRECT && address.number == cfa->number)
+            set_stored(machine, number, CG_RULE_AT_CFA, address.offset - cfa->offset);
         break;
     }
     case DW_CFA_val_offset:

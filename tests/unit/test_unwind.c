@@ -10,6 +10,7 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/auxv.h>
 #include <sys/mman.h>
 #include <ucontext.h>
 
@@ -127,6 +128,49 @@ static void descend(uint64_t shapes) {
     else
         compare_with_libgcc();
 }
+
+#ifdef __aarch64__
+/* gcc describes such a frame in terms of the vector's length. */
+__attribute__((target("+sve"))) static CG_NOINLINE void scalable_frame(void) {
+    __SVFloat64_t vector;
+    KEEP(&vector);
+    compare_with_libgcc();
+    KEEP(&vector);
+}
+
+START_TEST(agrees_with_libgcc_on_scalable_vectors) {
+    if (getauxval(AT_HWCAP) & HWCAP_SVE)
+        scalable_frame();
+    else
+        compare_with_libgcc();
+    ck_assert_int_eq(comparisons, 1);
+}
+END_TEST
+
+/* The context is made by hand, since few processors and emulators have this trap. */
+START_TEST(a_trapped_authentication_is_a_bad_return) {
+    static const uint32_t autiasp = 0xd50323bf, undefined = 0;
+    ucontext_t context = {.uc_mcontext.pc = (uintptr_t)&autiasp};
+    ck_assert_int_eq(cg_context_bad_return(&context, SIGILL, 0, false), CG_RETURN_AT_PC);
+    context.uc_mcontext.pc = (uintptr_t)&undefined;
+    ck_assert_int_eq(cg_context_bad_return(&context, SIGILL, 0, false), CG_RETURN_NOT_TO_BLAME);
+}
+END_TEST
+
+START_TEST(a_tagged_address_is_as_usable_as_its_target) {
+    const uintptr_t tag = (uintptr_t)0x2a << 56;
+    ck_assert(cg_is_readable(tag | (uintptr_t)&comparisons));
+    ck_assert(cg_is_writable(tag | (uintptr_t)&comparisons));
+    ck_assert(!cg_is_readable(tag | 8));
+}
+END_TEST
+
+#define PROCESSOR_TESTS                                                                            \
+    , agrees_with_libgcc_on_scalable_vectors, a_trapped_authentication_is_a_bad_return,            \
+        a_tagged_address_is_as_usable_as_its_target
+#else
+#define PROCESSOR_TESTS
+#endif
 
 static void compare_random_stacks(void) {
     uint64_t seed = 1;
@@ -366,11 +410,11 @@ START_TEST(jumps_keep_arguments_and_caller) {
 END_TEST
 
 Suite *test_suite(void) {
-    return SUITE_OF("unwind", agrees_with_libgcc_within_known_bounds,
-                    agrees_with_libgcc_within_unknown_bounds,
-                    agrees_with_libgcc_across_an_alternate_stack, agrees_with_libgcc_in_a_thread,
-                    agrees_with_libgcc_in_a_coroutine, finds_frames_registers_and_their_slots,
-                    starts_at_a_fault, a_fault_is_known_as_a_read_or_a_write,
-                    finds_the_caller_of_a_wild_pointer, ends_at_a_smashed_frame,
-                    survives_a_stack_of_random_code_addresses, jumps_keep_arguments_and_caller);
+    return SUITE_OF(
+        "unwind", agrees_with_libgcc_within_known_bounds, agrees_with_libgcc_within_unknown_bounds,
+        agrees_with_libgcc_across_an_alternate_stack, agrees_with_libgcc_in_a_thread,
+        agrees_with_libgcc_in_a_coroutine, finds_frames_registers_and_their_slots,
+        starts_at_a_fault, a_fault_is_known_as_a_read_or_a_write,
+        finds_the_caller_of_a_wild_pointer, ends_at_a_smashed_frame,
+        survives_a_stack_of_random_code_addresses, jumps_keep_arguments_and_caller PROCESSOR_TESTS);
 }

@@ -9,16 +9,15 @@
 #include "model/resolve.h"
 
 #include "report/report.h"
-#include <signal.h>
 
 static bool explain_bad_return(const struct cg_crash *crash) {
-    enum cg_bad_return bad =
-        cg_context_bad_return(crash->context, crash->access.start, crash->has_address);
+    enum cg_bad_return bad = cg_context_bad_return(crash->context, crash->signal,
+                                                   crash->access.start, crash->has_address);
     if (bad == CG_RETURN_NOT_TO_BLAME)
         return false;
     /* After a call through a bad pointer, the top of the stack is a sound return address. */
     struct cg_module module;
-    if (bad == CG_RETURN_JUST_TAKEN &&
+    if (CG_CALL_PUSH_BYTES != 0 && bad == CG_RETURN_JUST_TAKEN &&
         cg_module_of(*(const uintptr_t *)cg_context_sp(crash->context), &module))
         return false;
     cg_site site = bad == CG_RETURN_AT_PC ? cg_site_of_pc(cg_context_pc(crash->context) + 1) : 0;
@@ -38,7 +37,7 @@ bool cg_crash_find_damaged_local(const struct cg_crash *crash) {
 }
 
 bool cg_crash_explain_fault(const struct cg_crash *crash) {
-    if (!crash->is_fault || (crash->signal != SIGSEGV && crash->signal != SIGBUS))
+    if (!crash->is_fault)
         return false;
     if (explain_bad_return(crash))
         return true;
