@@ -1,7 +1,6 @@
 #include "heap/classes.h"
 
 #include "heap/span.h"
-#include "os/os.h"
 
 enum {
     STEP_BITS = 3,
@@ -69,8 +68,7 @@ static unsigned plain_class_of_stride(size_t bytes) {
 
 unsigned cg_class_for(size_t size, size_t alignment) {
     if (alignment >= CG_CLASS_PAGE_BYTES) {
-        if (alignment > CG_CLASS_PAGE_BYTES || cg_page_size() != CG_CLASS_PAGE_BYTES ||
-            size > CG_PAGED_CLASSES * CG_CLASS_PAGE_BYTES)
+        if (alignment > CG_CLASS_PAGE_BYTES || size > CG_PAGED_CLASSES * CG_CLASS_PAGE_BYTES)
             return CG_NO_CLASS;
         return CG_PLAIN_CLASSES + (size ? (size - 1) / CG_CLASS_PAGE_BYTES : 0);
     }

@@ -20,7 +20,8 @@ enum {
     CG_SMALL_CLASSES = (CG_SMALL_MAX_SIZE + CG_SMALL_GAP - CG_MIN_STRIDE) / 16 + 1,
     /* Then eight to each doubling, up to 128 KiB. */
     CG_PLAIN_CLASSES = CG_SMALL_CLASSES + 7 * 8,
-    /* Paged classes give a block whole pages of its own, which the program may protect. */
+    /* Paged classes give a block whole pages of its own, which the program may protect. Where the
+     * kernel's pages are larger, they only align it: a block on such a page is a large one. */
     CG_CLASS_PAGE_BYTES = 4096,
     CG_PAGED_CLASSES = 30,
     CG_CLASSES = CG_PLAIN_CLASSES + CG_PAGED_CLASSES,

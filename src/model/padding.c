@@ -1,19 +1,21 @@
 #include "model/padding.h"
 
 #include "base/options.h"
+#include "os/os.h"
 
 enum {
-    PAGE = 4096,
     GRANULE = 2 << 20,
     FREE_WASTE = 32 << 20,
     WASTE_SHARE = 16
 };
 
-/* Blocks of a page or more start on one, as they mostly do without cuguard. */
+/* Blocks of a page or more start on one, as they mostly do without cuguard; smaller ones only so
+ * that exact=1 can protect them. */
 static size_t front_room(enum cg_cuda_kind kind, size_t size) {
     if (kind == CG_CUDA_DEVICE)
         return 0; /* IPC needs the true base */
-    return size >= PAGE || cg_options.exact ? PAGE : CG_CUDA_ALIGNMENT;
+    size_t page = cg_page_size();
+    return size >= page || cg_options.exact ? page : CG_CUDA_ALIGNMENT;
 }
 
 static size_t footprint(size_t bytes) {
@@ -26,7 +28,7 @@ struct cg_padding cg_padding_for(enum cg_cuda_kind kind, size_t size, struct cg_
         return none;
     size_t reserved = size + CG_CUDA_GUARD_BYTES;
     if (kind == CG_CUDA_PINNED && cg_options.exact)
-        reserved = cg_align_up(reserved, PAGE); /* pages of its own, to protect */
+        reserved = cg_align_up(reserved, cg_page_size()); /* pages of its own, to protect */
     reserved += front_room(kind, size);
     size_t wasted = size >= GRANULE / 8 ? footprint(reserved) - footprint(size) : 0;
     if (wasted &&

@@ -2,6 +2,7 @@
 #include "heap_fixture.h"
 #include <string.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 static const size_t sizes[] = {0,   1,    7,    8,     23,     24,     40,      247,     248,
                                400, 1000, 4096, 32768, 130560, 130561, 1 << 20, 40 << 20};
@@ -244,11 +245,11 @@ START_TEST(a_program_may_protect_its_pages) {
     start_heap();
     cg_heap_set_quarantine(0);
     EACH_SIZE(size) {
-        char *block = get_aligned(size, 4096);
+        char *block = get_aligned(size, getpagesize());
         ck_assert(!size || mprotect(block, size, PROT_NONE) == 0);
         expect_silence();
         put(block);
-        block = get_aligned(size, 4096);
+        block = get_aligned(size, getpagesize());
         memset(block, 0, size + 1);
         sweep();
         expect_damage(block, block + size);

@@ -141,12 +141,15 @@ enum usage {
     RESIDENT
 };
 
+/* Not from statm, whose pages under an emulator are not those of getpagesize. */
 static size_t bytes_used(enum usage usage) {
+    const char *field = usage == MAPPED ? "VmSize:" : "VmRSS:";
     char line[128] = "";
-    FILE *file = fopen("/proc/self/statm", "r");
-    ck_assert(file && fgets(line, sizeof line, file));
+    FILE *file = fopen("/proc/self/status", "r");
+    while (!strstr(line, field))
+        ck_assert(file && fgets(line, sizeof line, file));
     fclose(file);
-    return strtoul(usage == MAPPED ? line : strchr(line, ' '), NULL, 10) * getpagesize();
+    return strtoul(line + strlen(field), NULL, 10) * CG_KIB;
 }
 
 static char *held[200000];

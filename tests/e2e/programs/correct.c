@@ -115,10 +115,11 @@ SCENARIO(unregistering_as_a_question) {
 SCENARIO(protected_pinned_block) {
     device_scratch();
     void *host = NULL;
-    OK(cudaMallocHost(&host, PAGE + 100));
-    OK(mprotect(host, 2 * PAGE, PROT_NONE));
+    const size_t page = (size_t)getpagesize();
+    OK(cudaMallocHost(&host, page + 100));
+    OK(mprotect(host, 2 * page, PROT_NONE));
     for (int i = 0; i < 1000; i++)
         OK(cudaMemset(device_scratch(), 0, 1));
-    OK(mprotect(host, 2 * PAGE, PROT_READ | PROT_WRITE));
+    OK(mprotect(host, 2 * page, PROT_READ | PROT_WRITE));
     OK(cudaFreeHost(host));
 }
