@@ -14,6 +14,7 @@ import sys
 import tempfile
 from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
+from ctypes.util import find_library
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -46,6 +47,13 @@ SCALING = {
 # Of all sizes, 264 is the one that cuguard pads most beside glibc.
 BLOCK_SIZES = (24, 64, 264, 4096, 1 << 20)
 MAPS = {f"map_churn={keys}": f"std::map of {keys:,} keys" for keys in (1000, 20000, 200000)}
+ALLOCATOR = MAPS | {
+    "buffers_in_turn=262144": "buffers of 256 KiB in turn",
+    "buffers_in_turn=16777216": "buffers of 16 MiB in turn",
+    "growth=64000": "realloc to 64 kB in 100 steps",
+    "growth=1000000": "realloc to 1 MB in 100 steps",
+}
+THREADED = {f"passed_blocks={n}": f"{n} threads free one another's blocks" for n in (2, 8)}
 LATE_BUGS = {
     "staging": "a store past a block that is copied",
     "bystander": "a store past one of 10,000 blocks that are not",
@@ -68,6 +76,21 @@ def print_memory(bench: Bench, pair: list[Mode]) -> None:
         outputs = [bench.run(mode, [*bench.workloads(mode), name])[0] for mode in pair]
         peaks = [f"{int(output.split()[-1]) / 1024:.0f}" for output in outputs]
         print(f"| {label} | {' | '.join(peaks)} |", flush=True)
+
+
+def print_allocators(bench: Bench, trio: list[Mode]) -> None:
+    mimalloc = find_library("mimalloc")
+    modes = [Mode("mimalloc", ["env", f"LD_PRELOAD={mimalloc}"])] if mimalloc else []
+    # Preloaded into a plain build, ASan brings its heap and its checks of libc, but none of loads.
+    asan = find_library("asan")
+    modes += [Mode("ASan's heap", ["env", f"LD_PRELOAD={asan}"])] if asan else []
+    modes, turns = [*trio, *modes], bench.settings.turns
+    samples = bench.side_by_side(modes, list(ALLOCATOR), turns)
+    samples |= bench.side_by_side(modes, list(THREADED), turns, on_one_core=False)
+    print_table("Allocator, as a ratio to glibc", samples, ALLOCATOR | THREADED)
+    for name, library in (("mimalloc", mimalloc), ("libasan", asan)):
+        if not library:
+            print(f"\n{name} is not installed, so its column is missing.")
 
 
 def print_delays(bench: Bench, cuguard: Mode) -> None:
@@ -164,8 +187,7 @@ def measure(bench: Bench) -> None:
     if "hooks" in settings.parts:
         print_hooks(bench, pair[1])
     if "allocator" in settings.parts:
-        samples = bench.side_by_side(trio, list(MAPS), settings.turns)
-        print_table("Allocator, as a ratio to glibc", samples, MAPS)
+        print_allocators(bench, trio)
     if "tools" in settings.parts:
         compare_tools(bench, pair)
     if "programs" in settings.parts and bench.has_gpu:

@@ -12,8 +12,10 @@
 #include <fstream>
 #include <iostream>
 #include <map>
+#include <pthread.h>
 #include <string>
 #include <thread>
+#include <utility>
 #include <vector>
 
 namespace {
@@ -150,6 +152,66 @@ double map_churn(size_t keys) {
     return measure(2000, step);
 }
 
+// Writes to each 4 KiB, as a program would, in a way that the compiler cannot drop.
+void *touched(void *block, size_t from, size_t to) {
+    for (size_t at = from; at < to; at += 4096)
+        static_cast<volatile char *>(block)[at] = 1;
+    return block;
+}
+
+// In each round, every thread frees the blocks that its neighbour made in the round before.
+double passed_blocks(size_t count) {
+    constexpr int BLOCKS = 1000, ROUNDS = 20;
+    std::vector<std::vector<void *>> trays(count, std::vector<void *>(BLOCKS));
+    pthread_barrier_t barrier;
+    pthread_barrier_init(&barrier, nullptr, count);
+    auto work = [&](size_t self) {
+        for (size_t round = 0; round < ROUNDS; round++) {
+            size_t size = 0;
+            for (void *&block : trays[(self + round) % count]) {
+                free(block);
+                size = (size + 56) % 512;
+                block = touched(malloc(16 + size), 0, 1);
+            }
+            pthread_barrier_wait(&barrier);
+        }
+    };
+    double time = measure(1, [&] {
+        std::vector<std::thread> threads;
+        for (size_t i = 0; i < count; i++)
+            threads.emplace_back(work, i);
+        for (std::thread &thread : threads)
+            thread.join();
+    });
+    pthread_barrier_destroy(&barrier);
+    for (auto &tray : trays)
+        std::for_each(tray.begin(), tray.end(), free);
+    return time / static_cast<double>(count * BLOCKS * ROUNDS);
+}
+
+// A staging buffer for each step, of a size that varies a little, while the last is still in use.
+double buffers_in_turn(size_t bytes) {
+    void *last = nullptr;
+    size_t step = 0;
+    double time = measure(4, [&] {
+        size_t size = bytes + step++ % 4 * (bytes / 16);
+        free(std::exchange(last, touched(malloc(size), 0, size)));
+    });
+    free(last);
+    return time;
+}
+
+// One block grows to that size in a hundred equal steps.
+double growth(size_t bytes) {
+    const size_t step = bytes / 100;
+    return measure(1, [&] {
+        void *block = nullptr;
+        for (size_t size = 0; size + step <= bytes; size += step)
+            block = touched(realloc(block, size + step), size, size + step);
+        free(block);
+    });
+}
+
 // For the sake of the peak memory: 256 MiB in blocks of one size, chained through their first
 // words.
 double held_blocks(size_t bytes) {
@@ -242,11 +304,12 @@ double fixed_calls(size_t calls) {
 #define WORKLOAD(name)                                                                             \
     { #name, name }
 const std::map<std::string, double (*)(size_t)> workloads = {
-    WORKLOAD(blocking_copy),     WORKLOAD(copy_to_local), WORKLOAD(async_copy),
-    WORKLOAD(queued_copy),       WORKLOAD(launch),        WORKLOAD(fill_and_upload),
-    WORKLOAD(solver_step),       WORKLOAD(map_churn),     WORKLOAD(device_allocation),
-    WORKLOAD(pinned_allocation), WORKLOAD(among_blocks),  WORKLOAD(among_streams),
-    WORKLOAD(among_threads),     WORKLOAD(fixed_calls),   WORKLOAD(held_blocks)};
+    WORKLOAD(blocking_copy),     WORKLOAD(copy_to_local),   WORKLOAD(async_copy),
+    WORKLOAD(queued_copy),       WORKLOAD(launch),          WORKLOAD(fill_and_upload),
+    WORKLOAD(solver_step),       WORKLOAD(map_churn),       WORKLOAD(device_allocation),
+    WORKLOAD(pinned_allocation), WORKLOAD(among_blocks),    WORKLOAD(among_streams),
+    WORKLOAD(among_threads),     WORKLOAD(fixed_calls),     WORKLOAD(held_blocks),
+    WORKLOAD(passed_blocks),     WORKLOAD(buffers_in_turn), WORKLOAD(growth)};
 
 void run(const std::string &request) {
     const size_t equals = request.find('=');
