@@ -1,4 +1,4 @@
-"""Prints the totals of individual tests in Meson's testlog.json; fails unless some passed."""
+"""Prints the totals of individual tests in Meson's JSON logs; fails unless some passed."""
 
 import json
 import re
@@ -19,9 +19,9 @@ def count_program(result: str, tap: str) -> Counter[str]:
     return counts or Counter(["skipped" if result == "SKIP" else "passed"])
 
 
-def main(log: Path) -> int:
+def main(logs: list[Path]) -> int:
     totals: Counter[str] = Counter()
-    for line in log.read_text().splitlines():
+    for line in (line for log in logs for line in log.read_text().splitlines()):
         program = json.loads(line)
         totals += count_program(program["result"], program.get("stdout") or "")
     print(f"{totals['passed']} passed, {totals['failed']} failed, {totals['skipped']} skipped")
@@ -29,4 +29,4 @@ def main(log: Path) -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(main(Path(sys.argv[1])))
+    sys.exit(main([Path(name) for name in sys.argv[1:]]))

@@ -29,7 +29,7 @@ foreach name, parts : fuzz_targets
     link_with: [unit_runner, canary_part, report_part, symbols_part, base_part],
     link_args: wraps,
     dependencies: [check, libraries])
-  test('mutate_' + name, program, protocol: 'tap', suite: 'unit', timeout: 300)
+  test('mutate_' + name, program, protocol: 'tap', suite: ['unit', 'fuzz'], timeout: 300)
 
   if get_option('fuzzers')
     executable('fuzz_' + name, sources,

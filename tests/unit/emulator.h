@@ -1,4 +1,4 @@
-/* The tests that qemu-user cannot support. tests/aarch64/cross.ini sets CUGUARD_TEST_QEMU. */
+/* The tests that qemu-user cannot support. tests/aarch64/emulate sets CUGUARD_TEST_QEMU. */
 #pragma once
 
 /* Why the test of that name cannot run here, or NULL. */
