@@ -83,14 +83,18 @@ static void give_back_ready(struct cg_cache *cache, unsigned class_index, size_t
     for (size_t i = 0; i < count; i++)
         batch[i] = cache->ready[class_index][--cache->ready_counts[class_index]];
     cache->ready_bytes -= count * counted_bytes(class_index);
-    for (size_t i = 0; i < count; i++)
-        verify_idle(&cg_classes[class_index], &batch[i], 0);
+
     cg_chunks_give(batch, count);
 }
 
 bool cg_cache_spill(struct cg_cache *cache, unsigned class_index, struct cg_slot slot) {
     CG_KEEP_ERRNO;
     give_back_ready(cache, class_index, cache->most_ready[class_index] / 2);
+    return cg_cache_make_ready(cache, class_index, slot);
+}
+
+bool cg_cache_take_damaged(struct cg_cache *cache, unsigned class_index, struct cg_slot slot) {
+    cg_slots_verify(&slot, 0);
     return cg_cache_make_ready(cache, class_index, slot);
 }
 

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "heap/quarantine.h"
+#include "heap/small.h"
 #include "os/thread.h"
 
 enum {
@@ -12,7 +13,7 @@ enum {
 };
 
 struct cg_cache {
-    /* The short queue of the small classes. Its slots are verified as they are taken for a block.
+    /* The short queue of the small classes.
      */
     uint32_t head, tail;
     uint32_t wait; /* in frees */
@@ -40,6 +41,7 @@ CG_INLINE void cg_cache_publish(void) {
 
 /* Both are always true, so that a quick path can end in them. */
 bool cg_cache_spill(struct cg_cache *cache, unsigned class_index, struct cg_slot slot);
+bool cg_cache_take_damaged(struct cg_cache *cache, unsigned class_index, struct cg_slot slot);
 
 CG_INLINE bool cg_cache_make_ready(struct cg_cache *cache, unsigned class_index,
                                    struct cg_slot slot) {
@@ -55,7 +57,11 @@ CG_INLINE bool cg_cache_make_ready(struct cg_cache *cache, unsigned class_index,
 CG_INLINE bool cg_ring_release(struct cg_cache *cache) {
     uint32_t at = cache->head++ % CG_RING_SLOTS;
     cg_cache_publish();
-    return cg_cache_make_ready(cache, cache->ring_classes[at], cache->ring[at]);
+    unsigned class_index = cache->ring_classes[at];
+    struct cg_slot slot = cache->ring[at];
+    if (CG_UNLIKELY(!cg_small_is_filled(slot.start, cg_small_stride(class_index))))
+        return cg_cache_take_damaged(cache, class_index, slot);
+    return cg_cache_make_ready(cache, class_index, slot);
 }
 
 CG_INLINE bool cg_ring_turn(struct cg_cache *cache, unsigned class_index, struct cg_slot slot) {

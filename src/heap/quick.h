@@ -16,16 +16,8 @@ CG_INLINE void *cg_quick_alloc(size_t size, uintptr_t pc) {
     if (CG_UNLIKELY(!count || !site))
         return NULL;
     struct cg_slot slot = cache->ready[class_index][count - 1];
-    size_t stride = cg_small_stride(class_index);
-    if (size <= CG_TINY_MAX_SIZE) {
-        /* It holds the pattern throughout, so it has its guards already. */
-        if (CG_UNLIKELY(!cg_tiny_is_filled(slot.start, stride)))
-            return NULL;
-    } else {
-        if (CG_UNLIKELY(!cg_small_is_filled(slot.start)))
-            return NULL;
-        cg_small_write_back_guard(slot.start, stride);
-    }
+    /* The slot may have left the processor's cache, so it is only written: a load would wait. */
+    cg_small_write_back_guard(slot.start, cg_small_stride(class_index), size <= CG_TINY_MAX_SIZE);
     cache->ready_counts[class_index] = count - 1;
     cg_record_store(slot.record, cg_record_live(cg_record_load(slot.record), size, site));
     if (!slot.start)

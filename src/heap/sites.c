@@ -20,7 +20,7 @@ static struct counts {
     _Atomic uint16_t calls; /* of a site that is one return address */
     _Atomic uint16_t frees;
     _Atomic uint8_t large_units; /* that it allocated, and that have been freed */
-    _Atomic bool has_small_blocks;
+    _Atomic cg_site line; /* of a stack that made small blocks: the site of its return address */
 } counts[1 << CG_SITE_BITS];
 static _Atomic unsigned caller_count;
 
@@ -43,9 +43,9 @@ cg_site cg_site_for_block(const struct cg_caller *caller, size_t size) {
         count = UNWOUND_CALLS - LATE_UNWOUND_CALLS;
     if (count < UNWOUND_CALLS) {
         CG_STORE(counts[site].calls, count + 1);
-        site = cg_site_of(caller, DEPTH);
-        CG_STORE(counts[site].has_small_blocks, true);
-        return site;
+        cg_site stack = cg_site_of(caller, DEPTH);
+        CG_STORE(counts[stack].line, site);
+        return stack;
     }
     CG_STORE(counts[site].calls, UNWOUND_CALLS + 1);
     CG_STORE(counts[site].frees, BUSY_FREES);
@@ -55,11 +55,8 @@ cg_site cg_site_for_block(const struct cg_caller *caller, size_t size) {
 }
 
 cg_site cg_site_as_counted(cg_site site) {
-    const uintptr_t *frames = NULL;
-    if (!counts[site].has_small_blocks || !cg_site_frames(site, &frames))
-        return site;
-    cg_site line = cg_site_of_pc(frames[0]);
-    return counts[line].calls > UNWOUND_CALLS ? line : site;
+    cg_site line = site ? counts[site].line : 0;
+    return counts[line].calls > UNWOUND_CALLS && line ? line : site;
 }
 
 bool cg_site_counts_free(cg_site site) {

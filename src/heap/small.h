@@ -62,12 +62,7 @@ CG_INLINE void cg_tiny_fill(uintptr_t start, size_t stride) {
         cg_runs_fill(start, stride - CG_TINY_FRONT_GUARD, 64);
 }
 
-CG_INLINE bool cg_tiny_is_filled(uintptr_t start, size_t stride) {
-    size_t bytes = stride - CG_TINY_FRONT_GUARD;
-    return stride <= 64 ? cg_runs_are_whole(start, bytes, 16) : cg_runs_are_whole(start, bytes, 64);
-}
-
-/* The rest is for the small classes that are not tiny. */
+/* For the small classes that are not tiny. */
 
 CG_INLINE bool cg_small_guards_are_whole(uintptr_t start, size_t stride, size_t size) {
     static const uint64_t masks[] = {0, 0, ~0ULL, ~0ULL};
@@ -79,11 +74,21 @@ CG_INLINE bool cg_small_guards_are_whole(uintptr_t start, size_t stride, size_t 
     return !(changed[0] | changed[1]);
 }
 
-CG_INLINE bool cg_small_is_filled(uintptr_t start) {
+/* Of a freed block of any small class. */
+CG_INLINE bool cg_small_is_filled(uintptr_t start, size_t stride) {
+    if (stride <= 64)
+        return cg_runs_are_whole(start, stride - CG_TINY_FRONT_GUARD, 16);
+    if (stride <= CG_TINY_MAX_STRIDE)
+        return cg_runs_are_whole(start, stride - CG_TINY_FRONT_GUARD, 64);
     cg_word_pair changed = cg_pairs_changed(start, CG_BRIEF_FILL_BYTES);
     return !(changed[0] | changed[1]);
 }
 
-CG_INLINE void cg_small_write_back_guard(uintptr_t start, size_t stride) {
-    cg_pairs_fill(start + stride - CG_SMALL_END_BYTES, CG_SMALL_END_BYTES - CG_SMALL_GAP / 2);
+/* For a block of any small class, up to the next slot's front guard. A tiny one needs 24 bytes, and
+ * the others 48. */
+CG_INLINE void cg_small_write_back_guard(uintptr_t start, size_t stride, bool is_tiny) {
+    uintptr_t end = start + stride - (is_tiny ? CG_TINY_FRONT_GUARD : CG_SMALL_GAP / 2);
+    cg_pairs_fill(end - (is_tiny ? 24 : 48), 16);
+    cg_pairs_fill(end - (is_tiny ? 24 : 32), 16);
+    cg_pairs_fill(end - 16, 16);
 }

@@ -43,6 +43,10 @@ CG_HOT void cg_launch_resolve(struct cg_launch *launch) {
     for (size_t i = 0; i < arguments->pointer_count; i++) {
         uintptr_t address = arguments->pointers[i];
         bool is_whole = arguments->whole_arguments >> i & 1;
+        /* Neighbouring arguments often lie in one slab. */
+        if (launch->record_count &&
+            cg_block_holds(&launch->records[launch->record_count - 1]->block, address))
+            continue;
         struct cg_cuda_block *record = cg_cuda_block_at(address);
         if (!record) {
             resolve_stray(launch, address, is_whole);

@@ -73,7 +73,7 @@ static void before_driver_ends(void) {
 
 /* Every function of the runtime begins with this, also one that is linked statically and has shut
  * down. Nothing else shows such a call. */
-CG_EXPORT int pthread_once(pthread_once_t *once, void (*routine)(void)) {
+CG_HOT CG_EXPORT int pthread_once(pthread_once_t *once, void (*routine)(void)) {
     if (CG_UNLIKELY(is_driver_ending))
         cg_event_late_call(&CG_CALLER());
     return CG_NEXT(pthread_once)(once, routine);
