@@ -4,7 +4,8 @@
 #include <string.h>
 
 enum {
-    SLAB_BYTES = 256 * 1024
+    SLAB_BYTES = 2 * 1024 * 1024, /* a huge page, on most machines */
+    LARGEST_PIECE = 32 * 1024
 };
 
 /* A slab is not written until it is in use: ThreadSanitizer cannot see a spare one be unmapped. */
@@ -14,8 +15,20 @@ struct slab {
 
 static struct slab *_Atomic current;
 
+static struct slab *map_huge_slab(void) {
+    char *room = cg_pages_map(2 * (size_t)SLAB_BYTES);
+    if (!room)
+        return NULL;
+    char *slab = (char *)cg_align_up((uintptr_t)room, SLAB_BYTES);
+    if (slab > room)
+        cg_pages_unmap(room, slab - room);
+    cg_pages_unmap(slab + SLAB_BYTES, room + SLAB_BYTES - slab);
+    cg_pages_prefer_huge(slab, SLAB_BYTES, true);
+    return (struct slab *)slab;
+}
+
 void *cg_arena_alloc(size_t bytes) {
-    if (bytes > SLAB_BYTES / 8)
+    if (bytes > LARGEST_PIECE)
         return cg_pages_map(bytes);
     size_t alignment = bytes % CG_CACHE_LINE ? 16 : CG_CACHE_LINE;
     for (;;) {
@@ -27,7 +40,7 @@ void *cg_arena_alloc(size_t bytes) {
                 return (char *)slab + start;
             continue;
         }
-        struct slab *fresh = cg_pages_map(SLAB_BYTES);
+        struct slab *fresh = slab ? map_huge_slab() : cg_pages_map(SLAB_BYTES);
         if (!fresh)
             return NULL;
         if (!atomic_compare_exchange_strong(&current, &slab, fresh))

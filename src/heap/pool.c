@@ -26,6 +26,7 @@ struct cg_area {
     size_t count;
     size_t first_idle, longest_run; /* bounds, from below and from above */
     size_t dirty_count;
+    bool is_huge;
     uint8_t granules[];
 };
 
@@ -121,6 +122,10 @@ static struct cg_area *map_area_locked(struct pool *pool, size_t least_bytes) {
     *area =
         (struct cg_area){.pool = pool, .base = region.base, .count = count, .longest_run = count};
     cg_span_assign(region.base, bytes, (uintptr_t)&vacant);
+    /* Chunks fill an area densely, and a small program never needs a second. */
+    area->is_huge = pool == &pools[CG_POOL_OF_CHUNKS] && pool->mapped_bytes;
+    if (area->is_huge)
+        cg_pages_prefer_huge((void *)region.base, bytes, true);
     pool->mapped_bytes += bytes;
     return area;
 }
@@ -185,6 +190,9 @@ bool cg_pool_resize(struct cg_plot *plot, size_t bytes) {
 /* The highest pages go, since they are the last to be taken again. */
 static void discard_locked(struct cg_area *area, size_t kept_count) {
     struct pool *pool = area->pool;
+    if (area->is_huge) /* or the kernel would fill the gaps again */
+        cg_pages_prefer_huge((void *)area->base, area->count * CG_GRANULE_BYTES, false);
+    area->is_huge = false;
     for (size_t end = area->count; end && area->dirty_count && pool->dirty_count > kept_count;) {
         size_t first = end;
         while (first && area->granules[first - 1] == DIRTY &&

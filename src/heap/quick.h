@@ -16,10 +16,11 @@ CG_INLINE void *cg_quick_alloc(size_t size, uintptr_t pc) {
     if (CG_UNLIKELY(!count || !site))
         return NULL;
     struct cg_slot slot = cache->ready[class_index][count - 1];
-    /* The slot may have left the processor's cache, so it is only written: a load would wait. */
+    /* The slot may have left the processor's cache, so it is only written: a load would wait. For
+     * the same reason its record's turn is drawn, not counted on. */
     cg_small_write_back_guard(slot.start, cg_small_stride(class_index), size <= CG_TINY_MAX_SIZE);
     cache->ready_counts[class_index] = count - 1;
-    cg_record_store(slot.record, cg_record_live(cg_record_load(slot.record), size, site));
+    cg_record_store(slot.record, cg_record_live(cg_hash_bits(cache->tail, 63) << 1, size, site));
     if (!slot.start)
         __builtin_unreachable();
     return (void *)slot.start;

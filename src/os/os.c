@@ -91,6 +91,12 @@ bool cg_pages_protect(void *pages, size_t bytes, int protection) {
     return call(SYS_mprotect, (long)pages, (long)bytes, protection, 0, 0, 0) == 0;
 }
 
+void cg_pages_prefer_huge(void *pages, size_t bytes, bool is_wanted) {
+
+    call(SYS_madvise, (long)pages, (long)bytes, is_wanted ? MADV_HUGEPAGE : MADV_NOHUGEPAGE, 0, 0,
+         0);
+}
+
 void cg_pages_replace(void *pages, size_t bytes) {
     call(SYS_mmap, (long)pages, (long)bytes, PROT_READ | PROT_WRITE,
          MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);

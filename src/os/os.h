@@ -31,6 +31,9 @@ void cg_pages_unmap(void *pages, size_t bytes);
 void cg_pages_discard(void *pages, size_t bytes);
 /* Maps zeroed, readable and writable pages over the range. */
 void cg_pages_replace(void *pages, size_t bytes);
+/* Asks for huge pages, or for no more of them. In a virtual machine, misses of the TLB cost a
+ * framework more than all of the heap's own work. */
+void cg_pages_prefer_huge(void *pages, size_t bytes, bool is_wanted);
 /* Takes mprotect's PROT_ flags. */
 bool cg_pages_protect(void *pages, size_t bytes, int protection);
 
