@@ -12,7 +12,7 @@ enum {
     FEWEST_SHARES = 4,
     SHORT_QUEUE_BYTES = 128 * CG_KIB,
     FREES_A_LOOK = 16,
-    RING_WAIT = 32,
+    RING_WAIT = 24,
     CALLS_BEFORE_CACHE = 256,
     READY_BYTES_A_CLASS = 16 * CG_KIB,
     FEWEST_READY = 8,
@@ -178,7 +178,7 @@ void cg_cache_put(unsigned class_index, struct cg_slot slot, cg_site site) {
     size_t bytes = cg_quarantine_bytes;
     bool is_busy = cg_site_counts_free(site) && cache;
     if (is_busy && class_index < CG_SMALL_CLASSES) {
-        cg_ring_turn(cache, class_index, slot);
+        cg_ring_turn(cache, cg_small_kind_of(freed.bytes), class_index, slot);
     } else if (is_busy && bytes <= CG_DEFAULT_QUARANTINE) { /* whoever asks for more gets it */
         cg_queue_put(&cache->short_queue, freed);
         drain_short_queue(cache, cg_min(bytes, SHORT_QUEUE_BYTES), site);
@@ -201,8 +201,9 @@ void cg_caches_trim(void) {
     if (!cache)
         return;
     drain_short_queue(cache, 0, 0);
-    while (cache->head != cache->tail)
-        cg_ring_release(cache);
+    for (enum cg_small_kind kind = 0; kind < CG_SMALL_KINDS; kind++)
+        while (cache->rings[kind].head != cache->rings[kind].tail)
+            cg_ring_release(cache, kind);
     for (unsigned i = 0; i < CG_CLASSES; i++)
         give_back_ready(cache, i, cache->ready_counts[i]);
 }

@@ -8,19 +8,22 @@
 #include "os/thread.h"
 
 enum {
-    CG_RING_SLOTS = 128,
+    CG_RING_SLOTS = 64,
     CG_READY_SLOTS = 32
 };
 
 struct cg_cache {
-    /* The short queue of the small classes.
-     */
-    uint32_t head, tail;
+    /* The short queues of the small classes. With one for each kind, the slot that leaves takes the
+     * same branches as the one that came. */
+    struct cg_ring {
+        uint32_t head, tail;
+    } rings[CG_SMALL_KINDS];
     uint32_t wait; /* in frees */
+
     uint8_t ready_counts[CG_CLASSES], most_ready[CG_CLASSES];
-    uint8_t ring_classes[CG_RING_SLOTS];
+    uint8_t ring_classes[CG_SMALL_KINDS][CG_RING_SLOTS];
     uint32_t reciprocals[CG_SMALL_CLASSES]; /* of the strides, times 2^32; here to share a page */
-    _Alignas(64) struct cg_slot ring[CG_RING_SLOTS];
+    _Alignas(64) struct cg_slot ring_slots[CG_SMALL_KINDS][CG_RING_SLOTS];
     /* One more than is used, or all would start in the same few sets of the processor's cache. */
     struct cg_slot ready[CG_CLASSES][CG_READY_SLOTS + 1];
 
@@ -54,23 +57,25 @@ CG_INLINE bool cg_cache_make_ready(struct cg_cache *cache, unsigned class_index,
     return true;
 }
 
-CG_INLINE bool cg_ring_release(struct cg_cache *cache) {
-    uint32_t at = cache->head++ % CG_RING_SLOTS;
+CG_INLINE bool cg_ring_release(struct cg_cache *cache, enum cg_small_kind kind) {
+    uint32_t at = cache->rings[kind].head++ % CG_RING_SLOTS;
     cg_cache_publish();
-    unsigned class_index = cache->ring_classes[at];
-    struct cg_slot slot = cache->ring[at];
-    if (CG_UNLIKELY(!cg_small_is_filled(slot.start, cg_small_stride(class_index))))
+    unsigned class_index = cache->ring_classes[kind][at];
+    struct cg_slot slot = cache->ring_slots[kind][at];
+    if (CG_UNLIKELY(!cg_small_is_filled(kind, slot.start, cg_small_stride(class_index))))
         return cg_cache_take_damaged(cache, class_index, slot);
     return cg_cache_make_ready(cache, class_index, slot);
 }
 
-CG_INLINE bool cg_ring_turn(struct cg_cache *cache, unsigned class_index, struct cg_slot slot) {
-    uint32_t tail = cache->tail;
-    cache->ring[tail % CG_RING_SLOTS] = slot;
-    cache->ring_classes[tail % CG_RING_SLOTS] = class_index;
+CG_INLINE bool cg_ring_turn(struct cg_cache *cache, enum cg_small_kind kind, unsigned class_index,
+                            struct cg_slot slot) {
+    struct cg_ring *ring = &cache->rings[kind];
+    uint32_t tail = ring->tail;
+    cache->ring_slots[kind][tail % CG_RING_SLOTS] = slot;
+    cache->ring_classes[kind][tail % CG_RING_SLOTS] = class_index;
     cg_cache_publish();
-    cache->tail = tail + 1;
-    return tail - cache->head < cache->wait || cg_ring_release(cache);
+    ring->tail = tail + 1;
+    return CG_UNLIKELY(tail - ring->head < cache->wait) || cg_ring_release(cache, kind);
 }
 
 /* False if memory ran out. */

@@ -20,10 +20,18 @@ CG_INLINE void *cg_quick_alloc(size_t size, uintptr_t pc) {
      * the same reason its record's turn is drawn, not counted on. */
     cg_small_write_back_guard(slot.start, cg_small_stride(class_index), size <= CG_TINY_MAX_SIZE);
     cache->ready_counts[class_index] = count - 1;
-    cg_record_store(slot.record, cg_record_live(cg_hash_bits(cache->tail, 63) << 1, size, site));
+    uint32_t frees = cache->rings[0].tail + cache->rings[1].tail + cache->rings[2].tail;
+    cg_record_store(slot.record, cg_record_live(cg_hash_bits(frees, 63) << 1, size, site));
     if (!slot.start)
         __builtin_unreachable();
     return (void *)slot.start;
+}
+
+CG_INLINE bool cg_quick_release(struct cg_cache *cache, enum cg_small_kind kind,
+                                unsigned class_index, struct cg_slot slot, uint64_t freed) {
+    cg_small_fill(kind, slot.start, cg_small_stride(class_index));
+    cg_record_store(slot.record, freed | (kind == CG_NOT_TINY ? CG_RECORD_BRIEF : 0));
+    return cg_ring_turn(cache, kind, class_index, slot);
 }
 
 CG_INLINE bool cg_quick_free(void *pointer, uintptr_t pc) {
@@ -46,18 +54,15 @@ CG_INLINE bool cg_quick_free(void *pointer, uintptr_t pc) {
                     (live & CG_RECORD_FLAGS) != CG_RECORD_LIVE))
         return false;
     uint64_t freed = cg_record_freed(live, site);
-    if (stride <= CG_TINY_MAX_STRIDE) {
-        if (CG_UNLIKELY(stride - size > CG_TINY_END_BYTES ||
-                        !cg_tiny_guards_are_whole(address, stride, size)))
-            return false;
-        cg_tiny_fill(address, stride);
-    } else {
-        if (CG_UNLIKELY(stride - size > CG_SMALL_END_BYTES ||
-                        !cg_small_guards_are_whole(address, stride, size)))
-            return false;
-        cg_pairs_fill(address, CG_BRIEF_FILL_BYTES);
-        freed |= CG_RECORD_BRIEF;
-    }
-    cg_record_store(record, freed);
-    return cg_ring_turn(cache, class_index, (struct cg_slot){address, record});
+    const struct cg_slot slot = {address, record};
+    if (cg_small_kind_of(stride) == CG_NOT_TINY)
+        return CG_LIKELY(stride - size <= CG_SMALL_END_BYTES &&
+                         cg_small_guards_are_whole(address, stride, size)) &&
+               cg_quick_release(cache, CG_NOT_TINY, class_index, slot, freed);
+    if (CG_UNLIKELY(stride - size > CG_TINY_END_BYTES ||
+                    !cg_tiny_guards_are_whole(address, stride, size)))
+        return false;
+    return cg_small_kind_of(stride) == CG_TINY_BEYOND
+               ? cg_quick_release(cache, CG_TINY_BEYOND, class_index, slot, freed)
+               : cg_quick_release(cache, CG_TINY_TO_A_LINE, class_index, slot, freed);
 }

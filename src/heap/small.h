@@ -11,6 +11,20 @@ enum {
     CG_SMALL_END_BYTES = CG_SMALL_GAP + 16
 };
 
+/* Each is filled and verified in its own way. */
+enum cg_small_kind {
+    CG_TINY_TO_A_LINE,
+    CG_TINY_BEYOND,
+    CG_NOT_TINY,
+    CG_SMALL_KINDS
+};
+
+CG_INLINE enum cg_small_kind cg_small_kind_of(size_t stride) {
+    return stride > CG_TINY_MAX_STRIDE ? CG_NOT_TINY
+           : stride > CG_CACHE_LINE    ? CG_TINY_BEYOND
+                                       : CG_TINY_TO_A_LINE;
+}
+
 CG_INLINE cg_word_pair cg_pairs_changed(uintptr_t start, size_t bytes) {
     cg_word_pair changed = {0, 0};
 #pragma GCC unroll 4
@@ -54,12 +68,18 @@ CG_INLINE bool cg_runs_are_whole(uintptr_t start, size_t bytes, size_t run) {
     return !(changed[0] | changed[1]);
 }
 
-/* The next slot's front guard is left alone: it may hold evidence. */
-CG_INLINE void cg_tiny_fill(uintptr_t start, size_t stride) {
-    if (stride <= 64)
-        cg_runs_fill(start, stride - CG_TINY_FRONT_GUARD, 16);
+/* Both take a freed block. The next slot's front guard is left alone: it may hold evidence. */
+CG_INLINE void cg_small_fill(enum cg_small_kind kind, uintptr_t start, size_t stride) {
+    if (kind == CG_NOT_TINY)
+        cg_pairs_fill(start, CG_BRIEF_FILL_BYTES);
     else
-        cg_runs_fill(start, stride - CG_TINY_FRONT_GUARD, 64);
+        cg_runs_fill(start, stride - CG_TINY_FRONT_GUARD, kind == CG_TINY_BEYOND ? 64 : 16);
+}
+
+CG_INLINE bool cg_small_is_filled(enum cg_small_kind kind, uintptr_t start, size_t stride) {
+    if (kind == CG_NOT_TINY)
+        return cg_runs_are_whole(start, CG_BRIEF_FILL_BYTES, 16);
+    return cg_runs_are_whole(start, stride - CG_TINY_FRONT_GUARD, kind == CG_TINY_BEYOND ? 64 : 16);
 }
 
 /* For the small classes that are not tiny. */
@@ -71,16 +91,6 @@ CG_INLINE bool cg_small_guards_are_whole(uintptr_t start, size_t stride, size_t 
         cg_pairs_changed(gap - 16, 16) & *cg_pair_at((uintptr_t)masks + gap - start - size);
     changed |= cg_pairs_changed(gap, CG_SMALL_GAP) |
                cg_pairs_changed(start - CG_SMALL_GAP / 2, CG_SMALL_GAP / 2);
-    return !(changed[0] | changed[1]);
-}
-
-/* Of a freed block of any small class. */
-CG_INLINE bool cg_small_is_filled(uintptr_t start, size_t stride) {
-    if (stride <= 64)
-        return cg_runs_are_whole(start, stride - CG_TINY_FRONT_GUARD, 16);
-    if (stride <= CG_TINY_MAX_STRIDE)
-        return cg_runs_are_whole(start, stride - CG_TINY_FRONT_GUARD, 64);
-    cg_word_pair changed = cg_pairs_changed(start, CG_BRIEF_FILL_BYTES);
     return !(changed[0] | changed[1]);
 }
 
