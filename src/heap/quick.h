@@ -18,7 +18,7 @@ CG_INLINE void *cg_quick_alloc(size_t size, uintptr_t pc) {
     struct cg_slot slot = cache->ready[class_index][count - 1];
     /* The slot may have left the processor's cache, so it is only written: a load would wait. For
      * the same reason its record's turn is drawn, not counted on. */
-    cg_small_write_back_guard(slot.start, cg_small_stride(class_index), size <= CG_TINY_MAX_SIZE);
+    cg_small_write_back_guard(slot.start, cg_small_stride(class_index));
     cache->ready_counts[class_index] = count - 1;
     uint32_t frees = cache->rings[0].tail + cache->rings[1].tail + cache->rings[2].tail;
     cg_record_store(slot.record, cg_record_live(cg_hash_bits(frees, 63) << 1, size, site));

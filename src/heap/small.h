@@ -94,11 +94,13 @@ CG_INLINE bool cg_small_guards_are_whole(uintptr_t start, size_t stride, size_t 
     return !(changed[0] | changed[1]);
 }
 
-/* For a block of any small class, up to the next slot's front guard. A tiny one needs 24 bytes, and
- * the others 48. */
-CG_INLINE void cg_small_write_back_guard(uintptr_t start, size_t stride, bool is_tiny) {
-    uintptr_t end = start + stride - (is_tiny ? CG_TINY_FRONT_GUARD : CG_SMALL_GAP / 2);
-    cg_pairs_fill(end - (is_tiny ? 24 : 48), 16);
-    cg_pairs_fill(end - (is_tiny ? 24 : 32), 16);
-    cg_pairs_fill(end - 16, 16);
+/* For a block of any small class, up to the next slot's front guard: 24 bytes for a tiny one, and
+ * else 48. The compiler is kept from making a branch of that. */
+CG_INLINE void cg_small_write_back_guard(uintptr_t start, size_t stride) {
+    size_t more = stride > CG_TINY_MAX_STRIDE;
+    __asm__("" : "+r"(more));
+    uintptr_t last = start + stride - CG_TINY_FRONT_GUARD - 16 - 24 * more;
+    cg_pairs_fill(last - 8 - 24 * more, 16);
+    cg_pairs_fill(last - 8 - 8 * more, 16);
+    cg_pairs_fill(last, 16);
 }

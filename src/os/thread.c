@@ -39,9 +39,14 @@ static bool claim(struct cg_thread *record) {
            atomic_compare_exchange_strong(&record->id, &id, cg_thread_id());
 }
 
-static struct cg_thread *take_record(void) {
+/* A thread often inherits the blocks of its creator's previous one. With that one's record it gets
+ * its chunks too, and shares no cache line with another line of threads. */
+static struct cg_thread *take_record(const struct cg_thread *creator) {
+    enum {
+        KEPT_FOR_CREATORS = 16
+    };
     for (struct cg_thread *record = cg_threads(); record && exiting_count; record = record->next) {
-        if (claim(record)) {
+        if ((record->creator == creator || exiting_count > KEPT_FOR_CREATORS) && claim(record)) {
             exiting_count--;
             return record;
         }
@@ -56,10 +61,11 @@ static struct cg_thread *take_record(void) {
     return record;
 }
 
-struct cg_thread *cg_thread_attach(void) {
+struct cg_thread *cg_thread_attach(const struct cg_thread *creator) {
     CG_KEEP_ERRNO;
-    struct cg_thread *self = take_record();
+    struct cg_thread *self = take_record(creator);
     if (self) {
+        self->creator = creator;
         self->stack_low = self->stack_high = 0;
         self->id = cg_thread_id();
         self->state = CG_THREAD_RUNNING;

@@ -29,7 +29,8 @@ enum cg_thread_state {
 struct cg_thread {
     struct cg_thread *next;
     _Atomic int state;
-    _Atomic int id;  /* the kernel's */
+    _Atomic int id; /* the kernel's */
+    const struct cg_thread *_Atomic creator;
     unsigned index;  /* counts records from 0 */
     unsigned number; /* counts threads from 0, and is never reused */
     /* Both 0 until cg_thread_learn_stack. The main thread's stack may not be mapped all the way
@@ -40,7 +41,8 @@ struct cg_thread {
 
 extern CG_HIDDEN CG_THREAD_LOCAL struct cg_thread *cg_this_thread;
 
-struct cg_thread *cg_thread_attach(void);
+/* `creator` is NULL if it is not known. */
+struct cg_thread *cg_thread_attach(const struct cg_thread *creator);
 
 /* For a thread that has a record. */
 static inline bool cg_is_on_own_stack(uintptr_t address) {
@@ -50,7 +52,7 @@ static inline bool cg_is_on_own_stack(uintptr_t address) {
 /* The calling thread's record, valid until the thread's very end. NULL only if memory ran out.
  * malloc may call it. */
 static inline struct cg_thread *cg_thread_self(void) {
-    return CG_LIKELY(cg_this_thread) ? cg_this_thread : cg_thread_attach();
+    return CG_LIKELY(cg_this_thread) ? cg_this_thread : cg_thread_attach(NULL);
 }
 
 void *cg_thread_make_storage(enum cg_thread_slot slot, size_t bytes);

@@ -11,6 +11,7 @@
 #include "unwind/unwind.h"
 
 enum {
+    WALKS_BEFORE_MEMO = 128,
     BUCKET_BITS = 11,
     POOL_WORDS = 31 * 1024
 };
@@ -141,7 +142,11 @@ static CG_NOINLINE cg_site recall_or_learn(const struct cg_caller *caller, unsig
     if (depth <= 1)
         return depth ? cg_site_of_pc(caller->pc) : 0;
     depth = cg_min(depth, CG_SITE_MAX_FRAMES);
-    struct memo *memo = cg_thread_storage(CG_SLOT_SITES, sizeof *memo);
+    /* The first few walks cost less than the memo's pages. */
+    static CG_THREAD_LOCAL uint8_t walks;
+    bool is_early = walks < WALKS_BEFORE_MEMO && !cg_thread_storage_if_made(CG_SLOT_SITES);
+    walks += is_early;
+    struct memo *memo = is_early ? NULL : cg_thread_storage(CG_SLOT_SITES, sizeof *memo);
     if (!memo || memo->is_busy)
         return walk(caller, depth, NULL);
 

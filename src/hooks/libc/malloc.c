@@ -76,29 +76,36 @@ static CG_NOINLINE bool is_vetted_from(void *pointer, uintptr_t pc, uintptr_t sp
 }
 #define IS_VETTED(pointer) is_vetted_from(pointer, CG_CALLER().pc, CG_CALLER().sp, CG_CALLER().fp)
 
-CG_EXPORT void *malloc(size_t size) {
-    void *block = cg_malloc_is_guarded() ? cg_quick_alloc(size, CG_RETURN_ADDRESS) : NULL;
-    if (CG_LIKELY(block))
-        return block;
+/* The general paths are functions of their own, so that the quick ones save few registers. */
+static CG_NOINLINE void *allocate_from(size_t size, uintptr_t pc, uintptr_t sp, uintptr_t fp) {
     if (CG_UNLIKELY(cg_malloc_mode == CG_MALLOC_UNDECIDED))
         decide(true);
     if (cg_malloc_is_forwarded())
         return CG_NEXT(malloc)(size);
-    struct cg_caller caller = CG_CALLER();
+    const struct cg_caller caller = {pc, sp, fp};
     return or_fail(cg_heap_alloc(size, &caller), size, &caller);
 }
 
-CG_EXPORT void free(void *pointer) {
-    if (!pointer || CG_LIKELY(cg_quick_free(pointer, CG_RETURN_ADDRESS)))
-        return;
+CG_EXPORT void *malloc(size_t size) {
+    void *block = cg_malloc_is_guarded() ? cg_quick_alloc(size, CG_RETURN_ADDRESS) : NULL;
+    return CG_LIKELY(block) ? block
+                            : allocate_from(size, CG_CALLER().pc, CG_CALLER().sp, CG_CALLER().fp);
+}
+
+static CG_NOINLINE void free_from(void *pointer, uintptr_t pc, uintptr_t sp, uintptr_t fp) {
     if (cg_malloc_is_forwarded()) {
-        if (IS_VETTED(pointer))
+        if (is_vetted_from(pointer, pc, sp, fp))
             CG_NEXT(free)(pointer);
         return;
     }
-    struct cg_caller caller = CG_CALLER();
+    const struct cg_caller caller = {pc, sp, fp};
     if (CG_UNLIKELY(!cg_heap_free(pointer, &caller)))
         cg_malloc_free_foreign(pointer, &caller);
+}
+
+CG_EXPORT void free(void *pointer) {
+    if (pointer && CG_UNLIKELY(!cg_quick_free(pointer, CG_RETURN_ADDRESS)))
+        free_from(pointer, CG_CALLER().pc, CG_CALLER().sp, CG_CALLER().fp);
 }
 
 /* These three go by the name, since the program may define its own free. */

@@ -71,6 +71,7 @@ struct start {
     void *(*routine)(void *);
     void *argument;
     bool believes_faults_blocked;
+    const struct cg_thread *creator;
 };
 
 void cg_thread_prepare(void) {
@@ -82,6 +83,8 @@ void cg_thread_prepare(void) {
 
 CG_NOINLINE static struct start begin_thread(struct start *handed) {
     struct start start = *handed;
+    if (!cg_this_thread)
+        cg_thread_attach(start.creator);
     cg_believes_faults_blocked = start.believes_faults_blocked;
     cg_thread_prepare();
     free(handed);
@@ -100,7 +103,7 @@ CG_EXPORT int pthread_create(pthread_t *thread, const pthread_attr_t *attributes
     struct start *start = cg_asan_is_present() ? NULL : malloc(sizeof *start);
     if (!start)
         return create(thread, attributes, routine, argument);
-    *start = (struct start){routine, argument, cg_believes_faults_blocked};
+    *start = (struct start){routine, argument, cg_believes_faults_blocked, cg_this_thread};
     int error = create(thread, attributes, run_thread, start);
     if (error)
         free(start);
