@@ -6,9 +6,12 @@
 #include "os/exports.h"
 #include "os/module.h"
 #include "os/os.h"
+#include <fcntl.h>
 #include <link.h>
 #include <string.h>
 #include <sys/auxv.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 enum {
     MOST_REMEMBERED = 4096,
@@ -50,11 +53,25 @@ static bool peek(void *copy, const void *from, size_t bytes) {
     return true;
 }
 
+/* Where a sandbox refuses the direct way. Returns the bytes read. */
+static long read_through_pipe(void *copy, const void *from, size_t bytes) {
+    CG_KEEP_ERRNO;
+    int ends[2];
+    if (syscall(SYS_pipe2, ends, O_CLOEXEC | O_NONBLOCK) != 0) /* out of descriptors */
+        return peek(copy, from, bytes) ? (long)bytes : 0;
+    long result =
+        syscall(SYS_write, ends[1], from, bytes) > 0 ? syscall(SYS_read, ends[0], copy, bytes) : 0;
+    syscall(SYS_close, ends[0]);
+    syscall(SYS_close, ends[1]);
+    return result;
+}
+
 /* For a module's own pages, which dlclose unmaps at any moment. */
 static bool read_mapped(void *copy, const void *from, size_t bytes) {
     long result = cg_read_through_kernel(copy, (uintptr_t)from, bytes);
-    bool is_refused = result < 0 && result != -EFAULT;
-    return is_refused ? peek(copy, from, bytes) : result == (long)bytes;
+    if (result < 0 && result != -EFAULT)
+        result = read_through_pipe(copy, from, bytes);
+    return result == (long)bytes;
 }
 
 /* The place differs between releases. The executable's map shows it, since the values are known. */
@@ -120,19 +137,21 @@ static bool holds(const struct entry *entry, uintptr_t address) {
 }
 
 /* False if the memory cannot tell. The loader only appends, so nothing is new while the last entry
- * is still the last. */
+ * is still the last. But a module that was seen on its way out may be back, at the same addresses.
+ */
 static bool recall(uintptr_t address, struct entry *found) {
     unsigned version = atomic_load_explicit(&seen.version, memory_order_acquire);
     size_t count = seen.count, at = 0;
     if (!count || seen.generation != cg_modules_generation())
         return false;
-    while (at < count - 1 && !holds(&seen.entries[at], address))
-        at++;
+    bool knows_all = seen.entries[count - 1].end;
+    for (; at < count - 1 && !holds(&seen.entries[at], address); at++)
+        knows_all &= seen.entries[at].end != 0;
     *found = seen.entries[at];
     atomic_thread_fence(memory_order_acquire);
     const struct link_map *next = NULL;
     return atomic_load_explicit(&seen.version, memory_order_relaxed) == (version & ~1U) &&
-           is_loaded(found, &next) && (holds(found, address) || !next);
+           is_loaded(found, &next) && (holds(found, address) || (knows_all && !next));
 }
 
 /* Returns the length of the list, or 0 if an entry was unloaded under the walk. */

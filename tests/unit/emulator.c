@@ -4,6 +4,7 @@
 #include <string.h>
 
 static const char not_hidden[] = "qemu-user refuses the clone that hides the helper";
+static const char no_filters[] = "qemu-user refuses seccomp filters";
 static const char not_listed[] = "/proc shows the helper under qemu's command line";
 
 static const struct {
@@ -12,6 +13,8 @@ static const struct {
     {"a_fault_is_known_as_a_read_or_a_write", "qemu-user puts no syndrome in a signal's context"},
     {"freed_addresses_are_bounded_and_yield_to_a_limit", "qemu-user ignores RLIMIT_AS"},
     {"works_beside_the_loader_and_in_its_midst", "qemu-user has no process_vm_readv"},
+    {"works_where_process_vm_readv_is_refused", no_filters},
+    {"a_loop_reuses_a_large_block_with_no_system_call", no_filters},
     {"the_program_never_sees_the_helper", not_hidden},
     {"nor_does_a_subreaper", not_hidden},
     {"only_the_search_path_is_passed_on", not_listed},

@@ -3,11 +3,16 @@
 
 #include "os/module_search.h"
 #include <dlfcn.h>
+#include <errno.h>
 #include <gnu/lib-names.h>
 #include <link.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
 
 enum {
     LOADS = 1000
@@ -75,7 +80,7 @@ static void *keep_looking(void *loader) {
     return NULL;
 }
 
-START_TEST(works_beside_the_loader_and_in_its_midst) {
+static void look_beside_the_loader(void) {
     lasting = ((struct link_map *)dlopen(LIBBROKENLOCALE_SO, RTLD_NOW))->l_ld;
     sigaction(SIGUSR1, &(struct sigaction){.sa_handler = look, .sa_flags = SA_RESTART}, NULL);
     pthread_t self = pthread_self(), other;
@@ -90,9 +95,29 @@ START_TEST(works_beside_the_loader_and_in_its_midst) {
     pthread_join(other, NULL);
     ck_assert_int_eq(mistakes, 0);
 }
+
+START_TEST(works_beside_the_loader_and_in_its_midst) {
+    look_beside_the_loader();
+}
+END_TEST
+
+/* As in some containers. */
+START_TEST(works_where_process_vm_readv_is_refused) {
+    struct sock_filter rules[] = {
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_process_vm_readv, 0, 1),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)};
+    prctl(PR_SET_NO_NEW_PRIVS, 1L, 0L, 0L, 0L);
+    const struct sock_fprog filter = {CG_COUNT(rules), rules};
+    ck_assert_int_eq(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter), 0);
+    dl_iterate_phdr(compare, NULL);
+    look_beside_the_loader();
+}
 END_TEST
 
 Suite *test_suite(void) {
     return SUITE_OF("module_search", finds_every_segment_and_nothing_else,
-                    follows_loading_and_unloading, works_beside_the_loader_and_in_its_midst);
+                    follows_loading_and_unloading, works_beside_the_loader_and_in_its_midst,
+                    works_where_process_vm_readv_is_refused);
 }
