@@ -7,7 +7,8 @@
 #include <sys/mman.h>
 
 enum {
-    READ_ATTEMPTS = 64
+    READ_ATTEMPTS = 64,
+    EDGE_BYTES = 4 /* a written byte may equal the pattern by chance */
 };
 
 static const size_t largest_size = (size_t)1 << 56;
@@ -38,7 +39,13 @@ bool cg_large_is_marked(const struct cg_large *large) {
     return large->is_marked;
 }
 
-static bool check_locked(struct cg_large *large, struct cg_heap_damage *found) {
+struct view {
+    struct cg_heap_damage found;
+    bool is_entered_from_below, is_left_upwards;
+};
+
+static bool inspect_locked(struct cg_large *large, struct view *view, bool repairs) {
+    struct cg_heap_damage *found = &view->found;
     if (!cg_large_block(large, &found->block))
         return false;
     if (large->has_lost_guards) {
@@ -59,29 +66,71 @@ static bool check_locked(struct cg_large *large, struct cg_heap_damage *found) {
         cg_zone_inspect(&zones[i], &found->damage);
     if (!found->damage.first)
         return false;
-    for (size_t i = 0; i < CG_COUNT(zones); i++)
+    const struct cg_zone *last = &zones[large->is_hollow ? 1 : 2];
+    view->is_entered_from_below = found->damage.first - zones[0].start < EDGE_BYTES;
+    view->is_left_upwards = last->start + last->bytes - found->damage.last <= EDGE_BYTES;
+    for (size_t i = 0; i < CG_COUNT(zones) && repairs; i++)
         cg_zone_repair(&zones[i]);
     if (block->is_freed)
         found->damage.sample_bytes = 0;
     return true;
 }
 
-bool cg_large_check(struct cg_large *large, struct cg_heap_damage *found) {
+static bool is_damaged(struct cg_large *large, struct view *view, bool repairs) {
     /* A signal handler may have interrupted the renewal of the guards. */
-    if (!large->start || cg_lock_is_own(&large->lock))
+    if (!large || !large->start || cg_lock_is_own(&large->lock))
         return false;
     cg_lock(&large->lock);
-    bool is_damaged = check_locked(large, found);
+    bool has_damage = inspect_locked(large, view, repairs);
     cg_unlock(&large->lock);
-    return is_damaged;
+    return has_damage;
+}
+
+/* The nearest other block, up or down, within the same fences: only a pooled one has any. */
+static struct cg_large *neighbour_of(const struct view *view, long direction) {
+    uintptr_t at = view->found.block.start;
+    const struct cg_span *own = cg_span_at(at);
+    struct cg_span *span;
+    do
+        span = cg_span_at(at += direction * CG_GRANULE_BYTES);
+    while (span && (span == own || span->kind == CG_SPAN_VACANT));
+    return span && span->kind == CG_SPAN_LARGE ? (struct cg_large *)span : NULL;
+}
+
+/* Follows a run of damage by one block. Returns that block, or NULL if the run ends here. */
+static struct cg_large *step(struct view *view, long direction) {
+    bool is_up = direction > 0;
+    if (!(is_up ? view->is_left_upwards : view->is_entered_from_below))
+        return NULL;
+    struct cg_large *next = neighbour_of(view, direction);
+    struct view other;
+    if (!is_damaged(next, &other, false) ||
+        !(is_up ? other.is_entered_from_below : other.is_left_upwards))
+        return NULL;
+    *view = other;
+    return next;
+}
+
+static CG_COLD bool blame_and_repair(struct cg_large *large, struct view *view,
+                                     struct cg_heap_damage *found) {
+    for (struct cg_large *below; (below = step(view, -1));)
+        large = below;
+    if (!is_damaged(large, view, true))
+        return false; /* another thread has found it */
+    *found = view->found;
+    while (is_damaged(step(view, 1), view, true))
+        found->damage.last = view->found.damage.last;
+    return true;
+}
+
+bool cg_large_check(struct cg_large *large, struct cg_heap_damage *found) {
+    struct view view;
+    return is_damaged(large, &view, false) && blame_and_repair(large, &view, found);
 }
 
 void cg_large_verify(struct cg_large *large, cg_site site) {
     struct cg_heap_damage found;
-    cg_lock(&large->lock);
-    bool is_damaged = check_locked(large, &found);
-    cg_unlock(&large->lock);
-    if (is_damaged)
+    if (cg_large_check(large, &found))
         cg_tell_damage(&found, site);
 }
 

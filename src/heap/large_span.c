@@ -148,6 +148,8 @@ static void hollow_out(struct cg_large *large, size_t most_bytes) {
     uintptr_t kept_end = cg_align_up(large->start + CG_LARGE_GUARD_BYTES, cg_page_size());
     if (bytes < region->bytes)
         cg_region_truncate(region, bytes);
+    /* glibc would unmap the block, so a program need not undo its own mlock. */
+    cg_region_unlock(region);
     if (kept_end < region->base + region->bytes)
         cg_region_discard(kept_end, region->base + region->bytes - kept_end);
 }

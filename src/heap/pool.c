@@ -214,12 +214,13 @@ static void discard_locked(struct cg_area *area, size_t kept_count) {
 
 void cg_pool_trim(enum cg_pool which, size_t needed_bytes) {
     struct pool *pool = &pools[which];
+    size_t regretted = pool->regretted_count; /* read once, or two threads could take it below 0 */
+    regretted -= cg_min(regretted, needed_bytes / CG_GRANULE_BYTES);
     if (needed_bytes)
-        pool->regretted_count -= cg_min(pool->regretted_count, needed_bytes / CG_GRANULE_BYTES);
-    size_t allowed = needed_bytes == SIZE_MAX
-                         ? 0
-                         : cg_pool_idle_bytes / CG_GRANULE_BYTES + pool->taken_count / 4 +
-                               2 * pool->regretted_count;
+        CG_STORE(pool->regretted_count, regretted);
+    size_t allowed = needed_bytes == SIZE_MAX ? 0
+                                              : cg_pool_idle_bytes / CG_GRANULE_BYTES +
+                                                    pool->taken_count / 4 + 2 * regretted;
     if (pool->dirty_count <= allowed)
         return;
     /* Well below the allowance, so that the next frees make no system call. */

@@ -31,6 +31,11 @@ bool cg_region_discard(uintptr_t start, size_t bytes) {
     return madvise((void *)start, bytes, MADV_DONTNEED) == 0;
 }
 
+void cg_region_unlock(const struct cg_region *region) {
+    CG_KEEP_ERRNO;
+    syscall(SYS_munlock, region->base, region->bytes);
+}
+
 void cg_region_renew(uintptr_t start, size_t bytes) {
     CG_KEEP_ERRNO;
     cg_region_discard(start, bytes);

@@ -14,6 +14,9 @@ struct cg_region {
 /* The second granule gets the alignment. */
 bool cg_region_make(struct cg_region *region, size_t bytes, size_t alignment);
 
+/* Undoes mlock, which would keep the pages and count against the program's limit. */
+void cg_region_unlock(const struct cg_region *region);
+
 /* The rest run other libraries' hooks, which may call malloc and free: hold no lock. */
 
 /* Gives the memory back but keeps the addresses, which then read as zero. False for locked pages.

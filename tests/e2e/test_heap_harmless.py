@@ -86,6 +86,17 @@ def test_program_manages_its_pages(harness: Harness, mode: Mode, name: str) -> N
 
 
 @in_each_mode
+@pytest.mark.parametrize(
+    "tuning", [{"MALLOC_MMAP_MAX_": "0"}, {"MALLOC_MMAP_THRESHOLD_": "99000000"}]
+)
+def test_environment_keeps_pages(harness: Harness, mode: Mode, tuning: dict[str, str]) -> None:
+    env = {"MALLOC_TRIM_THRESHOLD_": "-1", **tuning}
+    program = harness.build("heap_pages.c", mode)
+    run = harness.execute(program, "fixed", "pages_kept", mode=mode, environment=env)
+    assert_unharmed(run, "pages_kept")
+
+
+@in_each_mode
 @pytest.mark.parametrize("name", ["medium_not_inherited", "large_wiped"])
 def test_child_is_still_checked(harness: Harness, mode: Mode, name: str) -> None:
     run = harness.run("heap_pages.c", name, mode=mode)

@@ -1,13 +1,18 @@
 /* The allocator under random use, threads, signals, forks and limits. */
 #include "base/lock.h"
 #include "heap_fixture.h"
+#include <linux/filter.h>
+#include <linux/seccomp.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 #include <sys/time.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -138,12 +143,13 @@ START_TEST(fork_beside_threads_and_older_handlers) {
 
 enum usage {
     MAPPED,
-    RESIDENT
+    RESIDENT,
+    LOCKED
 };
 
 /* Not from statm, whose pages under an emulator are not those of getpagesize. */
 static size_t bytes_used(enum usage usage) {
-    const char *field = usage == MAPPED ? "VmSize:" : "VmRSS:";
+    const char *field = (const char *[]){"VmSize:", "VmRSS:", "VmLck:"}[usage];
     char line[128] = "";
     FILE *file = fopen("/proc/self/status", "r");
     while (!strstr(line, field))
@@ -233,11 +239,181 @@ START_TEST(freed_addresses_are_bounded_and_yield_to_a_limit) {
     expect_silence();
 }
 
+START_TEST(pooled_blocks_match_the_model) {
+    char *blocks[16] = {0};
+    uint64_t seed = 1;
+    start_heap();
+    cg_heap_pool_up_to(SIZE_MAX);
+    for (int i = 0; i < 1000; i++) {
+        char **block = &blocks[next_random(&seed) % CG_COUNT(blocks)];
+        size_t old_size = cg_heap_size_of(*block);
+        size_t size = next_random(&seed) % (i % 16 ? CG_MIB : 6 * CG_MIB);
+        if (*block && i % 3 == 0) {
+            *block = resize(*block, size);
+            ck_assert(holds(*block, cg_min(size, old_size), (int)old_size));
+        } else {
+            ck_assert(holds(*block, old_size, (int)old_size));
+            put(*block);
+            *block = get_zeroed(size);
+            ck_assert(holds(*block, size, 0));
+        }
+        memset(*block, (int)size, size);
+        if (i % 50 == 0)
+            cg_heap_trim();
+    }
+    expect_silence();
+}
+
+START_TEST(a_pooled_block_grows_and_shrinks_in_place) {
+    start_heap();
+    cg_heap_pool_up_to(SIZE_MAX);
+    char *block = get(CG_MIB);
+    ck_assert_ptr_eq(resize(block, 20 * CG_MIB), block);
+    ck_assert_ptr_eq(resize(block, 2 * CG_MIB), block);
+    char *next = get(CG_MIB);
+    ck_assert(next > block + 2 * CG_MIB && next < block + 3 * CG_MIB);
+    ck_assert_ptr_ne(resize(block, 4 * CG_MIB), block);
+    expect_silence();
+}
+
+/* Whichever block is looked at first. */
+START_TEST(a_runaway_write_over_pooled_blocks_is_one_finding_on_the_first) {
+    char *blocks[4];
+    start_heap();
+    cg_heap_pool_up_to(SIZE_MAX);
+    for (size_t i = 0; i < CG_COUNT(blocks); i++)
+        blocks[i] = get(CG_MIB);
+    for (size_t i = 0; i < CG_COUNT(blocks); i++) {
+        struct cg_block block;
+        struct cg_heap_damage found;
+        memset(blocks[0], 'x', blocks[3] + 100 - blocks[0]);
+        ck_assert(cg_heap_find((uintptr_t)blocks[i], &block) && cg_heap_check(&block, &found));
+        ck_assert_ptr_eq((char *)found.block.start, blocks[0]);
+        expect_silence();
+    }
+    blocks[0][CG_MIB] = blocks[1][-1] = 0;
+    put(blocks[1]);
+    ck_assert_ptr_eq((char *)seen.block.start, blocks[1]);
+    put(blocks[0]);
+    ck_assert_int_eq(seen.damages, 2);
+}
+
+START_TEST(a_freed_block_no_longer_counts_as_locked) {
+    const size_t bytes = 256 * CG_KIB;
+    start_heap();
+    char *block = get(bytes);
+    if (mlock(block, bytes) != 0)
+        return; /* the limit is too low */
+    put(block);
+    ck_assert_uint_eq(bytes_used(LOCKED), 0);
+    expect_silence();
+}
+
+static size_t resident_after_a_wave(size_t bytes) {
+    const size_t size = 4000;
+    for (size_t i = 0; i < bytes / size; i++)
+        held[i] = memset(get(size), 1, size);
+    put_held((void *)(bytes / size));
+    return bytes_used(RESIDENT);
+}
+
+START_TEST(idle_memory_goes_back_until_it_is_missed) {
+    const size_t wave = 160 * CG_MIB;
+    start_heap();
+    size_t before = bytes_used(RESIDENT);
+    ck_assert_uint_lt(resident_after_a_wave(wave), before + wave / 2);
+    ck_assert_uint_gt(resident_after_a_wave(wave), before + wave);
+    cg_heap_trim();
+    ck_assert_uint_lt(bytes_used(RESIDENT), before + wave / 8);
+    expect_silence();
+}
+
+static void count_other_sites(const struct cg_block *block, void *site) {
+    mistakes += block->allocated != *(cg_site *)site;
+}
+
+START_TEST(a_line_that_turns_hot_is_counted_as_one_site) {
+    struct cg_block first, last;
+    start_heap();
+    for (volatile int i = 0; i < 1000; i++)
+        held[i] = get(40);
+    ck_assert(cg_heap_find((uintptr_t)held[0], &first) &&
+              cg_heap_find((uintptr_t)held[999], &last));
+    ck_assert_uint_ne(first.allocated, last.allocated);
+    cg_heap_each(count_other_sites, &last.allocated);
+    ck_assert_int_eq(mistakes, 0);
+}
+
+static bool succeeds(pid_t child) {
+    int status = -1;
+    return waitpid(child, &status, 0) == child && status == 0;
+}
+
+/* A grandchild shares the written page again. */
+static bool finds_its_overrun(char *block, bool has_child) {
+    struct cg_heap_damage found;
+    int ends[2];
+    block[cg_heap_size_of(block)] = 0;
+    if (has_child && pipe(ends) == 0 && fork() == 0) {
+        close(ends[1]);
+        _exit((int)read(ends[0], &found, 1));
+    }
+    return cg_heap_check_all(&found) && found.block.start == (uintptr_t)block;
+}
+
+START_TEST(a_childs_sweep_finds_what_the_child_wrote) {
+    start_heap();
+    for (size_t size = 10; size < 10 * CG_MIB; size *= 10) {
+        char *block = get(size);
+        for (int has_child = 0; has_child < 2; has_child++) {
+            pid_t child = fork();
+            if (!child)
+                _exit(!finds_its_overrun(block, has_child));
+            ck_assert(succeeds(child));
+        }
+    }
+    expect_silence();
+}
+
+static void allow_only_exit(void) {
+    struct sock_filter rules[] = {
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_exit_group, 0, 1),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL_PROCESS)};
+    const struct sock_fprog filter = {CG_COUNT(rules), rules};
+    prctl(PR_SET_NO_NEW_PRIVS, 1L, 0L, 0L, 0L);
+    if (prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter) != 0)
+        _exit(1);
+}
+
+START_TEST(a_loop_reuses_a_large_block_with_no_system_call) {
+    start_heap();
+    for (size_t size = 256 * CG_KIB; size <= 16 * CG_MIB; size *= 4) {
+        pid_t child = fork();
+        if (child) {
+            ck_assert(succeeds(child));
+            continue;
+        }
+        for (volatile int i = 0; i < 1000; i++) {
+            if (i == 500)
+                allow_only_exit();
+            put(get(size));
+        }
+        syscall(SYS_exit_group, 0);
+    }
+}
+
 Suite *test_suite(void) {
-    return SUITE_OF("heap_load", random_use_matches_the_model, sweeps_beside_threads_stay_silent,
-                    a_signal_handler_may_sweep, fork_beside_threads_and_older_handlers,
-                    memory_freed_by_other_threads_serves_other_classes,
-                    a_loop_over_one_buffer_stops_faulting, fresh_zeroed_pages_stay_untouched,
-                    creeping_growth_seldom_moves_and_keeps_the_contents,
-                    freed_addresses_are_bounded_and_yield_to_a_limit);
+    return SUITE_OF(
+        "heap_load", random_use_matches_the_model, sweeps_beside_threads_stay_silent,
+        a_signal_handler_may_sweep, fork_beside_threads_and_older_handlers,
+        memory_freed_by_other_threads_serves_other_classes, a_loop_over_one_buffer_stops_faulting,
+        fresh_zeroed_pages_stay_untouched, creeping_growth_seldom_moves_and_keeps_the_contents,
+        freed_addresses_are_bounded_and_yield_to_a_limit, pooled_blocks_match_the_model,
+        a_pooled_block_grows_and_shrinks_in_place,
+        a_runaway_write_over_pooled_blocks_is_one_finding_on_the_first,
+        a_freed_block_no_longer_counts_as_locked, idle_memory_goes_back_until_it_is_missed,
+        a_line_that_turns_hot_is_counted_as_one_site, a_childs_sweep_finds_what_the_child_wrote,
+        a_loop_reuses_a_large_block_with_no_system_call);
 }

@@ -146,7 +146,8 @@ SCENARIO(trimmed) {
 }
 
 SCENARIO(pages_kept) {
-    REQUIRE(mallopt(M_MMAP_MAX, 0) && mallopt(M_TRIM_THRESHOLD, -1));
+    if (!getenv("MALLOC_TRIM_THRESHOLD_"))
+        REQUIRE(mallopt(M_MMAP_MAX, 0) && mallopt(M_TRIM_THRESHOLD, -1));
     char *block = malloc((size_t)64 * MIB), *volatile middle = block + (size_t)32 * MIB;
     *middle = 1;
     free(realloc(block, MIB));
