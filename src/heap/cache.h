@@ -23,7 +23,7 @@ struct cg_cache {
     uint8_t ready_counts[CG_CLASSES], most_ready[CG_CLASSES];
     uint8_t ring_classes[CG_SMALL_KINDS][CG_RING_SLOTS];
     uint32_t reciprocals[CG_SMALL_CLASSES]; /* of the strides, times 2^32; here to share a page */
-    _Alignas(64) struct cg_slot ring_slots[CG_SMALL_KINDS][CG_RING_SLOTS];
+    _Alignas(sizeof(struct cg_slot)) struct cg_slot ring_slots[CG_SMALL_KINDS][CG_RING_SLOTS];
     /* One more than is used, or all would start in the same few sets of the processor's cache. */
     struct cg_slot ready[CG_CLASSES][CG_READY_SLOTS + 1];
 

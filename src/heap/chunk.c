@@ -85,8 +85,9 @@ static void open_chunk_locked(struct cg_bin *bin, unsigned class_index) {
     struct cg_chunk *chunk = take_descriptor(descriptor_bits(count));
     if (!chunk)
         return;
-    if (!cg_pool_take(CG_POOL_OF_CHUNKS, &chunk->plot,
-                      (struct cg_wish){.bytes = class->chunk_bytes})) {
+    enum cg_pool pool =
+        class_index < CG_SMALL_CLASSES ? CG_POOL_OF_SMALL_CHUNKS : CG_POOL_OF_CHUNKS;
+    if (!cg_pool_take(pool, &chunk->plot, (struct cg_wish){.bytes = class->chunk_bytes})) {
         give_descriptor(chunk, descriptor_bits(count));
         return;
     }
@@ -209,7 +210,7 @@ void cg_chunks_give(const struct cg_slot *slots, size_t count) {
     if (entered)
         cg_unlock(&entered->lock);
     if (has_retired)
-        cg_pool_trim(CG_POOL_OF_CHUNKS, 0);
+        cg_pools_trim(0);
 }
 
 void cg_chunks_trim(void) {
@@ -219,5 +220,4 @@ void cg_chunks_trim(void) {
             retire_locked(bin->open);
         cg_unlock(&bin->lock);
     }
-    cg_pool_trim(CG_POOL_OF_CHUNKS, SIZE_MAX);
 }

@@ -110,5 +110,5 @@ CG_INLINE size_t cg_filled_bytes(const struct cg_class *class, uint64_t record) 
 size_t cg_chunks_take(unsigned shard, unsigned class_index, struct cg_slot *slots, size_t wanted);
 /* Once it has read the slots, it may run a hook that calls malloc and free. */
 void cg_chunks_give(const struct cg_slot *slots, size_t count);
-/* Also gives back the last chunk of each class, if it is empty. */
+/* Gives back the last chunk of each class, if it is empty. */
 void cg_chunks_trim(void);

@@ -108,9 +108,10 @@ void cg_heap_keep_idle(size_t bytes) {
 
 void cg_heap_trim(void) {
     cg_large_release_freed(0);
-    cg_pool_trim(CG_POOL_OF_BLOCKS, SIZE_MAX);
+
     cg_caches_trim();
     cg_chunks_trim();
+    cg_pools_trim(SIZE_MAX);
 }
 
 void cg_heap_expect(enum cg_page_change change, uintptr_t start, size_t bytes) {
@@ -127,7 +128,7 @@ void cg_heap_in_parent(void) {
 
 /* The quick paths cannot afford to ask what is missing, so a chunk gets new pages and guards. */
 void cg_heap_after_fork(void) {
-    bool may_lack_pages = are_chunks_wiped_in_child || cg_pool_has_holes(CG_POOL_OF_CHUNKS);
+    bool may_lack_pages = are_chunks_wiped_in_child || cg_pools_have_holes();
     shares_only_with_parent = true;
     for (struct cg_span *span = cg_spans(); span; span = span->older) {
         struct cg_chunk *chunk = as_chunk(span);

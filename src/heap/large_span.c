@@ -109,8 +109,7 @@ struct cg_large *cg_large_span_take(struct cg_wish wish, size_t alignment, cg_si
     if (is_pooled && cg_pool_take(CG_POOL_OF_BLOCKS, &plot, wish)) {
         large->region = (struct cg_region){plot.base, bytes, false};
     } else if (cg_region_make(&large->region, bytes, alignment)) {
-        cg_pool_trim(CG_POOL_OF_CHUNKS, bytes);
-        cg_pool_trim(CG_POOL_OF_BLOCKS, bytes);
+        cg_pools_trim(bytes);
     } else {
         give_descriptor(large);
         return NULL;
@@ -171,7 +170,7 @@ void cg_large_span_give(struct cg_large *large, cg_site site) {
                                */
             cg_large_span_resize(large, large->start + CG_LARGE_GUARD_BYTES - large->region.base);
         turn(&pooled, large, cg_quarantine_bytes / 2, site);
-        cg_pool_trim(CG_POOL_OF_BLOCKS, 0);
+        cg_pools_trim(0);
         verify_next_hollow(site);
         return;
     }

@@ -122,8 +122,8 @@ static struct cg_area *map_area_locked(struct pool *pool, size_t least_bytes) {
     *area =
         (struct cg_area){.pool = pool, .base = region.base, .count = count, .longest_run = count};
     cg_span_assign(region.base, bytes, (uintptr_t)&vacant);
-    /* Chunks fill an area densely, and a small program never needs a second. */
-    area->is_huge = pool == &pools[CG_POOL_OF_CHUNKS] && pool->mapped_bytes;
+    /* A small program never needs a second area. */
+    area->is_huge = pool == &pools[CG_POOL_OF_SMALL_CHUNKS] && pool->mapped_bytes;
     if (area->is_huge)
         cg_pages_prefer_huge((void *)region.base, bytes, true);
     pool->mapped_bytes += bytes;
@@ -212,8 +212,7 @@ static void discard_locked(struct cg_area *area, size_t kept_count) {
     }
 }
 
-void cg_pool_trim(enum cg_pool which, size_t needed_bytes) {
-    struct pool *pool = &pools[which];
+static void trim(struct pool *pool, size_t needed_bytes) {
     size_t regretted = pool->regretted_count; /* read once, or two threads could take it below 0 */
     regretted -= cg_min(regretted, needed_bytes / CG_GRANULE_BYTES);
     if (needed_bytes)
@@ -237,10 +236,16 @@ void cg_pool_trim(enum cg_pool which, size_t needed_bytes) {
     cg_unlock(&pool->lock);
 }
 
-bool cg_pool_has_holes(enum cg_pool which) {
-    for (const struct cg_area *area = pools[which].areas; area; area = area->next)
-        if (cg_pages_have_holes(area->base, area->count * CG_GRANULE_BYTES))
-            return true;
+void cg_pools_trim(size_t needed_bytes) {
+    for (struct pool *pool = pools; pool < pools + CG_POOLS; pool++)
+        trim(pool, needed_bytes);
+}
+
+bool cg_pools_have_holes(void) {
+    for (struct pool *pool = pools; pool < pools + CG_POOLS; pool++)
+        for (const struct cg_area *area = pool->areas; area; area = area->next)
+            if (cg_pages_have_holes(area->base, area->count * CG_GRANULE_BYTES))
+                return true;
     return false;
 }
 

@@ -6,6 +6,7 @@
 
 /* Apart, so that a write which runs on from a chunk meets only chunks. */
 enum cg_pool {
+    CG_POOL_OF_SMALL_CHUNKS, /* every page of these is written, so they may be huge ones */
     CG_POOL_OF_CHUNKS,
     CG_POOL_OF_BLOCKS,
     CG_POOLS
@@ -35,8 +36,8 @@ void cg_pool_give(const struct cg_plot *plot);
 
 /* Returns the pages beyond that allowance to the system. The process is about to need that many
  * bytes elsewhere; SIZE_MAX asks for all idle pages. Hold no lock. */
-void cg_pool_trim(enum cg_pool pool, size_t needed_bytes);
+void cg_pools_trim(size_t needed_bytes);
 
-/* In a forked child: whether some of the pool's pages were not inherited, and their mending. */
-bool cg_pool_has_holes(enum cg_pool pool);
+/* In a forked child: whether some of their pages were not inherited, and their mending. */
+bool cg_pools_have_holes(void);
 void cg_pools_fill_holes(void);

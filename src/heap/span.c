@@ -45,7 +45,7 @@ struct cg_span *cg_spans(void) {
 static _Atomic size_t used_bytes, peak_bytes;
 
 void cg_spans_count_use(size_t more_bytes, size_t fewer_bytes) {
-    size_t now = used_bytes += more_bytes - fewer_bytes;
+    size_t now = atomic_fetch_add(&used_bytes, more_bytes - fewer_bytes) + more_bytes - fewer_bytes;
     if (now > peak_bytes)
         CG_STORE(peak_bytes, now);
 }

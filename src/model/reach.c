@@ -166,8 +166,9 @@ static bool search_if_unrecorded(const struct cg_mapping *mapping, void *argumen
     const struct cg_pointer_facts facts = cg_services->describe(mapping->start);
     if (facts.space != CG_SPACE_MANAGED)
         return true;
-    const struct cg_cuda_block whole = {.kind = CG_CUDA_PINNED, /* so read by the host */
-                                        .block = {mapping->start, mapping->end - mapping->start}};
+    const struct cg_cuda_block whole = {
+        .kind = CG_CUDA_PINNED, /* so read by the host */
+        .block = {.start = mapping->start, .size = mapping->end - mapping->start}};
     managed->is_any = true;
     managed->is_unread |= managed->piece && !search_block(&whole, NULL, managed->piece);
     return true;

@@ -201,6 +201,16 @@ START_TEST(a_loop_over_one_buffer_stops_faulting) {
     }
 }
 
+START_TEST(medium_blocks_that_are_never_written_take_few_pages) {
+    start_heap();
+    struct rusage before, after;
+    getrusage(RUSAGE_SELF, &before);
+    for (int i = 0; i < 2000; i++)
+        get(100000);
+    getrusage(RUSAGE_SELF, &after);
+    ck_assert_int_lt(after.ru_maxrss - before.ru_maxrss, 2000 * 100 / 2); /* KiB */
+}
+
 START_TEST(fresh_zeroed_pages_stay_untouched) {
     start_heap();
     size_t before = bytes_used(RESIDENT);
@@ -409,7 +419,8 @@ Suite *test_suite(void) {
         "heap_load", random_use_matches_the_model, sweeps_beside_threads_stay_silent,
         a_signal_handler_may_sweep, fork_beside_threads_and_older_handlers,
         memory_freed_by_other_threads_serves_other_classes, a_loop_over_one_buffer_stops_faulting,
-        fresh_zeroed_pages_stay_untouched, creeping_growth_seldom_moves_and_keeps_the_contents,
+        medium_blocks_that_are_never_written_take_few_pages, fresh_zeroed_pages_stay_untouched,
+        creeping_growth_seldom_moves_and_keeps_the_contents,
         freed_addresses_are_bounded_and_yield_to_a_limit, pooled_blocks_match_the_model,
         a_pooled_block_grows_and_shrinks_in_place,
         a_runaway_write_over_pooled_blocks_is_one_finding_on_the_first,
