@@ -9,6 +9,7 @@
 #include "heap/heap.h"
 #include "model/census.h"
 #include "model/cuda_block.h"
+#include "model/order.h"
 #include "model/owner.h"
 #include "os/os.h"
 #include "report/report.h"
@@ -39,7 +40,7 @@ static _Atomic uint64_t waits, count_at_waits;
 static uint64_t fruitless_scans;
 static struct {
     size_t blocks, heap_peak_bytes;
-    uint64_t calls;
+    uint64_t moment;
 } latest_count;
 static atomic_bool has_scanned_at_exit;
 
@@ -142,7 +143,7 @@ CG_NOINLINE static void count_and_scan(uintptr_t frame) {
     size_t total = cg_census_take();
     latest_count.blocks = total;
     latest_count.heap_peak_bytes = cg_heap_peak_bytes();
-    latest_count.calls = cg_history_total(CG_COUNT_CALLS);
+    latest_count.moment = cg_moment_now() + waits;
     bool is_any_due = false;
     bool is_following_up = false;
     for (struct cg_leak_site *site = cg_leak_sites, *end = sites_end(); site < end; site++) {
@@ -178,13 +179,13 @@ CG_NOINLINE static void wipe_stack(void) {
 }
 
 /* Only a count shows which heap site has grown. Of many blocks one is made only if the heap as a
- * whole has, or after as many calls as there are blocks. */
+ * whole has, or after as many waits and pieces of work as there are blocks. */
 static bool is_count_due(void) {
     bool is_asked_for = !count_at_waits;
     count_at_waits = waits + 1 + waits / 8;
     return is_asked_for || latest_count.blocks < LARGE_HEAP_BLOCKS || cg_run.has_asan ||
            cg_heap_peak_bytes() > latest_count.heap_peak_bytes ||
-           cg_history_total(CG_COUNT_CALLS) - latest_count.calls >= latest_count.blocks;
+           cg_moment_now() + waits - latest_count.moment >= latest_count.blocks;
 }
 
 /* `overdue` is NULL after a wait. */
