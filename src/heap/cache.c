@@ -112,6 +112,8 @@ static void refill(struct cg_cache *cache, unsigned class_index) {
 
 bool cg_cache_take(unsigned class_index, struct cg_slot *slot, cg_site site) {
     struct cg_cache *cache = own_cache();
+    if (!cache || !cache->ready_counts[class_index])
+        cg_pools_trim(0); /* first, since a hook that it runs may fill the cache */
     if (cache && !cache->ready_counts[class_index])
         refill(cache, class_index);
     if (cache && cache->ready_counts[class_index]) {

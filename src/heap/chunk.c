@@ -6,7 +6,6 @@
 
 enum {
     SHARDS = 16,
-
     WORD_BITS = 64
 };
 

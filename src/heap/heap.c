@@ -108,7 +108,6 @@ void cg_heap_keep_idle(size_t bytes) {
 
 void cg_heap_trim(void) {
     cg_large_release_freed(0);
-
     cg_caches_trim();
     cg_chunks_trim();
     cg_pools_trim(SIZE_MAX);

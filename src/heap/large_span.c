@@ -108,6 +108,7 @@ struct cg_large *cg_large_span_take(struct cg_wish wish, size_t alignment, cg_si
 
     if (is_pooled && cg_pool_take(CG_POOL_OF_BLOCKS, &plot, wish)) {
         large->region = (struct cg_region){plot.base, bytes, false};
+        cg_pools_trim(0);
     } else if (cg_region_make(&large->region, bytes, alignment)) {
         cg_pools_trim(bytes);
     } else {

@@ -39,7 +39,7 @@ static struct pool {
 } pools[CG_POOLS];
 
 static struct cg_span vacant = {.kind = CG_SPAN_VACANT};
-_Atomic size_t cg_pool_idle_bytes = 32 * CG_MIB;
+_Atomic size_t cg_pool_idle_bytes = 16 * CG_MIB;
 
 /* A holder that was cut short can have lost granules, but has handed none out twice. */
 static void enter(struct pool *pool) {
@@ -69,16 +69,27 @@ static void set_locked(struct cg_area *area, size_t first, size_t count, enum gr
     area->longest_run = area->count;
 }
 
+/* The process needs new pages elsewhere, so the pool has less claim to its idle ones. */
+static void make_way(struct pool *pool, size_t needed_count) {
+    size_t regretted = cg_min(pool->regretted_count, (pool->taken_count + pool->dirty_count) / 2);
+    CG_STORE(pool->regretted_count, regretted - cg_min(regretted, needed_count));
+}
+
 /* Returns how many of the granules lie before the last dirty one's end. */
 static size_t take_locked(struct cg_area *area, size_t first, size_t count) {
     size_t dirty_end = 0;
+    size_t fresh_count = 0;
     for (size_t i = 0; i < count; i++) {
+        fresh_count += area->granules[first + i] == FRESH;
         if (area->granules[first + i] == DISCARDED)
             area->pool->regretted_count++;
         if (area->granules[first + i] == DIRTY)
             dirty_end = i + 1;
     }
     set_locked(area, first, count, TAKEN);
+    for (struct pool *other = pools; other < pools + CG_POOLS && fresh_count; other++)
+        if (other != area->pool)
+            make_way(other, fresh_count);
     return dirty_end;
 }
 
@@ -213,13 +224,12 @@ static void discard_locked(struct cg_area *area, size_t kept_count) {
 }
 
 static void trim(struct pool *pool, size_t needed_bytes) {
-    size_t regretted = pool->regretted_count; /* read once, or two threads could take it below 0 */
-    regretted -= cg_min(regretted, needed_bytes / CG_GRANULE_BYTES);
     if (needed_bytes)
-        CG_STORE(pool->regretted_count, regretted);
-    size_t allowed = needed_bytes == SIZE_MAX ? 0
-                                              : cg_pool_idle_bytes / CG_GRANULE_BYTES +
-                                                    pool->taken_count / 4 + 2 * regretted;
+        make_way(pool, needed_bytes / CG_GRANULE_BYTES);
+    size_t allowed =
+        cg_pool_idle_bytes / CG_GRANULE_BYTES + pool->taken_count / 4 + 2 * pool->regretted_count;
+    if (needed_bytes == SIZE_MAX)
+        allowed = 0;
     if (pool->dirty_count <= allowed)
         return;
     /* Well below the allowance, so that the next frees make no system call. */

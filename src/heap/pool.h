@@ -19,7 +19,7 @@ struct cg_plot {
 };
 
 /* Each pool keeps the pages of this many idle bytes, and of a quarter of those in use; and more,
- * once pages that it gave back were needed again. */
+ * once pages that it gave back were needed again, until another pool grows. */
 extern CG_HIDDEN _Atomic size_t cg_pool_idle_bytes;
 
 struct cg_wish {

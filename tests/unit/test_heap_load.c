@@ -319,8 +319,7 @@ START_TEST(a_freed_block_no_longer_counts_as_locked) {
     expect_silence();
 }
 
-static size_t resident_after_a_wave(size_t bytes) {
-    const size_t size = 4000;
+static size_t resident_after_a_wave(size_t bytes, size_t size) {
     for (size_t i = 0; i < bytes / size; i++)
         held[i] = memset(get(size), 1, size);
     put_held((void *)(bytes / size));
@@ -331,10 +330,20 @@ START_TEST(idle_memory_goes_back_until_it_is_missed) {
     const size_t wave = 160 * CG_MIB;
     start_heap();
     size_t before = bytes_used(RESIDENT);
-    ck_assert_uint_lt(resident_after_a_wave(wave), before + wave / 2);
-    ck_assert_uint_gt(resident_after_a_wave(wave), before + wave);
+    ck_assert_uint_lt(resident_after_a_wave(wave, 4000), before + wave / 2);
+    ck_assert_uint_gt(resident_after_a_wave(wave, 4000), before + wave);
     cg_heap_trim();
     ck_assert_uint_lt(bytes_used(RESIDENT), before + wave / 8);
+    expect_silence();
+}
+
+START_TEST(idle_memory_that_was_missed_yields_to_blocks_of_another_size) {
+    const size_t wave = 160 * CG_MIB;
+    const size_t sizes[] = {1000, 4000, CG_MIB};
+    start_heap();
+    size_t before = bytes_used(RESIDENT);
+    for (size_t i = 0; i < 2 * CG_COUNT(sizes); i++)
+        ck_assert_uint_lt(resident_after_a_wave(wave, sizes[i / 2]), before + wave * 7 / 4);
     expect_silence();
 }
 
@@ -425,6 +434,7 @@ Suite *test_suite(void) {
         a_pooled_block_grows_and_shrinks_in_place,
         a_runaway_write_over_pooled_blocks_is_one_finding_on_the_first,
         a_freed_block_no_longer_counts_as_locked, idle_memory_goes_back_until_it_is_missed,
+        idle_memory_that_was_missed_yields_to_blocks_of_another_size,
         a_line_that_turns_hot_is_counted_as_one_site, a_childs_sweep_finds_what_the_child_wrote,
         a_loop_reuses_a_large_block_with_no_system_call);
 }
