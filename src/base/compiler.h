@@ -44,7 +44,22 @@ static inline uintptr_t cg_align_up(uintptr_t value, size_t alignment) {
     return cg_align_down(value + alignment - 1, alignment);
 }
 
-/* Spreads a key over the given number of bits, 1 to 63. */
+/* How many of the rows start at or before the address. Each begins with its start, a word by which
+ * they are sorted. */
+static inline size_t cg_rows_up_to(const void *rows, size_t count, size_t row_bytes,
+                                   uintptr_t address) {
+    size_t low = 0;
+    for (size_t high = count; low < high;) {
+        size_t middle = (low + high) / 2;
+        if (*(const uintptr_t *)((const char *)rows + middle * row_bytes) <= address)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+/* Spreads a key over the given number of bits, 1 to 64. */
 static inline size_t cg_hash_bits(uint64_t key, unsigned bits) {
     return (size_t)((key * 0x9e3779b97f4a7c15ULL) >> (64 - bits));
 }

@@ -3,6 +3,12 @@
 
 #include "heap/heap.h"
 
+/* Damage this near an edge counts as reaching it: a written byte may equal the pattern by chance.
+ */
+enum {
+    CG_EDGE_BYTES = 4
+};
+
 /* Bytes that should hold the pattern: at most CG_MAX_WATCHED_BYTES. */
 struct cg_zone {
     uintptr_t start;

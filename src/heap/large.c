@@ -7,8 +7,7 @@
 #include <sys/mman.h>
 
 enum {
-    READ_ATTEMPTS = 64,
-    EDGE_BYTES = 4 /* a written byte may equal the pattern by chance */
+    READ_ATTEMPTS = 64
 };
 
 static const size_t largest_size = (size_t)1 << 56;
@@ -67,8 +66,8 @@ static bool inspect_locked(struct cg_large *large, struct view *view, bool repai
     if (!found->damage.first)
         return false;
     const struct cg_zone *last = &zones[large->is_hollow ? 1 : 2];
-    view->is_entered_from_below = found->damage.first - zones[0].start < EDGE_BYTES;
-    view->is_left_upwards = last->start + last->bytes - found->damage.last <= EDGE_BYTES;
+    view->is_entered_from_below = found->damage.first - zones[0].start < CG_EDGE_BYTES;
+    view->is_left_upwards = last->start + last->bytes - found->damage.last <= CG_EDGE_BYTES;
     for (size_t i = 0; i < CG_COUNT(zones) && repairs; i++)
         cg_zone_repair(&zones[i]);
     if (block->is_freed)

@@ -1,6 +1,5 @@
 #include "heap/large_span.h"
 
-#include "heap/evidence.h"
 #include "heap/quarantine.h"
 #include "heap/sites.h"
 #include "memory/guard.h"
@@ -159,9 +158,8 @@ static void verify_next_hollow(cg_site site) {
     cg_lock(&lock);
     bool is_any = cg_queue_show_next(&hollow, &next);
     cg_unlock(&lock);
-    struct cg_heap_damage found;
-    if (is_any && cg_large_check(next.record, &found))
-        cg_tell_damage(&found, site);
+    if (is_any)
+        cg_large_verify(next.record, site);
 }
 
 void cg_large_span_give(struct cg_large *large, cg_site site) {

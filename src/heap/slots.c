@@ -6,9 +6,8 @@
 #include "memory/guard.h"
 
 enum {
-    LEAD = -1,         /* stands for the guard before a chunk's first slot */
-    CONFIRMATIONS = 8, /* a record's turn wraps round, so one look may deceive */
-    EDGE_BYTES = 4     /* a written byte may equal the pattern by chance */
+    LEAD = -1,        /* stands for the guard before a chunk's first slot */
+    CONFIRMATIONS = 8 /* a record's turn wraps round, so one look may deceive */
 };
 
 /* A slot at one moment. */
@@ -151,11 +150,11 @@ static void repair(const struct view *view) {
 static bool is_entered_from_below(const struct view *view) {
     struct cg_zone zones[3];
     zones_of(view, zones);
-    return view->damage.first - zones[0].start < EDGE_BYTES;
+    return view->damage.first - zones[0].start < CG_EDGE_BYTES;
 }
 
 static bool is_left_upwards(const struct view *view) {
-    return slot_end(view) - view->damage.last <= EDGE_BYTES;
+    return slot_end(view) - view->damage.last <= CG_EDGE_BYTES;
 }
 
 /* The nearest chunk in use, up or down, within the same fences. */

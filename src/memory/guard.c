@@ -125,6 +125,13 @@ bool cg_guard_find_damage(uintptr_t start, size_t bytes, const void *contents,
     return find_damage(start, bytes, contents, false, damage);
 }
 
+bool cg_guard_take_damage(uintptr_t start, size_t bytes, struct cg_damage *damage) {
+    if (!cg_guard_find_damage(start, bytes, (const void *)start, damage))
+        return false;
+    cg_guard_fill(start, bytes);
+    return true;
+}
+
 /* The stores are volatile so that the compiler does not turn them into a memset. */
 void cg_nan_fill(uintptr_t start, size_t bytes) {
     uintptr_t at = start;

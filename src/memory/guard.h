@@ -32,6 +32,8 @@ bool cg_guards_are_whole(const struct cg_block *block);
  * copy at an address equal to it modulo 8. */
 bool cg_guard_find_damage(uintptr_t start, size_t bytes, const void *contents,
                           struct cg_damage *damage);
+/* The same, of the range itself, which it then mends. */
+bool cg_guard_take_damage(uintptr_t start, size_t bytes, struct cg_damage *damage);
 
 /* Bytes of this value read as NaN in half, float and double, at any alignment. */
 enum {

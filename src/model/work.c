@@ -81,10 +81,6 @@ bool cg_kernels_may_have_run_since(uint64_t done_through) {
     return cg_kernel_marks.latest > done_through;
 }
 
-static bool is_pending(const struct cg_stream *stream, uint64_t moment) {
-    return moment && !cg_order_is_complete(stream, moment);
-}
-
 static size_t growth(const struct cg_pending_write *write, uintptr_t start, uintptr_t end) {
     return cg_max(write->end, end) - cg_min(write->start, start) - (write->end - write->start);
 }
@@ -100,7 +96,7 @@ void cg_work_writes_host(const struct cg_call *call, uint64_t moment, uintptr_t 
     struct cg_pending_write *place = work->writes;
     for (struct cg_pending_write *write = place; write < work->writes + CG_COUNT(work->writes);
          write++) {
-        if (!is_pending(call->stream, write->moment))
+        if (!cg_work_is_pending(call->stream, write->moment))
             *write = (struct cg_pending_write){start, end, 0};
         if (growth(write, start, end) < growth(place, start, end))
             place = write;
@@ -122,7 +118,7 @@ bool cg_work_may_write(uintptr_t start, size_t bytes) {
         for (const struct cg_pending_write *write = work->writes;
              write < work->writes + CG_COUNT(work->writes); write++)
             may_write |= write->start < start + bytes && start < write->end &&
-                         is_pending(stream, write->moment);
+                         cg_work_is_pending(stream, write->moment);
         cg_unlock(&work->lock);
     }
     return may_write;
@@ -130,14 +126,15 @@ bool cg_work_may_write(uintptr_t start, size_t bytes) {
 
 static bool follows_legacy(const struct cg_stream *stream) {
     const struct cg_stream *legacy = &stream->context->legacy;
-    return stream == legacy || (stream->is_blocking && is_pending(legacy, legacy->latest));
+    return stream == legacy || (stream->is_blocking && cg_work_is_pending(legacy, legacy->latest));
 }
 
 bool cg_work_is_gated(const struct cg_stream *stream) {
     const struct cg_context *context = stream->context;
     return cg_work_is_unfinished(stream, CG_WORK_GATE) ||
            cg_work_is_unfinished(&context->at_large, CG_WORK_GATE) ||
-           (follows_legacy(stream) && is_pending(&context->legacy, context->latest_blocking_gate));
+           (follows_legacy(stream) &&
+            cg_work_is_pending(&context->legacy, context->latest_blocking_gate));
 }
 
 bool cg_work_is_behind_kernel(const struct cg_stream *stream) {

@@ -46,9 +46,13 @@ void cg_work_writes_host(const struct cg_call *call, uint64_t moment, uintptr_t 
 /* The stream's record is about to be reused, so its context takes on its unfinished work. */
 void cg_work_hand_over(const struct cg_stream *stream);
 
-static inline bool cg_work_is_unfinished(const struct cg_stream *stream, enum cg_work kind) {
-    uint64_t moment = stream ? stream->work.latest[kind].call.moment : 0;
+/* The moment 0 stands for no work. */
+static inline bool cg_work_is_pending(const struct cg_stream *stream, uint64_t moment) {
     return moment && !cg_order_is_complete(stream, moment);
+}
+
+static inline bool cg_work_is_unfinished(const struct cg_stream *stream, enum cg_work kind) {
+    return stream && cg_work_is_pending(stream, stream->work.latest[kind].call.moment);
 }
 
 /* The next stream with unfinished work of the kind; the first for NULL. */

@@ -25,7 +25,7 @@ static size_t notes;
 static uint64_t forks; /* in every key, so that a child knows nothing of its parent's */
 
 static uint64_t mixed(uint64_t hash, uint64_t word) {
-    return (hash ^ hash >> 32 ^ word) * 0x9e3779b97f4a7c15;
+    return cg_hash_bits(hash ^ hash >> 32 ^ word, 64);
 }
 
 static uint64_t hash_of(const uint64_t *facts, size_t count) {

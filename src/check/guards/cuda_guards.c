@@ -72,15 +72,9 @@ void cg_cuda_guards_unpoison(const struct cg_cuda_block *record) {
         cg_asan_unpoison(record->base, record->reserved_bytes);
 }
 
-static bool take_damage(uintptr_t start, size_t bytes, struct cg_damage *damage) {
-    if (!cg_guard_find_damage(start, bytes, (const void *)start, damage))
-        return false;
-    cg_guard_fill(start, bytes);
-    return true;
-}
-
 static bool take_front_damage(const struct cg_block *block, struct cg_damage *damage) {
-    return take_damage(block->start - block->front_guard_bytes, block->front_guard_bytes, damage);
+    return cg_guard_take_damage(block->start - block->front_guard_bytes, block->front_guard_bytes,
+                                damage);
 }
 
 /* Damage that enters a front guard at its first byte has come from the block below, which is then
@@ -105,7 +99,7 @@ static enum cg_answer check_on_host(const struct cg_call *call, struct cg_cuda_b
     struct cg_cuda_block *source = record;
     struct cg_damage damage;
     bool is_damaged =
-        take_damage(cg_block_end(&record->block), record->block.back_guard_bytes, &damage);
+        cg_guard_take_damage(cg_block_end(&record->block), record->block.back_guard_bytes, &damage);
     for (struct cg_damage lower; take_front_damage(&source->block, &lower);) {
         struct cg_cuda_block *below = overrun_from_below(source, &lower);
         is_damaged = true;
@@ -115,7 +109,7 @@ static enum cg_answer check_on_host(const struct cg_call *call, struct cg_cuda_b
         if (source != record)
             cg_cuda_block_unpin(source);
         source = below;
-        take_damage(cg_block_end(&source->block), source->block.back_guard_bytes, &damage);
+        cg_guard_take_damage(cg_block_end(&source->block), source->block.back_guard_bytes, &damage);
     }
     if (!is_damaged && record->filled_bytes &&
         cg_freed_find_damage(record->block.start, record->filled_bytes, &damage)) {

@@ -19,11 +19,7 @@ static bool is_guard_readable(const struct cg_block *block) {
 }
 
 static bool take_damage(const struct cg_block *block, struct cg_damage *damage) {
-    uintptr_t guard = cg_block_end(block);
-    if (!cg_guard_find_damage(guard, block->back_guard_bytes, (const void *)guard, damage))
-        return false;
-    cg_guard_fill(guard, block->back_guard_bytes);
-    return true;
+    return cg_guard_take_damage(cg_block_end(block), block->back_guard_bytes, damage);
 }
 
 enum cg_answer cg_watch_check(const struct cg_call *call, const struct cg_block *block) {

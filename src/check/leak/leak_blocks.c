@@ -75,14 +75,7 @@ void cg_leak_blocks_release(struct cg_leak_blocks *blocks) {
 }
 
 struct cg_leak_block *cg_leak_blocks_find(const struct cg_leak_blocks *blocks, uintptr_t address) {
-    size_t after = 0;
-    for (size_t end = blocks->count; after < end;) {
-        size_t middle = (after + end) / 2;
-        if (blocks->all[middle].start <= address)
-            after = middle + 1;
-        else
-            end = middle;
-    }
+    size_t after = cg_rows_up_to(blocks->all, blocks->count, sizeof *blocks->all, address);
     if (after && address - blocks->all[after - 1].start <= blocks->all[after - 1].size)
         return &blocks->all[after - 1];
     return after < blocks->count && blocks->all[after].start - address <= ELEMENT_BYTES

@@ -4,7 +4,7 @@
 #include "memory/block.h"
 
 struct cg_leak_block {
-    uintptr_t start;
+    uintptr_t start; /* first, for cg_rows_up_to */
     size_t size;
     cg_site site;
     uint8_t space;

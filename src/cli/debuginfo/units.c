@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 struct cg_range {
-    Dwarf_Addr start, end;
+    Dwarf_Addr start, end; /* first, for cg_rows_up_to */
     Dwarf_Die entry;
 };
 
@@ -42,14 +42,7 @@ void cg_ranges_sort(struct cg_ranges *ranges) {
 }
 
 bool cg_ranges_find(const struct cg_ranges *ranges, Dwarf_Addr address, Dwarf_Die *entry) {
-    size_t low = 0;
-    for (size_t high = ranges->count; low < high;) {
-        size_t middle = (low + high) / 2;
-        if (ranges->all[middle].start <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    size_t low = cg_rows_up_to(ranges->all, ranges->count, sizeof *ranges->all, address);
     while (low && ranges->all[low - 1].end <= address)
         low--;
     if (low)
