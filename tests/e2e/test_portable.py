@@ -17,10 +17,10 @@ from pathlib import Path
 import pytest
 from harness import needs_program
 from machine import ROOT, call, nvcc, toolkit
+from outcome import FINDING_STATUS
 from sources import PROGRAMS
 
 FLOOR = (2, 28)
-FINDING_STATUS = 86
 GLIBC = {"libc.so.6", "libdl.so.2", "libm.so.6", "libpthread.so.0", "librt.so.1"}
 BUILDER = ROOT / "packaging/build-portable"
 SAMPLE = ROOT / "samples/vector_add.cu"

@@ -1,5 +1,6 @@
 /* Programs with a second context. */
 #include "common.h"
+#include "new_context.h"
 
 #include <cuda.h>
 #include <string.h>
@@ -9,11 +10,7 @@ static CUcontext first, second;
 void before_scenario(void) {
     device_scratch();
     OK(cuCtxGetCurrent(&first));
-#if CUDA_VERSION >= 13000
-    OK(cuCtxCreate(&second, NULL, 0, 0));
-#else
-    OK(cuCtxCreate(&second, 0, 0));
-#endif
+    second = new_context();
     OK(cuCtxPopCurrent(&second));
 }
 

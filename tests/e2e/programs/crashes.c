@@ -1,5 +1,6 @@
 /* Fatal signals, with and without evidence of corruption, and programs that handle their own. */
 #include "common.h"
+#include "small_stack.h"
 
 #include <pthread.h>
 #include <setjmp.h>
@@ -62,15 +63,6 @@ static void *descend(void *unused) {
     return unused;
 }
 
-static void run_on_small_stack(void *(*work)(void *)) {
-    pthread_t worker;
-    pthread_attr_t attributes;
-    OK(pthread_attr_init(&attributes));
-    OK(pthread_attr_setstacksize(&attributes, 1 << 20));
-    OK(pthread_create(&worker, &attributes, work, NULL));
-    OK(pthread_join(worker, NULL));
-}
-
 static void limit_main_stack(void) {
     struct rlimit limit;
     OK(getrlimit(RLIMIT_STACK, &limit));
@@ -84,7 +76,7 @@ SCENARIO(recursion_in_main) {
 }
 
 SCENARIO(recursion_in_thread) {
-    run_on_small_stack(descend);
+    run_on_small_stack(1 << 20, descend);
 }
 
 __attribute__((noinline)) static void hold_huge_array(void) {

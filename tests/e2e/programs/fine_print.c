@@ -1,6 +1,7 @@
 /* Programs that lean on the fine print of the driver's header. */
 #define CUDA_ENABLE_DEPRECATED
 #include "common.h"
+#include "new_context.h"
 
 #include <cuda.h>
 #include <pthread.h>
@@ -49,14 +50,9 @@ SCENARIO(pool_block_outlives_reset) {
 }
 
 SCENARIO(detach_that_is_not_the_last) {
-    CUcontext context = NULL;
     CUdeviceptr block = 0;
     OK(cuInit(0));
-#if CUDA_VERSION >= 13000
-    OK(cuCtxCreate(&context, NULL, 0, 0));
-#else
-    OK(cuCtxCreate(&context, 0, 0));
-#endif
+    CUcontext context = new_context();
     void *pinned = NULL;
     OK(cuMemAllocHost(&pinned, BYTES));
     OK(cuMemAlloc(&block, BYTES));

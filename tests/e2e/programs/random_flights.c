@@ -2,6 +2,7 @@
  * contexts. A buffer is touched only when the reference says that is safe; its contents test the
  * reference in turn. */
 #include "common.h"
+#include "new_context.h"
 #include "order_model.h"
 
 #include <cuda.h>
@@ -274,11 +275,7 @@ void before_scenario(void) {
     OK(cudaHostAlloc((void **)&gates_opened, sizeof *gates_opened, cudaHostAllocPortable));
     *gates_opened = 0;
     OK(cuCtxGetCurrent(&contexts[0]));
-#if CUDA_VERSION >= 13000
-    OK(cuCtxCreate(&contexts[1], NULL, 0, 0));
-#else
-    OK(cuCtxCreate(&contexts[1], 0, 0));
-#endif
+    contexts[1] = new_context();
 }
 
 static void wait_for_all(void) {

@@ -3,6 +3,7 @@
 // another block, and the host overruns this one meanwhile.
 #include "common.h"
 #include "stand_ins.h"
+#include "tables.h"
 
 #include <cstring>
 #include <vector>
@@ -105,16 +106,6 @@ void after_scenario() {
         free(block);
     OK(cudaFreeHost(decoy));
     OK(cudaStreamDestroy(stream));
-}
-
-// Its last entry is the address.
-static void **new_table(size_t entries, void *address) {
-    std::vector<void *> contents(entries);
-    void **table;
-    contents.back() = address;
-    OK(cudaMalloc(&table, entries * sizeof *table));
-    OK(cudaMemcpy(table, contents.data(), entries * sizeof *table, UP));
-    return table;
 }
 
 static void launch_with(void **table, size_t entries, int depth = 1) {

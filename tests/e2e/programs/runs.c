@@ -1,5 +1,6 @@
 /* Ways to start other processes, and to end. The variable WAY chooses among the forms of a call. */
 #include "common.h"
+#include "small_stack.h"
 
 #include <cuda.h>
 #include <errno.h>
@@ -157,12 +158,7 @@ static void *spawn_with_many_variables(void *unused) {
 }
 
 SCENARIO(spawn_from_small_stack) {
-    pthread_attr_t attributes;
-    pthread_t thread;
-    OK(pthread_attr_init(&attributes));
-    OK(pthread_attr_setstacksize(&attributes, 128 << 10));
-    OK(pthread_create(&thread, &attributes, spawn_with_many_variables, NULL));
-    OK(pthread_join(thread, NULL));
+    run_on_small_stack(128 << 10, spawn_with_many_variables);
 }
 
 SCENARIO(store_in_heap) {

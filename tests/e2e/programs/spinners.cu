@@ -2,10 +2,10 @@
 // that kernel spins until a signal which comes after the refill. In "bug" it only runs long, and
 // the same signal goes to memory that it does not know.
 #include "common.h"
+#include "tables.h"
 
 #include <cstring>
 #include <cuda.h>
-#include <vector>
 
 constexpr size_t LENGTH = 4 * PAGE;
 constexpr size_t MANY = 100000;
@@ -47,12 +47,8 @@ static char *device, *source;
 static unsigned *flag, *signalled, *one, *mapped;
 static long long cycles;
 
-static unsigned **new_table(size_t entries, unsigned *last) {
-    std::vector<unsigned *> contents(entries);
-    unsigned **table;
-    contents.back() = last;
-    OK(cudaMalloc(&table, entries * sizeof *table));
-    OK(cudaMemcpy(table, contents.data(), entries * sizeof *table, UP));
+static unsigned **ready_table(size_t entries, unsigned *last) {
+    unsigned **table = (unsigned **)new_table(entries, last);
     OK(cudaDeviceSynchronize());
     return table;
 }
@@ -68,7 +64,7 @@ static unsigned *new_flag() {
 static void load_kernels() {
     unsigned *word = new_flag();
     set<<<1, 1>>>(word);
-    set_through<<<1, 1>>>(new_table(1, word));
+    set_through<<<1, 1>>>(ready_table(1, word));
 }
 
 void before_scenario() {
@@ -125,7 +121,7 @@ SCENARIO(opened_by_kernel) {
 }
 
 SCENARIO(opened_by_kernel_through_table) {
-    unsigned **table = new_table(1, flag);
+    unsigned **table = ready_table(1, flag);
     hold_and_refill();
     if (fixed)
         set_through<<<1, 1, 0, control>>>(table);
@@ -156,13 +152,13 @@ SCENARIO(flag_in_variable) {
 }
 
 SCENARIO(flag_in_large_table) {
-    spin_through<<<1, 1, 0, work>>>(new_table(MANY, flag), MANY - 1, cycles);
+    spin_through<<<1, 1, 0, work>>>(ready_table(MANY, flag), MANY - 1, cycles);
     upload_and_refill();
     signal_by_copy();
 }
 
 SCENARIO(flag_in_host_memory_behind_table) {
-    spin_through<<<1, 1, 0, work>>>(new_table(MANY, fixed ? mapped : flag), MANY - 1, cycles);
+    spin_through<<<1, 1, 0, work>>>(ready_table(MANY, fixed ? mapped : flag), MANY - 1, cycles);
     upload_and_refill();
     REQUIRE(cudaStreamQuery(work) == cudaErrorNotReady);
     *(volatile unsigned *)mapped = 1;
