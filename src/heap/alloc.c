@@ -156,7 +156,7 @@ static void verify_slot(const struct target *target, const struct cg_caller *cal
     if (class->is_paged)
         unprotect(start, class->capacity);
     if (!cg_slots_guards_are_whole(class, start, target->size))
-        cg_slots_verify(&target->slot, cg_site_for_block(caller, SIZE_MAX));
+        cg_slots_verify(start, cg_site_for_block(caller, SIZE_MAX));
 }
 
 /* A large span verifies itself as it goes, but the observer hears of damage first. */

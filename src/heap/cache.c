@@ -71,7 +71,7 @@ static struct cg_cache *own_cache(void) {
 /* The observer may allocate, so the cache must be in order by now. */
 static void verify_idle(const struct cg_class *class, const struct cg_slot *slot, cg_site site) {
     if (!cg_guard_is_whole(slot->start, cg_filled_bytes(class, cg_record_load(slot->record))))
-        cg_slots_verify(slot, site);
+        cg_slots_verify(slot->start, site);
 }
 
 static size_t counted_bytes(unsigned class_index) {
@@ -94,7 +94,7 @@ bool cg_cache_spill(struct cg_cache *cache, unsigned class_index, struct cg_slot
 }
 
 bool cg_cache_take_damaged(struct cg_cache *cache, unsigned class_index, struct cg_slot slot) {
-    cg_slots_verify(&slot, 0);
+    cg_slots_verify(slot.start, 0);
     return cg_cache_make_ready(cache, class_index, slot);
 }
 
@@ -171,7 +171,7 @@ static void verify_next_waiting(cg_site site) {
     bool is_any = cg_queue_show_next(&shard->long_queue, &next);
     cg_unlock(&shard->lock);
     if (is_any)
-        cg_slots_verify(&(struct cg_slot){next.start, next.record}, site);
+        cg_slots_verify(next.start, site);
 }
 
 void cg_cache_put(unsigned class_index, struct cg_slot slot, cg_site site) {

@@ -316,15 +316,20 @@ CG_HOT uintptr_t cg_slots_sound_block_around(struct cg_chunk *chunk, uintptr_t s
 
 bool cg_slots_check(struct cg_chunk *chunk, size_t index, struct cg_heap_damage *found) {
     struct view view;
-    if (!look(chunk, (long)index, &view) || CG_LIKELY(is_live_and_whole(&view)))
+    if (index >= chunk->carved || !look(chunk, (long)index, &view) ||
+        CG_LIKELY(is_live_and_whole(&view)))
         return false;
     return check_zones(chunk, index, found);
 }
 
-void cg_slots_verify(const struct cg_slot *slot, cg_site site) {
-    struct cg_chunk *chunk = (struct cg_chunk *)cg_span_at(slot->start);
+void cg_slots_verify(uintptr_t start, cg_site site) {
+    struct cg_span *span = cg_span_at(start);
+    if (span->kind != CG_SPAN_CHUNK)
+        return;
+    struct cg_chunk *chunk = (struct cg_chunk *)span;
+    size_t index = cg_chunk_index(chunk, start - chunk->first);
     struct cg_heap_damage found;
-    for (int side = 0; side < 2 && chunk->span.kind == CG_SPAN_CHUNK; side++)
-        if (cg_slots_check(chunk, slot->record - chunk->records, &found))
+    for (int side = 0; side < 2; side++)
+        if (cg_slots_check(chunk, index, &found))
             cg_tell_damage(&found, site);
 }

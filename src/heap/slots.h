@@ -18,5 +18,6 @@ bool cg_slots_guards_are_whole(const struct cg_class *class, uintptr_t start, si
 /* Verifies the guards on both sides of a slot and, if no block lives there, its contents. Repairs
  * the whole run of damage that it finds a part of. */
 bool cg_slots_check(struct cg_chunk *chunk, size_t index, struct cg_heap_damage *found);
-/* The same, telling the observer. */
-void cg_slots_verify(const struct cg_slot *slot, cg_site site) CG_COLD;
+/* The same, telling the observer. The slot's memory may have passed to another chunk by now, so it
+ * is named by its address and never by its record. */
+void cg_slots_verify(uintptr_t start, cg_site site) CG_COLD;

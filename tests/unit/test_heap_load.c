@@ -1,5 +1,6 @@
 /* The allocator under random use, threads, signals, forks and limits. */
 #include "base/lock.h"
+#include "heap/slots.h"
 #include "heap_fixture.h"
 #include <linux/filter.h>
 #include <linux/seccomp.h>
@@ -100,6 +101,36 @@ static void sweep_often(void) {
 
 START_TEST(sweeps_beside_threads_stay_silent) {
     beside_threads(sweep_often);
+}
+
+static void trim_often(void) {
+    for (int i = 0; i < 300; i++) {
+        steps(i, 100);
+        cg_heap_trim();
+    }
+}
+
+START_TEST(trims_beside_threads_stay_silent) {
+    beside_threads(trim_often);
+}
+
+/* As when a thread looks at a waiting block while another empties the quarantine. */
+START_TEST(a_slot_may_be_verified_after_its_chunk_has_gone) {
+    struct cg_heap_damage found;
+    char *stale[64];
+    start_heap();
+    for (size_t i = 0; i < CG_COUNT(stale); i++)
+        stale[i] = get(2000);
+    for (size_t i = 0; i < CG_COUNT(stale); i++)
+        put(stale[i]);
+    cg_heap_trim();
+    cg_slots_verify((uintptr_t)stale[0], 0);
+    struct cg_span *successor = cg_span_at((uintptr_t)get(50000));
+    ck_assert_ptr_eq(cg_span_at((uintptr_t)stale[0]), successor);
+    for (size_t i = 0; i < CG_COUNT(stale); i++)
+        cg_slots_verify((uintptr_t)stale[i], 0);
+    ck_assert(!cg_slots_check((struct cg_chunk *)successor, SIZE_MAX - 3000, &found));
+    expect_silence();
 }
 
 static void sweep_in_handler(int number) {
@@ -426,6 +457,7 @@ START_TEST(a_loop_reuses_a_large_block_with_no_system_call) {
 Suite *test_suite(void) {
     return SUITE_OF(
         "heap_load", random_use_matches_the_model, sweeps_beside_threads_stay_silent,
+        trims_beside_threads_stay_silent, a_slot_may_be_verified_after_its_chunk_has_gone,
         a_signal_handler_may_sweep, fork_beside_threads_and_older_handlers,
         memory_freed_by_other_threads_serves_other_classes, a_loop_over_one_buffer_stops_faulting,
         medium_blocks_that_are_never_written_take_few_pages, fresh_zeroed_pages_stay_untouched,
