@@ -32,6 +32,7 @@ void cg_heap_trim(void);
 enum cg_page_change {
     CG_PAGES_PROTECTED,
     CG_PAGES_DISCARDED,
+    CG_PAGES_REPLACED,
     CG_PAGES_NOT_INHERITED,
     CG_PAGES_WIPED_IN_CHILD
 };

@@ -137,6 +137,8 @@ void cg_large_expect(struct cg_large *large, enum cg_page_change change, uintptr
                      uintptr_t end) {
     if (change == CG_PAGES_PROTECTED)
         large->was_protected = true;
+    if (change == CG_PAGES_REPLACED)
+        large->has_foreign_pages = true;
     if (change == CG_PAGES_NOT_INHERITED || change == CG_PAGES_WIPED_IN_CHILD) {
         large->is_kept_from_children = true;
     } else if (!large->is_freed && (start < large->start || end > large->start + large->size)) {
@@ -148,8 +150,11 @@ void cg_large_expect(struct cg_large *large, enum cg_page_change change, uintptr
 
 /* A hole is plugged, or a later mapping in it would be taken for a part of the span. */
 void cg_large_after_fork(struct cg_large *large) {
-    if (large->start && (cg_pages_fill_holes(large->region.base, large->region.bytes, PROT_NONE) ||
-                         large->is_kept_from_children))
+    if (!large->start)
+        return;
+    if (cg_pages_fill_holes(large->region.base, large->region.bytes, PROT_NONE))
+        large->has_foreign_pages = large->has_lost_guards = true;
+    if (large->is_kept_from_children)
         large->has_lost_guards = true;
 }
 
@@ -158,8 +163,8 @@ void *cg_large_alloc(size_t size, size_t room, size_t alignment, bool is_zeroed,
         return NULL;
     size_t offset = cg_min(cg_max(alignment, CG_LARGE_GUARD_BYTES), CG_GRANULE_BYTES);
     const struct cg_wish wish = {offset + room + CG_LARGE_GUARD_BYTES,
-                                 is_zeroed ? offset + size : 0, room > size};
-    struct cg_large *large = cg_large_span_take(wish, alignment, site);
+                                 is_zeroed ? offset + size : 0, room > size, alignment};
+    struct cg_large *large = cg_large_span_take(wish, site);
     if (!large)
         return NULL;
     uintptr_t start = large->region.base + offset;
@@ -195,6 +200,8 @@ void cg_large_free(struct cg_large *large, cg_site site) {
         bool fills_all = cg_fills_with_nan() && large->area;
         large->is_hollow = !large->area || (!fills_all && !cg_large_is_spoiled(large) &&
                                             large->size > cg_quarantine_bytes / 2);
+        if (large->has_foreign_pages) /* the fill could reach a file, or another process */
+            large->has_lost_guards = true;
         if (!large->has_lost_guards)
             cg_freed_fill(large->start,
                           fills_all ? large->size : cg_min(large->size, CG_LARGE_GUARD_BYTES));

@@ -4,6 +4,7 @@
 #include "heap/sites.h"
 #include "memory/guard.h"
 #include "os/os.h"
+#include <limits.h>
 #include <sys/resource.h>
 
 enum {
@@ -35,6 +36,17 @@ static struct cg_plot plot_of(const struct cg_large *large) {
     return (struct cg_plot){large->area, large->region.base, large->region.bytes};
 }
 
+/* A program that has told glibc never to give pages back may still have them registered with a
+ * device, which is also what MADV_DONTFORK is for. Wiping would cost the next block its guards. */
+static void restore_pages(const struct cg_large *large) {
+    const struct cg_region *region = &large->region;
+    bool must_stay = region->bytes <= always_pooled_bytes && cg_pool_idle_bytes >= INT_MAX;
+    if (must_stay && !large->has_foreign_pages)
+        cg_region_stop_wiping(region->base, region->bytes);
+    else
+        cg_region_renew(region->base, region->bytes);
+}
+
 static void destroy(struct cg_large *large, cg_site site) {
     cg_large_verify(large, site);
     cg_large_begin_change(large);
@@ -42,7 +54,7 @@ static void destroy(struct cg_large *large, cg_site site) {
     cg_large_end_change(large);
     const struct cg_plot plot = plot_of(large);
     if (plot.area && cg_large_is_spoiled(large))
-        cg_region_renew(plot.base, plot.bytes);
+        restore_pages(large);
     if (plot.area)
         cg_pool_give(&plot);
     else
@@ -81,19 +93,19 @@ static size_t address_limit(void) {
 
 static bool should_pool(size_t bytes, size_t alignment, cg_site site) {
     static _Atomic int is_limited = -1;
-    if (alignment > CG_GRANULE_BYTES)
-        return false;
     /* Discarded pages would read as zeros, not NaN. */
     if (bytes <= always_pooled_bytes || (cg_fills_with_nan() && bytes <= LARGEST_HOLLOW))
         return true;
-    if (bytes > LARGEST_POOLED || !cg_site_churns_large_blocks(site))
+    bool churns = alignment <= CG_GRANULE_BYTES && cg_site_churns_large_blocks(site);
+    /* Even without fences, each region that goes splits a mapping in two. */
+    if (bytes > LARGEST_POOLED || !(churns || cg_regions_are_many()))
         return false;
     if (is_limited < 0)
         is_limited = address_limit() < (size_t)64 * MOST_HOLLOW;
     return !is_limited;
 }
 
-struct cg_large *cg_large_span_take(struct cg_wish wish, size_t alignment, cg_site site) {
+struct cg_large *cg_large_span_take(struct cg_wish wish, cg_site site) {
     cg_lock(&lock);
     struct cg_large *large = spares;
     if (large)
@@ -103,12 +115,12 @@ struct cg_large *cg_large_span_take(struct cg_wish wish, size_t alignment, cg_si
         return NULL;
     size_t bytes = cg_align_up(wish.bytes, CG_GRANULE_BYTES);
     struct cg_plot plot = {0};
-    bool is_pooled = should_pool(bytes, alignment, site);
+    bool is_pooled = should_pool(bytes, wish.alignment, site);
 
     if (is_pooled && cg_pool_take(CG_POOL_OF_BLOCKS, &plot, wish)) {
         large->region = (struct cg_region){plot.base, bytes, false};
         cg_pools_trim(0);
-    } else if (cg_region_make(&large->region, bytes, alignment)) {
+    } else if (cg_region_make(&large->region, bytes, wish.alignment)) {
         cg_pools_trim(bytes);
     } else {
         give_descriptor(large);
@@ -116,6 +128,7 @@ struct cg_large *cg_large_span_take(struct cg_wish wish, size_t alignment, cg_si
     }
     large->area = plot.area;
     large->is_protected = large->is_kept_from_children = large->has_lost_guards = false;
+    large->has_foreign_pages = false;
     cg_span_assign(large->region.base, bytes, (uintptr_t)large);
     return large;
 }
@@ -134,10 +147,14 @@ bool cg_large_span_resize(struct cg_large *large, size_t bytes) {
         region->bytes = plot.bytes;
         return fits;
     }
-    if (is_far_too_large)
+    if (is_far_too_large) {
         cg_region_truncate(region, roomy_bytes);
-    return is_far_too_large ||
-           (region->bytes >= SMALLEST_REMAPPED && cg_region_grow(region, roomy_bytes));
+        return true;
+    }
+    /* Near a limit on memory, the system may grant the block but no room beyond it. */
+    return region->bytes >= SMALLEST_REMAPPED &&
+           (cg_region_grow(region, roomy_bytes) ||
+            cg_region_grow(region, cg_align_up(bytes, CG_GRANULE_BYTES)));
 }
 
 /* The front guard and the filled start stay. */

@@ -1,6 +1,6 @@
 /* Where a large block lies. It gets a mapping of its own between two fences, whose addresses stay
  * unused for long after its release. But a site that frees many such blocks would pay for fresh
- * pages each time, so its blocks come from a pool. */
+ * pages each time, so its blocks come from a pool; and so do all once mappings grow scarce. */
 #pragma once
 
 #include "base/lock.h"
@@ -27,6 +27,7 @@ struct cg_large {
     /* What the program has done to the pages. */
     _Atomic bool was_protected; /* anywhere; the next, where a guard lies */
     _Atomic bool is_protected, is_kept_from_children, has_lost_guards;
+    _Atomic bool has_foreign_pages; /* another mapping lies over some, perhaps a file's */
 
     struct cg_area *area; /* NULL for a mapping of its own */
     struct cg_region region;
@@ -45,14 +46,14 @@ static inline void cg_large_end_change(struct cg_large *large) {
 
 /* glibc would unmap such a block, so the next one must not inherit what was done to its pages. */
 static inline bool cg_large_is_spoiled(const struct cg_large *large) {
-    return large->is_kept_from_children || large->has_lost_guards;
+    return large->is_kept_from_children || large->has_lost_guards || large->has_foreign_pages;
 }
 
 /* Tells the observer of any damage. */
 void cg_large_verify(struct cg_large *large, cg_site site);
 
 /* A span with no block yet. NULL if memory ran out. */
-struct cg_large *cg_large_span_take(struct cg_wish wish, size_t alignment, cg_site site);
+struct cg_large *cg_large_span_take(struct cg_wish wish, cg_site site);
 /* Makes it hold that many bytes, perhaps at a new base, without copying. Hold no lock. */
 bool cg_large_span_resize(struct cg_large *large, size_t bytes);
 /* Takes the span of a block that was just freed. */

@@ -25,6 +25,7 @@ struct cg_area {
     uintptr_t base;
     size_t count;
     size_t first_idle, longest_run; /* bounds, from below and from above */
+    size_t run_alignment;           /* the second holds for runs with at least this alignment */
     size_t dirty_count;
     bool is_huge;
     uint8_t granules[];
@@ -93,16 +94,24 @@ static size_t take_locked(struct cg_area *area, size_t first, size_t count) {
     return dirty_end;
 }
 
+static bool may_begin_run(const struct cg_area *area, size_t index, size_t alignment) {
+    return ((area->base + (index + 1) * CG_GRANULE_BYTES) & (alignment - 1)) == 0;
+}
+
 /* Returns the first granule of the lowest idle run of that length, or the area's count. What will
  * grow gets the run with the most pages. */
-static size_t find_run_locked(struct cg_area *area, size_t wanted, bool will_grow) {
+static size_t find_run_locked(struct cg_area *area, size_t wanted, size_t alignment,
+                              bool will_grow) {
+    if (area->longest_run < wanted && area->run_alignment <= alignment)
+        return area->count;
     while (area->first_idle < area->count && area->granules[area->first_idle] == TAKEN)
         area->first_idle++;
     size_t best = area->count;
     size_t best_dirty = 0;
     size_t longest = 0;
     for (size_t i = area->first_idle, run = 0, dirty = 0; i < area->count; i++) {
-        run = area->granules[i] == TAKEN ? 0 : run + 1;
+        bool is_in_run = area->granules[i] != TAKEN && (run || may_begin_run(area, i, alignment));
+        run = is_in_run ? run + 1 : 0;
         dirty = run ? dirty + (area->granules[i] == DIRTY) : 0;
         longest = cg_max(longest, run);
         if (run < wanted || (best < area->count && dirty <= best_dirty))
@@ -113,15 +122,16 @@ static size_t find_run_locked(struct cg_area *area, size_t wanted, bool will_gro
             return best;
     }
     area->longest_run = longest;
+    area->run_alignment = alignment;
     return best;
 }
 
-static struct cg_area *map_area_locked(struct pool *pool, size_t least_bytes) {
+static struct cg_area *map_area_locked(struct pool *pool, size_t least_bytes, size_t alignment) {
     size_t bytes = cg_align_up(cg_max(pool->mapped_bytes / 2, SMALLEST_AREA), CG_GRANULE_BYTES);
     bytes = cg_max(pool == &pools[CG_POOL_OF_BLOCKS] ? USUAL_AREA : cg_min(bytes, USUAL_AREA),
                    cg_align_up(least_bytes + least_bytes / 4, CG_GRANULE_BYTES));
     struct cg_region region;
-    while (!cg_region_make(&region, bytes, CG_GRANULE_BYTES)) {
+    while (!cg_region_make(&region, bytes, alignment)) {
         if (bytes == least_bytes)
             return NULL;
         bytes = cg_max(cg_align_down(bytes / 2, CG_GRANULE_BYTES), least_bytes);
@@ -145,15 +155,15 @@ bool cg_pool_take(enum cg_pool which, struct cg_plot *plot, struct cg_wish wish)
     size_t bytes = cg_align_up(wish.bytes, CG_GRANULE_BYTES);
     struct pool *pool = &pools[which];
     size_t wanted = bytes / CG_GRANULE_BYTES;
+    size_t alignment = cg_max(wish.alignment, CG_GRANULE_BYTES);
     size_t first = 0;
     struct cg_area **link = &pool->areas;
     enter(pool);
     for (; *link; link = &(*link)->next)
-        if ((*link)->longest_run >= wanted &&
-            (first = find_run_locked(*link, wanted, wish.will_grow)) < (*link)->count)
+        if ((first = find_run_locked(*link, wanted, alignment, wish.will_grow)) < (*link)->count)
             break;
     if (!*link) {
-        *link = map_area_locked(pool, bytes);
+        *link = map_area_locked(pool, bytes, alignment);
         first = 0;
     }
     struct cg_area *area = *link;

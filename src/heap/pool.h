@@ -26,6 +26,7 @@ struct cg_wish {
     size_t bytes;
     size_t zeroed_bytes; /* at the start; pages that read as zero anyway stay untouched */
     bool will_grow;
+    size_t alignment; /* of the second granule, as in a region; 0 for any */
 };
 
 /* False if memory ran out. */

@@ -42,6 +42,11 @@ void cg_region_renew(uintptr_t start, size_t bytes) {
     cg_pages_replace((void *)start, bytes);
 }
 
+void cg_region_stop_wiping(uintptr_t start, size_t bytes) {
+    CG_KEEP_ERRNO;
+    syscall(SYS_madvise, start, bytes, (long)MADV_KEEPONFORK);
+}
+
 /* Returns the base. An exact fit comes first: it is usually aligned, and leaves no hole that would
  * keep the kernel from merging it with its neighbour. */
 static uintptr_t reserve(size_t bytes, size_t alignment, int protection) {
@@ -62,8 +67,12 @@ static uintptr_t reserve(size_t bytes, size_t alignment, int protection) {
     return kept + FENCE_BYTES;
 }
 
+bool cg_regions_are_many(void) {
+    return fenced_count >= MOST_FENCED;
+}
+
 bool cg_region_make(struct cg_region *region, size_t bytes, size_t alignment) {
-    bool is_fenced = fenced_count < MOST_FENCED;
+    bool is_fenced = !cg_regions_are_many();
     uintptr_t base =
         reserve(bytes, cg_max(alignment, CG_GRANULE_BYTES), is_fenced ? PROT_NONE : READ_WRITE);
     if (!base)
@@ -102,10 +111,20 @@ static bool announce_move(const struct cg_region *region, size_t bytes) {
     return mremap((void *)region->base, region->bytes, bytes, 0) == MAP_FAILED && errno == ENOMEM;
 }
 
+static bool could_map(size_t bytes) {
+    void *pages = cg_pages_map_as(bytes, READ_WRITE, MAP_NORESERVE);
+    if (pages)
+        cg_pages_unmap(pages, bytes);
+    return pages;
+}
+
 /* Not through libc: some versions of UCX's hook lose mremap's fifth argument. */
 static bool move(const struct cg_region *from, const struct cg_region *to) {
     CG_KEEP_ERRNO;
-    return syscall(SYS_mremap, from->base, from->bytes, to->bytes,
+    /* The kernel may count both the target and the growth against a limit. Without growth the
+     * target stays two mappings, which is second best: it cannot be moved again. */
+    size_t bytes = could_map(to->bytes - from->bytes) ? to->bytes : from->bytes;
+    return syscall(SYS_mremap, from->base, from->bytes, bytes,
                    (long)(MREMAP_MAYMOVE | MREMAP_FIXED), to->base) != -1;
 }
 

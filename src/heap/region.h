@@ -11,6 +11,8 @@ struct cg_region {
     bool is_fenced; /* false once fences would use up too many of the kernel's mappings */
 };
 
+/* Whether so many regions exist that the next gets no fences. */
+bool cg_regions_are_many(void);
 /* The second granule gets the alignment. */
 bool cg_region_make(struct cg_region *region, size_t bytes, size_t alignment);
 
@@ -24,6 +26,8 @@ void cg_region_unlock(const struct cg_region *region);
 bool cg_region_discard(uintptr_t start, size_t bytes);
 /* The same, and undoes whatever the program did to the pages. */
 void cg_region_renew(uintptr_t start, size_t bytes);
+/* Undoes MADV_WIPEONFORK alone. */
+void cg_region_stop_wiping(uintptr_t start, size_t bytes);
 /* These three disown the addresses that they give up. */
 void cg_region_destroy(const struct cg_region *region);
 void cg_region_truncate(struct cg_region *region, size_t bytes);

@@ -86,6 +86,14 @@ def test_program_manages_its_pages(harness: Harness, mode: Mode, name: str) -> N
 
 
 @in_each_mode
+def test_freed_block_no_longer_counts_as_locked(harness: Harness, mode: Mode) -> None:
+    run = harness.run("heap_locked.c", "freed_while_locked", mode=mode, variant="fixed")
+    if "mlock refused" in run.stdout:
+        pytest.skip("the limit on locked memory is too low")
+    assert_unharmed(run, "freed_while_locked")
+
+
+@in_each_mode
 @pytest.mark.parametrize(
     "tuning", [{"MALLOC_MMAP_MAX_": "0"}, {"MALLOC_MMAP_THRESHOLD_": "99000000"}]
 )

@@ -174,13 +174,12 @@ START_TEST(fork_beside_threads_and_older_handlers) {
 
 enum usage {
     MAPPED,
-    RESIDENT,
-    LOCKED
+    RESIDENT
 };
 
 /* Not from statm, whose pages under an emulator are not those of getpagesize. */
 static size_t bytes_used(enum usage usage) {
-    const char *field = (const char *[]){"VmSize:", "VmRSS:", "VmLck:"}[usage];
+    const char *field = (const char *[]){"VmSize:", "VmRSS:"}[usage];
     char line[128] = "";
     FILE *file = fopen("/proc/self/status", "r");
     while (!strstr(line, field))
@@ -339,14 +338,54 @@ START_TEST(a_runaway_write_over_pooled_blocks_is_one_finding_on_the_first) {
     ck_assert_int_eq(seen.damages, 2);
 }
 
-START_TEST(a_freed_block_no_longer_counts_as_locked) {
-    const size_t bytes = 256 * CG_KIB;
+static int count_mappings(void) {
+    int count = 0;
+    FILE *file = fopen("/proc/self/maps", "r");
+    ck_assert(file);
+    for (int letter; (letter = getc(file)) != EOF;)
+        count += letter == '\n';
+    fclose(file);
+    return count;
+}
+
+START_TEST(gaps_between_many_large_blocks_cost_no_mappings) {
+    const size_t count = 24000;
     start_heap();
-    char *block = get(bytes);
-    if (mlock(block, bytes) != 0)
-        return; /* the limit is too low */
-    put(block);
-    ck_assert_uint_eq(bytes_used(LOCKED), 0);
+    for (size_t i = 0; i < count; i++)
+        held[i] = get(132 * CG_KIB);
+    int before = count_mappings();
+    for (size_t i = count / 4; i < count; i += 2)
+        put(held[i]);
+    ck_assert_int_lt(count_mappings(), before + 100);
+    expect_silence();
+}
+
+START_TEST(pooled_blocks_get_any_alignment) {
+    char *blocks[16] = {0};
+    uint64_t seed = 1;
+    start_heap();
+    cg_heap_pool_up_to(SIZE_MAX);
+    for (int i = 0; i < 1000; i++) {
+        char **block = &blocks[next_random(&seed) % CG_COUNT(blocks)];
+        size_t alignment = (4 * CG_KIB) << next_random(&seed) % 16;
+        put(*block);
+        *block = get_aligned(next_random(&seed) % (4 * CG_MIB), alignment);
+        ck_assert(*block && (uintptr_t)*block % alignment == 0);
+    }
+    expect_silence();
+}
+
+START_TEST(a_block_grows_to_a_limit_without_a_copy) {
+    const size_t old_size = 64 * CG_MIB, size = 512 * CG_MIB;
+    start_heap();
+    char *block = get(old_size);
+    block[CG_MIB] = 5;
+    size_t before = bytes_used(RESIDENT);
+    rlim_t limit = bytes_used(MAPPED) + size + size / 8;
+    setrlimit(RLIMIT_AS, &(struct rlimit){limit, limit});
+    block = resize(block, size);
+    ck_assert(block && block[CG_MIB] == 5);
+    ck_assert_uint_lt(bytes_used(RESIDENT), before + old_size / 2);
     expect_silence();
 }
 
@@ -465,7 +504,8 @@ Suite *test_suite(void) {
         freed_addresses_are_bounded_and_yield_to_a_limit, pooled_blocks_match_the_model,
         a_pooled_block_grows_and_shrinks_in_place,
         a_runaway_write_over_pooled_blocks_is_one_finding_on_the_first,
-        a_freed_block_no_longer_counts_as_locked, idle_memory_goes_back_until_it_is_missed,
+        gaps_between_many_large_blocks_cost_no_mappings, pooled_blocks_get_any_alignment,
+        a_block_grows_to_a_limit_without_a_copy, idle_memory_goes_back_until_it_is_missed,
         idle_memory_that_was_missed_yields_to_blocks_of_another_size,
         a_line_that_turns_hot_is_counted_as_one_site, a_childs_sweep_finds_what_the_child_wrote,
         a_loop_reuses_a_large_block_with_no_system_call);

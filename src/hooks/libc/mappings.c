@@ -26,6 +26,8 @@ static bool remove_root(const void *start, size_t bytes) {
 }
 
 CG_EXPORT void *mmap(void *wish, size_t bytes, int protection, int flags, int file, off_t offset) {
+    if (flags & MAP_FIXED)
+        cg_heap_expect(CG_PAGES_REPLACED, (uintptr_t)wish, bytes);
     void *start = CG_NEXT(mmap)(wish, bytes, protection, flags, file, offset);
     if (start == MAP_FAILED)
         return start;
@@ -57,6 +59,8 @@ CG_EXPORT void *mremap(void *old, size_t old_bytes, size_t bytes, int flags, ...
     va_start(rest, flags);
     void *wish = flags & (MREMAP_FIXED | MREMAP_DONTUNMAP) ? va_arg(rest, void *) : NULL;
     va_end(rest);
+    if (flags & MREMAP_FIXED)
+        cg_heap_expect(CG_PAGES_REPLACED, (uintptr_t)wish, bytes);
     bool was_root = remove_root(old, old_bytes);
     void *start = CG_NEXT(mremap)(old, old_bytes, bytes, flags, wish);
     if (was_root && (start == MAP_FAILED || flags & MREMAP_DONTUNMAP))

@@ -4,6 +4,7 @@
 #include <dlfcn.h>
 #include <malloc.h>
 #include <stdint.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -145,9 +146,66 @@ SCENARIO(trimmed) {
     REQUIRE(malloc_trim(0) && !is_resident(middle));
 }
 
+static void free_under_a_file(bool is_moved_there) {
+    static char written[MIB], found[MIB];
+    int file = fileno(tmpfile()), access = PROT_READ | PROT_WRITE;
+    REQUIRE(write(file, memset(written, 'a', MIB), MIB) == MIB);
+    for (int i = 0; i < 40; i++) { /* the later ones are pooled */
+        char *block = aligned_alloc(getpagesize(), MIB);
+        char *view = is_moved_there ? mremap(mmap(NULL, MIB, access, MAP_SHARED, file, 0), MIB, MIB,
+                                             MREMAP_MAYMOVE | MREMAP_FIXED, block)
+                                    : mmap(block, MIB, access, MAP_SHARED | MAP_FIXED, file, 0);
+        REQUIRE(view == block);
+        free(block);
+    }
+    churn(LARGE);
+    REQUIRE(pread(file, found, MIB, 0) == MIB && memcmp(found, written, MIB) == 0);
+}
+
+SCENARIO(file_mapped_over_a_block) {
+    free_under_a_file(false);
+}
+
+SCENARIO(file_moved_over_a_block) {
+    free_under_a_file(true);
+}
+
+static void keep_pages(void) {
+    REQUIRE(mallopt(M_MMAP_MAX, 0) && mallopt(M_TRIM_THRESHOLD, -1));
+}
+
+/* The blocks that push it out of the quarantine are not written, so they bring no page back. */
+static void require_kept(char *block) {
+    char *volatile middle = block + LARGE / 2;
+    *middle = 1;
+    free(block);
+    for (int i = 0; i < 3; i++)
+        free(malloc((size_t)6 * MIB));
+    REQUIRE(is_resident(middle));
+}
+
+SCENARIO(aligned_pages_kept) {
+    keep_pages();
+    require_kept(aligned_alloc((size_t)2 * MIB, (size_t)2 * MIB));
+}
+
+SCENARIO(advised_pages_kept) {
+    keep_pages();
+    require_kept(advised(LARGE, MADV_DONTFORK));
+}
+
+SCENARIO(kept_pages_serve_a_child) {
+    keep_pages();
+    for (int i = 0; i < 4; i++)
+        require_kept(advised(LARGE, i % 2 ? MADV_WIPEONFORK : MADV_DONTFORK));
+    for (int i = 0; i < 30; i++)
+        REQUIRE(malloc(LARGE));
+    fork_after(LARGE, MADV_DONTFORK);
+}
+
 SCENARIO(pages_kept) {
     if (!getenv("MALLOC_TRIM_THRESHOLD_"))
-        REQUIRE(mallopt(M_MMAP_MAX, 0) && mallopt(M_TRIM_THRESHOLD, -1));
+        keep_pages();
     char *block = malloc((size_t)64 * MIB), *volatile middle = block + (size_t)32 * MIB;
     *middle = 1;
     free(realloc(block, MIB));
