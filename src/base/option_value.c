@@ -42,6 +42,10 @@ static size_t distance_to(const char *value, const char *word) {
     return cg_spelling_distance(value, word, strcspn(word, "|"));
 }
 
+static bool is_string(const struct cg_option *option) {
+    return option->type == CG_OPTION_PATH || option->type == CG_OPTION_TEXT;
+}
+
 static bool refuse(const struct cg_option *option, const char *value, struct cg_text *error) {
     cg_text_format(error, "bad value '%.*s' for option '%s': expected ", QUOTED_LETTERS, value,
                    option->key);
@@ -95,7 +99,7 @@ bool cg_option_read(const struct cg_option *option, const char *value, void *fie
                     struct cg_text *error) {
     if (option->type == CG_OPTION_NUMBER)
         return read_number(option, value, field, error);
-    if (option->type != CG_OPTION_PATH)
+    if (!is_string(option))
         return read_word(option, value, field, error);
     size_t length = strlen(value);
     if (length >= CG_OPTION_PATH_BYTES)
@@ -109,14 +113,14 @@ void cg_option_put_form(struct cg_text *text, const struct cg_option *option) {
     if (option->type == CG_OPTION_NUMBER)
         cg_text_format(text, "%d..%d", option->least, option->most);
     else
-        cg_text_put(text, option->type == CG_OPTION_CHOICE ? option->words : forms[option->type]);
+        cg_text_put(text, option->words ? option->words : forms[option->type]);
 }
 
 void cg_option_put_value(struct cg_text *text, const struct cg_option *option, const void *field) {
     if (option->type == CG_OPTION_CHOICE) {
         const char *word = word_at(option->words, *(const int *)field);
         cg_text_append(text, word, strcspn(word, "|"));
-    } else if (option->type == CG_OPTION_PATH) {
+    } else if (is_string(option)) {
         cg_text_put(text, *(const char *)field ? field : "none");
     } else {
         cg_text_format(text, "%d",

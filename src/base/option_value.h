@@ -12,6 +12,7 @@ enum cg_option_type {
     CG_OPTION_FLAG,
     CG_OPTION_NUMBER,
     CG_OPTION_PATH,
+    CG_OPTION_TEXT,
     CG_OPTION_CHOICE,
 };
 
@@ -21,7 +22,7 @@ struct cg_option {
     size_t offset; /* of its field in struct cg_options */
     enum cg_option_type type;
     int least, most;   /* of a number */
-    const char *words; /* of a choice, separated by | */
+    const char *words; /* of a choice, separated by |; or the form of a text */
 };
 
 /* Stores the value in the field; or leaves the field alone and says in `error` what is wrong. */

@@ -15,6 +15,7 @@ static const struct cg_options defaults = {CG_OPTIONS(DEFAULT)};
 #define TYPE_FLAG .type = CG_OPTION_FLAG
 #define TYPE_NUMBER(low, high) .type = CG_OPTION_NUMBER, .least = (low), .most = (high)
 #define TYPE_PATH .type = CG_OPTION_PATH
+#define TYPE_TEXT(form) .type = CG_OPTION_TEXT, .words = (form)
 #define TYPE_CHOICE(list, ...) .type = CG_OPTION_CHOICE, .words = (list)
 #define ROW(type, name, initial, text)                                                             \
     {.key = #name, .help = (text), .offset = offsetof(struct cg_options, name), TYPE_##type},

@@ -7,10 +7,13 @@
 /* Set by the command: the process id of the program that it started. */
 #define CG_LAUNCHED_VARIABLE "CUGUARD_LAUNCHED"
 
+#define CG_PINPOINT_FORM "MODULE+0xOFFSET[/BYTES][/before]"
+
 /* X(type, name, default, help). The types, and the field that each gives:
  *   FLAG                              bool
  *   NUMBER(least, most)               int
  *   PATH                              char[], "" when unset
+ *   TEXT("its form")                  the same; whoever uses it checks the form
  *   CHOICE("a|b", CG_X_A, CG_X_B)     int, one of the constants, which the row also declares */
 /* clang-format off */
 #define CG_OPTIONS(X) \
@@ -18,6 +21,7 @@
     X(PATH,           log_file,      "",    "write the text there, in place of standard error; takes the same patterns") \
     X(PATH,           suppressions,  "",    "a file of findings to ignore") \
     X(FLAG,           exact,         false, "trade speed for precision") \
+    X(TEXT(CG_PINPOINT_FORM), pinpoint_site, "", "give every trap to the blocks of this allocation site, as a finding names it") \
     X(FLAG,           strict,        false, "make a finding of each suspicion, which is otherwise a note") \
     X(FLAG,           halt_on_error, true,  "end the run at the first finding") \
     X(NUMBER(0, 255), exitcode,      86,    "the exit status of a run with a finding") \
@@ -38,6 +42,7 @@
 #define CG_CONSTANTS_FLAG
 #define CG_CONSTANTS_NUMBER(least, most)
 #define CG_CONSTANTS_PATH
+#define CG_CONSTANTS_TEXT(form)
 #define CG_CONSTANTS_CHOICE(words, ...)                                                            \
     enum {                                                                                         \
         __VA_ARGS__                                                                                \
@@ -48,6 +53,7 @@ CG_OPTIONS(CG_OPTION_CONSTANTS)
 #define CG_FIELD_FLAG bool
 #define CG_FIELD_NUMBER(least, most) int
 #define CG_FIELD_PATH cg_option_path
+#define CG_FIELD_TEXT(form) cg_option_path
 #define CG_FIELD_CHOICE(...) int
 #define CG_OPTION_FIELD(type, name, initial, help) CG_FIELD_##type name;
 struct cg_options {

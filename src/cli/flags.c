@@ -4,6 +4,7 @@
 #include "cli/environment.h"
 #include "cli/support.h"
 #include "report/output/path_pattern.h"
+#include "report/pinpoint.h"
 #include <errno.h>
 #include <fnmatch.h>
 #include <limits.h>
@@ -53,7 +54,8 @@ static void put_absolute(struct cg_text *value, const char *path, bool is_patter
 static bool is_value_of(const struct cg_option *option, const char *value) {
     static struct cg_options trial;
     struct cg_text error = cg_text_in(message, sizeof message);
-    return cg_option_read(option, value, (char *)&trial + option->offset, &error);
+    return cg_option_read(option, value, (char *)&trial + option->offset, &error) &&
+           cg_pinpoint_parse(&cg_pinpoint, trial.pinpoint_site, &error);
 }
 
 static void add_option(struct cg_flags *flags, const struct cg_option *option, const char *given) {
@@ -168,7 +170,8 @@ const char *cg_flags_load_options(void) {
     if (!cg_options_parse(&cg_options, getenv(CG_OPTIONS_VARIABLE), &error))
         return message;
     const char *text_log = cg_options.log_file;
-    bool is_good = cg_pattern_check("log_json", cg_options.log_json, true, &error) &&
+    bool is_good = cg_pinpoint_parse(&cg_pinpoint, cg_options.pinpoint_site, &error) &&
+                   cg_pattern_check("log_json", cg_options.log_json, true, &error) &&
                    cg_pattern_check("log_file", text_log, !is_ctest_log(text_log), &error);
     return is_good ? NULL : message;
 }

@@ -12,6 +12,7 @@ report_sources = files(
   'output/path_pattern.c',
   'output/shared_file.c',
   'output/standard_error.c',
+  'pinpoint.c',
   'repeats.c',
   'report.c',
   'stack.c',

@@ -21,6 +21,7 @@
 #include "report/family.h"
 #include "report/history.h"
 #include "report/output/output.h"
+#include "report/pinpoint.h"
 #include "report/report.h"
 #include "report/summary.h"
 #include "report/suppress/suppress.h"
@@ -45,7 +46,8 @@ bool cg_process_is_bystander(void) {
 
 static void read_options(void) {
     struct cg_text text = cg_output_buffer();
-    if (!cg_options_parse(&cg_options, cg_environment(CG_OPTIONS_VARIABLE), &text)) {
+    if (!cg_options_parse(&cg_options, cg_environment(CG_OPTIONS_VARIABLE), &text) ||
+        !cg_pinpoint_parse(&cg_pinpoint, cg_options.pinpoint_site, &text)) {
         cg_output_line(CG_OPTIONS_VARIABLE ": %s", text.bytes);
         cg_exit(CG_USAGE_ERROR);
     }

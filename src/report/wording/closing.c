@@ -2,6 +2,7 @@
 #include "os/libc_words.h"
 #include "os/os.h"
 #include "report/history.h"
+#include "report/pinpoint.h"
 #include "report/summary.h"
 #include "report/wording/phrases.h"
 #include "report/wording/wording.h"
@@ -30,6 +31,9 @@ const struct cg_blind_spot *cg_word_blind_spots(const uint64_t *counts) {
     if (cg_pages_ran_out())
         *next++ =
             (struct cg_blind_spot){"memory", .what = "whatever cuguard had no memory to record"};
+    if (cg_pinpoint.is_set && !cg_pinpoint_has_matched())
+        *next++ = (struct cg_blind_spot){"pinpoint_site", "the site to pinpoint",
+                                         .detail = "no allocation matched pinpoint_site"};
     for (size_t i = 0; i < CG_COUNT_KINDS; i++) {
         const struct cg_count_row *row = &cg_count_rows[i];
         uint64_t total = row->is_sampled ? counts[row->total] : 0;
