@@ -18,6 +18,7 @@ from ctypes.util import find_library
 from importlib.util import find_spec
 from pathlib import Path
 
+from lines import TOOLS, print_lines
 from tables import print_table, spread
 from timing import HERE, Bench, Mode, Samples
 
@@ -154,7 +155,7 @@ def compare_tools(bench: Bench, pair: list[Mode]) -> None:
 
 def read_settings() -> argparse.Namespace:
     parts = ["calls", "hooks", "allocator", "tools", "programs", "training", "scaling"]
-    parts += ["memory", "start", "delays"]
+    parts += ["memory", "start", "delays", "lines"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("prefix", type=lambda path: Path(path).resolve(), help="an installation")
     parser.add_argument("--rounds", type=int, default=5, help="of new processes")
@@ -163,6 +164,8 @@ def read_settings() -> argparse.Namespace:
     parser.add_argument("--calls", type=int, nargs="+", default=[10**6, 10**7], help="for memory")
     parser.add_argument("--parts", nargs="+", choices=parts, default=parts)
     parser.add_argument("--program", action="append", default=[], metavar="NAME=COMMAND")
+    parser.add_argument("--line-tools", nargs="+", choices=list(TOOLS), default=list(TOOLS)[:3])
+    parser.add_argument("--list-misses", action="store_true", help="what is not at its line")
     settings = parser.parse_args()
     if not (settings.prefix / "bin/cuguard").exists():
         parser.error(f"{settings.prefix} has no bin/cuguard")
@@ -216,7 +219,11 @@ def main() -> None:
     has_gpu = subprocess.run([sys.executable, SAMPLES / "has_gpu.py"], check=False).returncode == 0
     print("On the GPU." if has_gpu else "No GPU was found: these figures are the simulator's.")
     with tempfile.TemporaryDirectory() as folder:
-        measure(Bench(settings, Path(folder), has_gpu))
+        bench = Bench(settings, Path(folder), has_gpu)
+        if set(settings.parts) != {"lines"}:
+            measure(bench)
+        if "lines" in settings.parts:
+            print_lines(bench)
 
 
 if __name__ == "__main__":

@@ -74,7 +74,7 @@ class Bench:
     folder: Path
     has_gpu: bool
 
-    def build(self, source: Path, asan: bool = False) -> Path:
+    def build(self, source: Path, asan: bool = False, level: str = "-O2") -> Path:
         output = self.folder / (source.stem + "-asan" * asan)
         flags = ["-arch=native"] if self.has_gpu else ["-cudart", "shared"]
         flags += ["-Xcompiler", "-fsanitize=address"] * asan
@@ -82,7 +82,7 @@ class Bench:
             prefix = self.settings.prefix
             flags += [f"-I{prefix}/include", f"-L{prefix}/lib", "-lcuguard"]
         if not output.exists():
-            subprocess.run(["nvcc", "-g", "-O2", *flags, source, "-o", output], check=True)
+            subprocess.run(["nvcc", "-g", level, *flags, source, "-o", output], check=True)
         return output
 
     def environment(self) -> dict[str, str]:
