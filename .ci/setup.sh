@@ -2,7 +2,8 @@
 # Sourced from the project's root by samples/demo, packaging/build-deb, tests/run and .ci/run.
 
 declare -A packages_for=(
-    [build]='meson ninja-build pkg-config gcc g++ libdw-dev libiberty-dev libjansson-dev libxxhash-dev'
+    [build]='meson ninja-build pkg-config gcc g++ libcapstone-dev libdw-dev libiberty-dev libjansson-dev
+        libxxhash-dev'
     [test]='cmake check clang libclang-rt-dev lld llvm gfortran python3-pytest make openmpi-bin
         libopenmpi-dev chromium libjemalloc2 libtcmalloc-minimal4 libucx-dev bubblewrap git'
     [aarch64]='gcc-aarch64-linux-gnu g++-aarch64-linux-gnu qemu-user python3-pytest'

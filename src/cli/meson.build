@@ -1,5 +1,6 @@
 libelf = dependency('libelf')
 libdw = dependency('libdw')
+capstone = dependency('capstone', version: '>=4.0.2', include_type: 'system')
 libiberty = cc.find_library('iberty')
 
 cli_shared_sources = files('debug_search.c', 'elf_file.c', 'support.c')
@@ -37,9 +38,11 @@ debuginfo_helper = executable('cuguard-debuginfo',
   cli_shared_sources,
   protocol_source,
   'debuginfo/compiler.c',
+  'debuginfo/decoder.c',
   'debuginfo/formula.c',
   'debuginfo/frames.c',
   'debuginfo/globals.c',
+  'debuginfo/instructions.c',
   'debuginfo/main.c',
   'debuginfo/names.c',
   'debuginfo/object.c',
@@ -50,6 +53,6 @@ debuginfo_helper = executable('cuguard-debuginfo',
   'debuginfo/units.c',
   include_directories: internal_includes,
   link_with: base_part,
-  dependencies: [libdw, libelf, libiberty],
+  dependencies: [capstone, libdw, libelf, libiberty],
   install: true,
   install_dir: private_libdir)

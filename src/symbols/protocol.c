@@ -89,7 +89,7 @@ struct cg_answer *cg_reply_keep(enum cg_question question, const void *bytes, si
         find_slots(&packet, &answer->slots);
     else if (question <= CG_ASK_GLOBAL_IN_FULL)
         find_names(&packet, &answer->global.names);
-    else
+    else if (question <= CG_ASK_FULL_NAME)
         find_text(&packet, &answer->name);
     return packet.is_broken ? NULL : answer;
 }

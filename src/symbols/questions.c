@@ -140,6 +140,25 @@ const struct cg_global *cg_symbols_global(uintptr_t address, bool in_full) {
     return &answer->global;
 }
 
+static bool find_instruction(enum cg_question question, uintptr_t address,
+                             struct cg_instruction *instruction) {
+    const struct cg_known_module *module = cg_known_module(address);
+    const struct cg_answer *answer = cg_answer_get(topic_in(module, question), address);
+    if (!answer && module)
+        answer = cg_answer_put(topic_in(module, question), address, ask(question, module, address));
+    if (answer)
+        *instruction = answer->instruction;
+    return answer && instruction->length;
+}
+
+bool cg_instruction_at(uintptr_t pc, struct cg_instruction *instruction) {
+    return find_instruction(CG_ASK_INSTRUCTION, pc, instruction);
+}
+
+bool cg_instruction_before(uintptr_t pc, struct cg_instruction *instruction) {
+    return find_instruction(CG_ASK_INSTRUCTION_ENDING, pc - 1, instruction);
+}
+
 const char *cg_symbols_demangle(const char *name, bool with_parameters) {
     if (!name || !cg_starts_with(name, "_Z"))
         return name;

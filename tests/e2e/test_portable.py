@@ -187,7 +187,7 @@ def test_only_the_command_and_the_helper_use_bundled_libraries(tree: Path) -> No
 def test_licences_travel_with_the_libraries(tree: Path) -> None:
     licences = tree / "share/doc/cuguard/licences"
     listed = re.findall(r"(?m)^  (\w+) +\d", (licences / "README").read_text())
-    assert {"elfutils", "jansson", "xxhash"} <= set(listed)
+    assert {"elfutils", "jansson", "libcapstone", "xxhash"} <= set(listed)
     assert all(list((licences / package).iterdir()) for package in listed)
     assert "LESSER GENERAL" in (licences / "elfutils/COPYING-LGPLV3").read_text()
     assert "Version 3" in (licences / "elfutils/COPYING-GPLV3").read_text()

@@ -54,3 +54,5 @@ void cg_answer_frames(struct cg_reply *reply, const struct cg_object *object, ui
 void cg_answer_slots(struct cg_reply *reply, const struct cg_object *object, uint64_t address);
 void cg_answer_global(struct cg_reply *reply, struct cg_object *object, uint64_t address,
                       bool in_full);
+void cg_answer_instruction(struct cg_reply *reply, const struct cg_object *object, uint64_t address,
+                           bool is_last_byte);
