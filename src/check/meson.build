@@ -17,6 +17,7 @@ check_sources = files(
   'leak/leak_missed.c',
   'leak/leak_scan.c',
   'lifetime/lifetime.c',
+  'lifetime/mismatch.c',
   'lifetime/release.c',
   'race/checksum.c',
   'race/flight.c',

@@ -3,6 +3,7 @@
 #include "check/guards/heap_guards.h"
 #include "check/guards/sweep.h"
 #include "check/guards/watch.h"
+#include "check/lifetime/mismatch.h"
 #include "check/lifetime/release.h"
 #include "check/race/flight.h"
 #include "events/events.h"
@@ -35,7 +36,8 @@ static void left_unchecked(void) {
 
 void cg_events_hear_heap(void) {
     static const struct cg_heap_observer observer = {cg_heap_guards_found_damaged, freed_badly,
-                                                     will_free_marked, left_unchecked};
+                                                     will_free_marked, left_unchecked,
+                                                     cg_mismatch_judge};
     /* CUDA's blocks get the other half. */
     cg_heap_set_quarantine((size_t)cg_options.quarantine_mb * CG_MIB / 2);
     cg_heap_observe(&observer);

@@ -76,7 +76,8 @@ static void *with_fresh_bytes(void *block, size_t kept, size_t size) {
 /* With a byte to spare, a stored word touches only one of two neighbours, and so shows which is to
  * blame. That byte can cost sixteen, so the blocks of a busy caller go without. */
 static size_t room_for(size_t size, const struct cg_caller *caller) {
-    return size <= CG_TINY_MAX_SIZE && !cg_site_if_hot(caller->pc) ? size + 1 : size;
+    return size <= CG_TINY_MAX_SIZE && !cg_site_if_hot(caller->pc, caller->family) ? size + 1
+                                                                                   : size;
 }
 
 static CG_NOINLINE void *allocate_for(size_t size, size_t alignment, bool is_zeroed,
@@ -88,12 +89,12 @@ static CG_NOINLINE void *allocate_for(size_t size, size_t alignment, bool is_zer
 }
 
 void *cg_heap_alloc(size_t size, const struct cg_caller *caller) {
-    void *block = cg_quick_alloc(size, caller->pc);
+    void *block = cg_quick_alloc(size, caller->pc, caller->family);
     return CG_LIKELY(block) ? block : allocate_for(size, CG_MIN_ALIGNMENT, false, caller);
 }
 
 void *cg_heap_alloc_zeroed(size_t size, const struct cg_caller *caller) {
-    void *block = cg_quick_alloc(size, caller->pc);
+    void *block = cg_quick_alloc(size, caller->pc, caller->family);
     return block ? memset(block, 0, size) : allocate_for(size, CG_MIN_ALIGNMENT, true, caller);
 }
 
@@ -108,6 +109,7 @@ struct target {
     unsigned class_index;
     struct cg_slot slot;
     size_t size;
+    cg_site allocated;
     bool is_marked;
 };
 
@@ -120,6 +122,7 @@ static bool find_target(uintptr_t address, struct target *target) {
         target->slot.record = cg_chunk_record_at(chunk, address);
         uint64_t record = target->slot.record ? cg_record_load(target->slot.record) : 0;
         target->size = cg_record_size(record);
+        target->allocated = (record >> CG_RECORD_ALLOCATED_SHIFT) % (1 << CG_SITE_BITS);
         target->is_marked = record & CG_RECORD_MARKED;
         return record & CG_RECORD_LIVE;
     }
@@ -128,6 +131,7 @@ static bool find_target(uintptr_t address, struct target *target) {
     if (!span || span->kind != CG_SPAN_LARGE || !cg_large_block(target->large, &block))
         return false;
     target->size = block.size;
+    target->allocated = block.allocated;
     target->is_marked = cg_large_is_marked(target->large);
     return block.start == address && !block.is_freed;
 }
@@ -136,6 +140,16 @@ static CG_COLD void refuse_free(uintptr_t address, const struct cg_caller *calle
     struct cg_block block;
     cg_tell_bad_free(address, cg_heap_find(address, &block) ? &block : NULL,
                      cg_site_of(caller, CG_SITE_MAX_FRAMES));
+}
+
+static void check_family(const struct target *target, const char *entry,
+                         const struct cg_caller *caller) {
+    enum cg_heap_family family = cg_site_family(target->allocated);
+    struct cg_block block;
+    if (CG_UNLIKELY(family != caller->family && family != CG_BY_UNKNOWN) &&
+        cg_heap_find(target->slot.start, &block) &&
+        !cg_tell_mismatch(&block, family, entry, cg_site_of(caller, CG_SITE_MAX_FRAMES)))
+        cg_site_doubt_family(target->allocated);
 }
 
 /* A marked block's release may be reported, so it gets the whole stack whatever its size. */
@@ -191,9 +205,11 @@ static CG_NOINLINE bool free_any(uintptr_t address, const struct cg_caller *call
         refuse_free(address, caller);
         return true;
     }
+    static const char *const entries[] = {"free", "delete", "delete[]"};
     /* The guards arrive while the stack is read. */
     __builtin_prefetch((void *)(address - 1));
     __builtin_prefetch((void *)(address + target.size));
+    check_family(&target, entries[caller->family], caller);
     cg_site site = release_site(&target, target.size, caller);
     if (verify_and_ask(&target, caller, site))
         release(&target, site);
@@ -201,7 +217,7 @@ static CG_NOINLINE bool free_any(uintptr_t address, const struct cg_caller *call
 }
 
 bool cg_heap_free(void *pointer, const struct cg_caller *caller) {
-    return cg_quick_free(pointer, caller->pc) ||
+    return cg_quick_free(pointer, caller->pc, caller->family) ||
            (cg_span_at((uintptr_t)pointer) && free_any((uintptr_t)pointer, caller));
 }
 
@@ -222,6 +238,7 @@ void *cg_heap_realloc(void *pointer, size_t size, const struct cg_caller *caller
         refuse_free((uintptr_t)pointer, caller);
         return NULL;
     }
+    check_family(&target, "realloc", caller);
     cg_site site = release_site(&target, cg_max(size, target.size), caller);
     bool is_released = verify_and_ask(&target, caller, site);
     void *block = is_released ? resize_in_place(&target, size, room_for(size, caller), site) : NULL;

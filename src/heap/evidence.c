@@ -82,6 +82,13 @@ void cg_tell_bad_free(uintptr_t address, const struct cg_block *block, cg_site s
         observer->bad_free(address, block, site);
 }
 
+bool cg_tell_mismatch(const struct cg_block *block, enum cg_heap_family family, const char *entry,
+                      cg_site site) {
+    const struct cg_heap_observer *observer = current_observer;
+    CG_KEEP_ERRNO;
+    return observer && observer->mismatched && observer->mismatched(block, family, entry, site);
+}
+
 bool cg_may_release_marked(const struct cg_block *block, cg_site site) {
     const struct cg_heap_observer *observer = current_observer;
     CG_KEEP_ERRNO;

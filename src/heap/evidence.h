@@ -25,4 +25,6 @@ void cg_tell_unchecked(void);
 /* Call these with no lock held. */
 void cg_tell_damage(const struct cg_heap_damage *found, cg_site site);
 void cg_tell_bad_free(uintptr_t address, const struct cg_block *block, cg_site site);
+bool cg_tell_mismatch(const struct cg_block *block, enum cg_heap_family family, const char *entry,
+                      cg_site site);
 bool cg_may_release_marked(const struct cg_block *block, cg_site site);

@@ -16,6 +16,10 @@ struct cg_heap_observer {
     bool (*releasing_marked)(const struct cg_block *block, cg_site site);
     /* A guard could not be read. Unlike the others, this may run under a lock. */
     void (*unchecked)(void);
+    /* The block, made by that family, is about to be released by `entry`, which is of another.
+     * False says that this proves nothing, and ends such calls for the block's site. */
+    bool (*mismatched)(const struct cg_block *block, enum cg_heap_family family, const char *entry,
+                       cg_site site);
 };
 
 void cg_heap_observe(const struct cg_heap_observer *observer);

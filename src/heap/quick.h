@@ -6,13 +6,13 @@
 #include "heap/sites.h"
 #include "heap/small.h"
 
-CG_INLINE void *cg_quick_alloc(size_t size, uintptr_t pc) {
+CG_INLINE void *cg_quick_alloc(size_t size, uintptr_t pc, enum cg_heap_family family) {
     struct cg_cache *cache = cg_this_cache;
     if (CG_UNLIKELY(size > CG_SMALL_MAX_SIZE || !cache))
         return NULL;
     unsigned class_index = cg_small_class_for(size);
     unsigned count = cache->ready_counts[class_index];
-    cg_site site = cg_site_if_hot(pc);
+    cg_site site = cg_site_if_hot(pc, family);
     if (CG_UNLIKELY(!count || !site))
         return NULL;
     struct cg_slot slot = cache->ready[class_index][count - 1];
@@ -34,7 +34,7 @@ CG_INLINE bool cg_quick_release(struct cg_cache *cache, enum cg_small_kind kind,
     return cg_ring_turn(cache, kind, class_index, slot);
 }
 
-CG_INLINE bool cg_quick_free(void *pointer, uintptr_t pc) {
+CG_INLINE bool cg_quick_free(void *pointer, uintptr_t pc, enum cg_heap_family family) {
     uintptr_t address = (uintptr_t)pointer;
     uintptr_t entry = cg_span_entry_at(address);
     unsigned class_index = (entry >> CG_ENTRY_CLASS_SHIFT) - 1;
@@ -49,7 +49,7 @@ CG_INLINE bool cg_quick_free(void *pointer, uintptr_t pc) {
         (cg_record *)((uintptr_t)cg_span_in(entry) + offsetof(struct cg_chunk, none)) + number;
     uint64_t live = cg_record_load(record);
     size_t size = cg_record_size(live);
-    cg_site site = cg_site_if_hot(pc);
+    cg_site site = cg_site_if_hot(pc, family);
     if (CG_UNLIKELY(number * stride != offset || !site ||
                     (live & CG_RECORD_FLAGS) != CG_RECORD_LIVE))
         return false;

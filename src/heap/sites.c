@@ -20,12 +20,20 @@ static struct counts {
     _Atomic uint16_t calls; /* of a site that is one return address */
     _Atomic uint16_t frees;
     _Atomic uint8_t large_units; /* that it allocated, and that have been freed */
+    _Atomic uint8_t families;    /* a bit for each that it has called */
     _Atomic cg_site line; /* of a stack that made small blocks: the site of its return address */
 } counts[1 << CG_SITE_BITS];
 static _Atomic unsigned caller_count;
+static atomic_bool are_families_doubted;
 
-static void make_hot(uintptr_t pc, cg_site site) {
-    struct cg_hot_key key = cg_hot_key_of(pc);
+static cg_site with_family(cg_site site, enum cg_heap_family family) {
+    if (!(counts[site].families & 1 << family))
+        counts[site].families |= 1 << family;
+    return site;
+}
+
+static void make_hot(const struct cg_caller *caller, cg_site site) {
+    struct cg_hot_key key = cg_hot_key_of(caller->pc, caller->family);
     uint64_t newest = atomic_load_explicit(&key.set[0], memory_order_relaxed);
     atomic_store_explicit(&key.set[1], newest, memory_order_relaxed);
     atomic_store_explicit(&key.set[0], key.tag | site, memory_order_relaxed);
@@ -33,8 +41,8 @@ static void make_hot(uintptr_t pc, cg_site site) {
 
 cg_site cg_site_for_block(const struct cg_caller *caller, size_t size) {
     if (size > CG_SMALL_MAX_SIZE)
-        return cg_site_of(caller, DEPTH);
-    cg_site site = cg_site_if_hot(caller->pc);
+        return with_family(cg_site_of(caller, DEPTH), caller->family);
+    cg_site site = cg_site_if_hot(caller->pc, caller->family);
     if (site)
         return site;
     site = cg_site_of_pc(caller->pc);
@@ -45,18 +53,32 @@ cg_site cg_site_for_block(const struct cg_caller *caller, size_t size) {
         CG_STORE(counts[site].calls, count + 1);
         cg_site stack = cg_site_of(caller, DEPTH);
         CG_STORE(counts[stack].line, site);
-        return stack;
+        return with_family(stack, caller->family);
     }
     CG_STORE(counts[site].calls, UNWOUND_CALLS + 1);
     CG_STORE(counts[site].frees, BUSY_FREES);
     if (site)
-        make_hot(caller->pc, site);
+        make_hot(caller, with_family(site, caller->family));
     return site;
 }
 
 cg_site cg_site_as_counted(cg_site site) {
     cg_site line = site ? counts[site].line : 0;
     return counts[line].calls > UNWOUND_CALLS && line ? line : site;
+}
+
+enum cg_heap_family cg_site_family(cg_site site) {
+    unsigned bits = counts[site].families;
+    bool is_known = site && bits && !(bits & (bits - 1)) && !are_families_doubted;
+    return is_known ? (enum cg_heap_family)__builtin_ctz(bits) : CG_BY_UNKNOWN;
+}
+
+void cg_site_doubt_family(cg_site site) {
+    with_family(site, CG_BY_UNKNOWN);
+}
+
+void cg_site_doubt_every_family(void) {
+    are_families_doubted = true;
 }
 
 bool cg_site_counts_free(cg_site site) {

@@ -72,6 +72,10 @@ enum cg_bad_return {
 enum cg_bad_return cg_context_bad_return(const void *context, int signal, uintptr_t address,
                                          bool has_address);
 
+/* Where the call that returns here finds its function, if it names one of another module: a word
+ * of the global offset table. 0 for any other call. */
+uintptr_t cg_import_slot_of_call(uintptr_t return_address);
+
 /* Calls the function with its stack pointer at `top`, which is aligned to 16. */
 CG_HIDDEN void cg_call_on_stack(const void *argument, void (*function)(const void *), void *top);
 

@@ -95,6 +95,29 @@ enum cg_bad_return cg_context_bad_return(const void *context, int signal, uintpt
                : CG_RETURN_NOT_TO_BLAME;
 }
 
+static uint32_t code_at(uintptr_t address) {
+    return cg_is_readable(address) ? *(const uint32_t *)address : 0;
+}
+
+static intptr_t signed_field(uint64_t value, unsigned bits) {
+    return (intptr_t)(value << (64 - bits)) >> (64 - bits);
+}
+
+/* A bl leads to a stub: perhaps bti c, then adrp x16 and ldr x17, [x16, offset]. */
+uintptr_t cg_import_slot_of_call(uintptr_t return_address) {
+    const uint32_t bl = 0x94000000, bti_c = 0xd503245f, adrp_x16 = 0x90000010, ldr_x17 = 0xf9400211;
+    uint32_t call = code_at(return_address - 4);
+    if ((call & 0xfc000000) != bl)
+        return 0;
+    uintptr_t stub = return_address - 4 + signed_field(call, 26) * 4;
+    stub += code_at(stub) == bti_c ? 4 : 0;
+    uint32_t page = code_at(stub), load = code_at(stub + 4);
+    if ((page & 0x9f00001f) != adrp_x16 || (load & 0xffc003ff) != ldr_x17)
+        return 0;
+    intptr_t pages = signed_field(page >> 5 << 2 | (page >> 29 & 3), 21);
+    return cg_align_down(stub, 4096) + pages * 4096 + (load >> 10 & 0xfff) * sizeof(uintptr_t);
+}
+
 CG_ASSEMBLY_FUNCTION("cg_call_on_stack", ".globl cg_call_on_stack\n.hidden cg_call_on_stack",
                      "stp x29, x30, [sp, -16]!\n"
                      ".cfi_def_cfa_offset 16\n"

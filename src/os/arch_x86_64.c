@@ -2,6 +2,7 @@
 
 #include "os/os.h"
 #include <signal.h>
+#include <string.h>
 #include <ucontext.h>
 
 enum {
@@ -59,6 +60,31 @@ enum cg_bad_return cg_context_bad_return(const void *context, int signal, uintpt
                                                                  : CG_RETURN_NOT_TO_BLAME;
     return address == pc && *(const uintptr_t *)(sp - sizeof pc) == pc ? CG_RETURN_JUST_TAKEN
                                                                        : CG_RETURN_NOT_TO_BLAME;
+}
+
+static bool has_code(uintptr_t address, const char *code) {
+    return cg_is_readable(address) && cg_is_readable(address + strlen(code) - 1) &&
+           memcmp((const void *)address, code, strlen(code)) == 0;
+}
+
+/* Of the instruction that ends here with a displacement. */
+static uintptr_t target_of(uintptr_t end) {
+    int32_t displacement;
+    memcpy(&displacement, (const char *)end - sizeof displacement, sizeof displacement);
+    return end + displacement;
+}
+
+uintptr_t cg_import_slot_of_call(uintptr_t return_address) {
+    const char *call = "\xe8", *call_by_slot = "\xff\x15", *jump_by_slot = "\xff\x25";
+    const char *endbr64 = "\xf3\x0f\x1e\xfa", *bnd = "\xf2";
+    if (has_code(return_address - 6, call_by_slot))
+        return target_of(return_address);
+    if (!has_code(return_address - 5, call))
+        return 0;
+    uintptr_t stub = target_of(return_address);
+    stub += has_code(stub, endbr64) ? strlen(endbr64) : 0;
+    stub += has_code(stub, bnd) ? strlen(bnd) : 0;
+    return has_code(stub, jump_by_slot) ? target_of(stub + 6) : 0;
 }
 
 CG_ASSEMBLY_FUNCTION("cg_call_on_stack", ".globl cg_call_on_stack\n.hidden cg_call_on_stack",

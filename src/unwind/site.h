@@ -11,15 +11,24 @@ enum {
     CG_SITE_MAX_FRAMES = 48
 };
 
+/* The allocator's entry points. A block must be released by the family that allocated it. */
+enum cg_heap_family {
+    CG_BY_MALLOC,
+    CG_BY_NEW,
+    CG_BY_NEW_ARRAY,
+    CG_BY_UNKNOWN
+};
+
 /* The registers of the code that called an entry point. */
 struct cg_caller {
     uintptr_t pc, sp, fp;
+    enum cg_heap_family family; /* of that entry point, if it is the allocator's */
 };
 
 /* For use in the entry point itself, which thereby keeps a frame pointer. */
 #define CG_CALLER()                                                                                \
     ((struct cg_caller){(uintptr_t)__builtin_return_address(0), (uintptr_t)__builtin_dwarf_cfa(),  \
-                        *(uintptr_t *)__builtin_frame_address(0)})
+                        *(uintptr_t *)__builtin_frame_address(0), CG_BY_MALLOC})
 
 /* The caller's stack, at most `depth` frames. A stack seen recently costs one load per frame. */
 cg_site cg_site_of(const struct cg_caller *caller, unsigned depth);

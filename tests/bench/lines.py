@@ -87,7 +87,7 @@ def verdict_on(bench: Bench, mode: Mode, mistake: Mistake) -> str:
 
 
 def reported_twins(bench: Bench, mode: Mode, twins: list[Mistake]) -> list[Mistake]:
-    """Twins share a process. If it fails, each gets its own; and if none of those does, all count."""
+    """Twins share a process. If it fails, each gets its own; if all those pass, all count."""
     if run(bench, mode, ["--twins", *map(str, twins)]) == (None, 0):
         return []
     singles = [[twin] for twin in twins if len(twins) > 1]

@@ -369,7 +369,7 @@ START_TEST(survives_a_stack_of_random_code_addresses) {
             stack[i] = choice % 4 ? (uintptr_t)qsort + (choice >> 44)
                                   : (uintptr_t)(stack + (choice >> 8) % (2 * words));
         }
-        struct cg_caller caller = {stack[0], (uintptr_t)(stack + round % words), stack[1]};
+        struct cg_caller caller = {stack[0], (uintptr_t)(stack + round % words), stack[1], 0};
         struct cg_cursor cursor;
         cg_unwind_from_caller(&cursor, &caller);
         steps += walk_to_end(&cursor, pcs);

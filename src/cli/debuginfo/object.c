@@ -48,6 +48,15 @@ static Dwfl_Module *open_module(const struct cg_subject *module, const char *map
     return file;
 }
 
+/* The forms for placement, which unoptimised code defines, have a pointer as second parameter. */
+static bool is_new_or_delete(const char *name) {
+    name += cg_starts_with(name, "__wrap_") ? strlen("__wrap_") : 0;
+    if (cg_starts_with(name, "_Znwm") || cg_starts_with(name, "_Znam"))
+        return !cg_starts_with(name + strlen("_Znwm"), "Pv");
+    return (cg_starts_with(name, "_ZdlPv") || cg_starts_with(name, "_ZdaPv")) &&
+           !cg_starts_with(name + strlen("_ZdlPv"), "S_");
+}
+
 /* libdwfl takes several times as long to give a symbol as a pass over this copy does. */
 static void read_symbols(struct cg_object *object, Dwfl_Module *file) {
     for (int i = 0, count = dwfl_module_getsymtab(file); i < count; i++) {
@@ -58,6 +67,7 @@ static void read_symbols(struct cg_object *object, Dwfl_Module *file) {
         if (!name || !*name || symbol.st_shndx == SHN_UNDEF ||
             (symbol.st_shndx == SHN_ABS && symbol.st_size))
             continue;
+        object->defines_new |= is_new_or_delete(name);
         object->symbols = cg_grown(object->symbols, object->symbol_count, sizeof *object->symbols);
         object->symbols[object->symbol_count++] =
             (struct cg_symbol){symbol.st_value, symbol.st_size, name, GELF_ST_TYPE(symbol.st_info),

@@ -33,7 +33,7 @@ struct cg_object {
     Elf *elf;
     struct cg_symbol *symbols;
     size_t symbol_count;
-    bool is_sanitized;
+    bool is_sanitized, defines_new;
     struct cg_units units;
     struct cg_statics statics;
 };

@@ -72,7 +72,7 @@ CG_NOINLINE void cg_malloc_free_foreign(void *pointer, const struct cg_caller *c
 
 /* Takes the caller apart, so that the entry point has no local to keep it from a tail call. */
 static CG_NOINLINE bool is_vetted_from(void *pointer, uintptr_t pc, uintptr_t sp, uintptr_t fp) {
-    return !pointer || is_vetted(pointer, &(struct cg_caller){pc, sp, fp});
+    return !pointer || is_vetted(pointer, &(struct cg_caller){pc, sp, fp, CG_BY_MALLOC});
 }
 #define IS_VETTED(pointer) is_vetted_from(pointer, CG_CALLER().pc, CG_CALLER().sp, CG_CALLER().fp)
 
@@ -82,12 +82,13 @@ static CG_NOINLINE void *allocate_from(size_t size, uintptr_t pc, uintptr_t sp, 
         decide(true);
     if (cg_malloc_is_forwarded())
         return CG_NEXT(malloc)(size);
-    const struct cg_caller caller = {pc, sp, fp};
+    const struct cg_caller caller = {pc, sp, fp, CG_BY_MALLOC};
     return or_fail(cg_heap_alloc(size, &caller), size, &caller);
 }
 
 CG_EXPORT void *malloc(size_t size) {
-    void *block = cg_malloc_is_guarded() ? cg_quick_alloc(size, CG_RETURN_ADDRESS) : NULL;
+    void *block =
+        cg_malloc_is_guarded() ? cg_quick_alloc(size, CG_RETURN_ADDRESS, CG_BY_MALLOC) : NULL;
     return CG_LIKELY(block) ? block
                             : allocate_from(size, CG_CALLER().pc, CG_CALLER().sp, CG_CALLER().fp);
 }
@@ -98,13 +99,13 @@ static CG_NOINLINE void free_from(void *pointer, uintptr_t pc, uintptr_t sp, uin
             CG_NEXT(free)(pointer);
         return;
     }
-    const struct cg_caller caller = {pc, sp, fp};
+    const struct cg_caller caller = {pc, sp, fp, CG_BY_MALLOC};
     if (CG_UNLIKELY(!cg_heap_free(pointer, &caller)))
         cg_malloc_free_foreign(pointer, &caller);
 }
 
 CG_EXPORT void free(void *pointer) {
-    if (pointer && CG_UNLIKELY(!cg_quick_free(pointer, CG_RETURN_ADDRESS)))
+    if (pointer && CG_UNLIKELY(!cg_quick_free(pointer, CG_RETURN_ADDRESS, CG_BY_MALLOC)))
         free_from(pointer, CG_CALLER().pc, CG_CALLER().sp, CG_CALLER().fp);
 }
 

@@ -90,8 +90,10 @@ void cg_new_choose_routes(const struct link_map *next_allocator, bool is_malloc_
 #define CHOOSE(name, mangled, parameters, arguments, base)                                         \
     next_##name = (__typeof__(&name))cg_definition_in(next_allocator, mangled);                    \
     route_##name = next_##name ? TO_NEXT : through_##base;                                         \
-    enum route through_##name UNUSED =                                                             \
-        BOUND(name) == own_##name && !next_##name ? through_##base : TO_BASE;
+    enum route through_##name =                                                                    \
+        BOUND(name) == own_##name && !next_##name ? through_##base : TO_BASE;                      \
+    if (through_##name != TO_HEAP) /* a replacement may mix the families as it likes */            \
+        cg_site_doubt_every_family();
     NEW_OPERATORS(CHOOSE, CHOOSE)
     DELETE_OPERATORS(CHOOSE)
 }
@@ -209,6 +211,9 @@ static CG_COLD void *retry(enum route route, size_t size, size_t alignment,
     }
 }
 
+/* _Zna and _Zda begin the names of the operators for arrays. */
+#define FAMILY(mangled) ((mangled)[3] == 'a' ? CG_BY_NEW_ARRAY : CG_BY_NEW)
+
 /* The general paths are functions of their own, and take the caller apart, so that the quick paths
  * need no locals and save few registers. */
 #define LIST(...) __VA_ARGS__
@@ -220,13 +225,15 @@ static CG_COLD void *retry(enum route route, size_t size, size_t alignment,
         enum route route = decided(&route_##name);                                                 \
         if (CG_UNLIKELY(route == TO_NEXT || route == TO_BASE))                                     \
             return route == TO_NEXT ? next_##name arguments : CALL_##base;                         \
-        struct cg_caller caller = {pc, sp, fp};                                                    \
+        struct cg_caller caller = {pc, sp, fp, FAMILY(mangled)};                                   \
         void *block = attempt(route, size, ALIGNMENT_##base, &caller);                             \
         return CG_LIKELY(block) ? block : retry(route, size, ALIGNMENT_##base, &caller);           \
     }                                                                                              \
     static void *own_##name parameters {                                                           \
         bool may_be_quick = !ALIGNMENT_##base && route_##name == TO_HEAP;                          \
-        void *block = CG_LIKELY(may_be_quick) ? cg_quick_alloc(size, CG_RETURN_ADDRESS) : NULL;    \
+        void *block = CG_LIKELY(may_be_quick)                                                      \
+                          ? cg_quick_alloc(size, CG_RETURN_ADDRESS, FAMILY(mangled))               \
+                          : NULL;                                                                  \
         return CG_LIKELY(block) ? block : general_##name(LIST arguments, CALLER_ARGUMENTS);        \
     }
 
@@ -240,6 +247,7 @@ static CG_COLD void *retry(enum route route, size_t size, size_t alignment,
             return next_##name arguments;                                                          \
         if (route != TO_BASE) {                                                                    \
             struct cg_caller caller = CG_CALLER();                                                 \
+            caller.family = FAMILY(mangled);                                                       \
             void *block = attempt(route, size, ALIGNMENT_##base, &caller);                         \
             if (CG_LIKELY(block))                                                                  \
                 return block;                                                                      \
@@ -263,13 +271,14 @@ static CG_COLD void *retry(enum route route, size_t size, size_t alignment,
         if (CG_UNLIKELY(route != TO_HEAP)) {                                                       \
             route == TO_NEXT ? next_##name arguments : CALL_##base;                                \
         } else if (pointer) {                                                                      \
-            struct cg_caller caller = {pc, sp, fp};                                                \
+            struct cg_caller caller = {pc, sp, fp, FAMILY(mangled)};                               \
             if (CG_UNLIKELY(!cg_heap_free(pointer, &caller)))                                      \
                 cg_malloc_free_foreign(pointer, &caller);                                          \
         }                                                                                          \
     }                                                                                              \
     static void own_##name parameters {                                                            \
-        if (CG_UNLIKELY(route_##name != TO_HEAP || !cg_quick_free(pointer, CG_RETURN_ADDRESS)))    \
+        if (CG_UNLIKELY(route_##name != TO_HEAP ||                                                 \
+                        !cg_quick_free(pointer, CG_RETURN_ADDRESS, FAMILY(mangled))))              \
             general_##name(LIST arguments, CALLER_ARGUMENTS);                                      \
     }
 
