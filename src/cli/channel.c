@@ -52,6 +52,15 @@ static void remove_loose_end(struct cg_channel *channel, int process_id) {
     free(end);
 }
 
+static void keep_if_first(struct cg_channel *channel, enum cg_prospect prospect, const char *site,
+                          size_t length) {
+    if (channel->has_prospect)
+        return;
+    channel->has_prospect = true;
+    channel->first_prospect = prospect;
+    snprintf(channel->first_site, sizeof channel->first_site, "%.*s", (int)length, site);
+}
+
 /* False if nothing has arrived. */
 static bool read_one(struct cg_channel *channel) {
     static char text[CG_LAUNCHER_TEXT_BYTES];
@@ -74,6 +83,8 @@ static bool read_one(struct cg_channel *channel) {
                       length);
     else if (message.news == CG_NEWS_ENDED)
         remove_loose_end(channel, message.process_id);
+    else if (message.news >= CG_NEWS_PROSPECT)
+        keep_if_first(channel, message.news - CG_NEWS_PROSPECT, text, length);
     else
         cg_write_all(STDERR_FILENO, text, length);
     return true;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "report/launcher.h"
+#include "report/pinpoint.h"
 
 /* A process that owes a summary; or with no id, one that cuguard could not enter. */
 struct cg_loose_end {
@@ -15,6 +16,9 @@ struct cg_channel {
     char key[CG_LAUNCHER_KEY_LENGTH + 1];
     unsigned long heard[CG_NEWS_KINDS];
     struct cg_loose_end *loose_ends;
+    bool has_prospect;
+    enum cg_prospect first_prospect; /* of the first finding */
+    char first_site[CG_PINPOINT_VALUE_BYTES];
 };
 
 struct cg_channel cg_channel_open(void);

@@ -81,7 +81,7 @@ static const struct cg_option *option_for(const char *key) {
     const struct cg_option *option = cg_option_named(key, &error);
     if (option)
         return option;
-    static const char *const own_flags[] = {"simulate", "version"};
+    static const char *const own_flags[] = {"pinpoint", "simulate", "version"};
     for (size_t i = 0; i < CG_COUNT(own_flags); i++) {
         const char *own = own_flags[i];
         if (strcmp(key, own) == 0)
@@ -153,6 +153,8 @@ struct cg_flags cg_flags_read(char **arguments) {
             flags.wants_version = true;
         else if (strcmp(flag, "--simulate") == 0)
             flags.simulate = true;
+        else if (strcmp(flag, "--pinpoint") == 0)
+            flags.pinpoint = true;
         else if (flag[1] == '-')
             arguments = read_flag(&flags, flag + 2, arguments);
         else

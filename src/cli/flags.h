@@ -7,6 +7,7 @@ struct cg_flags {
     bool wants_help;
     bool wants_version;
     bool simulate;
+    bool pinpoint;
     const char *ctest_log; /* the log's path, if CTest chose it */
     char **command;        /* the program and its arguments; may be empty */
 };

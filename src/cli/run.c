@@ -3,6 +3,7 @@
 #include "base/options.h"
 #include "cli/environment.h"
 #include "cli/flags.h"
+#include "cli/pinpoint.h"
 #include "cli/program.h"
 #include "cli/supervise.h"
 #include "cli/support.h"
@@ -25,23 +26,26 @@ static int print_help(void) {
     char buffer[HELP_BYTES];
     struct cg_text options = cg_text_in(buffer, sizeof buffer);
     cg_options_help(&options, true);
-    printf("Usage: cuguard [OPTION]... [--] PROGRAM [ARGUMENT]...\n"
-           "   or: cuguard report [--format text|sarif|junit|html] LOG...\n"
-           "   or: cuguard doctor [PROGRAM]\n"
-           "Runs a CUDA program, and stops a bad copy before it happens. `report` merges the\n"
-           "logs of many processes; `doctor` says what will and will not be checked here.\n"
-           "\n"
-           "  --simulate\n"
-           "      run without a GPU; the program must be linked with -cudart shared\n"
-           "  --version\n"
-           "      print the version\n"
-           "%s\n"
-           "In compute-sanitizer's place, as under ctest -T memcheck:\n"
-           "  --tool memcheck, --leak-check full|no, --error-exitcode N, --target-processes all\n"
-           "\n"
-           "A program linked with -lcuguard takes the same options from its environment:\n"
-           "  " CG_OPTIONS_VARIABLE "=halt_on_error=0:log_json=run.jsonl ./app\n",
-           buffer);
+    printf(
+        "Usage: cuguard [OPTION]... [--] PROGRAM [ARGUMENT]...\n"
+        "   or: cuguard report [--format text|sarif|junit|html] LOG...\n"
+        "   or: cuguard doctor [PROGRAM]\n"
+        "Runs a CUDA program, and stops a bad copy before it happens. `report` merges the\n"
+        "logs of many processes; `doctor` says what will and will not be checked here.\n"
+        "\n"
+        "  --pinpoint\n"
+        "      if damage is found without its store, run the program again to stop at that line\n"
+        "  --simulate\n"
+        "      run without a GPU; the program must be linked with -cudart shared\n"
+        "  --version\n"
+        "      print the version\n"
+        "%s\n"
+        "In compute-sanitizer's place, as under ctest -T memcheck:\n"
+        "  --tool memcheck, --leak-check full|no, --error-exitcode N, --target-processes all\n"
+        "\n"
+        "A program linked with -lcuguard takes the same options from its environment:\n"
+        "  " CG_OPTIONS_VARIABLE "=halt_on_error=0:log_json=run.jsonl ./app\n",
+        buffer);
     return finish_output();
 }
 
@@ -83,6 +87,13 @@ static void empty_log(const char *path) {
     fclose(log);
 }
 
+static _Noreturn void run_unsupervised(const struct cg_flags *flags) {
+    if (flags->pinpoint)
+        cg_warn("--pinpoint cannot run the program twice here. Use --pinpoint-site, with the value "
+                "that a finding gives.");
+    cg_become(flags->command);
+}
+
 int cg_run_command(char **arguments) {
     struct cg_flags flags = cg_flags_read(arguments);
     if (flags.wants_help)
@@ -105,12 +116,15 @@ int cg_run_command(char **arguments) {
     if (flags.simulate)
         cg_environment_simulate();
     if (is_under_debugger())
-        cg_become(flags.command); /* a debugger follows exec, but not fork */
+        run_unsupervised(&flags); /* a debugger follows exec, but not fork */
+    const struct cg_input input = flags.pinpoint ? cg_input_mark() : (struct cg_input){0};
     struct cg_channel channel = cg_channel_open();
     if (channel.descriptor < 0) {
         cg_warn("cannot open a socket, so the exit status is the program's alone.");
-        cg_become(flags.command);
+        run_unsupervised(&flags);
     }
     cg_environment_append(CG_LAUNCHERS_VARIABLE, channel.key);
-    return cg_verdict(&channel, name, cg_supervise(flags.command, &channel));
+    int status = flags.pinpoint ? cg_supervise_to_pinpoint(flags.command, &channel, &input)
+                                : cg_supervise(flags.command, &channel, false);
+    return cg_verdict(&channel, name, status);
 }

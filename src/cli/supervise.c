@@ -25,6 +25,8 @@ struct child {
     int asked_to_stop; /* the stop signal that this process got and has yet to obey, or 0 */
 };
 
+static sigset_t received;
+
 /* Not by execvp, which hands a shell any file that the kernel refuses. */
 _Noreturn void cg_become(char **command) {
     const char *name = command[0];
@@ -59,9 +61,14 @@ _Noreturn void cg_die_by(int signal_number) {
 
 /* The child gets the signal mask and dispositions that this process was given. */
 static pid_t start(char **command, const sigset_t *watched) {
-    sigset_t given_mask;
-    sigprocmask(SIG_BLOCK, watched, &given_mask);
-    sighandler_t given_action = signal(SIGCHLD, SIG_DFL); /* ignored, it would lose the status */
+    static bool has_taken_signals;
+    static sigset_t given_mask;
+    static sighandler_t given_action;
+    if (!has_taken_signals) {
+        has_taken_signals = true;
+        sigprocmask(SIG_BLOCK, watched, &given_mask);
+        given_action = signal(SIGCHLD, SIG_DFL); /* ignored, it would lose the status */
+    }
     pid_t parent = getpid();
     pid_t child = fork();
     if (child < 0)
@@ -80,8 +87,26 @@ static bool is_stop(int number) {
     return number == SIGTSTP || number == SIGTTIN || number == SIGTTOU;
 }
 
+static bool would_end(int number) {
+    struct sigaction action;
+    return !is_stop(number) && number != SIGCONT && number != SIGCHLD && number != SIGWINCH &&
+           number != SIGURG && sigaction(number, NULL, &action) == 0 &&
+           action.sa_handler != SIG_IGN;
+}
+
+bool cg_was_told_to_end(void) {
+    sigset_t pending;
+    sigpending(&pending);
+    for (int number = 1; number < NSIG; number++)
+        if ((sigismember(&received, number) == 1 || sigismember(&pending, number) == 1) &&
+            would_end(number))
+            return true;
+    return false;
+}
+
 static void pass_on(struct child *child, const struct signalfd_siginfo *info, bool was_to_group) {
     int number = (int)info->ssi_signo;
+    sigaddset(&received, number);
     if (is_stop(number) || number == SIGCONT)
         child->asked_to_stop = number == SIGCONT ? 0 : number;
     bool has_arrived = was_to_group && getpgid(child->id) == getpgrp();
@@ -123,7 +148,7 @@ static void follow_stop(struct child *child) {
     child->asked_to_stop = 0;
 }
 
-int cg_supervise(char **command, struct cg_channel *channel) {
+int cg_supervise(char **command, struct cg_channel *channel, bool may_run_again) {
     sigset_t all;
     sigfillset(&all);
     int signals = signalfd(-1, &all, SFD_CLOEXEC | SFD_NONBLOCK);
@@ -132,7 +157,9 @@ int cg_supervise(char **command, struct cg_channel *channel) {
     struct child child = {.id = start(command, &all)};
     struct cg_witness witness = cg_witness_start(signals, command);
     /* The other end of a pipe must see it close when the program closes it. */
-    cg_close_all_but((int[]){STDERR_FILENO, signals, channel->descriptor, witness.descriptor}, 4);
+    if (!may_run_again)
+        cg_close_all_but((int[]){STDERR_FILENO, signals, channel->descriptor, witness.descriptor},
+                         4);
 
     int status = 0;
     while (!has_ended(&child, &status)) {
@@ -146,6 +173,7 @@ int cg_supervise(char **command, struct cg_channel *channel) {
             pass_on_pending(&child, signals, &witness);
     }
     cg_witness_end(&witness);
+    close(signals);
     cg_channel_read(channel);
     return status;
 }

@@ -158,6 +158,7 @@ struct cg_finding {
     unsigned grid[3], threads[3];
     enum cg_race_doubt race_doubt;
     bool host_buffers_intact;
+    bool is_declared;           /* the buffer was given to the API, and its site is that call */
     bool is_address_of_pointer; /* the buffer is a pointer variable */
     struct {
         size_t limit_bytes, blamed_bytes, blamed_frames;

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "base/text.h"
+#include "report/prospect.h"
 #include <sys/socket.h>
 #include <sys/un.h>
 
@@ -29,7 +30,8 @@ enum cg_news {
     CG_NEWS_UNCHECKED,      /* the named program is started without cuguard */
     CG_NEWS_REFUSED,        /* the simulator cannot run a process */
     CG_NEWS_TEXT,           /* the rest of the datagram is for the command's standard error */
-    CG_NEWS_KINDS
+    CG_NEWS_PROSPECT,       /* plus a cg_prospect: follows each finding, and names its site */
+    CG_NEWS_KINDS = CG_NEWS_PROSPECT + CG_PROSPECTS
 };
 
 struct cg_launcher_message {
@@ -46,7 +48,7 @@ void cg_launchers_remember(const char *keys);
 
 /* False if no command could be reached. Signal-safe; leaves errno as it was. */
 bool cg_launchers_tell(enum cg_news news);
-/* The same, for news that names a program. */
+/* The same, for news that names a program or a site. */
 bool cg_launchers_name(enum cg_news news, const char *program);
 /* Has the nearest command show the text, or as much as fits. Signal-safe. */
 void cg_launcher_show(const struct cg_text *text);

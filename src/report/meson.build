@@ -13,6 +13,7 @@ report_sources = files(
   'output/shared_file.c',
   'output/standard_error.c',
   'pinpoint.c',
+  'prospect.c',
   'repeats.c',
   'report.c',
   'stack.c',

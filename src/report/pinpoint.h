@@ -6,6 +6,10 @@
 #include "unwind/site.h"
 #include <limits.h>
 
+enum {
+    CG_PINPOINT_VALUE_BYTES = NAME_MAX + 64
+};
+
 extern CG_HIDDEN struct cg_pinpoint {
     bool is_set;
     bool is_before;            /* the damage was before the block's start */

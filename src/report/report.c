@@ -9,6 +9,7 @@
 #include "report/ledger.h"
 #include "report/output/as_json.h"
 #include "report/output/output.h"
+#include "report/prospect.h"
 #include "report/repeats.h"
 #include "report/summary.h"
 #include "report/suppress/suppress.h"
@@ -67,8 +68,12 @@ static void finish_locked(const void *unused) {
 }
 
 static void write_finding(const struct cg_finding *finding) {
-    if (!cg_is_note(finding))
+    if (!cg_is_note(finding)) {
         tell_of_finding();
+        const char *site;
+        enum cg_prospect prospect = cg_prospect_of(finding, &site);
+        cg_launchers_name(CG_NEWS_PROSPECT + prospect, site);
+    }
     struct cg_text text = cg_output_buffer();
     cg_finding_as_text(&text, finding, cg_output_has_colour());
     const char *log = cg_output_report(&text);
@@ -92,6 +97,7 @@ static void report_locked(const void *argument) {
             (uint8_t)cg_min(finding.damage.sample_bytes, sizeof(uint64_t));
     if (name_buffer)
         name_buffer(&finding.buffer);
+    cg_prospect_note(&finding);
     if (cg_suppressed(&finding))
         return;
     start_locked(NULL);

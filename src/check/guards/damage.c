@@ -97,7 +97,7 @@ void cg_damage_report_cuda(const struct cg_call *call, const struct cg_cuda_bloc
 void cg_damage_report_watched(const struct cg_call *call, const struct cg_block *block,
                               const struct cg_damage *damage) {
     struct cg_finding finding = finding_for(call, block, damage, NULL);
-
+    finding.is_declared = true;
     if (block->space == CG_SPACE_STACK)
         finding.problem = CG_LOCAL_DAMAGED;
     if (!is_hosts_doing(call, block, 0))

@@ -113,9 +113,16 @@ static struct cg_entry *add_entry(struct cg_merge *merge, enum cg_group group, c
     return entry;
 }
 
+static const char *pinpoint_key(const json_t *record) {
+    return cg_scratch("pinpointed %s %s", cg_field_text(record, "kind"),
+                      cg_field_text(record, "pinpoint_site"));
+}
+
 static void add_finding(struct cg_merge *merge, struct cg_process *process, json_t *record) {
     size_t number = add_entry(merge, CG_BUGS, finding_key(record), process, record, 1)->number;
     process->findings_read++;
+    if (*cg_field_text(record, "pinpoint_site") && !cg_finding_is_damage(record))
+        number_for(merge, pinpoint_key(record), number);
     for (int has_buffer = 0; has_buffer <= 1; has_buffer++) {
         const char *key = repeat_key(process, record, has_buffer);
         if (number_for(merge, key, number) != number) /* a repeat could mean either bug */
@@ -271,6 +278,33 @@ static int by_group_and_time(const void *one, const void *other) {
     return order ? order : ORDER(a->number, b->number);
 }
 
+/* The bug of the access that another run trapped at this damage's site, or NULL. */
+static struct cg_entry *cause_of(const struct cg_merge *merge, const struct cg_entry *entry) {
+    if (entry->group != CG_BUGS || !cg_finding_is_damage(entry->record))
+        return NULL;
+    const json_t *number = json_object_get(merge->index, pinpoint_key(entry->record));
+    struct cg_entry *cause = number ? &merge->entries[json_integer_value(number)] : NULL;
+    return cause && !cg_finding_is_damage(cause->record) ? cause : NULL;
+}
+
+/* Damage and its store are one bug. Moves entries, so none can be added afterwards. */
+static void fold_damage_into_causes(struct cg_merge *merge) {
+    for (struct cg_entry *entry = merge->entries; entry < cg_merge_end(merge); entry++) {
+        struct cg_entry *cause = cause_of(merge, entry);
+        if (!cause)
+            continue;
+        for (size_t i = 0; i < entry->hit_count; i++)
+            add_hits(merge, cause, entry->hits[i].process, entry->hits[i].times);
+        free(entry->hits);
+        entry->hits = NULL;
+    }
+    size_t kept = 0;
+    for (size_t i = 0; i < merge->entry_count; i++)
+        if (merge->entries[i].hits)
+            merge->entries[kept++] = merge->entries[i];
+    merge->entry_count = kept;
+}
+
 void cg_merge_finish(struct cg_merge *merge) {
     for (size_t i = 0; i < merge->process_count; i++)
         if (merge->processes[i]->summary)
@@ -283,6 +317,7 @@ void cg_merge_finish(struct cg_merge *merge) {
         if (!process->has_finished || process->was_missed)
             add_entry(merge, CG_GAPS, cg_scratch("%zu", i), process, NULL, 1);
     }
+    fold_damage_into_causes(merge);
     if (merge->entry_count)
         qsort(merge->entries, merge->entry_count, sizeof *merge->entries, by_group_and_time);
     for (struct cg_entry *entry = merge->entries; entry < cg_merge_end(merge); entry++) {

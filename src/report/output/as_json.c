@@ -1,6 +1,7 @@
 #include "report/output/as_json.h"
 
 #include "report/history.h"
+#include "report/prospect.h"
 #include "report/suppress/suppress.h"
 #include "report/wording/wording.h"
 
@@ -175,6 +176,10 @@ void cg_finding_as_json(struct cg_text *text, const struct cg_finding *finding) 
     }
     cg_json_if_any(text, "waited_seconds", finding->waited_seconds);
     put_words(text, finding, &stack);
+    const char *site;
+    cg_prospect_of(finding, &site);
+    if (*site)
+        cg_json_string(text, "pinpoint_site", site);
     cg_record_stack(text, "at", &stack, CG_STACK_FRAMES);
     put_buffer(text, &finding->buffer);
     put_access(text, finding);

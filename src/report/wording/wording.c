@@ -2,6 +2,7 @@
 
 #include "base/options.h"
 #include "os/libc_words.h"
+#include "report/prospect.h"
 #include "report/stack.h"
 #include "report/wording/phrases.h"
 #include <string.h>
@@ -43,8 +44,6 @@ void cg_word_message(struct cg_text *text, const struct cg_finding *finding, con
     "To stop at the store itself, rebuild with -fsanitize=address and keep cuguard."
 
 static const char *const usual_advice[CG_PROBLEM_COUNT] = {
-    [CG_GUARD_DAMAGED] = AT_THE_STORE,
-    [CG_FREED_BLOCK_DAMAGED] = AT_THE_STORE,
     [CG_FRAME_SMASHED] =
         ("The bad store came earlier, in this function or in one that it called.\n" AT_THE_STORE),
     [CG_RETURNED_TO_GARBAGE] =
@@ -63,9 +62,6 @@ static const char *const usual_advice[CG_PROBLEM_COUNT] = {
 
 static const char *advice_for(const struct cg_finding *finding, const struct cg_frame *frame) {
     enum cg_problem problem = finding->problem;
-    if ((problem == CG_GUARD_DAMAGED || problem == CG_FREED_BLOCK_DAMAGED) &&
-        finding->origin == CG_ORIGIN_UNKNOWN && !cg_options.exact)
-        return "To tell host from device, " CG_WITH_EXACT ", or rebuild with -fsanitize=address.";
     if (problem == CG_CRASH && finding->crash.has_garbled_stack)
         return "Rebuild with -fstack-protector-strong or -fsanitize=address to find a smashed "
                "frame.";
@@ -79,6 +75,25 @@ static const char *advice_for(const struct cg_finding *finding, const struct cg_
     return usual_advice[problem];
 }
 
+static void advise_on_damage(struct cg_text *text, const struct cg_finding *finding) {
+    if (finding->origin == CG_ORIGIN_UNKNOWN && !cg_options.exact)
+        cg_text_put(text, "To tell host from device, " CG_WITH_EXACT ".\n");
+    const char *site;
+    enum cg_prospect prospect = cg_prospect_of(finding, &site);
+    if (prospect == CG_PROSPECT_NONE) {
+        cg_text_put(text, AT_THE_STORE "\n");
+    } else if (prospect == CG_PROSPECT_MISSED) {
+        cg_text_put(text, "pinpoint_site names this block, and no trap fired: a kernel, DMA or a "
+                          "system call wrote it,\nunless no trap could be set on it.\n");
+    } else if (prospect == CG_PROSPECT_GOOD) {
+        cg_text_put(text,
+                    "To stop at the store itself, use `cuguard --pinpoint -- ...`, which runs "
+                    "the program twice,\nor add ");
+        cg_options_put_pair(text, "pinpoint_site", site);
+        cg_text_put(text, " to " CG_OPTIONS_VARIABLE " for the next run.\n");
+    }
+}
+
 void cg_word_advice(struct cg_text *text, const struct cg_finding *finding) {
     const char *name = finding->buffer.name;
     if (finding->is_address_of_pointer)
@@ -90,6 +105,8 @@ void cg_word_advice(struct cg_text *text, const struct cg_finding *finding) {
     if (family_of(finding) == cg_word_race)
         cg_text_put(text,
                     "Wait first for the copy's stream, or for an event recorded after the copy.\n");
+    if (finding->problem == CG_GUARD_DAMAGED || finding->problem == CG_FREED_BLOCK_DAMAGED)
+        advise_on_damage(text, finding);
     const char *advice = advice_for(finding, stack.frames[0]);
     if (advice)
         cg_text_format(text, "%s\n", advice);
