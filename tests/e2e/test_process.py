@@ -1,5 +1,7 @@
 """A process starts, takes signals and ends as it would without cuguard."""
 
+import signal
+import subprocess
 from dataclasses import replace
 from pathlib import Path
 
@@ -110,3 +112,19 @@ def test_own_asan_callbacks_run_beside_the_finding(harness: Harness, mode: Mode,
     outcome = harness.execute(sanitized(harness, mode), "overrun", mode=mode, environment=settings)
     assert outcome.only_finding()["kind"] == "overrun"
     assert outcome.stdout.split()[-3:] == ["main", "reported", "dying"]
+
+
+@pytest.mark.parametrize("mode", PLAIN_MODES, ids=str)
+@pytest.mark.parametrize(
+    "part",
+    ["handlers", "leaving", "pending", "children", "raw_unblocking"]
+    + [f"{kind}_fault" for kind in ("blocked", "ignored", "nested")],
+)
+def test_trap_signals_only_seem_blocked(harness: Harness, mode: Mode, part: str) -> None:
+    code = harness.compile("signal_masks.c", mode)
+    alone = harness.make("alone", mode.c, code, "-pthread")
+    expected = subprocess.run([alone, part], capture_output=True, text=True, check=False)
+    assert expected.returncode == (-signal.SIGSEGV if part.endswith("fault") else 0)
+    program = harness.link("signal_masks", code, mode=mode)
+    outcome = harness.execute(program, part, mode=mode, environment={"TRAPS_MUST_ARRIVE": "1"})
+    assert (outcome.status, outcome.stdout) == (expected.returncode, expected.stdout)

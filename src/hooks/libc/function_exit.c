@@ -2,6 +2,7 @@
 #include "canary/frames.h"
 #include "canary/locals.h"
 #include "events/events.h"
+#include "hooks/process/signal_mask.h"
 #include "os/arch.h"
 #include "os/exports.h"
 #include "report/report.h"
@@ -41,7 +42,7 @@ extern __typeof__(longjmp) __longjmp_chk;
 #define JUMP(name)                                                                                 \
     CG_HIDDEN void *cg_route_##name(void *buffer, const void *value);                              \
     void *cg_route_##name(void *buffer, const void *value) {                                       \
-        (void)buffer;                                                                              \
+        cg_signal_mask_jump(buffer);                                                               \
         (void)value;                                                                               \
         cg_locals_jump();                                                                          \
         return (void *)CG_NEXT(name);                                                              \

@@ -49,6 +49,7 @@ static bool should_work(const struct exec *exec) {
 static int run(struct exec exec, char *const *given) {
     bool has_left = should_work(&exec) && cg_process_will_exec();
     char *const *environment = cg_inheritance_complete(exec.file, given);
+    cg_signals_bequeath();
     if (exec.form == BY_PATH)
         CG_NEXT(execve)(exec.file, exec.arguments, environment);
     else if (exec.form == BY_SEARCH)
@@ -58,6 +59,7 @@ static int run(struct exec exec, char *const *given) {
     else
         CG_NEXT(fexecve)(exec.descriptor, exec.arguments, environment);
     CG_KEEP_ERRNO;
+    cg_signals_take_back();
     if (has_left)
         cg_report_after_failed_exec();
     return -1;
@@ -120,18 +122,27 @@ DEFINE_LIST_FORM(execlp, BY_SEARCH, false)
     CG_EXPORT int name(pid_t *id, const char *file, const posix_spawn_file_actions_t *actions,     \
                        const posix_spawnattr_t *attributes, char *const arguments[],               \
                        char *const environment[]) {                                                \
-        return CG_NEXT(name)(id, file, actions, attributes, arguments,                             \
-                             cg_inheritance_complete(file, environment));                          \
+        environment = cg_inheritance_complete(file, environment);                                  \
+        cg_signals_bequeath();                                                                     \
+        int error = CG_NEXT(name)(id, file, actions, attributes, arguments, environment);          \
+        cg_signals_take_back();                                                                    \
+        return error;                                                                              \
     }
 DEFINE_SPAWN(posix_spawn)
 DEFINE_SPAWN(posix_spawnp)
 
 CG_EXPORT int system(const char *command) {
     cg_inheritance_vet("the shell of system()");
-    return CG_NEXT(system)(command);
+    cg_signals_bequeath();
+    int status = CG_NEXT(system)(command);
+    cg_signals_take_back();
+    return status;
 }
 
 CG_EXPORT FILE *popen(const char *command, const char *mode) {
     cg_inheritance_vet("the shell of popen()");
-    return CG_NEXT(popen)(command, mode);
+    cg_signals_bequeath();
+    FILE *stream = CG_NEXT(popen)(command, mode);
+    cg_signals_take_back();
+    return stream;
 }

@@ -1,6 +1,7 @@
 #include "hooks/process/monitor.h"
 
 #include "events/events.h"
+#include "hooks/process/signal_mask.h"
 #include "os/os.h"
 #include "os/thread.h"
 #include "report/output/output.h"
@@ -34,7 +35,8 @@ void cg_monitor_start(void) {
     /* The program's signals must keep going to its own threads. */
     sigset_t all;
     sigfillset(&all);
-    sigdelset(&all, SIGSEGV);
+    if (!cg_signal_may_be_trap(SIGSEGV)) /* else it is blocked only in belief */
+        sigdelset(&all, SIGSEGV);
     sigdelset(&all, SIGBUS);
     pthread_sigmask(SIG_SETMASK, &all, &program_mask);
     pthread_t thread;

@@ -11,6 +11,9 @@ bool cg_process_will_exec(void);
 
 /* Keeps cuguard's handler on the fatal signals, while the program sees and runs its own. */
 void cg_signals_start(void);
+/* Round the start of another program, which must inherit what this one blocks and ignores. */
+void cg_signals_bequeath(void);
+void cg_signals_take_back(void);
 
 /* Learns the calling thread's stack, and makes it ready for cuguard's signal handler. Threads that
  * the program creates get this by themselves. */

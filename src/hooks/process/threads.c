@@ -70,14 +70,14 @@ static void prepare_signal_stack(void) {
 struct start {
     void *(*routine)(void *);
     void *argument;
-    bool believes_faults_blocked;
+    uint64_t believed_blocked;
     const struct cg_thread *creator;
 };
 
 void cg_thread_prepare(void) {
     cg_thread_learn_stack();
     prepare_signal_stack();
-    cg_signal_mask_prepare();
+    cg_signal_mask_admit_traps(0);
     cg_stack_top_keep();
 }
 
@@ -85,7 +85,7 @@ CG_NOINLINE static struct start begin_thread(struct start *handed) {
     struct start start = *handed;
     if (!cg_this_thread)
         cg_thread_attach(start.creator);
-    cg_believes_faults_blocked = start.believes_faults_blocked;
+    cg_belief.blocked = start.believed_blocked;
     cg_thread_prepare();
     free(handed);
     errno = 0;
@@ -97,13 +97,22 @@ static void *run_thread(void *handed) {
     return start.routine(start.argument);
 }
 
+/* Attributes can since glibc 2.32. */
+static bool gives_mask(const pthread_attr_t *attributes) {
+    int (*get_mask)(const pthread_attr_t *, sigset_t *) =
+        attributes ? cg_definition_in(cg_libc(), "pthread_attr_getsigmask_np") : NULL;
+    sigset_t mask;
+    return get_mask && get_mask(attributes, &mask) == 0;
+}
+
 CG_EXPORT int pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
                              void *(*routine)(void *), void *argument) {
     __typeof__(pthread_create) *create = CG_NEXT(pthread_create);
     struct start *start = cg_asan_is_present() ? NULL : malloc(sizeof *start);
     if (!start)
         return create(thread, attributes, routine, argument);
-    *start = (struct start){routine, argument, cg_believes_faults_blocked, cg_this_thread};
+    uint64_t blocked = cg_belief.blocked && !gives_mask(attributes) ? cg_belief.blocked : 0;
+    *start = (struct start){routine, argument, blocked, cg_this_thread};
     int error = create(thread, attributes, run_thread, start);
     if (error)
         free(start);
