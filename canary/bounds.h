@@ -31,5 +31,11 @@ enum cg_bounds_verdict cg_bounds_judge(const struct cg_caller *caller, cg_site s
 bool cg_bounds_known_to_fit(const struct cg_caller *caller, cg_site site, uintptr_t start,
                             size_t bytes);
 
+/* For a range that host code is about to use, in a module or in the calling thread's stack. True if
+ * it is proven to cross an edge of `variable`, which has no name if only its frame's room is known.
+ * Else `variable` is a stretch in which any such range is sound, or is empty. */
+bool cg_bounds_are_crossed(const struct cg_caller *caller, uintptr_t start, size_t bytes,
+                           bool is_write, struct cg_block *variable);
+
 /* Names the variable that holds an address, for a report; false if none is known. Signal-safe. */
 bool cg_bounds_describe(uintptr_t address, struct cg_block *block);

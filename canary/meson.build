@@ -1,5 +1,6 @@
 canary_sources = files(
   'bounds.c',
+  'bounds_crossing.c',
   'bounds_formula.c',
   'bounds_frame.c',
   'bounds_memo.c',

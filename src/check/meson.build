@@ -1,6 +1,8 @@
 check_sources = files(
   'access/access.c',
   'access/crash.c',
+  'access/libc_call.c',
+  'access/libc_variables.c',
   'access/transfer.c',
   'access/transfer_outcome.c',
   'access/transfer_use.c',

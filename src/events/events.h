@@ -5,6 +5,7 @@
 #include "asan/asan.h"
 #include "model/copy.h"
 #include "model/launch.h"
+#include "model/libc_call.h"
 
 /* Memory: memory.c */
 
@@ -51,6 +52,20 @@ void cg_event_function_returned(uintptr_t buffer, cg_site site);
 /* Both return 0 or an errno value. The block has start, size, back guard and name. */
 int cg_event_declared(const struct cg_call *call, struct cg_block block);
 int cg_event_undeclared(const struct cg_call *call, uintptr_t start, bool is_freed);
+
+/* Calls of libc: libc.c. Each may stop the call, and leaves errno alone. */
+
+/* Returns how many of the bytes the call may use. */
+size_t cg_event_will_touch(struct cg_libc_call *call, struct cg_access access);
+size_t cg_event_will_compare(struct cg_libc_call *call, const void *one, const void *other,
+                             size_t bytes);
+/* Returns how many elements precede the one sought, within the limit and the buffer. */
+size_t cg_event_will_scan(struct cg_libc_call *call, const struct cg_scan *scan);
+/* Round a call that writes up to a limit. */
+void cg_event_will_fill(struct cg_libc_call *call, const void *to, size_t limit);
+void cg_event_filled(struct cg_libc_call *call, const struct cg_fill *fill);
+/* At the end of a call that has `strayed`. */
+void cg_event_call_strayed(const struct cg_libc_call *call);
 
 /* Queued work: work.c */
 

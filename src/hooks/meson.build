@@ -21,13 +21,18 @@ cuda_hooks_part = static_library('cuda_hooks', cuda_hook_sources, dependencies: 
   kwargs: part_defaults)
 
 entry_sources = files(
+  'libc/bytes.c',
+  'libc/call.c',
+  'libc/formatting.c',
   'libc/fortify.c',
   'libc/function_exit.c',
+  'libc/input_output.c',
   'libc/loader.c',
   'libc/malloc.c',
   'libc/malloc_tuning.c',
   'libc/mappings.c',
   'libc/new.c',
+  'libc/strings.c',
   'process/api.c',
   'process/ending.c',
   'process/exec.c',

@@ -3,6 +3,8 @@
 #include "asan/asan.h"
 #include "base/text.h"
 #include "os/module.h"
+#include "report/stack.h"
+#include <string.h>
 
 static const char *const drivers[] = {"libcuda.", "libcudart.", "libnvidia-", NULL};
 static const char *const loaders[] = {"ld-linux", NULL};
@@ -24,6 +26,34 @@ static bool is_in(uintptr_t address, const char *const *names) {
 
 bool cg_code_is_drivers(uintptr_t address) {
     return is_in(address, drivers);
+}
+
+_Atomic uintptr_t cg_system_code_pages[];
+
+static bool is_system(const struct cg_module *module) {
+    const char *path = module->path;
+    bool is_installed = cg_starts_with(path, "/lib") || cg_starts_with(path, "/usr/lib") ||
+                        strstr(path, "-packages/") || strstr(path, "/lib-dynload/");
+    return (is_installed && !module->is_executable) ||
+           cg_frame_is_system(&(struct cg_frame){.module = path});
+}
+
+bool cg_code_is_system(uintptr_t address) {
+    static _Atomic uintptr_t verdicts[1 << 10]; /* a module's start, plus one for yes */
+    struct cg_module module;
+    if (cg_code_is_known_as_system(address))
+        return true;
+    if (cg_module_of(address, &module)) {
+        _Atomic uintptr_t *verdict = &verdicts[cg_hash_bits(module.start, 10)];
+        uintptr_t known = *verdict;
+        if (known / 2 != module.start / 2)
+            CG_STORE(*verdict, known = module.start / 2 * 2 + is_system(&module));
+        if (known % 2 == 0)
+            return false;
+    }
+    uintptr_t page = address >> CG_CODE_PAGE_BITS;
+    CG_STORE(cg_system_code_pages[page % CG_COUNT(cg_system_code_pages)], page);
+    return true;
 }
 
 enum cg_site_owner cg_owner_of(cg_site site) {

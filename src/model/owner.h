@@ -14,6 +14,21 @@ bool cg_code_is_drivers(uintptr_t address);
 /* Whether the driver made this call, perhaps through ASan's interceptor. */
 bool cg_caller_is_driver(const struct cg_caller *caller);
 
+/* Whether the code is not the user's to change: an interpreter, a framework, an installed library,
+ * or in no module. */
+bool cg_code_is_system(uintptr_t address);
+
+enum {
+    CG_CODE_PAGE_BITS = 12
+};
+/* The numbers of pages for which that was lately true. */
+extern CG_HIDDEN _Atomic uintptr_t cg_system_code_pages[1 << 12];
+
+CG_INLINE bool cg_code_is_known_as_system(uintptr_t address) {
+    uintptr_t page = address >> CG_CODE_PAGE_BITS;
+    return cg_system_code_pages[page % CG_COUNT(cg_system_code_pages)] == page;
+}
+
 /* Of a heap block. */
 enum cg_site_owner cg_owner_of(cg_site site);
 

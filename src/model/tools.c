@@ -10,7 +10,7 @@ void cg_tools_detect(void) {
     cg_run.has_compute_sanitizer = cg_environment("NV_SANITIZER_INJECTION_PORT_BASE");
 }
 
-static bool is_switched_off(const struct cg_pool *pool) {
+static bool is_switched_off(const struct cg_known_pool *pool) {
     const char *value = pool->variable ? cg_environment(pool->variable) : NULL;
     return value && strcmp(value, pool->value) == 0;
 }

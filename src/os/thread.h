@@ -14,6 +14,7 @@ enum cg_thread_slot {
     CG_SLOT_CANARY,
     CG_SLOT_FRAMES,
     CG_SLOT_FITS,
+    CG_SLOT_VARIABLES,
     CG_SLOT_FAULT,
     CG_SLOT_SIGNAL_STACK,
     CG_SLOT_STACK_TOP,

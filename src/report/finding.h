@@ -39,6 +39,9 @@ enum cg_strength {
     X(ACCESS_OUTSIDE_LOCAL,   "stack-smash",      access) \
     X(ACCESS_TO_FREED,        "use-after-free",   access) \
     X(ACCESS_TO_DEVICE,       "bad-pointer",      access) \
+    X(CALL_OUTSIDE_BLOCK,     "overrun",          libc_call) \
+    X(CALL_OUTSIDE_LOCAL,     "stack-smash",      libc_call) \
+    X(CALL_ON_FREED,          "use-after-free",   libc_call) \
     X(DOUBLE_FREE,            "bad-free",         free) \
     X(INTERIOR_FREE,          "bad-free",         free) \
     X(WRONG_FREE,             "bad-free",         free) \

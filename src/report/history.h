@@ -17,6 +17,9 @@
     X(SLOW_GUARDS, "gpu_guards_due", NULL)                                                         \
     X(SLOW_GUARDS_TRIED, "gpu_guards_tried", "reads of guards on the GPU passed over by sampling", \
       CG_OUT_OF(SLOW_GUARDS))                                                                      \
+    X(LIBC_VARIABLES, "libc_variables_due", NULL)                                                  \
+    X(LIBC_VARIABLES_TRIED, "libc_variables_tried",                                                \
+      "locals and globals in libc calls passed over", CG_OUT_OF(LIBC_VARIABLES))                   \
     X(FLIGHTS, "copies_watched_in_flight", NULL)                                                   \
     X(CUDA_BLOCKS, "cuda_blocks", NULL)                                                            \
     X(LEAK_SCANS, "leak_scans", NULL)                                                              \

@@ -11,7 +11,7 @@
 
 struct cg_run cg_run;
 
-const struct cg_pool cg_known_pools[CG_KNOWN_POOLS] = {
+const struct cg_known_pool cg_known_pools[CG_KNOWN_POOLS] = {
     {"PyTorch", "/libc10_cuda.", "PYTORCH_NO_CUDA_MEMORY_CACHING", "1",
      CG_POOL_ADVICE("PyTorch", "PYTORCH_NO_CUDA_MEMORY_CACHING=1")},
     {"CuPy", "/cupy/cuda/memory.",

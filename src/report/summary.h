@@ -4,7 +4,7 @@
 #include "base/compiler.h"
 
 /* A library that serves many buffers from each CUDA block. */
-struct cg_pool {
+struct cg_known_pool {
     const char *name;
     const char *module;           /* part of the path of the code that allocates */
     const char *variable, *value; /* the switch that turns it off, if there is one */
@@ -14,7 +14,7 @@ struct cg_pool {
 enum {
     CG_KNOWN_POOLS = 4
 };
-extern CG_HIDDEN const struct cg_pool cg_known_pools[CG_KNOWN_POOLS];
+extern CG_HIDDEN const struct cg_known_pool cg_known_pools[CG_KNOWN_POOLS];
 
 /* What the layers above have learnt about this process. */
 struct cg_run {

@@ -4,59 +4,17 @@
 #include "model/resolve.h"
 #include "os/exports.h"
 #include "report/report.h"
-#include <stdio.h>
 #include <string.h>
-#include <sys/types.h>
 
-/* glibc judges each call, and does not say which buffer was too small. These remember it. */
+/* glibc judges each call, and does not say which buffer was too small. This remembers it. */
 static CG_THREAD_LOCAL struct write {
     const char *function;
     const void *to;
     size_t room;
 } in_progress;
 
-#define FORTIFIED(type, name, parameters, arguments)                                               \
-    CG_EXPORT type __##name##_chk parameters;                                                      \
-    type __##name##_chk parameters {                                                               \
-        in_progress = (struct write){#name, to, room};                                             \
-        type result = CG_NEXT(__##name##_chk) arguments;                                           \
-        in_progress.function = NULL;                                                               \
-        return result;                                                                             \
-    }
-
-/* clang-format off */
-FORTIFIED(void *, memcpy, (void *to, const void *from, size_t bytes, size_t room), (to, from, bytes, room))
-FORTIFIED(void *, memmove, (void *to, const void *from, size_t bytes, size_t room), (to, from, bytes, room))
-FORTIFIED(void *, memset, (void *to, int value, size_t bytes, size_t room), (to, value, bytes, room))
-FORTIFIED(char *, strcpy, (char *to, const char *from, size_t room), (to, from, room))
-FORTIFIED(char *, stpcpy, (char *to, const char *from, size_t room), (to, from, room))
-FORTIFIED(char *, strcat, (char *to, const char *from, size_t room), (to, from, room))
-FORTIFIED(char *, strncpy, (char *to, const char *from, size_t bytes, size_t room), (to, from, bytes, room))
-FORTIFIED(char *, strncat, (char *to, const char *from, size_t bytes, size_t room), (to, from, bytes, room))
-FORTIFIED(char *, fgets, (char *to, size_t room, int bytes, FILE *file), (to, room, bytes, file))
-FORTIFIED(size_t, fread, (void *to, size_t room, size_t size, size_t count, FILE *file), (to, room, size, count, file))
-FORTIFIED(ssize_t, read, (int file, void *to, size_t bytes, size_t room), (file, to, bytes, room))
-FORTIFIED(int, vsprintf, (char *to, int flag, size_t room, const char *format, va_list values), (to, flag, room, format, values))
-FORTIFIED(int, vsnprintf, (char *to, size_t bytes, int flag, size_t room, const char *format, va_list values), (to, bytes, flag, room, format, values))
-/* clang-format on */
-
-CG_EXPORT int __sprintf_chk(char *to, int flag, size_t room, const char *format, ...);
-int __sprintf_chk(char *to, int flag, size_t room, const char *format, ...) {
-    va_list values;
-    va_start(values, format);
-    int length = __vsprintf_chk(to, flag, room, format, values);
-    va_end(values);
-    return length;
-}
-
-CG_EXPORT int __snprintf_chk(char *to, size_t bytes, int flag, size_t room, const char *format,
-                             ...);
-int __snprintf_chk(char *to, size_t bytes, int flag, size_t room, const char *format, ...) {
-    va_list values;
-    va_start(values, format);
-    int length = __vsnprintf_chk(to, bytes, flag, room, format, values);
-    va_end(values);
-    return length;
+void cg_fortify_note(const char *function, const void *to, size_t room) {
+    in_progress = (struct write){function, to, room};
 }
 
 static bool problem_for(const char *words, enum cg_problem *problem) {
@@ -100,7 +58,7 @@ bool cg_fortify_explain_abort(const void *context) {
     finding.detail = buffer;
     finding.at = cg_site_of_signal(context);
     if (in_progress.function && strstr(buffer, "buffer overflow")) {
-        finding.entry = in_progress.function + (in_progress.function[0] == 'v');
+        finding.entry = in_progress.function;
         finding.access =
             (struct cg_access){(uintptr_t)in_progress.to, in_progress.room, CG_ACCESS_WRITE};
         finding.buffer = cg_block_at(finding.access.start);

@@ -8,6 +8,7 @@
 #include "hooks/cuda/lookup.h"
 #include "hooks/cuda/start.h"
 #include "hooks/libc/allocator.h"
+#include "hooks/libc/call.h"
 #include "hooks/process/ending.h"
 #include "hooks/process/fatal.h"
 #include "hooks/process/inheritance.h"
@@ -193,6 +194,7 @@ __attribute__((constructor)) static void start(int count, char **arguments) {
     cg_thread_prepare();
     cg_report_name_buffers_with(cg_name_apply);
     cg_events_hear_heap();
+    cg_libc_calls_start();
     cg_roots_start();
     cg_asan_observe(&asan_observer);
     cg_driver_on_first_call(on_first_cuda_call);

@@ -101,6 +101,35 @@ void cg_word_access(struct cg_text *text, const struct cg_finding *finding, cons
                                                               : ".\n");
 }
 
+/* The detail, if there is one, qualifies the count of bytes. */
+void cg_word_libc_call(struct cg_text *text, const struct cg_finding *finding, const char *call) {
+    const struct cg_access *access = &finding->access;
+    const struct cg_block *buffer = &finding->buffer;
+    bool writes = access->kind == CG_ACCESS_WRITE;
+    size_t excess = finding->excess_bytes;
+    const char *verb = !writes ? "would read" : finding->stopped ? "would write" : "wrote";
+    cg_text_format(text, "%s %s %s", call, verb, finding->detail ? finding->detail : "");
+    cg_phrase_bytes(text, access->bytes);
+    cg_text_put(text, writes ? " into " : " from ");
+    if (buffer->space == CG_SPACE_STACK && !buffer->name) {
+        cg_text_format(text,
+                       "a local, which has room for at most %zu before its frame's saved "
+                       "registers and return address.\n",
+                       buffer->size);
+        return;
+    }
+    cg_phrase_buffer(text, buffer);
+    if (access->start > buffer->start)
+        cg_text_format(text, " at offset %zu", access->start - buffer->start);
+    if (excess && access->start < buffer->start)
+        cg_text_format(text, ", from %zu byte%s before its start", excess, cg_plural(excess));
+    else if (excess)
+        cg_text_format(text, ", %zu byte%s past its end", excess, cg_plural(excess));
+    cg_text_put(text, ".\n");
+    if (access->bytes > PTRDIFF_MAX)
+        cg_text_put(text, "The size is a negative number, or its arithmetic overflowed.\n");
+}
+
 /* For a wrong function, the detail is the right one. */
 void cg_word_free(struct cg_text *text, const struct cg_finding *finding, const char *call) {
     cg_text_format(text, "%s was given ", call);

@@ -1,0 +1,72 @@
+/* libc's functions that copy, set and compare a given number of bytes or wide characters. */
+#include "hooks/libc/call.h"
+
+/* Both return the count to go on with: after a finding, what fits. */
+static size_t will_set(struct cg_libc_hook *hook, void *to, size_t count, size_t unit,
+                       size_t room) {
+    size_t bytes = cg_libc_touch(hook, to, cg_bytes_of(count, unit), CG_ACCESS_WRITE);
+    cg_libc_will_write(hook, to, cg_bytes_of(room, unit));
+    return hook->call.is_stopped ? bytes / unit : count;
+}
+
+static size_t will_copy(struct cg_libc_hook *hook, void *to, const void *from, size_t count,
+                        size_t unit, size_t room) {
+    size_t bytes = cg_libc_touch(hook, to, cg_bytes_of(count, unit), CG_ACCESS_WRITE);
+    bytes = cg_libc_touch(hook, from, bytes, CG_ACCESS_READ);
+    cg_libc_will_write(hook, to, cg_bytes_of(room, unit));
+    return hook->call.is_stopped ? bytes / unit : count;
+}
+
+static size_t will_compare(struct cg_libc_hook *hook, const void *one, const void *other,
+                           size_t count, size_t unit) {
+    size_t bytes = cg_bytes_of(count, unit);
+    return hook->is_checked ? cg_event_will_compare(&hook->call, one, other, bytes) / unit : count;
+}
+
+#define SETS(type, entry, symbol, parameters, arguments, unit, room)                               \
+    CG_LIBC_HOOK(type, entry, symbol, parameters, arguments,                                       \
+                 count <= (room) && CG_MAY_WRITE(to, cg_bytes_of(count, unit), CG_ANY_ROOM),       \
+                 (count = will_set(&hook, to, count, unit, room), next arguments))
+
+#define COPIES(type, entry, symbol, parameters, arguments, unit, room)                             \
+    CG_LIBC_HOOK(type, entry, symbol, parameters, arguments,                                       \
+                 count <= (room) && CG_MAY_WRITE(to, cg_bytes_of(count, unit), CG_ANY_ROOM) &&     \
+                     CG_MAY_READ(from, cg_bytes_of(count, unit)),                                  \
+                 (count = will_copy(&hook, to, from, count, unit, room), next arguments))
+
+#define SET(name, unit)                                                                            \
+    SETS(void *, name, name, (void *to, int value, size_t count), (to, value, count), unit,        \
+         CG_ANY_ROOM)                                                                              \
+    SETS(void *, name, __##name##_chk, (void *to, int value, size_t count, size_t room),           \
+         (to, value, count, room), unit, room)
+
+#define COPY(name, unit)                                                                           \
+    COPIES(void *, name, name, (void *to, const void *from, size_t count), (to, from, count),      \
+           unit, CG_ANY_ROOM)                                                                      \
+    COPIES(void *, name, __##name##_chk, (void *to, const void *from, size_t count, size_t room),  \
+           (to, from, count, room), unit, room)
+
+#define COMPARE(name, unit)                                                                        \
+    CG_LIBC_HOOK(int, name, name, (const void *one, const void *other, size_t count),              \
+                 (one, other, count),                                                              \
+                 CG_MAY_READ(one, cg_bytes_of(count, unit)) &&                                     \
+                     CG_MAY_READ(other, cg_bytes_of(count, unit)),                                 \
+                 next(one, other, will_compare(&hook, one, other, count, unit)))
+
+/* clang-format off */
+COPY(memcpy, 1)
+COPY(memmove, 1)
+COPY(mempcpy, 1)
+COPY(wmemcpy, sizeof(wchar_t))
+COPY(wmemmove, sizeof(wchar_t))
+COPY(wmempcpy, sizeof(wchar_t))
+COPIES(void, bcopy, bcopy, (const void *from, void *to, size_t count), (from, to, count), 1, CG_ANY_ROOM)
+SET(memset, 1)
+SET(wmemset, sizeof(wchar_t))
+SETS(void, bzero, bzero, (void *to, size_t count), (to, count), 1, CG_ANY_ROOM)
+SETS(void, explicit_bzero, explicit_bzero, (void *to, size_t count), (to, count), 1, CG_ANY_ROOM)
+SETS(void, explicit_bzero, __explicit_bzero_chk, (void *to, size_t count, size_t room), (to, count, room), 1, room)
+COMPARE(memcmp, 1)
+COMPARE(bcmp, 1)
+COMPARE(wmemcmp, sizeof(wchar_t))
+/* clang-format on */

@@ -1,0 +1,68 @@
+#include "hooks/libc/call.h"
+
+#include "hooks/cuda/start.h"
+#include "hooks/libc/fortify.h"
+
+/* The linker's bounds of this library's code. */
+extern CG_HIDDEN const char __ehdr_start[], __etext[]; // NOLINT(*-reserved-identifier,cert-dcl*)
+
+_Atomic bool cg_libc_brackets_writes;
+static bool has_started;
+
+/* Findings need the options, and ASan has checks of its own. */
+void cg_libc_calls_start(void) {
+    has_started = !cg_asan_is_present();
+}
+
+/* Programs linked before glibc 2.14 have a memcpy that allows overlap, and this serves them too. */
+CG_COLD void *cg_libc_next(void *_Atomic *cache, const char *symbol) {
+    void *next = cg_definition_in(cg_next_module_with(symbol), symbol);
+    if (next == cg_definition_in(cg_libc(), "memcpy"))
+        next = cg_definition_in(cg_libc(), "memmove");
+    return *cache = next;
+}
+
+void cg_libc_begin(struct cg_libc_hook *hook, const char *entry, uintptr_t pc, uintptr_t sp,
+                   uintptr_t fp) {
+    bool is_own = pc >= (uintptr_t)__ehdr_start && pc < (uintptr_t)__etext;
+    hook->call.entry = entry;
+    hook->call.caller = (struct cg_caller){pc, sp, fp};
+    hook->call.is_stopped = hook->is_writing = false;
+    hook->call.strayed.bytes = 0;
+    hook->is_checked = has_started && !is_own && !cg_driver_call_is_active();
+}
+
+void cg_libc_will_write(struct cg_libc_hook *hook, const void *to, size_t room) {
+    hook->is_writing = true;
+    if (room != CG_ANY_ROOM)
+        cg_fortify_note(hook->call.entry, to, room);
+}
+
+void cg_libc_has_written(struct cg_libc_hook *hook) {
+    cg_fortify_note(NULL, NULL, 0);
+    if (hook->call.strayed.bytes)
+        cg_event_call_strayed(&hook->call);
+}
+
+size_t cg_libc_touch(struct cg_libc_hook *hook, const void *start, size_t bytes,
+                     enum cg_access_kind kind) {
+    if (!hook->is_checked ||
+        (!cg_declared_any() && bytes <= cg_sure_room(start, hook->call.caller.pc)))
+        return bytes;
+    return cg_event_will_touch(&hook->call, (struct cg_access){(uintptr_t)start, bytes, kind});
+}
+
+bool cg_libc_will_fill(struct cg_libc_hook *hook, const void *to, size_t limit, size_t room) {
+    if (limit > room) /* glibc will abort, so there is no result to wait for */
+        cg_libc_touch(hook, to, limit, CG_ACCESS_WRITE);
+    else if (hook->is_checked)
+        cg_event_will_fill(&hook->call, to, limit);
+    if (!hook->call.is_stopped)
+        cg_libc_will_write(hook, to, room);
+    return !hook->call.is_stopped;
+}
+
+void cg_libc_filled(struct cg_libc_hook *hook, struct cg_fill fill) {
+    if (hook->is_checked)
+        cg_event_filled(&hook->call, &fill);
+}

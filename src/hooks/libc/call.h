@@ -1,0 +1,85 @@
+/* What the hooks of libc's copying, string, formatting and I/O functions share. */
+#pragma once
+
+#include "events/events.h"
+#include "model/room.h"
+#include "os/exports.h"
+
+/* The room that a function without _chk is told of. */
+#define CG_ANY_ROOM SIZE_MAX
+
+struct cg_libc_hook {
+    struct cg_libc_call call;
+    bool is_checked; /* not under ASan, nor for cuguard's own calls */
+    bool is_writing;
+};
+
+/* Until this, every call passes unchecked. */
+void cg_libc_calls_start(void);
+
+/* While it is set, every call that writes memory takes its slow path, and so runs between
+ * cg_libc_will_write and cg_libc_has_written. */
+extern CG_HIDDEN _Atomic bool cg_libc_brackets_writes;
+
+/* `room` is what _FORTIFY_SOURCE knows of the destination. */
+void cg_libc_will_write(struct cg_libc_hook *hook, const void *to, size_t room);
+void cg_libc_has_written(struct cg_libc_hook *hook);
+
+void cg_libc_begin(struct cg_libc_hook *hook, const char *entry, uintptr_t pc, uintptr_t sp,
+                   uintptr_t fp);
+
+CG_INLINE void cg_libc_end(struct cg_libc_hook *hook) {
+    if (hook->is_writing)
+        cg_libc_has_written(hook);
+}
+
+#define CG_BEGIN_LIBC_HOOK(entry, pc, sp, fp)                                                      \
+    __attribute__((cleanup(cg_libc_end))) struct cg_libc_hook hook;                                \
+    cg_libc_begin(&hook, entry, pc, sp, fp)
+
+/* Returns how many of the bytes the call may use. */
+size_t cg_libc_touch(struct cg_libc_hook *hook, const void *start, size_t bytes,
+                     enum cg_access_kind kind);
+/* For a call that writes up to a limit; false if it must not run. If it may, it is about to. */
+bool cg_libc_will_fill(struct cg_libc_hook *hook, const void *to, size_t limit, size_t room);
+void cg_libc_filled(struct cg_libc_hook *hook, struct cg_fill fill);
+
+/* Where the product overflows, a size that no buffer has. */
+CG_INLINE size_t cg_bytes_of(size_t count, size_t unit) {
+    size_t bytes = 0;
+    return __builtin_mul_overflow(count, unit, &bytes) ? SIZE_MAX : bytes;
+}
+
+/* These three are for the entry point itself. */
+#define CG_ROOM(pointer) cg_sure_room(pointer, (uintptr_t)__builtin_return_address(0))
+#define CG_MAY_READ(from, bytes) CG_LIKELY((bytes) <= CG_ROOM(from))
+#define CG_MAY_WRITE(to, bytes, room)                                                              \
+    CG_LIKELY(!cg_libc_brackets_writes && (bytes) <= (room) && (bytes) <= CG_ROOM(to))
+
+void *cg_libc_next(void *_Atomic *cache, const char *symbol);
+
+#define CG_UNWRAP(...) __VA_ARGS__
+
+/* The slow path of a hook. It returns `checked`, an expression that may use `hook` and `next`. It
+ * takes the caller apart, so that the entry point has no local to keep it from a tail call. */
+#define CG_LIBC_SLOW_PATH(type, entry, symbol, parameters, checked)                                \
+    CG_EXPORT type hook_##symbol parameters __asm__(#symbol);                                      \
+    static void *_Atomic next_##symbol;                                                            \
+    static CG_NOINLINE type check_##symbol(CG_UNWRAP parameters, uintptr_t pc, uintptr_t sp,       \
+                                           uintptr_t fp) {                                         \
+        __typeof__(&hook_##symbol) next = next_##symbol;                                           \
+        if (CG_UNLIKELY(!next))                                                                    \
+            next = cg_libc_next(&next_##symbol, #symbol);                                          \
+        CG_BEGIN_LIBC_HOOK(#entry, pc, sp, fp);                                                    \
+        return checked;                                                                            \
+    }
+#define CG_CALLER_APART CG_CALLER().pc, CG_CALLER().sp, CG_CALLER().fp
+
+/* Defines `symbol`, which reports call `entry`. It jumps to the next definition if `is_sound`. */
+#define CG_LIBC_HOOK(type, entry, symbol, parameters, arguments, is_sound, checked)                \
+    CG_LIBC_SLOW_PATH(type, entry, symbol, parameters, checked)                                    \
+    __attribute__((used)) type hook_##symbol parameters {                                          \
+        if (CG_LIKELY(next_##symbol && !cg_declared_any() && (is_sound)))                          \
+            return ((__typeof__(&hook_##symbol))next_##symbol)arguments;                           \
+        return check_##symbol(CG_UNWRAP arguments, CG_CALLER_APART);                               \
+    }
