@@ -34,6 +34,10 @@ WORKLOADS = {
     "map_churn": "std::map of strings",
     "device_allocation": "cudaMalloc and cudaFree",
     "pinned_allocation": "cudaMallocHost and cudaFreeHost",
+    "small_memcpy": "32-byte memcpy in the heap",
+    "small_memcpy=1": "the same, in a local",
+    "small_memset": "32-byte memset",
+    "small_strlen": "32-byte strlen",
 }
 SCALING = {
     "among_blocks=1000": "blocking copy, 1,000 live blocks",

@@ -201,6 +201,30 @@ double buffers_in_turn(size_t bytes) {
     return time;
 }
 
+// Calls libc on a 32-byte string: in the heap, or for `in_local`, on the stack.
+template <class Call> double libc_call(bool in_local, Call call) {
+    Buffers buffers(SMALL); // locals are checked only once CUDA is in use
+    std::vector<char> block(2 * SMALL);
+    char local[2 * SMALL] = {};
+    char *volatile text = in_local ? local : block.data();
+    volatile size_t bytes = 32;
+    std::fill_n(text, bytes, 'a');
+    return measure(1000, [&] { bytes = call(text, bytes); });
+}
+
+double small_memcpy(size_t in_local) {
+    return libc_call(in_local,
+                     [](char *text, size_t n) { return memcpy(text + SMALL, text, n), n; });
+}
+
+double small_memset(size_t in_local) {
+    return libc_call(in_local, [](char *text, size_t n) { return memset(text, 'a', n), n; });
+}
+
+double small_strlen(size_t in_local) {
+    return libc_call(in_local, [](char *text, size_t) { return strlen(text); });
+}
+
 // One block grows to that size in a hundred equal steps.
 double growth(size_t bytes) {
     const size_t step = bytes / 100;
@@ -309,7 +333,8 @@ const std::map<std::string, double (*)(size_t)> workloads = {
     WORKLOAD(solver_step),       WORKLOAD(map_churn),       WORKLOAD(device_allocation),
     WORKLOAD(pinned_allocation), WORKLOAD(among_blocks),    WORKLOAD(among_streams),
     WORKLOAD(among_threads),     WORKLOAD(fixed_calls),     WORKLOAD(held_blocks),
-    WORKLOAD(passed_blocks),     WORKLOAD(buffers_in_turn), WORKLOAD(growth)};
+    WORKLOAD(passed_blocks),     WORKLOAD(buffers_in_turn), WORKLOAD(growth),
+    WORKLOAD(small_memcpy),      WORKLOAD(small_memset),    WORKLOAD(small_strlen)};
 
 void run(const std::string &request) {
     const size_t equals = request.find('=');

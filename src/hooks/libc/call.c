@@ -26,7 +26,7 @@ void cg_libc_begin(struct cg_libc_hook *hook, const char *entry, uintptr_t pc, u
                    uintptr_t fp) {
     bool is_own = pc >= (uintptr_t)__ehdr_start && pc < (uintptr_t)__etext;
     hook->call.entry = entry;
-    hook->call.caller = (struct cg_caller){pc, sp, fp};
+    hook->call.caller = (struct cg_caller){.pc = pc, .sp = sp, .fp = fp};
     hook->call.is_stopped = hook->is_writing = false;
     hook->call.strayed.bytes = 0;
     hook->is_checked = has_started && !is_own && !cg_driver_call_is_active();

@@ -43,7 +43,7 @@ static bool will_copy(struct cg_libc_hook *hook, char *to, const void *from, siz
     cg_libc_will_write(hook, to, cg_bytes_of(room, unit));
     if (hook->call.is_stopped && fitting > kept)
         CG_LIBC(memset)
-        (CG_LIBC(mempcpy)(end, from, cg_min(length * unit, fitting - kept - unit)), 0, unit);
+    (CG_LIBC(mempcpy)(end, from, cg_min(length * unit, fitting - kept - unit)), 0, unit);
     return !hook->call.is_stopped;
 }
 

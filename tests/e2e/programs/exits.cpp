@@ -90,11 +90,14 @@ SCENARIO(staging) {
     use_staging();
 }
 
+// Only the compiler knows the bounds of a member.
 APART void copy_name(size_t bytes) {
     static char source[64];
-    char name[16];
-    memcpy(name, source, bytes);
-    OK(cudaMemcpy(device_scratch(), name, sizeof name, UP));
+    struct {
+        char name[16], rest[64];
+    } entry;
+    strncpy(entry.name, source, bytes);
+    OK(cudaMemcpy(device_scratch(), entry.name, sizeof entry.name, UP));
 }
 
 SCENARIO(fortified) {
