@@ -38,6 +38,10 @@ static pid_t process_id;
 static bool is_forked;
 static atomic_bool is_driver_ending;
 
+bool cg_process_may_share_memory(void) {
+    return getpid() != process_id;
+}
+
 bool cg_process_is_bystander(void) {
     if (cg_run.uses_cuda)
         return false;
@@ -139,7 +143,7 @@ static void verify_guards(void) {
 }
 
 static void before_sudden_exit(void) {
-    if (getpid() != process_id)
+    if (cg_process_may_share_memory())
         return;
     cg_ending_yield();
     cg_fatal_exit();
@@ -148,7 +152,7 @@ static void before_sudden_exit(void) {
 }
 
 bool cg_process_will_exec(void) {
-    if (getpid() != process_id)
+    if (cg_process_may_share_memory())
         return false;
     if (!cg_process_is_bystander()) /* or each fork and exec would read all of the parent's heap */
         verify_guards();

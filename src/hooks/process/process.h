@@ -5,6 +5,8 @@
 
 /* A child that only inherited cuguard, and never used CUDA. It dies in silence. */
 bool cg_process_is_bystander(void);
+/* A child of vfork or clone, whose variables may be its parent's. */
+bool cg_process_may_share_memory(void);
 
 /* Before an exec that should work. True if that has closed the report. */
 bool cg_process_will_exec(void);

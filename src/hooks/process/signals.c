@@ -49,6 +49,8 @@ static const struct sigaction without_handler = {
 
 /* Ours runs with the program's mask and on the stack that it chose, so its handler finds both. */
 static int install(struct disposition *disposition, int number, const struct sigaction *wanted) {
+    if (!has_handler(wanted) && cg_process_may_share_memory())
+        return __sigaction(number, wanted, NULL); /* as Python's subprocess does before exec */
     struct sigaction *slot =
         &disposition->slots[disposition->writes++ % CG_COUNT(disposition->slots)];
     *slot = *wanted;

@@ -195,6 +195,12 @@ static void children(void) {
         execv(self, arguments);
     }
     wait(NULL);
+    handle(SIGSEGV, checks, &none);
+    if (vfork() == 0) {
+        signal(SIGSEGV, SIG_DFL);
+        _exit(0);
+    }
+    REQUIRE(signal(SIGSEGV, SIG_DFL) == checks);
 }
 
 static void raw_unblocking(void) {
