@@ -3,31 +3,18 @@
 #include "base/options.h"
 #include "canary/bounds.h"
 #include "canary/locals.h"
-#include "model/owner.h"
+#include "model/room.h"
 #include "os/module.h"
 #include "os/os.h"
 #include "report/history.h"
-#include "report/summary.h"
 #include "unwind/unwind.h"
 #include <sys/syscall.h>
 #include <unistd.h>
 
 enum {
-    FIT_BITS = 8,
-    SITE_BITS = 11,
     FIRST_QUESTIONS = 256, /* of a call site; then one in this many */
     MOST_FRAMES = 256,
     STACK_NEEDED_BYTES = 24 * 1024
-};
-
-/* Each thread's own. */
-struct memory {
-    /* Where a call site's range lay last. A local is the same one only at the same depth. */
-    struct fit {
-        uintptr_t pc, sp, start, end;
-        bool is_whole_variable;
-    } fits[1 << FIT_BITS];
-    uint16_t questions[1 << SITE_BITS];
 };
 
 static bool is_due(uint16_t *questions) {
@@ -48,7 +35,7 @@ static bool may_ask(const struct cg_caller *caller) {
 }
 
 static CG_NOINLINE bool ask(const struct cg_caller *caller, const struct cg_access *access,
-                            struct fit *fit, struct cg_block *variable) {
+                            struct cg_fit latest[2], struct cg_block *variable) {
     CG_KEEP_ERRNO;
     uintptr_t start = access->start;
     if (!may_ask(caller))
@@ -59,9 +46,10 @@ static CG_NOINLINE bool ask(const struct cg_caller *caller, const struct cg_acce
     if (cg_bounds_are_crossed(caller, start, access->bytes, access->kind == CG_ACCESS_WRITE,
                               variable))
         return true;
-    *fit = (struct fit){caller->pc, cg_is_on_own_stack(start) ? caller->sp : 0, variable->start,
-                        variable->size ? cg_block_end(variable) : start + access->bytes,
-                        variable->size};
+    latest[1] = latest[0];
+    latest[0] = (struct cg_fit){
+        caller->pc, cg_is_on_own_stack(start) ? caller->sp : 0, variable->start,
+        variable->size ? cg_block_end(variable) : start + access->bytes, variable->size};
     return false;
 }
 
@@ -70,22 +58,20 @@ bool cg_libc_crosses_variable(const struct cg_caller *caller, const struct cg_ac
     uintptr_t start = access->start;
     if (!cg_run.uses_cuda || cg_code_is_known_as_system(caller->pc) || !cg_this_thread)
         return false;
-    bool is_local = cg_is_on_own_stack(start);
-    size_t place = cg_hash_bits(caller->pc * 2 + (access->kind == CG_ACCESS_WRITE), FIT_BITS);
-    struct memory *memory = cg_thread_storage_if_made(CG_SLOT_VARIABLES);
-    const struct fit *fit = memory ? &memory->fits[place] : NULL;
-    bool starts_in_fit = fit && fit->pc == caller->pc && fit->sp == (is_local ? caller->sp : 0) &&
-                         start >= fit->start && start < fit->end;
-    if (starts_in_fit && access->bytes <= fit->end - start)
+    const struct cg_fit *fit = cg_fit_at(start, caller->pc, caller->sp);
+    if (fit && access->bytes <= fit->end - start)
+        return false;
+    struct cg_module module;
+    if (cg_code_is_system(caller->pc) ||
+        (!cg_is_on_own_stack(start) && !cg_module_of(start, &module)))
         return false;
 
-    struct cg_module module;
-    if (cg_code_is_system(caller->pc) || (!is_local && !cg_module_of(start, &module)) ||
-        !cg_is_on_own_stack(caller->sp) || !cg_is_on_own_stack(caller->sp - STACK_NEEDED_BYTES) ||
-        !(memory = cg_thread_storage(CG_SLOT_VARIABLES, sizeof *memory)))
-        return false;
     cg_count(CG_COUNT_LIBC_VARIABLES);
-    return ((starts_in_fit && fit->is_whole_variable) ||
-            is_due(&memory->questions[cg_hash_bits(caller->pc, SITE_BITS)])) &&
-           ask(caller, access, &memory->fits[place], variable);
+    bool has_stack =
+        cg_is_on_own_stack(caller->sp) && cg_is_on_own_stack(caller->sp - STACK_NEEDED_BYTES);
+    struct cg_fits *fits = has_stack ? cg_thread_storage(CG_SLOT_VARIABLES, sizeof *fits) : NULL;
+    return fits &&
+           ((fit && fit->is_whole_variable) ||
+            is_due(&fits->questions[cg_hash_bits(caller->pc, CG_ASKING_SITE_BITS)])) &&
+           ask(caller, access, fits->latest[cg_hash_bits(caller->pc, CG_FIT_SITE_BITS)], variable);
 }

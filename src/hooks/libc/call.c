@@ -34,12 +34,14 @@ void cg_libc_begin(struct cg_libc_hook *hook, const char *entry, uintptr_t pc, u
 
 void cg_libc_will_write(struct cg_libc_hook *hook, const void *to, size_t room) {
     hook->is_writing = true;
-    if (room != CG_ANY_ROOM)
+    hook->is_fortified = room != CG_ANY_ROOM;
+    if (hook->is_fortified)
         cg_fortify_note(hook->call.entry, to, room);
 }
 
 void cg_libc_has_written(struct cg_libc_hook *hook) {
-    cg_fortify_note(NULL, NULL, 0);
+    if (hook->is_fortified)
+        cg_fortify_note(NULL, NULL, 0);
     if (hook->call.strayed.bytes)
         cg_event_call_strayed(&hook->call);
 }
@@ -47,7 +49,8 @@ void cg_libc_has_written(struct cg_libc_hook *hook) {
 size_t cg_libc_touch(struct cg_libc_hook *hook, const void *start, size_t bytes,
                      enum cg_access_kind kind) {
     if (!hook->is_checked ||
-        (!cg_declared_any() && bytes <= cg_sure_room(start, hook->call.caller.pc)))
+        (!cg_declared_any() &&
+         bytes <= cg_sure_room(start, hook->call.caller.pc, hook->call.caller.sp)))
         return bytes;
     return cg_event_will_touch(&hook->call, (struct cg_access){(uintptr_t)start, bytes, kind});
 }

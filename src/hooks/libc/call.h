@@ -11,7 +11,7 @@
 struct cg_libc_hook {
     struct cg_libc_call call;
     bool is_checked; /* not under ASan, nor for cuguard's own calls */
-    bool is_writing;
+    bool is_writing, is_fortified;
 };
 
 /* Until this, every call passes unchecked. */
@@ -51,7 +51,8 @@ CG_INLINE size_t cg_bytes_of(size_t count, size_t unit) {
 }
 
 /* These three are for the entry point itself. */
-#define CG_ROOM(pointer) cg_sure_room(pointer, (uintptr_t)__builtin_return_address(0))
+#define CG_ROOM(pointer)                                                                           \
+    cg_sure_room(pointer, (uintptr_t)__builtin_return_address(0), (uintptr_t)__builtin_dwarf_cfa())
 #define CG_MAY_READ(from, bytes) CG_LIKELY((bytes) <= CG_ROOM(from))
 #define CG_MAY_WRITE(to, bytes, room)                                                              \
     CG_LIKELY(!cg_libc_brackets_writes && (bytes) <= (room) && (bytes) <= CG_ROOM(to))

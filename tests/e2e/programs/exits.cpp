@@ -90,14 +90,17 @@ SCENARIO(staging) {
     use_staging();
 }
 
-// Only the compiler knows the bounds of a member.
+// Only the compiler knows the bounds of this.
+__attribute__((alloc_size(1), weak)) void *from_pool(size_t bytes) {
+    static char pool[256];
+    return pool + pick(bytes, bytes);
+}
+
 APART void copy_name(size_t bytes) {
     static char source[64];
-    struct {
-        char name[16], rest[64];
-    } entry;
-    strncpy(entry.name, source, bytes);
-    OK(cudaMemcpy(device_scratch(), entry.name, sizeof entry.name, UP));
+    void *name = from_pool(16);
+    memcpy(name, source, bytes);
+    OK(cudaMemcpy(device_scratch(), name, 16, UP));
 }
 
 SCENARIO(fortified) {
