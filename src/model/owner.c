@@ -1,6 +1,7 @@
 #include "model/owner.h"
 
 #include "asan/asan.h"
+#include "base/options.h"
 #include "base/text.h"
 #include "os/module.h"
 #include "report/stack.h"
@@ -30,29 +31,44 @@ bool cg_code_is_drivers(uintptr_t address) {
 
 _Atomic uintptr_t cg_system_code_pages[];
 
-static bool is_system(const struct cg_module *module) {
+enum maker {
+    USER,
+    SYSTEM,
+    FRAMEWORK,
+    MAKERS = 4
+};
+
+static enum maker maker_of(const struct cg_module *module) {
+    static const char *const frameworks[] = {"python3", "libpython", "libtorch", "libc10",
+                                             "libcuda."};
     const char *path = module->path;
+    for (size_t i = 0; i < CG_COUNT(frameworks); i++)
+        if (cg_starts_with(cg_base_name(path), frameworks[i]))
+            return cg_options.exact ? SYSTEM : FRAMEWORK;
     bool is_installed = cg_starts_with(path, "/lib") || cg_starts_with(path, "/usr/lib") ||
                         strstr(path, "-packages/") || strstr(path, "/lib-dynload/");
     return (is_installed && !module->is_executable) ||
-           cg_frame_is_system(&(struct cg_frame){.module = path});
+                   cg_frame_is_system(&(struct cg_frame){.module = path})
+               ? SYSTEM
+               : USER;
 }
 
 bool cg_code_is_system(uintptr_t address) {
-    static _Atomic uintptr_t verdicts[1 << 10]; /* a module's start, plus one for yes */
+    static _Atomic uintptr_t modules[1 << 10]; /* each one's start, plus its maker */
     struct cg_module module;
+    uintptr_t known = SYSTEM;
     if (cg_code_is_known_as_system(address))
         return true;
     if (cg_module_of(address, &module)) {
-        _Atomic uintptr_t *verdict = &verdicts[cg_hash_bits(module.start, 10)];
-        uintptr_t known = *verdict;
-        if (known / 2 != module.start / 2)
-            CG_STORE(*verdict, known = module.start / 2 * 2 + is_system(&module));
-        if (known % 2 == 0)
-            return false;
+        uintptr_t start = cg_align_down(module.start, MAKERS);
+        _Atomic uintptr_t *place = &modules[cg_hash_bits(start, 10)];
+        if (cg_align_down(known = *place, MAKERS) != start)
+            CG_STORE(*place, known = start + maker_of(&module));
     }
-    uintptr_t page = address >> CG_CODE_PAGE_BITS;
-    CG_STORE(cg_system_code_pages[page % CG_COUNT(cg_system_code_pages)], page);
+    if (known % MAKERS == USER)
+        return false;
+    CG_STORE(*cg_system_code_page(address),
+             (address >> CG_CODE_PAGE_BITS) * 2 + (known % MAKERS == FRAMEWORK));
     return true;
 }
 

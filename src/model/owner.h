@@ -21,12 +21,20 @@ bool cg_code_is_system(uintptr_t address);
 enum {
     CG_CODE_PAGE_BITS = 12
 };
-/* The numbers of pages for which that was lately true. */
+/* For pages of which that was lately true: twice the page's number, plus one if the code is
+ * Python's, PyTorch's or the driver's. */
 extern CG_HIDDEN _Atomic uintptr_t cg_system_code_pages[1 << 12];
 
+CG_INLINE _Atomic uintptr_t *cg_system_code_page(uintptr_t address) {
+    return &cg_system_code_pages[(address >> CG_CODE_PAGE_BITS) % CG_COUNT(cg_system_code_pages)];
+}
+
 CG_INLINE bool cg_code_is_known_as_system(uintptr_t address) {
-    uintptr_t page = address >> CG_CODE_PAGE_BITS;
-    return cg_system_code_pages[page % CG_COUNT(cg_system_code_pages)] == page;
+    return *cg_system_code_page(address) / 2 == address >> CG_CODE_PAGE_BITS;
+}
+
+CG_INLINE bool cg_code_is_known_as_framework(uintptr_t address) {
+    return *cg_system_code_page(address) == (address >> CG_CODE_PAGE_BITS) * 2 + 1;
 }
 
 /* Of a heap block. */

@@ -20,6 +20,9 @@
     X(LIBC_VARIABLES, "libc_variables_due", NULL)                                                  \
     X(LIBC_VARIABLES_TRIED, "libc_variables_tried",                                                \
       "locals and globals in libc calls passed over", CG_OUT_OF(LIBC_VARIABLES))                   \
+    X(COMPARISONS, "comparisons_due", NULL)                                                        \
+    X(COMPARISONS_TRIED, "comparisons_tried", "short memcmp calls passed over",                    \
+      CG_OUT_OF(COMPARISONS))                                                                      \
     X(FLIGHTS, "copies_watched_in_flight", NULL)                                                   \
     X(CUDA_BLOCKS, "cuda_blocks", NULL)                                                            \
     X(LEAK_SCANS, "leak_scans", NULL)                                                              \

@@ -13,7 +13,7 @@ ROWS = [
     for number, line in enumerate((PROGRAMS / FILE).read_text().splitlines(), 1)
     if (found := re.match(r"ROW\((\w+),", line))
 ]
-FORTIFIED = Mode("fortified", flags=("-g", "-U_FORTIFY_SOURCE", "-D_FORTIFY_SOURCE=3"))
+FORTIFIED = Mode("fortified", flags=("-g", "-DFORTIFIED"))
 BLOCKS = {
     "past_heap": ("overrun", "heap"),
     "before_heap": ("overrun", "heap"),
@@ -30,6 +30,7 @@ SINGLE = {
     "past_local_by_busy_wrapper": Expected("stack-smash", "memset", "stack", 96, 4),
     "past_global": Expected("overrun", "fread", "global", 96, 1),
     "before_global": Expected("overrun", "memcpy", "global", 96, 4),
+    "late_comparison": Expected("overrun", "memcmp", "heap", 96, 4),
     "read_stopped_by_page": Expected("overrun", "read", size=96),
 }
 CORRECT = ["generous_limits", "tools_copy_wholesale", "cancelled_in_read"]

@@ -1,6 +1,8 @@
 /* libc's functions that copy, set and compare a given number of bytes or wide characters. */
 #include "hooks/libc/call.h"
 
+#include "base/options.h"
+
 /* Both return the count to go on with: after a finding, what fits. */
 static size_t will_set(struct cg_libc_hook *hook, void *to, size_t count, size_t unit,
                        size_t room) {
@@ -23,15 +25,36 @@ static size_t will_compare(struct cg_libc_hook *hook, const void *one, const voi
     return hook->is_checked ? cg_event_will_compare(&hook->call, one, other, bytes) / unit : count;
 }
 
+/* Sorting and searching make many short comparisons, and wait for each. A site's first few are
+ * checked, and then one in 256. */
+CG_INLINE bool is_passed_over(uintptr_t pc, size_t bytes) {
+    static _Atomic uint8_t site_calls[1 << 12];
+    _Atomic uint8_t *calls = &site_calls[cg_hash_bits(pc, 12)];
+    uint8_t count = *calls;
+    if (CG_UNLIKELY(count < UINT8_MAX)) {
+        CG_STORE(*calls, count + 1);
+        return false;
+    }
+    struct cg_history *history = cg_this_history;
+    if (bytes > CG_SHORT_CALL_BYTES || !history || cg_options.exact)
+        return false;
+    if (CG_LIKELY(++history->counts[CG_COUNT_COMPARISONS] % 256))
+        return true;
+    history->counts[CG_COUNT_COMPARISONS_TRIED]++;
+    return false;
+}
+
+#define MAY_SET(unit, room, and_source)                                                            \
+    (count <= (room) && !cg_libc_brackets_writes &&                                                \
+     (CG_IS_HOUSEKEEPING(count) || (cg_bytes_of(count, unit) <= CG_ROOM(to) && (and_source))))
+
 #define SETS(type, entry, symbol, parameters, arguments, unit, room)                               \
-    CG_LIBC_HOOK(type, entry, symbol, parameters, arguments,                                       \
-                 count <= (room) && CG_MAY_WRITE(to, cg_bytes_of(count, unit), CG_ANY_ROOM),       \
+    CG_LIBC_HOOK(type, entry, symbol, parameters, arguments, MAY_SET(unit, room, true),            \
                  (count = will_set(&hook, to, count, unit, room), next arguments))
 
 #define COPIES(type, entry, symbol, parameters, arguments, unit, room)                             \
     CG_LIBC_HOOK(type, entry, symbol, parameters, arguments,                                       \
-                 count <= (room) && CG_MAY_WRITE(to, cg_bytes_of(count, unit), CG_ANY_ROOM) &&     \
-                     CG_MAY_READ(from, cg_bytes_of(count, unit)),                                  \
+                 MAY_SET(unit, room, CG_MAY_READ(from, cg_bytes_of(count, unit))),                 \
                  (count = will_copy(&hook, to, from, count, unit, room), next arguments))
 
 #define SET(name, unit)                                                                            \
@@ -49,8 +72,9 @@ static size_t will_compare(struct cg_libc_hook *hook, const void *one, const voi
 #define COMPARE(name, unit)                                                                        \
     CG_LIBC_HOOK(int, name, name, (const void *one, const void *other, size_t count),              \
                  (one, other, count),                                                              \
-                 CG_MAY_READ(one, cg_bytes_of(count, unit)) &&                                     \
-                     CG_MAY_READ(other, cg_bytes_of(count, unit)),                                 \
+                 CG_IS_HOUSEKEEPING(count) || is_passed_over(CG_PC, count) ||                      \
+                     (CG_MAY_READ(one, cg_bytes_of(count, unit)) &&                                \
+                      CG_MAY_READ(other, cg_bytes_of(count, unit))),                               \
                  next(one, other, will_compare(&hook, one, other, count, unit)))
 
 /* clang-format off */

@@ -19,7 +19,8 @@ CG_COLD void *cg_libc_next(void *_Atomic *cache, const char *symbol) {
     void *next = cg_definition_in(cg_next_module_with(symbol), symbol);
     if (next == cg_definition_in(cg_libc(), "memcpy"))
         next = cg_definition_in(cg_libc(), "memmove");
-    return *cache = next;
+    *cache = next;
+    return next;
 }
 
 void cg_libc_begin(struct cg_libc_hook *hook, const char *entry, uintptr_t pc, uintptr_t sp,

@@ -50,9 +50,16 @@ CG_INLINE size_t cg_bytes_of(size_t count, size_t unit) {
     return __builtin_mul_overflow(count, unit, &bytes) ? SIZE_MAX : bytes;
 }
 
-/* These three are for the entry point itself. */
-#define CG_ROOM(pointer)                                                                           \
-    cg_sure_room(pointer, (uintptr_t)__builtin_return_address(0), (uintptr_t)__builtin_dwarf_cfa())
+enum {
+    CG_SHORT_CALL_BYTES = 256
+};
+
+/* These are for the entry point itself. A framework's short calls are its own housekeeping, and too
+ * many to check. */
+#define CG_PC ((uintptr_t)__builtin_return_address(0))
+#define CG_IS_HOUSEKEEPING(bytes)                                                                  \
+    ((bytes) <= CG_SHORT_CALL_BYTES && cg_code_is_known_as_framework(CG_PC))
+#define CG_ROOM(pointer) cg_sure_room(pointer, CG_PC, (uintptr_t)__builtin_dwarf_cfa())
 #define CG_MAY_READ(from, bytes) CG_LIKELY((bytes) <= CG_ROOM(from))
 #define CG_MAY_WRITE(to, bytes, room)                                                              \
     CG_LIKELY(!cg_libc_brackets_writes && (bytes) <= (room) && (bytes) <= CG_ROOM(to))

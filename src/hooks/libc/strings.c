@@ -83,7 +83,7 @@ CG_INLINE bool ends_within(const char *string, size_t bytes, size_t unit) {
 
 #define READS_UP_TO(type, name, parameters, arguments, unit, sought)                               \
     CG_LIBC_HOOK(type, name, name, parameters, arguments,                                          \
-                 CG_MAY_READ(from, cg_bytes_of(limit, unit)),                                      \
+                 CG_IS_HOUSEKEEPING(limit) || CG_MAY_READ(from, cg_bytes_of(limit, unit)),         \
                  (limit = limit_for(&hook, from, limit, unit, sought), next arguments))
 
 /* clang-format off */
@@ -119,7 +119,9 @@ static CG_NOINLINE size_t length_in(const char *from, size_t room, uintptr_t pc,
 }
 
 __attribute__((used)) size_t hook_strlen(const char *from) {
-    size_t room = CG_LIKELY(next_strlen && !cg_declared_any()) ? CG_ROOM(from) : 0;
+    size_t room = 0;
+    if (CG_LIKELY(next_strlen && !cg_declared_any()))
+        room = CG_IS_HOUSEKEEPING(0) ? SIZE_MAX : CG_ROOM(from);
     if (room == SIZE_MAX)
         return ((__typeof__(&hook_strlen))next_strlen)(from);
     return room ? length_in(from, room, CG_CALLER_APART) : check_strlen(from, CG_CALLER_APART);

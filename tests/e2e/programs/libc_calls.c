@@ -1,5 +1,10 @@
 /* Each row uses `n` bytes at `p` in one call of libc. A scenario runs every row on one kind of
- * buffer. Built with _FORTIFY_SOURCE, the rows call the _chk forms. */
+ * buffer. With FORTIFIED, the rows call the _chk forms. */
+#undef _FORTIFY_SOURCE
+#ifdef FORTIFIED
+#define _FORTIFY_SOURCE 3
+#endif
+
 #include "common.h"
 
 #include <cuguard.h>
@@ -282,6 +287,14 @@ SCENARIO(past_global) {
 SCENARIO(before_global) {
     static char global[SIZE];
     memcpy(other, global - pick(EXCESS, 0), SIZE); // @here
+}
+
+SCENARIO(late_comparison) {
+    char *block = calloc(1, SIZE), *longer = calloc(1, AMPLE);
+    for (int i = 0; i < 2000; i++)
+        result = memcmp(block, longer, i < 1000 ? SIZE : pick(SIZE + EXCESS, SIZE)); // @here
+    free(block);
+    free(longer);
 }
 
 SCENARIO(read_stopped_by_page) {
