@@ -11,7 +11,7 @@ ROOT = Path(__file__).resolve().parent.parent
 LAYERS = [
     {"os", "base", "include"},
     {"unwind"},
-    {"memory", "symbols"},
+    {"memory", "symbols", "trap"},
     {"report"},
     {"heap", "asan"},
     {"canary"},

@@ -6,7 +6,8 @@
 /* The order of locks: a thread takes one only below all those that it holds. It holds none while it
  * waits for the GPU or begins a report. A build with -Dcheck_locks=true verifies both. */
 enum cg_lock_rank {
-    CG_RANK_LEAF,     /* all but the following */
+    CG_RANK_TRAP,     /* a trap may spring under any other lock */
+    CG_RANK_LEAF,     /* all but those named here */
     CG_RANK_HEAP_BIN, /* then the heap's pool */
     CG_RANK_CENSUS,   /* then the heap's, and the table of CUDA blocks */
     CG_RANK_OUTPUT    /* then the maps and the helper that names frames */

@@ -23,6 +23,7 @@
     X(FLAG,           exact,         false, "trade speed for precision") \
     X(TEXT(CG_PINPOINT_FORM), pinpoint_site, "", "give every trap to the blocks of this allocation site, as a finding names it") \
     X(FLAG,           strict,        false, "make a finding of each suspicion, which is otherwise a note") \
+    X(CHOICE("all|pages|off", CG_TRAPS_ALL, CG_TRAPS_PAGES, CG_TRAPS_OFF), traps, CG_TRAPS_ALL, "stop at a stray load or store by protected pages and watchpoints, by pages alone, or not at all") \
     X(FLAG,           halt_on_error, true,  "end the run at the first finding") \
     X(NUMBER(0, 255), exitcode,      86,    "the exit status of a run with a finding") \
     X(FLAG,           abort_on_error, false, "end with SIGABRT in place of that status, for a core dump or a debugger") \

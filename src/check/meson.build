@@ -6,6 +6,8 @@ check_sources = files(
   'access/transfer.c',
   'access/transfer_outcome.c',
   'access/transfer_use.c',
+  'access/trap_choice.c',
+  'access/trap_verdict.c',
   'fault/failure.c',
   'fault/fault.c',
   'fault/hang.c',

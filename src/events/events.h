@@ -6,9 +6,12 @@
 #include "model/copy.h"
 #include "model/launch.h"
 #include "model/libc_call.h"
+#include <signal.h>
 
 /* Memory: memory.c */
 
+/* For a pinned or a managed block. */
+enum cg_page_room cg_event_will_allocate_for_host(const struct cg_call *call);
 /* The model gives kind, base, reserved and wasted bytes, owner, and the block's size and space.
  * Returns the address for the program; 0 if a padded block could not be recorded, and must be given
  * back. */
@@ -126,7 +129,7 @@ void cg_event_forked(void);
 
 /* These are signal-safe. The first is true if the access can now be repeated; the second, if it
  * made a finding. */
-bool cg_event_trapped(const struct cg_crash *trap);
+bool cg_event_trapped(const struct cg_crash *trap, const siginfo_t *info);
 bool cg_event_bad_access(const struct cg_crash *crash);
 void cg_event_crashed(const struct cg_crash *crash);
 void cg_event_asan_reported(const struct cg_asan_error *error);

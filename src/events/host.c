@@ -1,4 +1,5 @@
 #include "base/options.h"
+#include "check/access/trap.h"
 #include "check/fault/failure.h"
 #include "check/guards/heap_guards.h"
 #include "check/guards/sweep.h"
@@ -9,6 +10,7 @@
 #include "events/events.h"
 #include "heap/heap.h"
 #include "model/declared.h"
+#include "trap/watchpoints.h"
 
 static bool has_started; /* before then, it is not known whose the heap is */
 
@@ -21,6 +23,7 @@ static bool will_free(const struct cg_call *call, const struct cg_block *block) 
 }
 
 static bool will_free_marked(const struct cg_block *block, cg_site site) {
+    cg_watchpoints_lift(block->start);
     cg_heap_guards_forget(block->start);
     return will_free(&(struct cg_call){.entry = "free", .site = site}, block);
 }
@@ -35,11 +38,16 @@ static void left_unchecked(void) {
 }
 
 void cg_events_hear_heap(void) {
-    static const struct cg_heap_observer observer = {cg_heap_guards_found_damaged, freed_badly,
-                                                     will_free_marked, left_unchecked,
-                                                     cg_mismatch_judge};
+    static const struct cg_heap_observer observer = {cg_heap_guards_found_damaged,
+                                                     freed_badly,
+                                                     will_free_marked,
+                                                     left_unchecked,
+                                                     cg_mismatch_judge,
+                                                     cg_traps_choose_fence,
+                                                     cg_traps_note_fenced};
     /* CUDA's blocks get the other half. */
     cg_heap_set_quarantine((size_t)cg_options.quarantine_mb * CG_MIB / 2);
+    cg_traps_start();
     cg_heap_observe(&observer);
     has_started = true;
 }

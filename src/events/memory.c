@@ -1,3 +1,4 @@
+#include "check/access/trap.h"
 #include "check/fault/failure.h"
 #include "check/guards/cuda_guards.h"
 #include "check/guards/watch.h"
@@ -17,6 +18,10 @@
 #include "model/trail.h"
 #include "model/work.h"
 
+enum cg_page_room cg_event_will_allocate_for_host(const struct cg_call *call) {
+    return cg_traps_choose_room(call);
+}
+
 uintptr_t cg_event_allocated(const struct cg_call *call, struct cg_cuda_block *model) {
     struct cg_block *block = &model->block;
     block->allocated = cg_call_stack(call);
@@ -30,8 +35,10 @@ uintptr_t cg_event_allocated(const struct cg_call *call, struct cg_cuda_block *m
     if (model->kind == CG_CUDA_REGISTERED && cg_resolve_quickly(model->base, &home) &&
         !home.record && !home.block.is_freed)
         cg_heap_mark(home.block.start);
-    if (!cg_cuda_block_add(model))
+    struct cg_cuda_block *record = cg_cuda_block_add(model);
+    if (!record)
         return is_padded ? 0 : block->start;
+    cg_traps_note_allocation(call, record);
     cg_cuda_guards_poison(model);
     cg_count(CG_COUNT_CUDA_BLOCKS);
     if (model->kind != CG_CUDA_REGISTERED && model->kind != CG_CUDA_SYMBOL)
@@ -51,6 +58,7 @@ void cg_event_allocation_returned(const struct cg_call *call, int error, enum cg
 static bool shrink_quarantine(const struct cg_call *call, void *context, bool empties) {
     bool has_released = false;
     for (struct cg_cuda_block *record; (record = cg_quarantine_claim_excess(context, empties));) {
+        cg_traps_lift(record);
         cg_cuda_guards_check(call, record);
         cg_cuda_guards_unpoison(record);
         const struct cg_cuda_block oldest = cg_cuda_block_copy(record);
@@ -89,6 +97,8 @@ static void hold(const struct cg_call *call, struct cg_cuda_block *record) {
         cg_count(CG_COUNT_UNHELD_BLOCKS);
     record->block.freed = cg_call_stack(call);
     cg_cuda_guards_close(record, !may_be_in_use);
+    if (!may_be_in_use)
+        cg_traps_close(record);
     cg_cuda_block_settle(record, CG_CUDA_QUARANTINED);
     shrink_quarantine(call, owner, false);
 }
@@ -102,6 +112,7 @@ enum cg_release_answer cg_event_will_release(const struct cg_call *call,
     const struct cg_block *block = &record->block;
     bool is_blocking = release->releaser != CG_RELEASER_ASYNC;
     bool should_hold = is_blocking && cg_quarantine_accepts(record);
+    cg_traps_lift(record);
     cg_leaks_released(block);
     cg_reach_note_release(record);
     if (record->kind != CG_CUDA_REGISTERED)
@@ -165,6 +176,7 @@ struct cg_cuda_block *cg_event_context_may_end(const struct cg_call *call, void 
     for (struct cg_cuda_block *record = claimed; record; record = record->next_claimed)
         cg_reach_note_release(record);
     for (struct cg_cuda_block *record = claimed; record; record = record->next_claimed) {
+        cg_traps_lift(record);
         cg_cuda_guards_check(call, record);
         if (record->kind != CG_CUDA_REGISTERED)
             cg_watch_drop_within(call, record->block.start, record->block.size);

@@ -2,6 +2,7 @@
 #include "canary/stack_top.h"
 #include "check/access/access.h"
 #include "check/access/crash.h"
+#include "check/access/trap.h"
 #include "check/fault/hang.h"
 #include "check/guards/sweep.h"
 #include "check/guards/watch.h"
@@ -16,9 +17,11 @@
 void cg_event_first_cuda_call(void) {
     cg_census_start();
     cg_leaks_start();
+    cg_traps_start_watching();
 }
 
 void cg_event_tick(void) {
+    cg_traps_tick();
     cg_hang_look();
     cg_census_tick();
 }
@@ -60,13 +63,14 @@ void cg_event_destructors_done(void) {
 }
 
 void cg_event_forked(void) {
+    cg_traps_after_fork();
     cg_cuda_blocks_after_fork();
     cg_flights_after_fork();
     cg_watch_after_fork();
 }
 
-bool cg_event_trapped(const struct cg_crash *trap) {
-    return cg_flights_explain_trap(trap);
+bool cg_event_trapped(const struct cg_crash *trap, const siginfo_t *info) {
+    return cg_traps_explain(trap, info) || (trap->has_address && cg_flights_explain_trap(trap));
 }
 
 bool cg_event_bad_access(const struct cg_crash *crash) {

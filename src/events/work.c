@@ -2,6 +2,7 @@
 #include "base/options.h"
 #include "canary/locals.h"
 #include "check/access/transfer.h"
+#include "check/access/trap.h"
 #include "check/fault/failure.h"
 #include "check/fault/fault.h"
 #include "check/guards/cuda_guards.h"
@@ -13,7 +14,9 @@
 #include "events/fault.h"
 #include "model/reach.h"
 #include "model/resolve.h"
+#include "model/sample.h"
 #include "model/trail.h"
+#include "trap/watchpoints.h"
 
 CG_HOT void cg_event_will_wait(const struct cg_call *call, bool is_query) {
     if (cg_glance)
@@ -37,6 +40,7 @@ void cg_event_host_function_reached(void) {
 
 CG_HOT bool cg_event_will_copy(const struct cg_call *call, struct cg_transfer *transfer) {
     cg_count(CG_COUNT_COPIES);
+    cg_watchpoints_will_copy(transfer->to.extent.span);
     cg_leaks_used(transfer->to.extent.start);
     cg_leaks_used(transfer->from.extent.start);
     bool is_sound =
@@ -93,6 +97,8 @@ CG_HOT void cg_event_copied(const struct cg_call *call, const struct cg_transfer
     const struct cg_side *from = &transfer->from;
     uint64_t moment = cg_order_queued(call->stream);
     note_contents(call, transfer);
+    if (CG_UNLIKELY(cg_sample(CG_SAMPLE_WATCH_COPIED, call->site, transfer->to.extent.span)))
+        cg_traps_note_copy(cg_side_is_on_host(from) ? from : &transfer->to);
     if (!cg_transfer_blocks(transfer)) {
         note_pending(call, transfer, moment);
         if (transfer->form == CG_PLAIN_COPY) {
@@ -200,5 +206,6 @@ void cg_event_call_failed(const struct cg_call *call, int error) {
 }
 
 void cg_event_round_of_calls(const struct cg_call *call) {
+    cg_watchpoints_wear(CG_WEAR_OF_ROUND);
     cg_sweep_some(call);
 }

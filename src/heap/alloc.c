@@ -17,6 +17,7 @@ struct request {
     size_t room; /* how far the block should be able to grow in place */
     size_t alignment;
     bool is_zeroed;
+    enum cg_fence fence;
 };
 
 void cg_heap_start(void) {
@@ -59,7 +60,13 @@ static void *try_allocate(const struct request *request, cg_site site) {
 }
 
 static void *allocate(struct request request, cg_site site) {
-    void *block = try_allocate(&request, site);
+    void *block = CG_UNLIKELY(request.fence)
+                      ? cg_large_alloc_fenced(request.size, request.alignment, request.fence, site)
+                      : NULL;
+    if (block)
+        cg_tell_fenced((uintptr_t)block, request.fence);
+    else
+        block = try_allocate(&request, site);
     if (CG_LIKELY(block) || !(cg_large_release_freed(site) || request.room > request.size))
         return block;
     request.room = request.size;
@@ -83,8 +90,9 @@ static size_t room_for(size_t size, const struct cg_caller *caller) {
 static CG_NOINLINE void *allocate_for(size_t size, size_t alignment, bool is_zeroed,
                                       const struct cg_caller *caller) {
     cg_site site = cg_site_for_block(caller, size);
-    void *block =
-        allocate((struct request){size, room_for(size, caller), alignment, is_zeroed}, site);
+    const struct request request = {size, room_for(size, caller), alignment, is_zeroed,
+                                    cg_ask_for_fence(size, alignment, site)};
+    void *block = allocate(request, site);
     return is_zeroed ? block : with_fresh_bytes(block, 0, size);
 }
 
@@ -241,13 +249,18 @@ void *cg_heap_realloc(void *pointer, size_t size, const struct cg_caller *caller
     check_family(&target, "realloc", caller);
     cg_site site = release_site(&target, cg_max(size, target.size), caller);
     bool is_released = verify_and_ask(&target, caller, site);
-    void *block = is_released ? resize_in_place(&target, size, room_for(size, caller), site) : NULL;
+    enum cg_fence fence = cg_ask_for_fence(size, CG_MIN_ALIGNMENT, site);
+    void *block = is_released && fence <= CG_FENCE_AFTER
+                      ? resize_in_place(&target, size, room_for(size, caller), site)
+                      : NULL;
     if (block)
         return with_fresh_bytes(block, target.size, size);
     /* A block that creeps upwards gets room to go on, so that its copies add up to linear time. */
     bool is_creeping = size > target.size && size - target.size < target.size / 4;
     size_t room = is_creeping && size > CG_TINY_MAX_SIZE ? size + size / 4 : room_for(size, caller);
-    block = allocate((struct request){size, room, CG_MIN_ALIGNMENT, false}, site);
+    if (is_creeping && fence == CG_FENCE_AFTER)
+        fence = CG_NO_FENCE;
+    block = allocate((struct request){size, room, CG_MIN_ALIGNMENT, false, fence}, site);
     if (!block)
         return NULL;
     memcpy(block, pointer, cg_min(size, target.size));

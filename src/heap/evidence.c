@@ -94,3 +94,16 @@ bool cg_may_release_marked(const struct cg_block *block, cg_site site) {
     CG_KEEP_ERRNO;
     return !observer || !observer->releasing_marked || observer->releasing_marked(block, site);
 }
+
+enum cg_fence cg_ask_for_fence(size_t size, size_t alignment, cg_site site) {
+    const struct cg_heap_observer *observer = current_observer;
+    return observer && observer->choose_fence && size
+               ? observer->choose_fence(size, alignment, site)
+               : CG_NO_FENCE;
+}
+
+void cg_tell_fenced(uintptr_t start, enum cg_fence fence) {
+    struct cg_block block;
+    if (cg_heap_find(start, &block))
+        current_observer->fenced(&block, fence);
+}

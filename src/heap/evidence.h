@@ -28,3 +28,5 @@ void cg_tell_bad_free(uintptr_t address, const struct cg_block *block, cg_site s
 bool cg_tell_mismatch(const struct cg_block *block, enum cg_heap_family family, const char *entry,
                       cg_site site);
 bool cg_may_release_marked(const struct cg_block *block, cg_site site);
+enum cg_fence cg_ask_for_fence(size_t size, size_t alignment, cg_site site);
+void cg_tell_fenced(uintptr_t start, enum cg_fence fence);

@@ -2,7 +2,7 @@
 #include "heap/heap.h"
 
 #include "heap/cache.h"
-#include "heap/large.h"
+#include "heap/large_span.h"
 #include "heap/sites.h"
 #include "heap/slots.h"
 #include "os/os.h"
@@ -22,14 +22,17 @@ static struct cg_large *as_large(struct cg_span *span) {
 }
 
 CG_HOT uintptr_t cg_heap_sound_block_around(uintptr_t start, size_t bytes) {
-    struct cg_chunk *chunk = as_chunk(cg_span_at(start));
-    return chunk ? cg_slots_sound_block_around(chunk, start, bytes) : 0;
+    struct cg_span *span = cg_span_at(start);
+    if (as_chunk(span))
+        return cg_slots_sound_block_around(as_chunk(span), start, bytes);
+    return as_large(span) ? cg_large_sound_block_around(as_large(span), start, bytes) : 0;
 }
 
 static CG_NOINLINE bool find_large(struct cg_large *large, uintptr_t address,
                                    struct cg_block *block) {
-    return cg_large_block(large, block) && address >= block->start - block->front_guard_bytes &&
-           address < cg_block_end(block) + block->back_guard_bytes;
+    return cg_large_block(large, block) &&
+           (large->owns_fences || (address >= block->start - block->front_guard_bytes &&
+                                   address < cg_block_end(block) + block->back_guard_bytes));
 }
 
 bool cg_heap_find(uintptr_t address, struct cg_block *block) {
@@ -37,6 +40,16 @@ bool cg_heap_find(uintptr_t address, struct cg_block *block) {
     if (as_chunk(span))
         return cg_slots_find(as_chunk(span), address, block);
     return as_large(span) && find_large(as_large(span), address, block);
+}
+
+struct cg_page_trap *cg_heap_trap_near(uintptr_t address) {
+    struct cg_large *large = as_large(cg_span_at(address));
+    return large ? &large->trap : NULL;
+}
+
+void cg_heap_spare_no_cost(void) {
+    cg_sites_keep_stacks();
+    cg_regions_allow_many();
 }
 
 void cg_heap_mark(uintptr_t start) {

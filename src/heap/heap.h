@@ -3,6 +3,17 @@
 
 #include "heap/span.h"
 #include "memory/block.h"
+#include "trap/pages.h"
+
+/* A fenced block has a mapping of its own, and lies against a page with no access. */
+enum cg_fence {
+    CG_NO_FENCE,
+    CG_FENCE_AFTER, /* as near as its alignment allows, and only where a mapping is cheap to have */
+    /* These leave no byte untrapped on their side, whatever that costs. */
+    CG_FENCE_BEFORE,
+    CG_FENCE_STEPPED, /* after; and if it is short of the fence, stores to its last page trap */
+    CG_FENCE_TIGHT    /* after; it is aligned only as far as its size is */
+};
 
 /* How the allocator hands its evidence upwards. Called with no lock held; each may allocate, and
  * each returns if the run goes on. `site` is the free or realloc in progress. */
@@ -20,11 +31,20 @@ struct cg_heap_observer {
      * False says that this proves nothing, and ends such calls for the block's site. */
     bool (*mismatched)(const struct cg_block *block, enum cg_heap_family family, const char *entry,
                        cg_site site);
+    /* Asked for every block but a busy caller's small ones; and told if that worked. */
+    enum cg_fence (*choose_fence)(size_t size, size_t alignment, cg_site site);
+    void (*fenced)(const struct cg_block *block, enum cg_fence fence);
 };
 
 void cg_heap_observe(const struct cg_heap_observer *observer);
 /* Takes effect for later frees. */
 void cg_heap_set_quarantine(size_t bytes);
+
+/* From now on, a freed block with a mapping of its own gets a trap in place of the pattern. */
+void cg_heap_trap_freed_blocks(void);
+/* From now on, small blocks keep their whole stacks, and fences may take most of the kernel's
+ * mappings. */
+void cg_heap_spare_no_cost(void);
 
 /* For a program that tunes malloc. From now on, blocks up to that size reuse the pages of freed
  * ones; and that many idle bytes keep their pages, unless cg_heap_trim is called. */
@@ -51,13 +71,16 @@ static inline bool cg_heap_owns(uintptr_t address) {
     return cg_span_at(address);
 }
 
-/* The start of the live block that holds the range, if its guards are whole. 0 proves nothing: the
- * block may only be a large one, so ask cg_heap_find and cg_heap_check. */
+/* The start of the live block that holds the range, if its guards are whole. 0 proves nothing, so
+ * ask cg_heap_find and cg_heap_check. */
 uintptr_t cg_heap_sound_block_around(uintptr_t start, size_t bytes);
 
 /* Copies out the block, live or freed, whose bytes or guards hold the address; false if none. A
  * guard between two blocks counts for the nearer. Constant time, lock-free, signal-safe. */
 bool cg_heap_find(uintptr_t address, struct cg_block *block);
+
+/* The trap, set or not, of the block whose mapping holds the address; or NULL. Signal-safe. */
+struct cg_page_trap *cg_heap_trap_near(uintptr_t address);
 
 /* Asks for `releasing_marked` when the live block that starts here goes. Cheap if it is marked
  * already. */

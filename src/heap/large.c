@@ -11,6 +11,7 @@ enum {
 };
 
 static const size_t largest_size = (size_t)1 << 56;
+static _Atomic bool traps_freed_blocks;
 
 bool cg_large_block(struct cg_large *large, struct cg_block *block) {
     for (int attempt = 0; attempt < READ_ATTEMPTS; attempt++) {
@@ -19,14 +20,24 @@ bool cg_large_block(struct cg_large *large, struct cg_block *block) {
                                    .size = large->size,
                                    .space = CG_SPACE_HEAP,
                                    .is_freed = large->is_freed,
-                                   .front_guard_bytes = CG_LARGE_GUARD_BYTES,
-                                   .back_guard_bytes = CG_LARGE_GUARD_BYTES,
+                                   .front_guard_bytes = large->front_guard_bytes,
+                                   .back_guard_bytes = large->back_guard_bytes,
                                    .allocated = large->allocated,
                                    .freed = large->freed};
         if (version % 2 == 0 && version == large->version)
             return block->start;
     }
     return false;
+}
+
+/* It needs no lock, since the caller is about to use the block. */
+uintptr_t cg_large_sound_block_around(struct cg_large *large, uintptr_t start, size_t bytes) {
+    struct cg_block block;
+    bool is_sound = cg_large_block(large, &block) && !block.is_freed && !large->is_paged &&
+                    !large->was_protected && !cg_large_is_spoiled(large) &&
+                    cg_block_holds(&block, start) && bytes <= cg_block_end(&block) - start &&
+                    cg_guards_are_whole(&block);
+    return is_sound ? block.start : 0;
 }
 
 void cg_large_mark(struct cg_large *large) {
@@ -45,7 +56,7 @@ struct view {
 
 static bool inspect_locked(struct cg_large *large, struct view *view, bool repairs) {
     struct cg_heap_damage *found = &view->found;
-    if (!cg_large_block(large, &found->block))
+    if (!cg_large_block(large, &found->block) || large->is_closed)
         return false;
     if (large->has_lost_guards) {
         cg_tell_unchecked();
@@ -54,15 +65,17 @@ static bool inspect_locked(struct cg_large *large, struct view *view, bool repai
     const struct cg_block *block = &found->block;
     uintptr_t end = cg_block_end(block);
     const struct cg_zone zones[] = {
-        {block->start - CG_LARGE_GUARD_BYTES, CG_LARGE_GUARD_BYTES, large->is_protected, false},
+        {block->start - block->front_guard_bytes, block->front_guard_bytes, large->is_protected,
+         false},
         {block->start, block->is_freed ? cg_min(block->size, CG_LARGE_GUARD_BYTES) : 0, false,
          true},
-        {end, large->is_hollow ? 0 : CG_LARGE_GUARD_BYTES,
+        {end, large->is_hollow ? 0 : block->back_guard_bytes,
          large->is_protected || (large->is_paged && !block->is_freed && end % cg_page_size()),
          false}};
     found->damage.first = 0;
     for (size_t i = 0; i < CG_COUNT(zones); i++)
-        cg_zone_inspect(&zones[i], &found->damage);
+        if (zones[i].bytes)
+            cg_zone_inspect(&zones[i], &found->damage);
     if (!found->damage.first)
         return false;
     const struct cg_zone *last = &zones[large->is_hollow ? 1 : 2];
@@ -158,6 +171,26 @@ void cg_large_after_fork(struct cg_large *large) {
         large->has_lost_guards = true;
 }
 
+static void *place(struct cg_large *large, uintptr_t start, size_t size, size_t alignment,
+                   cg_site site) {
+    const struct cg_region *region = &large->region;
+    cg_spans_count_use(size, 0);
+    cg_large_begin_change(large);
+    large->start = start;
+    large->size = size;
+    large->front_guard_bytes = cg_min(start - region->base, CG_LARGE_GUARD_BYTES);
+    large->back_guard_bytes =
+        cg_min(region->base + region->bytes - start - size, CG_LARGE_GUARD_BYTES);
+    large->allocated = site;
+    large->freed = 0;
+    large->is_freed = large->is_marked = large->is_hollow = large->is_closed = false;
+    large->is_paged = alignment >= CG_CLASS_PAGE_BYTES;
+    cg_guard_fill(start - large->front_guard_bytes, large->front_guard_bytes);
+    cg_guard_fill(start + size, large->back_guard_bytes);
+    cg_large_end_change(large);
+    return (void *)start;
+}
+
 void *cg_large_alloc(size_t size, size_t room, size_t alignment, bool is_zeroed, cg_site site) {
     if (room > largest_size || alignment > largest_size)
         return NULL;
@@ -165,21 +198,34 @@ void *cg_large_alloc(size_t size, size_t room, size_t alignment, bool is_zeroed,
     const struct cg_wish wish = {offset + room + CG_LARGE_GUARD_BYTES,
                                  is_zeroed ? offset + size : 0, room > size, alignment};
     struct cg_large *large = cg_large_span_take(wish, site);
+    return large ? place(large, large->region.base + offset, size, alignment, site) : NULL;
+}
+
+void *cg_large_alloc_fenced(size_t size, size_t alignment, enum cg_fence fence, cg_site site) {
+    size_t page = cg_page_size();
+    struct cg_large *large =
+        size > largest_size || alignment > page
+            ? NULL
+            : cg_large_span_take_fenced(size + alignment + CG_LARGE_GUARD_BYTES,
+                                        fence != CG_FENCE_AFTER, site);
     if (!large)
         return NULL;
-    uintptr_t start = large->region.base + offset;
-    cg_spans_count_use(size, 0);
-    cg_large_begin_change(large);
-    large->start = start;
-    large->size = size;
-    large->allocated = site;
-    large->freed = 0;
-    large->is_freed = large->is_marked = large->is_hollow = false;
-    large->is_paged = alignment >= CG_CLASS_PAGE_BYTES;
-    cg_guard_fill(start - CG_LARGE_GUARD_BYTES, CG_LARGE_GUARD_BYTES);
-    cg_guard_fill(start + size, CG_LARGE_GUARD_BYTES);
-    cg_large_end_change(large);
-    return (void *)start;
+    uintptr_t base = large->region.base, end = base + large->region.bytes;
+    bool is_tight = fence == CG_FENCE_TIGHT && alignment == CG_MIN_ALIGNMENT;
+    uintptr_t start =
+        fence == CG_FENCE_BEFORE ? base : cg_align_down(end - size, is_tight ? 1 : alignment);
+    void *block = place(large, start, size, alignment, site);
+    if (fence == CG_FENCE_BEFORE)
+        cg_page_trap_adopt(&large->trap, base - page, base);
+    else if (fence == CG_FENCE_AFTER || start + size == end)
+        cg_page_trap_adopt(&large->trap, end, end + page);
+    else
+        cg_page_trap_set(&large->trap, end - page, end, CG_TRAP_STORES);
+    return block;
+}
+
+void cg_heap_trap_freed_blocks(void) {
+    traps_freed_blocks = true;
 }
 
 /* glibc unmaps such a block, so a program need not undo its own mprotect. */
@@ -189,6 +235,7 @@ static void unprotect(struct cg_large *large) {
 }
 
 void cg_large_free(struct cg_large *large, cg_site site) {
+    cg_page_trap_forget(&large->trap);
     if (large->is_paged || large->was_protected || !large->area)
         unprotect(large);
     cg_large_verify(large, site);
@@ -202,7 +249,8 @@ void cg_large_free(struct cg_large *large, cg_site site) {
                                             large->size > cg_quarantine_bytes / 2);
         if (large->has_foreign_pages) /* the fill could reach a file, or another process */
             large->has_lost_guards = true;
-        if (!large->has_lost_guards)
+        large->is_closed = traps_freed_blocks && large->region.is_fenced && !large->has_lost_guards;
+        if (!large->has_lost_guards && !large->is_closed)
             cg_freed_fill(large->start,
                           fills_all ? large->size : cg_min(large->size, CG_LARGE_GUARD_BYTES));
     }
@@ -217,6 +265,7 @@ void cg_large_free(struct cg_large *large, cg_site site) {
 void *cg_large_resize(struct cg_large *large, size_t size, cg_site site) {
     if (large->is_paged || large->was_protected)
         unprotect(large);
+    cg_large_span_unfence(large);
     cg_large_verify(large, site);
     if (size > largest_size || large->is_paged || cg_large_is_spoiled(large))
         return NULL;
@@ -229,6 +278,7 @@ void *cg_large_resize(struct cg_large *large, size_t size, cg_site site) {
         cg_spans_count_use(size, large->size);
         large->start = large->region.base + offset;
         large->size = size;
+        large->back_guard_bytes = CG_LARGE_GUARD_BYTES;
         large->allocated = site;
         cg_guard_fill(large->start + size, CG_LARGE_GUARD_BYTES);
     }

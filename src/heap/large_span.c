@@ -47,8 +47,25 @@ static void restore_pages(const struct cg_large *large) {
         cg_region_renew(region->base, region->bytes);
 }
 
+static void assign_fences(struct cg_large *large, bool owns_them) {
+    const struct cg_region *region = &large->region;
+    uintptr_t entry = owns_them ? (uintptr_t)large : 0;
+    cg_span_assign(region->base - CG_FENCE_BYTES, CG_FENCE_BYTES, entry);
+    cg_span_assign(region->base + region->bytes, CG_FENCE_BYTES, entry);
+    large->owns_fences = owns_them;
+}
+
+void cg_large_span_unfence(struct cg_large *large) {
+    if (large->trap.kind == CG_TRAP_STORES)
+        cg_page_trap_lift(&large->trap);
+    cg_page_trap_forget(&large->trap);
+    if (large->owns_fences)
+        assign_fences(large, false);
+}
+
 static void destroy(struct cg_large *large, cg_site site) {
     cg_large_verify(large, site);
+    cg_large_span_unfence(large);
     cg_large_begin_change(large);
     large->start = 0;
     cg_large_end_change(large);
@@ -91,21 +108,23 @@ static size_t address_limit(void) {
     return limit.rlim_cur;
 }
 
+static bool is_short_of_addresses(void) {
+    static _Atomic int is_short = -1;
+    if (is_short < 0)
+        is_short = address_limit() < (size_t)64 * MOST_HOLLOW;
+    return is_short;
+}
+
 static bool should_pool(size_t bytes, size_t alignment, cg_site site) {
-    static _Atomic int is_limited = -1;
     /* Discarded pages would read as zeros, not NaN. */
     if (bytes <= always_pooled_bytes || (cg_fills_with_nan() && bytes <= LARGEST_HOLLOW))
         return true;
     bool churns = alignment <= CG_GRANULE_BYTES && cg_site_churns_large_blocks(site);
     /* Even without fences, each region that goes splits a mapping in two. */
-    if (bytes > LARGEST_POOLED || !(churns || cg_regions_are_many()))
-        return false;
-    if (is_limited < 0)
-        is_limited = address_limit() < (size_t)64 * MOST_HOLLOW;
-    return !is_limited;
+    return bytes <= LARGEST_POOLED && (churns || cg_regions_are_many()) && !is_short_of_addresses();
 }
 
-struct cg_large *cg_large_span_take(struct cg_wish wish, cg_site site) {
+static struct cg_large *take(struct cg_wish wish, bool is_pooled) {
     cg_lock(&lock);
     struct cg_large *large = spares;
     if (large)
@@ -115,13 +134,11 @@ struct cg_large *cg_large_span_take(struct cg_wish wish, cg_site site) {
         return NULL;
     size_t bytes = cg_align_up(wish.bytes, CG_GRANULE_BYTES);
     struct cg_plot plot = {0};
-    bool is_pooled = should_pool(bytes, wish.alignment, site);
-
     if (is_pooled && cg_pool_take(CG_POOL_OF_BLOCKS, &plot, wish)) {
         large->region = (struct cg_region){plot.base, bytes, false};
         cg_pools_trim(0);
     } else if (cg_region_make(&large->region, bytes, wish.alignment)) {
-        cg_pools_trim(bytes);
+        cg_pools_trim(bytes > CG_GRANULE_BYTES ? bytes : 0);
     } else {
         give_descriptor(large);
         return NULL;
@@ -130,6 +147,30 @@ struct cg_large *cg_large_span_take(struct cg_wish wish, cg_site site) {
     large->is_protected = large->is_kept_from_children = large->has_lost_guards = false;
     large->has_foreign_pages = false;
     cg_span_assign(large->region.base, bytes, (uintptr_t)large);
+    return large;
+}
+
+struct cg_large *cg_large_span_take(struct cg_wish wish, cg_site site) {
+    size_t bytes = cg_align_up(wish.bytes, CG_GRANULE_BYTES);
+    return take(wish, should_pool(bytes, wish.alignment, site));
+}
+
+/* Whatever limit is set on memory or addresses, the program may need all of it. */
+static bool has_limited_memory(void) {
+    struct rlimit data = {RLIM_INFINITY, RLIM_INFINITY};
+    getrlimit(RLIMIT_DATA, &data);
+    return cg_min(data.rlim_cur, address_limit()) < (size_t)64 * MOST_HOLLOW;
+}
+
+struct cg_large *cg_large_span_take_fenced(size_t bytes, bool insists, cg_site site) {
+    bool would_be_slot = cg_class_for(bytes, CG_MIN_ALIGNMENT) != CG_NO_CLASS;
+    if (cg_regions_are_many() ||
+        (!insists && (should_pool(cg_align_up(bytes, CG_GRANULE_BYTES), 0, site) ||
+                      (would_be_slot && has_limited_memory()))))
+        return NULL;
+    struct cg_large *large = take((struct cg_wish){.bytes = bytes}, false);
+    if (large)
+        assign_fences(large, true);
     return large;
 }
 
@@ -157,17 +198,24 @@ bool cg_large_span_resize(struct cg_large *large, size_t bytes) {
             cg_region_grow(region, cg_align_up(bytes, CG_GRANULE_BYTES)));
 }
 
-/* The front guard and the filled start stay. */
+/* Without a trap, the front guard and the filled start stay. */
 static void hollow_out(struct cg_large *large, size_t most_bytes) {
     struct cg_region *region = &large->region;
     size_t bytes = cg_align_down(cg_min(most_bytes, LARGEST_HOLLOW), CG_GRANULE_BYTES);
-    uintptr_t kept_end = cg_align_up(large->start + CG_LARGE_GUARD_BYTES, cg_page_size());
-    if (bytes < region->bytes)
+    uintptr_t kept_end = large->is_closed
+                             ? region->base
+                             : cg_align_up(large->start + CG_LARGE_GUARD_BYTES, cg_page_size());
+    if (bytes < region->bytes) {
+        cg_large_span_unfence(large);
         cg_region_truncate(region, bytes);
+    }
     /* glibc would unmap the block, so a program need not undo its own mlock. */
     cg_region_unlock(region);
     if (kept_end < region->base + region->bytes)
         cg_region_discard(kept_end, region->base + region->bytes - kept_end);
+    if (large->is_closed)
+        cg_page_trap_set(&large->trap, region->base, region->base + region->bytes,
+                         CG_TRAP_ANY_ACCESS);
 }
 
 static void verify_next_hollow(cg_site site) {

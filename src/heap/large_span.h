@@ -20,10 +20,14 @@ struct cg_large {
     _Atomic unsigned version; /* odd while the block changes */
     _Atomic uintptr_t start;  /* 0 without a block */
     _Atomic size_t size;
+    _Atomic uint32_t front_guard_bytes, back_guard_bytes; /* less beside a fence */
     _Atomic cg_site allocated, freed;
     _Atomic bool is_freed, is_marked;
     bool is_paged;
-    bool is_hollow; /* freed, and only its start is kept */
+    bool is_hollow;           /* freed, and only its start is kept */
+    bool is_closed;           /* freed, and under a trap in place of the pattern */
+    _Atomic bool owns_fences; /* so that an address in one leads to the block */
+    struct cg_page_trap trap;
     /* What the program has done to the pages. */
     _Atomic bool was_protected; /* anywhere; the next, where a guard lies */
     _Atomic bool is_protected, is_kept_from_children, has_lost_guards;
@@ -54,6 +58,10 @@ void cg_large_verify(struct cg_large *large, cg_site site);
 
 /* A span with no block yet. NULL if memory ran out. */
 struct cg_large *cg_large_span_take(struct cg_wish wish, cg_site site);
+/* The same, between fences that it owns. Unless it `insists`, NULL where a pool would do better. */
+struct cg_large *cg_large_span_take_fenced(size_t bytes, bool insists, cg_site site);
+/* Ends its trap, and leaves the fences to the region. */
+void cg_large_span_unfence(struct cg_large *large);
 /* Makes it hold that many bytes, perhaps at a new base, without copying. Hold no lock. */
 bool cg_large_span_resize(struct cg_large *large, size_t bytes);
 /* Takes the span of a block that was just freed. */

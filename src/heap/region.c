@@ -7,12 +7,12 @@
 #include <unistd.h>
 
 enum {
-    FENCE_BYTES = CG_GRANULE_BYTES,
     MOST_FENCED = 4096, /* each costs two of vm.max_map_count, usually 65530 */
+    MOST_FENCED_AT_ANY_COST = 28000,
     READ_WRITE = PROT_READ | PROT_WRITE
 };
 
-static _Atomic int fenced_count;
+static _Atomic int fenced_count, most_fenced = MOST_FENCED;
 
 static void unmap_between(uintptr_t low, uintptr_t high) {
     if (low < high)
@@ -50,13 +50,13 @@ void cg_region_stop_wiping(uintptr_t start, size_t bytes) {
 /* Returns the base. An exact fit comes first: it is usually aligned, and leaves no hole that would
  * keep the kernel from merging it with its neighbour. */
 static uintptr_t reserve(size_t bytes, size_t alignment, int protection) {
-    const size_t aligned_at = FENCE_BYTES + CG_GRANULE_BYTES;
-    size_t total = bytes + 2 * FENCE_BYTES;
+    const size_t aligned_at = CG_FENCE_BYTES + CG_GRANULE_BYTES;
+    size_t total = bytes + 2 * CG_FENCE_BYTES;
     uintptr_t low = (uintptr_t)cg_pages_map_as(total, protection, 0);
     if (!low)
         return 0;
     if ((low + aligned_at) % alignment == 0)
-        return low + FENCE_BYTES;
+        return low + CG_FENCE_BYTES;
     unmap_between(low, low + total);
     low = (uintptr_t)cg_pages_map_as(total + alignment, protection, 0);
     if (!low)
@@ -64,11 +64,15 @@ static uintptr_t reserve(size_t bytes, size_t alignment, int protection) {
     uintptr_t kept = cg_align_down(low + alignment + aligned_at, alignment) - aligned_at;
     unmap_between(low, kept);
     unmap_between(kept + total, low + total + alignment);
-    return kept + FENCE_BYTES;
+    return kept + CG_FENCE_BYTES;
 }
 
 bool cg_regions_are_many(void) {
-    return fenced_count >= MOST_FENCED;
+    return fenced_count >= most_fenced;
+}
+
+void cg_regions_allow_many(void) {
+    most_fenced = MOST_FENCED_AT_ANY_COST;
 }
 
 bool cg_region_make(struct cg_region *region, size_t bytes, size_t alignment) {
@@ -79,8 +83,8 @@ bool cg_region_make(struct cg_region *region, size_t bytes, size_t alignment) {
         return false;
     *region = (struct cg_region){base, bytes, is_fenced};
     if ((is_fenced && !cg_pages_protect((void *)base, bytes, READ_WRITE)) ||
-        !cg_span_prepare(base, bytes)) {
-        unmap_between(base - FENCE_BYTES, base + bytes + FENCE_BYTES);
+        !cg_span_prepare(base - CG_FENCE_BYTES, bytes + 2 * CG_FENCE_BYTES)) {
+        unmap_between(base - CG_FENCE_BYTES, base + bytes + CG_FENCE_BYTES);
         return false;
     }
     fenced_count += is_fenced;
@@ -89,17 +93,17 @@ bool cg_region_make(struct cg_region *region, size_t bytes, size_t alignment) {
 
 void cg_region_destroy(const struct cg_region *region) {
     cg_span_assign(region->base, region->bytes, 0);
-    give_back_between(region->base - FENCE_BYTES, region->base + region->bytes + FENCE_BYTES);
+    give_back_between(region->base - CG_FENCE_BYTES, region->base + region->bytes + CG_FENCE_BYTES);
     fenced_count -= region->is_fenced;
 }
 
 void cg_region_truncate(struct cg_region *region, size_t bytes) {
     uintptr_t end = region->base + bytes;
     cg_span_assign(end, region->bytes - bytes, 0);
-    give_back_between(end + FENCE_BYTES, region->base + region->bytes + FENCE_BYTES);
-    cg_region_discard(end, FENCE_BYTES);
+    give_back_between(end + CG_FENCE_BYTES, region->base + region->bytes + CG_FENCE_BYTES);
+    cg_region_discard(end, CG_FENCE_BYTES);
     if (region->is_fenced)
-        cg_pages_protect((void *)end, FENCE_BYTES, PROT_NONE);
+        cg_pages_protect((void *)end, CG_FENCE_BYTES, PROT_NONE);
     region->bytes = bytes;
 }
 
@@ -140,8 +144,8 @@ bool cg_region_grow(struct cg_region *region, size_t bytes) {
         return false;
     }
     uintptr_t end = region->base + region->bytes;
-    unmap_between(region->base - FENCE_BYTES, region->base);
-    unmap_between(end, end + FENCE_BYTES);
+    unmap_between(region->base - CG_FENCE_BYTES, region->base);
+    unmap_between(end, end + CG_FENCE_BYTES);
     fenced_count -= region->is_fenced;
     cg_span_assign(grown.base, grown.bytes, span);
     *region = grown;

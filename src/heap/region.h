@@ -3,6 +3,10 @@
 
 #include "heap/span.h"
 
+enum {
+    CG_FENCE_BYTES = CG_GRANULE_BYTES
+};
+
 /* Zeroed granules between two inaccessible fences, which stop a runaway write before it reaches
  * anyone's records. */
 struct cg_region {
@@ -13,6 +17,7 @@ struct cg_region {
 
 /* Whether so many regions exist that the next gets no fences. */
 bool cg_regions_are_many(void);
+void cg_regions_allow_many(void);
 /* The second granule gets the alignment. */
 bool cg_region_make(struct cg_region *region, size_t bytes, size_t alignment);
 

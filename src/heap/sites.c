@@ -25,6 +25,11 @@ static struct counts {
 } counts[1 << CG_SITE_BITS];
 static _Atomic unsigned caller_count;
 static atomic_bool are_families_doubted;
+static _Atomic bool keeps_stacks;
+
+void cg_sites_keep_stacks(void) {
+    keeps_stacks = true;
+}
 
 static cg_site with_family(cg_site site, enum cg_heap_family family) {
     if (!(counts[site].families & 1 << family))
@@ -40,7 +45,7 @@ static void make_hot(const struct cg_caller *caller, cg_site site) {
 }
 
 cg_site cg_site_for_block(const struct cg_caller *caller, size_t size) {
-    if (size > CG_SMALL_MAX_SIZE)
+    if (size > CG_SMALL_MAX_SIZE || keeps_stacks)
         return with_family(cg_site_of(caller, DEPTH), caller->family);
     cg_site site = cg_site_if_hot(caller->pc, caller->family);
     if (site)

@@ -38,6 +38,8 @@ CG_INLINE cg_site cg_site_if_hot(uintptr_t pc, enum cg_heap_family family) {
 }
 
 cg_site cg_site_for_block(const struct cg_caller *caller, size_t size);
+/* No return address gets hot from now on. */
+void cg_sites_keep_stacks(void);
 /* A hot return address stands for the stacks that its first blocks got, so that one line is one
  * site to whoever counts blocks. */
 cg_site cg_site_as_counted(cg_site site);

@@ -46,7 +46,7 @@ entry_sources = files(
 )
 
 library_parts = [cuda_hooks_part, events_part, check_part, model_part, canary_part, heap_part,
-                 asan_part, memory_part, report_part, symbols_part, base_part]
+                 asan_part, trap_part, memory_part, report_part, symbols_part, base_part]
 
 # Named in full, since libcuguard.so is a linker script and not the usual link to it. It is never
 # unloaded: exit handlers, signal handlers and live blocks all point into it.

@@ -3,6 +3,7 @@
 
 #include "base/lock.h"
 #include "memory/block.h"
+#include "trap/pages.h"
 
 enum cg_cuda_kind {
     CG_CUDA_DEVICE,
@@ -47,6 +48,13 @@ enum {
     CG_GIVEN_LAUNCHES = 4
 };
 
+/* A trap takes whole pages, which a block must not share. */
+enum cg_page_room {
+    CG_SHARES_PAGES,
+    CG_OWNS_PAGES,
+    CG_OWNS_PAGE_BEFORE /* too */
+};
+
 struct cg_stream;
 
 struct cg_cuda_block {
@@ -65,6 +73,8 @@ struct cg_cuda_block {
     _Atomic bool kernels_may_reach, is_in_table, was_sought; /* see reach.h */
     _Atomic bool has_had_upload, has_unsearched_upload, is_table;
     _Atomic bool is_copied_by_other_context;
+    enum cg_page_room page_room;
+    struct cg_page_trap trap;
     bool is_write_combined; /* and so, slow to read */
     bool is_io_memory;      /* a read may have effects */
     bool ended_with_context;

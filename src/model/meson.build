@@ -2,6 +2,7 @@ model_sources = files(
   'census.c',
   'cuda_block.c',
   'declared.c',
+  'explained.c',
   'extent.c',
   'failed_allocation.c',
   'launch.c',
@@ -17,6 +18,7 @@ model_sources = files(
   'sample.c',
   'services.c',
   'tools.c',
+  'touch.c',
   'trail.c',
   'work.c',
 )

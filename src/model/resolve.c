@@ -54,6 +54,13 @@ bool cg_resolve(uintptr_t address, struct cg_place *place) {
     return place->block.space;
 }
 
+struct cg_page_trap *cg_page_trap_near(uintptr_t address) {
+    if (cg_heap_owns(address))
+        return cg_heap_trap_near(address);
+    struct cg_cuda_block *record = cg_cuda_block_at(address);
+    return record && record->state != CG_CUDA_GONE ? &record->trap : NULL;
+}
+
 bool cg_is_still_gone(const struct cg_cuda_block *former, uintptr_t address) {
     if (cg_is_readable(address))
         return false;

@@ -30,6 +30,9 @@ static inline bool cg_place_is_ordinary_host_memory(const struct cg_place *place
     return place->block.space && !place->record;
 }
 
+/* The trap, set or not, of the block at or beside the address; or NULL. As the quick tier. */
+struct cg_page_trap *cg_page_trap_near(uintptr_t address);
+
 /* Asks the driver whether a former block still explains this address. */
 bool cg_is_still_gone(const struct cg_cuda_block *former, uintptr_t address);
 

@@ -15,6 +15,9 @@
     X(WATCH,            16, 1024) /* a marker and two sums: 3 µs and more */ \
     X(WHOLE_SUM,         2,   64) /* of a watched source, in place of stripes */ \
     X(GLANCE,            0,    8) /* a source's first bytes: 50 ns */ \
+    X(OWN_PAGES,        16,  256) /* for a pinned or managed block, to close when it is freed */ \
+    X(WATCH_NEW_BLOCK,   1, 8192) /* watchpoints, with their hits: 100 µs */ \
+    X(WATCH_COPIED,      4, 16384) \
     X(ADDRESSES,        16, 4096) /* a search of an upload or of arguments, byte by byte */
 /* clang-format on */
 

@@ -3,6 +3,7 @@
  *   CG_REGISTER_COUNT, _SP, _FP, _RETURN   DWARF numbers; _RETURN holds the return address
  *   CG_CALLEE_SAVED, CG_CALLEE_SAVED_COUNT a bit for each register that outlives a call
  *   CG_CALL_PUSH_BYTES                     what a call instruction puts on the stack
+ *   CG_CAN_STEP                            whether a process can step itself by one instruction
  *   CG_SIGNAL_CONTEXT_OFFSET               from a returning handler's sp to its ucontext_t
  *   CG_SIGNAL_RETURN_CODE                  the bytes of the kernel's return from a handler
  *   uintptr_t cg_code_address(uintptr_t)   a return address without its authentication bits
@@ -52,6 +53,9 @@ static inline uintptr_t cg_context_pc(const void *context) {
 static inline uintptr_t cg_context_sp(const void *context) {
     return *(const uintptr_t *)cg_context_register_slot((uintptr_t)context, CG_REGISTER_SP);
 }
+
+/* Whether SIGTRAP is to follow the next instruction. Returns what held before. */
+bool cg_context_set_stepping(void *context, bool is_wanted);
 
 enum cg_fault_access {
     CG_FAULT_UNKNOWN,

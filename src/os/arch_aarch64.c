@@ -58,6 +58,12 @@ static enum cg_fault_access access_in(uint64_t syndrome) {
     return syndrome & ABORT_BY_WRITE ? CG_FAULT_WRITE : CG_FAULT_READ;
 }
 
+bool cg_context_set_stepping(void *context, bool is_wanted) {
+    (void)context;
+    (void)is_wanted;
+    return false;
+}
+
 enum cg_fault_access cg_context_fault_access(const void *context) {
     const mcontext_t *machine = &((const ucontext_t *)context)->uc_mcontext;
     struct esr_context record;

@@ -11,6 +11,7 @@ enum {
     CG_CALLEE_SAVED = 0x7ff << 19, /* x19 to x29 */
     CG_CALLEE_SAVED_COUNT = 11,
     CG_CALL_PUSH_BYTES = 0,
+    CG_CAN_STEP = 0,
     CG_SIGNAL_CONTEXT_OFFSET = 128 /* a siginfo_t comes first */
 };
 

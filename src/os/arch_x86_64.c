@@ -7,7 +7,8 @@
 
 enum {
     TRAP_PAGE_FAULT = 14,
-    PAGE_FAULT_BY_WRITE = 2
+    PAGE_FAULT_BY_WRITE = 2,
+    TRAP_FLAG = 0x100
 };
 
 CG_ASSEMBLY_FUNCTION("cg_capture_registers",
@@ -38,6 +39,13 @@ uintptr_t cg_context_register_slot(uintptr_t context, unsigned dwarf_number) {
 
 uintptr_t cg_context_pc_slot(uintptr_t context) {
     return cg_context_register_slot(context, CG_REGISTER_RETURN);
+}
+
+bool cg_context_set_stepping(void *context, bool is_wanted) {
+    greg_t *flags = &((ucontext_t *)context)->uc_mcontext.gregs[REG_EFL];
+    bool was_stepping = *flags & TRAP_FLAG;
+    *flags = is_wanted ? *flags | TRAP_FLAG : *flags & ~TRAP_FLAG;
+    return was_stepping;
 }
 
 enum cg_fault_access cg_context_fault_access(const void *context) {

@@ -11,6 +11,7 @@ enum {
     CG_CALLEE_SAVED = 1 << 3 | 1 << 6 | 0xf << 12, /* rbx, rbp, r12 to r15 */
     CG_CALLEE_SAVED_COUNT = 6,
     CG_CALL_PUSH_BYTES = 8,
+    CG_CAN_STEP = 1,
     CG_SIGNAL_CONTEXT_OFFSET = 0
 };
 

@@ -25,6 +25,9 @@
       CG_OUT_OF(COMPARISONS))                                                                      \
     X(FLIGHTS, "copies_watched_in_flight", NULL)                                                   \
     X(CUDA_BLOCKS, "cuda_blocks", NULL)                                                            \
+    X(FENCED_BLOCKS, "blocks_fenced", NULL)                                                        \
+    X(WATCHED_BLOCKS, "blocks_given_watchpoints", NULL)                                            \
+    X(EXPIRED_WATCHPOINTS, "watchpoints_timed_out", NULL)                                          \
     X(LEAK_SCANS, "leak_scans", NULL)                                                              \
     X(OMITTED_NOTES, "notes_omitted", "notes too many to show")                                    \
     X(UNKNOWN_BOUNDS, "buffers_of_unknown_bounds", "copy buffers of unknown bounds")               \

@@ -55,6 +55,17 @@ static void put_blind_spots(struct cg_text *text, const uint64_t *counts) {
     cg_json_close(text, ']');
 }
 
+static void put_traps(struct cg_text *text) {
+    cg_json_open(text, "traps", '[');
+    if (cg_run.has_page_traps)
+        cg_json_string(text, NULL, "pages");
+    if (cg_run.has_watchpoints)
+        cg_json_string(text, NULL, "watchpoints");
+    cg_json_close(text, ']');
+    if (cg_run.why_no_watchpoints)
+        cg_json_string(text, "why_no_watchpoints", cg_run.why_no_watchpoints);
+}
+
 /* Returns how many were used. */
 static size_t put_suppressions(struct cg_text *text) {
     cg_json_open(text, "suppressions_used", '[');
@@ -88,6 +99,7 @@ void cg_summary_write_end(bool has_checked) {
     const char *allocator = cg_run.malloc_owner ? "none" : "cuguard";
     cg_json_string(&text, "heap_checked_by", cg_run.has_asan ? "asan" : allocator);
     cg_json_bool(&text, "simulated", cg_run.is_simulated);
+    put_traps(&text);
     cg_json_bool(&text, "intercepted", !cg_run.missed_cuda);
     put_blind_spots(&text, counts);
     size_t suppressions_used = put_suppressions(&text);

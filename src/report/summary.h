@@ -26,8 +26,11 @@ struct cg_run {
     _Atomic bool
         handles_faults; /* by a SIGSEGV handler, which may open protected pages on demand */
     bool has_pool[CG_KNOWN_POOLS];
-    bool missed_cuda;         /* the driver was loaded, and no call reached cuguard */
-    const char *malloc_owner; /* NULL if the heap is guarded by cuguard */
+    bool has_page_traps;
+    _Atomic bool has_watchpoints;
+    const char *_Atomic why_no_watchpoints; /* if they were tried */
+    bool missed_cuda;                       /* the driver was loaded, and no call reached cuguard */
+    const char *malloc_owner;               /* NULL if the heap is guarded by cuguard */
     int driver_version;
     char **arguments;
     int fatal_signal; /* that is ending the process, or 0 */

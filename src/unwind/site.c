@@ -178,3 +178,13 @@ cg_site cg_site_of_signal(const void *context) {
     cg_unwind_from_signal(&cursor, context);
     return cg_unwind_site(&cursor, 0);
 }
+
+cg_site cg_site_of_signal_from(const void *context, uintptr_t pc) {
+    const uintptr_t *interrupted = NULL;
+    uintptr_t frames[CG_SITE_MAX_FRAMES] = {pc + 1};
+    size_t count =
+        cg_min(cg_site_frames(cg_site_of_signal(context), &interrupted), CG_COUNT(frames));
+    for (size_t i = 1; i < count; i++)
+        frames[i] = interrupted[i];
+    return cg_site_intern(frames, cg_max(count, 1));
+}

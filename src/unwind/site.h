@@ -36,6 +36,8 @@ cg_site cg_site_of(const struct cg_caller *caller, unsigned depth);
 cg_site cg_site_of_pc(uintptr_t return_address);
 /* The stack at a signal, from the handler's third argument. */
 cg_site cg_site_of_signal(const void *context);
+/* The same, led by an instruction that has just run in the interrupted function. */
+cg_site cg_site_of_signal_from(const void *context, uintptr_t pc);
 /* A store that is nearly full keeps only the first frame. */
 cg_site cg_site_intern(const uintptr_t *frames, size_t count);
 

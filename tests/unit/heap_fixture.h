@@ -35,7 +35,7 @@ static bool on_release(const struct cg_block *block, cg_site site) {
 
 static inline void start_heap(void) {
     static const struct cg_heap_observer observer = {on_damage, on_bad_free, on_release, NULL,
-                                                     NULL};
+                                                     NULL,      NULL,        NULL};
     cg_heap_start();
     cg_heap_observe(&observer);
 }

@@ -4,10 +4,10 @@ unit_tests = [
   ['calls', library_parts],
   ['extent', [model_part, base_part]],
   ['guard', [memory_part, base_part]],
-  ['heap', [heap_part, memory_part, base_part]],
-  ['heap_load', [heap_part, memory_part, base_part]],
+  ['heap', [heap_part, trap_part, memory_part, base_part]],
+  ['heap_load', [heap_part, trap_part, memory_part, base_part]],
   ['heap_entry', [static_library('heap_entry', '../../src/hooks/libc/malloc.c', '../../src/hooks/libc/new.c',
-                                 kwargs: part_defaults), heap_part, memory_part, base_part]],
+                                 kwargs: part_defaults), heap_part, trap_part, memory_part, base_part]],
   ['instruction', [symbols_part, base_part]],
   ['module_search', [base_part]],
   ['options', [base_part]],
@@ -18,7 +18,7 @@ unit_tests = [
   ['site', [base_part]],
   ['suppression_file', [report_part, base_part]],
   ['symbols', [symbols_part, base_part]],
-  ['threads', [heap_part, memory_part, base_part]],
+  ['threads', [heap_part, trap_part, memory_part, base_part]],
   ['unwind', [base_part]],
 ]
 

@@ -1,5 +1,6 @@
 #include "model/extent.h"
 #include "model/padding.h"
+#include "os/os.h"
 #include "runner.h"
 
 START_TEST(the_last_row_ends_at_its_width) {
@@ -67,11 +68,13 @@ END_TEST
 
 START_TEST(padding_never_wraps_a_size) {
     const struct cg_cuda_totals none = {0};
-    ck_assert_uint_eq(cg_padding_for(CG_CUDA_DEVICE, (size_t)-64, none).reserved_bytes,
-                      (size_t)-64);
-    ck_assert_uint_eq(cg_padding_for(CG_CUDA_PINNED, 0, none).reserved_bytes, 0);
-    ck_assert_uint_gt(cg_padding_for(CG_CUDA_PINNED, PTRDIFF_MAX - CG_MIB, none).reserved_bytes,
-                      PTRDIFF_MAX - CG_MIB - 1);
+    ck_assert_uint_eq(
+        cg_padding_for(CG_CUDA_DEVICE, (size_t)-64, none, CG_SHARES_PAGES).reserved_bytes,
+        (size_t)-64);
+    ck_assert_uint_eq(cg_padding_for(CG_CUDA_PINNED, 0, none, CG_SHARES_PAGES).reserved_bytes, 0);
+    ck_assert_uint_gt(
+        cg_padding_for(CG_CUDA_PINNED, PTRDIFF_MAX - CG_MIB, none, CG_SHARES_PAGES).reserved_bytes,
+        PTRDIFF_MAX - CG_MIB - 1);
 }
 END_TEST
 
@@ -81,8 +84,10 @@ START_TEST(guards_fit_and_alignment_stays) {
         struct cg_cuda_block model = {.kind = round % 2 ? CG_CUDA_PINNED : CG_CUDA_DEVICE};
         model.base = (next_random(&seed) % 4096 + 1) * CG_CUDA_ALIGNMENT;
         model.block.size = next_random(&seed) % 20000 + 1;
-        model.reserved_bytes =
-            cg_padding_for(model.kind, model.block.size, (struct cg_cuda_totals){0}).reserved_bytes;
+        model.page_room = round % 2 ? round % 3 : CG_SHARES_PAGES;
+        model.reserved_bytes = cg_padding_for(model.kind, model.block.size,
+                                              (struct cg_cuda_totals){0}, model.page_room)
+                                   .reserved_bytes;
         cg_padding_place(&model);
         const struct cg_block *block = &model.block;
         ck_assert(block->start % CG_CUDA_ALIGNMENT == 0 && block->back_guard_bytes);
@@ -91,6 +96,12 @@ START_TEST(guards_fit_and_alignment_stays) {
         ck_assert(block->start - block->front_guard_bytes >= model.base);
         ck_assert(cg_block_end(block) + block->back_guard_bytes <=
                   model.base + model.reserved_bytes);
+        size_t page = cg_page_size();
+        if (model.page_room)
+            ck_assert(block->start % page == 0 &&
+                      cg_align_up(cg_block_end(block) + block->back_guard_bytes, page) <=
+                          model.base + model.reserved_bytes);
+        ck_assert(model.page_room != CG_OWNS_PAGE_BEFORE || block->start - page >= model.base);
     }
 }
 END_TEST
@@ -98,13 +109,16 @@ END_TEST
 START_TEST(round_blocks_lose_their_guards_once_waste_is_high) {
     struct cg_cuda_totals live = {0};
     for (int i = 0; i < 1000; i++) {
-        struct cg_padding padding = cg_padding_for(CG_CUDA_DEVICE, 2 * CG_MIB, live);
+        struct cg_padding padding =
+            cg_padding_for(CG_CUDA_DEVICE, 2 * CG_MIB, live, CG_SHARES_PAGES);
         ck_assert(i > 10 || padding.reserved_bytes > 2 * CG_MIB);
         live.reserved_bytes += padding.reserved_bytes;
         live.wasted_bytes += padding.wasted_bytes;
     }
     ck_assert_uint_le(live.wasted_bytes, live.reserved_bytes / 10);
-    ck_assert_uint_gt(cg_padding_for(CG_CUDA_DEVICE, 3 * CG_MIB, live).reserved_bytes, 3 * CG_MIB);
+    ck_assert_uint_gt(
+        cg_padding_for(CG_CUDA_DEVICE, 3 * CG_MIB, live, CG_SHARES_PAGES).reserved_bytes,
+        3 * CG_MIB);
 }
 END_TEST
 

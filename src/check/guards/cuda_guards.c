@@ -148,8 +148,10 @@ enum cg_answer cg_cuda_guards_check(const struct cg_call *call, struct cg_cuda_b
         return CG_WHOLE;
     if (record->kind != CG_CUDA_PINNED && cg_sticky_error)
         return cg_guard_unread();
+    cg_page_trap_pause(&record->trap);
     enum cg_answer answer =
         is_on_device(record) ? check_on_device(call, record) : check_on_host(call, record);
+    cg_page_trap_resume(&record->trap);
     if (answer != CG_UNCHECKED)
         mark_whole(call, record);
     return answer;

@@ -1,5 +1,6 @@
 #include "check/guards/damage.h"
 
+#include "model/explained.h"
 #include "model/launch_log.h"
 #include "model/reach.h"
 #include "model/trail.h"
@@ -30,6 +31,8 @@ static bool is_hosts_doing(const struct cg_call *call, const struct cg_block *bl
 
 void cg_damage_report_heap(const struct cg_call *call, const struct cg_block *block,
                            const struct cg_damage *damage, const struct cg_sighting *whole) {
+    if (cg_damage_was_explained(block))
+        return;
     const struct cg_sighting since = {block->is_freed ? "free" : "its allocation",
                                       block->is_freed ? block->freed : block->allocated, 0};
     struct cg_finding finding = finding_for(call, block, damage, whole ? whole : &since);
@@ -73,6 +76,8 @@ static void blame_kernel(struct cg_finding *finding, const struct cg_cuda_block 
 
 void cg_damage_report_cuda(const struct cg_call *call, const struct cg_cuda_block *record,
                            const struct cg_damage *damage) {
+    if (cg_damage_was_explained(&record->block))
+        return;
     struct cg_finding finding = finding_for(call, &record->block, damage, &record->whole);
     if (record->block.space == CG_SPACE_DEVICE) {
         blame_kernel(&finding, record);

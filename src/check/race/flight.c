@@ -3,9 +3,8 @@
 #include "base/options.h"
 #include "check/race/checksum.h"
 #include "check/race/flight_record.h"
+#include "model/touch.h"
 #include "model/work.h"
-#include "os/arch.h"
-#include "os/module.h"
 #include "os/os.h"
 #include "unwind/unwind.h"
 #include <sys/mman.h>
@@ -285,11 +284,6 @@ void cg_flights_drop_all(void) {
     sift(NULL, &(struct occasion){.call = &(struct cg_call){0}});
 }
 
-static bool is_own_code(uintptr_t pc) {
-    struct cg_module module;
-    return cg_module_of((uintptr_t)is_own_code, &module) && pc >= module.start && pc < module.end;
-}
-
 static bool survives_trap(struct cg_flight *flight, struct occasion *occasion) {
     const struct cg_crash *trap = occasion->subject;
     const struct cg_access *access = &trap->access;
@@ -310,9 +304,8 @@ bool cg_flights_explain_trap(const struct cg_crash *trap) {
     const struct cg_cuda_block *record = cg_options.exact ? cg_cuda_block_at(access->start) : NULL;
     if (!record || record->kind != CG_CUDA_PINNED || record->state == CG_CUDA_GONE)
         return false;
-    struct occasion occasion = {
-        &(struct cg_call){.site = cg_site_of_signal(trap->context)}, .subject = trap,
-        .accuses = !trap->is_in_driver && !is_own_code(cg_context_pc(trap->context))};
+    struct occasion occasion = {&(struct cg_call){.site = cg_site_of_signal(trap->context)},
+                                .subject = trap, .accuses = cg_touch_is_programs(trap)};
     sift(survives_trap, &occasion);
     /* Another thread may be lifting the protection, under the lock, since the fault. */
     cg_lock(&lock);

@@ -67,6 +67,7 @@ static bool allocate_and_record(struct cg_hook *hook, enum cg_allocator allocato
         .base = (uintptr_t)*result,
         .reserved_bytes = padding.reserved_bytes,
         .wasted_bytes = padding.wasted_bytes,
+        .page_room = padding.page_room,
         .owner = owner_of((uintptr_t)*result),
         .block = {.size = bytes, .space = space_of(kind_from(allocator))},
         .is_write_combined =
@@ -88,9 +89,12 @@ static bool allocate_and_record(struct cg_hook *hook, enum cg_allocator allocato
 bool cg_on_allocate(struct cg_hook *hook, enum cg_allocator allocator, void **result, size_t bytes,
                     unsigned flags) {
     enum cg_cuda_kind kind = kind_from(allocator);
-    const struct cg_padding bare = {bytes, 0};
+    enum cg_page_room room =
+        kind == CG_CUDA_DEVICE ? CG_SHARES_PAGES : cg_event_will_allocate_for_host(&hook->call);
+    const struct cg_padding bare = {.reserved_bytes = bytes};
     struct cg_padding padding =
-        can_guard(kind) ? cg_padding_for(kind, bytes, cg_cuda_blocks_totals(CG_CUDA_LIVE)) : bare;
+        can_guard(kind) ? cg_padding_for(kind, bytes, cg_cuda_blocks_totals(CG_CUDA_LIVE), room)
+                        : bare;
     hook->past->bytes = bytes;
     /* Neither padding nor the quarantine may be the reason for a failure. */
     if (!allocate_and_record(hook, allocator, result, bytes, flags, padding)) {

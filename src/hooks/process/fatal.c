@@ -5,6 +5,7 @@
 #include "hooks/libc/fortify.h"
 #include "hooks/process/process.h"
 #include "model/resolve.h"
+#include "os/os.h"
 #include "os/thread.h"
 #include "report/report.h"
 #include "report/summary.h"
@@ -33,10 +34,11 @@ static struct cg_crash crash_from(int number, const siginfo_t *info, const void 
 }
 
 bool cg_fatal_is_own_trap(int number, const siginfo_t *info, const void *context) {
-    if (number != SIGSEGV || info->si_code != SEGV_ACCERR)
+    if (number == SIGSEGV ? info->si_code != SEGV_ACCERR : number != SIGTRAP)
         return false;
     const struct cg_crash crash = crash_from(number, info, context);
-    return cg_event_trapped(&crash);
+    CG_KEEP_ERRNO;
+    return cg_event_trapped(&crash, info);
 }
 
 static struct handled *last_handled(void) {

@@ -6,7 +6,7 @@
 #include "base/compiler.h"
 #include <signal.h>
 
-/* Whether the fault came from a page that cuguard protected, and the access can now be repeated. */
+/* Whether the signal came from one of cuguard's traps, and the program can now go on. */
 bool cg_fatal_is_own_trap(int number, const siginfo_t *info, const void *context);
 
 /* Round the program's own handler. */

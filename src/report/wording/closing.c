@@ -71,6 +71,11 @@ void cg_word_closing_line(struct cg_text *text, const uint64_t *counts, size_t s
         cg_text_put(text, "; heap checked by AddressSanitizer");
     else if (!cg_run.malloc_owner)
         cg_text_put(text, "; heap guarded");
+    if (cg_run.has_page_traps)
+        cg_text_format(text, "; traps by pages%s",
+                       cg_run.has_watchpoints ? " and watchpoints" : "");
+    else if (!cg_run.has_asan)
+        cg_text_put(text, "; no traps");
     cg_text_put(text, ".");
     cg_phrase_asides(text, cg_run.suspicions, 0, cg_run.suppressed, suppressions_used);
     const struct cg_blind_spot *spots = cg_word_blind_spots(counts), *spot = spots;

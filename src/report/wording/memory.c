@@ -99,6 +99,8 @@ void cg_word_access(struct cg_text *text, const struct cg_finding *finding, cons
     cg_phrase_position(text, &finding->buffer, access->start);
     cg_text_put(text, finding->problem == CG_ACCESS_TO_DEVICE ? ", which only the GPU can reach.\n"
                                                               : ".\n");
+    if (finding->strength == CG_SUSPECTED)
+        cg_text_put(text, "That is not proven: tuned code may read bytes that it does not use.\n");
 }
 
 /* The detail, if there is one, qualifies the count of bytes. */

@@ -1,0 +1,8 @@
+/* Blocks that a reported access has damaged, so that their guards do not tell of it again. */
+#pragma once
+
+#include "memory/block.h"
+
+void cg_damage_explain(const struct cg_block *block);
+/* True once for each such call. */
+bool cg_damage_was_explained(const struct cg_block *block);

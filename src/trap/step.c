@@ -1,0 +1,39 @@
+#include "trap/step.h"
+
+#include "os/arch.h"
+#include "os/thread.h"
+
+enum {
+    MOST_TRAPS = 16 /* a scatter may touch that many */
+};
+
+struct steps {
+    struct cg_step latest;
+    /* Signals that are due. A handler may step too, between a fault and its instruction. */
+    unsigned begun;
+    unsigned paused_count;
+    struct cg_page_trap *paused[MOST_TRAPS];
+};
+
+void cg_step_begin(struct cg_page_trap *trap, uintptr_t address, void *context) {
+    struct steps *steps = cg_thread_storage(CG_SLOT_STEPS, sizeof *steps);
+    if (!CG_CAN_STEP || !steps || steps->paused_count == MOST_TRAPS) {
+        cg_page_trap_lift(trap);
+        return;
+    }
+    cg_page_trap_pause(trap);
+    steps->paused[steps->paused_count++] = trap;
+    steps->latest = (struct cg_step){cg_context_pc(context), address};
+    steps->begun += !cg_context_set_stepping(context, true);
+}
+
+bool cg_step_end(void *context, struct cg_step *step) {
+    struct steps *steps = cg_thread_storage_if_made(CG_SLOT_STEPS);
+    if (!steps || !steps->begun || !cg_context_set_stepping(context, false))
+        return false;
+    steps->begun--;
+    while (steps->paused_count)
+        cg_page_trap_resume(steps->paused[--steps->paused_count]);
+    *step = steps->latest;
+    return true;
+}

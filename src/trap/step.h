@@ -1,0 +1,15 @@
+/* Lets one instruction through a page trap, which then closes again. That costs two signals, so it
+ * is for runs that may be slow. Both functions are for a signal handler. */
+#pragma once
+
+#include "trap/pages.h"
+
+struct cg_step {
+    uintptr_t pc;
+    uintptr_t address; /* at which it faulted */
+};
+
+/* SIGTRAP follows the instruction. A processor that cannot step has the trap lifted. */
+void cg_step_begin(struct cg_page_trap *trap, uintptr_t address, void *context);
+/* For that SIGTRAP; false for any other. */
+bool cg_step_end(void *context, struct cg_step *step);
