@@ -6,6 +6,8 @@
 #define CG_OPTIONS_VARIABLE "CUGUARD_OPTIONS"
 /* Set by the command: the process id of the program that it started. */
 #define CG_LAUNCHED_VARIABLE "CUGUARD_LAUNCHED"
+/* Set by --pinpoint: the run may be slow for the sake of a line. */
+#define CG_PINPOINTING_VARIABLE "CUGUARD_PINPOINTING"
 
 #define CG_PINPOINT_FORM "MODULE+0xOFFSET[/BYTES][/before]"
 

@@ -32,7 +32,7 @@ cuguard_command = executable('cuguard',
   'verdict.c',
   'witness.c',
   include_directories: internal_includes,
-  link_with: base_part,
+  link_with: [trap_part, base_part],
   dependencies: [libdw, libelf, report_command_dependencies],
   install: true)
 

@@ -4,6 +4,7 @@
 #include "cli/environment.h"
 #include "cli/supervise.h"
 #include "cli/support.h"
+#include <stdlib.h>
 #include <string.h>
 
 #define NO_SECOND_RUN "no second run: "
@@ -22,7 +23,9 @@ static void tell_outcome(const struct cg_channel *channel, bool has_finding, con
 
 int cg_supervise_to_pinpoint(char **command, struct cg_channel *channel,
                              const struct cg_input *input) {
+    setenv(CG_PINPOINTING_VARIABLE, "1", true);
     int first_status = cg_supervise(command, channel, true);
+    unsetenv(CG_PINPOINTING_VARIABLE);
     if (channel->first_prospect == CG_PROSPECT_NONE)
         cg_inform(NO_SECOND_RUN "this damage cannot be pinpointed. Traps cover the blocks of "
                                 "cuguard's own heap, and pinned and managed ones.");

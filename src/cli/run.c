@@ -8,14 +8,14 @@
 #include "cli/supervise.h"
 #include "cli/support.h"
 #include "cli/verdict.h"
+#include "trap/means.h"
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 enum {
-    HELP_BYTES = 16 * 1024,
-    STATUS_LINE_BYTES = 256
+    HELP_BYTES = 16 * 1024
 };
 
 static int finish_output(void) {
@@ -66,19 +66,6 @@ static void check_program(const char *name, bool simulate) {
                 name);
 }
 
-static bool is_under_debugger(void) {
-    static const char field[] = "TracerPid:";
-    FILE *status = fopen("/proc/self/status", "re");
-    if (!status)
-        return false;
-    bool is_traced = false;
-    for (char line[STATUS_LINE_BYTES]; fgets(line, sizeof line, status);)
-        if (cg_starts_with(line, field))
-            is_traced = strtol(line + strlen(field), NULL, 10) != 0;
-    fclose(status);
-    return is_traced;
-}
-
 /* CTest reads the whole file, and leaves that of its last run in place. */
 static void empty_log(const char *path) {
     FILE *log = fopen(path, "w");
@@ -115,7 +102,7 @@ int cg_run_command(char **arguments) {
     cg_environment_preload();
     if (flags.simulate)
         cg_environment_simulate();
-    if (is_under_debugger())
+    if (cg_is_traced())
         run_unsupervised(&flags); /* a debugger follows exec, but not fork */
     const struct cg_input input = flags.pinpoint ? cg_input_mark() : (struct cg_input){0};
     struct cg_channel channel = cg_channel_open();

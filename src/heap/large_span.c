@@ -56,7 +56,7 @@ static void assign_fences(struct cg_large *large, bool owns_them) {
 }
 
 void cg_large_span_unfence(struct cg_large *large) {
-    if (large->trap.kind == CG_TRAP_STORES)
+    if (cg_page_trap_is_stepped(&large->trap))
         cg_page_trap_lift(&large->trap);
     cg_page_trap_forget(&large->trap);
     if (large->owns_fences)

@@ -6,7 +6,9 @@
 enum cg_page_trap_kind {
     CG_TRAP_LIFTED,
     CG_TRAP_ANY_ACCESS,
-    CG_TRAP_STORES /* on pages that are in use: see step.h */
+    /* These two lie on pages that are in use: see step.h. */
+    CG_TRAP_STORES,
+    CG_TRAP_LOADS_AND_STORES
 };
 
 /* Lies in the record of the block that it serves, and so is never freed. A zeroed one is lifted. */
@@ -14,7 +16,11 @@ struct cg_page_trap {
     _Atomic uintptr_t start, end;
     _Atomic enum cg_page_trap_kind kind;
     unsigned pauses;
+    _Atomic unsigned steps;
 };
+
+/* Whether a trap has ever been set on pages that are in use. */
+extern CG_HIDDEN _Atomic bool cg_traps_lie_on_live_pages;
 
 /* Takes whole pages. False if the kernel has no mapping to spare. */
 bool cg_page_trap_set(struct cg_page_trap *trap, uintptr_t start, uintptr_t end,
@@ -33,4 +39,8 @@ void cg_page_trap_resume(struct cg_page_trap *trap);
 
 static inline bool cg_page_trap_covers(const struct cg_page_trap *trap, uintptr_t address) {
     return address >= trap->start && address < trap->end;
+}
+
+static inline bool cg_page_trap_is_stepped(const struct cg_page_trap *trap) {
+    return trap && trap->kind >= CG_TRAP_STORES;
 }

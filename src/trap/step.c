@@ -4,7 +4,8 @@
 #include "os/thread.h"
 
 enum {
-    MOST_TRAPS = 16 /* a scatter may touch that many */
+    MOST_TRAPS = 16, /* a scatter may touch that many */
+    MOST_STEPS_WITH_LOADS = 16384
 };
 
 struct steps {
@@ -15,15 +16,16 @@ struct steps {
     struct cg_page_trap *paused[MOST_TRAPS];
 };
 
-void cg_step_begin(struct cg_page_trap *trap, uintptr_t address, void *context) {
+void cg_step_begin(struct cg_page_trap *trap, struct cg_step step, void *context) {
     struct steps *steps = cg_thread_storage(CG_SLOT_STEPS, sizeof *steps);
-    if (!CG_CAN_STEP || !steps || steps->paused_count == MOST_TRAPS) {
+    if (!CG_CAN_STEP || !steps || steps->paused_count == MOST_TRAPS ||
+        (trap->kind == CG_TRAP_LOADS_AND_STORES && ++trap->steps > MOST_STEPS_WITH_LOADS)) {
         cg_page_trap_lift(trap);
         return;
     }
     cg_page_trap_pause(trap);
     steps->paused[steps->paused_count++] = trap;
-    steps->latest = (struct cg_step){cg_context_pc(context), address};
+    steps->latest = step;
     steps->begun += !cg_context_set_stepping(context, true);
 }
 

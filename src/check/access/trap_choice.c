@@ -37,6 +37,8 @@ static struct site {
 
 /* A fence may raise a harmless signal, at which a debugger would stop. */
 static bool has_fences;
+/* A stray load leaves no damage for a second run to follow, so the first must catch it. */
+static bool steps_in_place_of_watching;
 /* The largest that would have been watched, had there been watchpoints yet. */
 static _Atomic uintptr_t early_blocks[EARLY_BLOCKS];
 
@@ -45,6 +47,8 @@ void cg_traps_start(void) {
         return;
     cg_run.has_page_traps = true;
     has_fences = !cg_is_traced();
+    steps_in_place_of_watching =
+        has_fences && CG_CAN_STEP && !cg_options.exact && cg_environment(CG_PINPOINTING_VARIABLE);
     cg_heap_trap_freed_blocks();
     if (cg_pinpoint.is_set)
         cg_heap_spare_no_cost();
@@ -180,6 +184,10 @@ void cg_traps_note_allocation(const struct cg_call *call, struct cg_cuda_block *
         cg_page_trap_set(&record->trap, start, end, CG_TRAP_STORES);
     } else if (cg_sample(CG_SAMPLE_WATCH_NEW_BLOCK, call->site, 0)) {
         watch(block);
+        uintptr_t last_page = cg_align_down(cg_block_end(block), cg_page_size());
+        if (steps_in_place_of_watching && !cg_run.has_watchpoints && record->page_room)
+            cg_page_trap_set(&record->trap, last_page, last_page + cg_page_size(),
+                             CG_TRAP_LOADS_AND_STORES);
     }
 }
 

@@ -66,6 +66,19 @@ static void judge_fault(const void *argument) {
     }
 }
 
+/* Within a block's own page, tuned code may read whole vectors that lie outside. */
+static void judge_load_beside(const struct cg_touch *touch, const struct cg_block *block) {
+    report(touch, block, touch->is_scalar && cg_touch_has_line(touch));
+}
+
+static void judge_stepped_load(const void *argument) {
+    const struct cg_crash *trap = argument;
+    const struct cg_touch touch = cg_touch_at(trap);
+    struct cg_place place;
+    if (is_wholly_outside(&touch.access) && cg_resolve_quickly(touch.access.start, &place))
+        judge_load_beside(&touch, &place.block);
+}
+
 struct step {
     const struct cg_crash *trap;
     struct cg_step step;
@@ -81,13 +94,18 @@ static void judge_step(const void *argument) {
 }
 
 /* Whether the guard that lies within a store's reach of the address has changed. */
-static bool find_damage_near(const struct cg_block *block, uintptr_t address,
-                             struct cg_damage *damage) {
+static bool find_damage_near(struct cg_page_trap *pages, const struct cg_block *block,
+                             uintptr_t address, struct cg_damage *damage) {
     bool is_before = address < block->start;
     uintptr_t guard = is_before ? block->start - block->front_guard_bytes : cg_block_end(block);
     uintptr_t guard_end = is_before ? block->start : guard + block->back_guard_bytes;
     uintptr_t start = cg_max(address, guard), end = cg_min(address + WIDEST_STORE, guard_end);
-    return start < end && cg_guard_find_damage(start, end - start, (const void *)start, damage);
+    if (start >= end)
+        return false;
+    cg_page_trap_pause(pages);
+    bool is_damaged = cg_guard_find_damage(start, end - start, (const void *)start, damage);
+    cg_page_trap_resume(pages);
+    return is_damaged;
 }
 
 static bool explain_step(const struct cg_crash *trap) {
@@ -95,10 +113,13 @@ static bool explain_step(const struct cg_crash *trap) {
     struct cg_place place;
     if (!cg_step_end((void *)trap->context, &step.step))
         return false;
-    if (cg_touch_is_programs(trap) && cg_resolve_quickly(step.step.address, &place) &&
-        !place.block.is_freed && find_damage_near(&place.block, step.step.address, &step.damage)) {
-        step.block = place.block;
-        cg_page_trap_lift(cg_page_trap_near(step.step.address));
+    struct cg_page_trap *pages = cg_page_trap_near(step.step.address);
+    if (!step.step.is_store || !pages || !cg_touch_is_programs(trap) ||
+        !cg_resolve_quickly(step.step.address, &place) || place.block.is_freed)
+        return true;
+    step.block = place.block;
+    if (find_damage_near(pages, &step.block, step.step.address, &step.damage)) {
+        cg_page_trap_lift(pages);
         cg_touch_judge(judge_step, &step);
     }
     return true;
@@ -133,7 +154,7 @@ static void judge_hit(const void *argument) {
                !cg_is_libc_code(cg_context_pc(hit->trap->context))) {
         const struct cg_block block = nearest_block(hit, touch.access.start);
         cg_watchpoints_lift(watchpoint->owner);
-        report(&touch, &block, touch.is_scalar && cg_touch_has_line(&touch));
+        judge_load_beside(&touch, &block);
     }
 }
 
@@ -158,12 +179,16 @@ static bool explain_fault(const struct cg_crash *trap) {
         return false;
     enum cg_page_trap_kind kind = pages->kind;
     bool is_store = trap->access.kind == CG_ACCESS_WRITE;
-    if (kind == CG_TRAP_STORES && is_store) {
-        cg_step_begin(pages, address, (void *)trap->context);
-        return true;
-    }
     if (address == cg_context_pc(trap->context))
         return false; /* a jump, which no lifting would help */
+    if (kind >= CG_TRAP_STORES) {
+        if (!is_store && !is_live(address) && cg_touch_is_programs(trap) &&
+            !cg_is_libc_code(cg_context_pc(trap->context)))
+            cg_touch_judge(judge_stepped_load, trap);
+        cg_step_begin(pages, (struct cg_step){cg_context_pc(trap->context), address, is_store},
+                      (void *)trap->context);
+        return true;
+    }
     if (kind == CG_TRAP_ANY_ACCESS) {
         if (cg_touch_is_programs(trap))
             cg_touch_judge(judge_fault, trap);

@@ -135,7 +135,8 @@ static void search_if_pinned(const struct iovec *range, struct piece piece) {
     struct cg_cuda_block *record = cg_cuda_block_at(start);
     if (!record || !cg_cuda_block_pin(record))
         return;
-    if (record->state == CG_CUDA_LIVE && record->kind == CG_CUDA_PINNED && cg_is_readable(start))
+    if (record->state == CG_CUDA_LIVE && record->kind == CG_CUDA_PINNED &&
+        (cg_page_trap_is_stepped(&record->trap) || cg_is_readable(start)))
         search(memcpy(buffer, range->iov_base, range->iov_len), range->iov_len, piece);
     cg_cuda_block_unpin(record);
 }

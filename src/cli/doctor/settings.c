@@ -4,6 +4,7 @@
 #include "cli/doctor/remark.h"
 #include "cli/flags.h"
 #include "cli/support.h"
+#include "trap/watchpoints.h"
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
@@ -114,8 +115,27 @@ static void check_limits(void) {
                   kib);
 }
 
+static void check_traps(void) {
+    if (cg_options.traps == CG_TRAPS_OFF) {
+        cg_remark(CG_NOTE,
+                  "Traps are off, so a stray store is found only later, and a load never.");
+        return;
+    }
+    const char *obstacle =
+        cg_options.traps == CG_TRAPS_ALL ? cg_watchpoints_open() : "traps=pages is set";
+    cg_watchpoints_close();
+    if (obstacle)
+        cg_remark(CG_NOTE,
+                  "Traps use protected pages, but no watchpoints: %s. More findings will need "
+                  "--pinpoint to get their line.",
+                  obstacle);
+    else
+        cg_remark(CG_FINE, "Traps use protected pages and watchpoints.");
+}
+
 void cg_doctor_settings(void) {
     check_options();
+    check_traps();
     check_attached_tools();
     check_limits();
 }

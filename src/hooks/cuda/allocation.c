@@ -8,6 +8,7 @@
 #include "hooks/cuda/stream.h"
 #include "memory/guard.h"
 #include "model/padding.h"
+#include "model/resolve.h"
 #include "model/services.h"
 #include "report/summary.h"
 #include <string.h>
@@ -142,7 +143,18 @@ void cg_after_map(struct cg_hook *hook, CUdeviceptr start, size_t bytes) {
                               .kind = CG_CUDA_MAPPED, .base = start, .block.size = bytes});
 }
 
+/* The kernel will not pin a page that it cannot write. */
+bool cg_on_register(void *start) {
+    struct cg_page_trap *trap = cg_page_trap_near((uintptr_t)start);
+    if (cg_page_trap_is_stepped(trap))
+        cg_page_trap_pause(trap);
+    return true;
+}
+
 void cg_after_register(struct cg_hook *hook, void *start, size_t bytes, unsigned flags) {
+    struct cg_page_trap *trap = cg_page_trap_near((uintptr_t)start);
+    if (cg_page_trap_is_stepped(trap))
+        cg_page_trap_resume(trap);
     if (hook->result)
         return;
     cg_side_streams_note_context(cg_current_context());

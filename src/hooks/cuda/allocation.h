@@ -23,6 +23,7 @@ void cg_after_allocate_bare(struct cg_hook *hook, enum cg_cuda_kind kind, const 
                             size_t bytes);
 void cg_after_import(struct cg_hook *hook, const CUdeviceptr *result);
 void cg_after_map(struct cg_hook *hook, CUdeviceptr start, size_t bytes);
+bool cg_on_register(void *start);
 void cg_after_register(struct cg_hook *hook, void *start, size_t bytes, unsigned flags);
 void cg_after_symbol(struct cg_hook *hook, const CUdeviceptr *start, const size_t *bytes,
                      void *module, const char *name);

@@ -2,11 +2,11 @@
 
 #include "hooks/cuda/start.h"
 #include "hooks/libc/fortify.h"
+#include "model/resolve.h"
 
 /* The linker's bounds of this library's code. */
 extern CG_HIDDEN const char __ehdr_start[], __etext[]; // NOLINT(*-reserved-identifier,cert-dcl*)
 
-_Atomic bool cg_libc_brackets_writes;
 static bool has_started;
 
 /* Findings need the options, and ASan has checks of its own. */
@@ -29,11 +29,28 @@ void cg_libc_begin(struct cg_libc_hook *hook, const char *entry, uintptr_t pc, u
     hook->call.entry = entry;
     hook->call.caller = (struct cg_caller){.pc = pc, .sp = sp, .fp = fp};
     hook->call.is_stopped = hook->is_writing = false;
-    hook->call.strayed.bytes = 0;
+    hook->call.strayed.bytes = hook->paused_count = 0;
     hook->is_checked = has_started && !is_own && !cg_driver_call_is_active();
 }
 
+void cg_libc_open_pages(struct cg_libc_hook *hook, const void *buffer) {
+    struct cg_page_trap *trap =
+        CG_UNLIKELY(cg_traps_lie_on_live_pages) ? cg_page_trap_near((uintptr_t)buffer) : NULL;
+    if (!cg_page_trap_is_stepped(trap))
+        return;
+    if (hook->paused_count < CG_COUNT(hook->paused))
+        cg_page_trap_pause(hook->paused[hook->paused_count++] = trap);
+    else
+        cg_page_trap_lift(trap);
+}
+
+void cg_libc_close_pages(struct cg_libc_hook *hook) {
+    while (hook->paused_count)
+        cg_page_trap_resume(hook->paused[--hook->paused_count]);
+}
+
 void cg_libc_will_write(struct cg_libc_hook *hook, const void *to, size_t room) {
+    cg_libc_open_pages(hook, to);
     hook->is_writing = true;
     hook->is_fortified = room != CG_ANY_ROOM;
     if (hook->is_fortified)
@@ -49,6 +66,10 @@ void cg_libc_has_written(struct cg_libc_hook *hook) {
 
 size_t cg_libc_touch(struct cg_libc_hook *hook, const void *start, size_t bytes,
                      enum cg_access_kind kind) {
+    if (kind == CG_ACCESS_WRITE)
+        cg_watchpoints_will_copy(bytes);
+    else
+        cg_libc_open_pages(hook, start);
     if (!hook->is_checked ||
         (!cg_declared_any() &&
          bytes <= cg_sure_room(start, hook->call.caller.pc, hook->call.caller.sp)))

@@ -4,6 +4,7 @@
 #include "events/events.h"
 #include "model/room.h"
 #include "os/exports.h"
+#include "trap/watchpoints.h"
 
 /* The room that a function without _chk is told of. */
 #define CG_ANY_ROOM SIZE_MAX
@@ -12,14 +13,22 @@ struct cg_libc_hook {
     struct cg_libc_call call;
     bool is_checked; /* not under ASan, nor for cuguard's own calls */
     bool is_writing, is_fortified;
+    unsigned paused_count;
+    struct cg_page_trap *paused[4];
 };
 
 /* Until this, every call passes unchecked. */
 void cg_libc_calls_start(void);
 
-/* While it is set, every call that writes memory takes its slow path, and so runs between
- * cg_libc_will_write and cg_libc_has_written. */
-extern CG_HIDDEN _Atomic bool cg_libc_brackets_writes;
+/* While there are such traps, every call that writes memory takes its slow path. */
+CG_INLINE bool cg_libc_minds_traps(void) {
+    return cg_watchpoints_in_use || cg_traps_lie_on_live_pages;
+}
+
+/* Opens a buffer's trapped pages until the call returns. The kernel would fail on them, and libc
+ * would be stepped through them. */
+void cg_libc_open_pages(struct cg_libc_hook *hook, const void *buffer);
+void cg_libc_close_pages(struct cg_libc_hook *hook);
 
 /* `room` is what _FORTIFY_SOURCE knows of the destination. */
 void cg_libc_will_write(struct cg_libc_hook *hook, const void *to, size_t room);
@@ -31,6 +40,8 @@ void cg_libc_begin(struct cg_libc_hook *hook, const char *entry, uintptr_t pc, u
 CG_INLINE void cg_libc_end(struct cg_libc_hook *hook) {
     if (hook->is_writing)
         cg_libc_has_written(hook);
+    if (CG_UNLIKELY(hook->paused_count))
+        cg_libc_close_pages(hook);
 }
 
 #define CG_BEGIN_LIBC_HOOK(entry, pc, sp, fp)                                                      \
@@ -62,7 +73,7 @@ enum {
 #define CG_ROOM(pointer) cg_sure_room(pointer, CG_PC, (uintptr_t)__builtin_dwarf_cfa())
 #define CG_MAY_READ(from, bytes) CG_LIKELY((bytes) <= CG_ROOM(from))
 #define CG_MAY_WRITE(to, bytes, room)                                                              \
-    CG_LIKELY(!cg_libc_brackets_writes && (bytes) <= (room) && (bytes) <= CG_ROOM(to))
+    CG_LIKELY(!cg_libc_minds_traps() && (bytes) <= (room) && (bytes) <= CG_ROOM(to))
 
 void *cg_libc_next(void *_Atomic *cache, const char *symbol);
 
