@@ -115,6 +115,8 @@ void cg_event_round_of_calls(const struct cg_call *call);
 
 /* The process: process.c */
 
+/* Their signals will reach cuguard, whatever handlers and masks the program sets. */
+void cg_event_traps_are_handled(void);
 void cg_event_first_cuda_call(void);
 /* For one thread to raise, a few times a second. */
 void cg_event_tick(void);

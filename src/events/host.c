@@ -47,7 +47,6 @@ void cg_events_hear_heap(void) {
                                                      cg_traps_note_fenced};
     /* CUDA's blocks get the other half. */
     cg_heap_set_quarantine((size_t)cg_options.quarantine_mb * CG_MIB / 2);
-    cg_traps_start();
     cg_heap_observe(&observer);
     has_started = true;
 }

@@ -14,6 +14,10 @@
 #include "model/census.h"
 #include "report/summary.h"
 
+void cg_event_traps_are_handled(void) {
+    cg_traps_start();
+}
+
 void cg_event_first_cuda_call(void) {
     cg_census_start();
     cg_leaks_start();

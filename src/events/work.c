@@ -40,13 +40,15 @@ void cg_event_host_function_reached(void) {
 
 CG_HOT bool cg_event_will_copy(const struct cg_call *call, struct cg_transfer *transfer) {
     cg_count(CG_COUNT_COPIES);
-    cg_watchpoints_will_copy(transfer->to.extent.span);
     cg_leaks_used(transfer->to.extent.start);
     cg_leaks_used(transfer->from.extent.start);
     bool is_sound =
         !CG_UNLIKELY(cg_locals_may_exist()) || cg_locals_check(&call->caller, call->entry);
     if (!cg_transfer_admit(call, transfer))
         return false;
+    if (CG_UNLIKELY(cg_watchpoints_in_use) &&
+        (cg_side_is_on_host(&transfer->to) || cg_side_is_on_host(&transfer->from)))
+        cg_watchpoints_will_copy(cg_transfer_bytes(transfer));
     if (transfer->to.space != CG_SPACE_DEVICE)
         is_sound &= cg_sweep_side(call, &transfer->to);
     if (transfer->from.space != CG_SPACE_DEVICE)

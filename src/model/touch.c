@@ -6,6 +6,9 @@
 #include "symbols/instruction.h"
 #include "symbols/symbols.h"
 #include <gnu/libc-version.h>
+#include <signal.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 enum {
     STACK_BYTES = 256 * 1024
@@ -28,13 +31,28 @@ bool cg_touch_is_programs(const struct cg_crash *trap) {
     return !trap->is_in_driver && !is_own_code(cg_context_pc(trap->context));
 }
 
-/* Signals are blocked, or one could come on the stack that this has left. */
+struct judgement {
+    void (*judge)(const void *argument);
+    const void *argument;
+};
+
+/* The kernel would take the signal stack for idle now, and let the next signal overwrite it. */
+static void judge_without_signal_stack(const void *argument) {
+    const struct judgement *judgement = argument;
+    stack_t before;
+    syscall(SYS_sigaltstack, &(stack_t){.ss_flags = SS_DISABLE}, &before);
+    judgement->judge(judgement->argument);
+    cg_signals_block_all();
+    syscall(SYS_sigaltstack, &before, NULL);
+}
+
 void cg_touch_judge(void (*judge)(const void *argument), const void *argument) {
     char *stack = cg_thread_storage(CG_SLOT_TRAP_STACK, STACK_BYTES);
     if (!stack)
         return;
     uint64_t blocked = cg_signals_block_all();
-    cg_call_on_stack(argument, judge, stack + STACK_BYTES);
+    cg_call_on_stack(&(struct judgement){judge, argument}, judge_without_signal_stack,
+                     stack + STACK_BYTES);
     cg_signals_restore(blocked);
 }
 

@@ -82,7 +82,7 @@ def test_block_from_before_the_first_cuda_call_is_watched(harness: Harness) -> N
 def test_pinpoint_needs_no_watchpoints(harness: Harness, name: str) -> None:
     run = harness.run(FILE, name, mode=PRELOAD, options=(*PAGES, "pinpoint"))
     assert_stopped(run, name, BY_WATCHPOINTS[name])
-    assert run.says("the second run stopped at the access") == name.startswith("store")
+    assert run.says("the second run stopped at the access") != name.endswith("past_pinned")
 
 
 @pytest.mark.parametrize("name", [*BY_PAGES, *BY_WATCHPOINTS])

@@ -66,10 +66,10 @@ void cg_libc_has_written(struct cg_libc_hook *hook) {
 
 size_t cg_libc_touch(struct cg_libc_hook *hook, const void *start, size_t bytes,
                      enum cg_access_kind kind) {
-    if (kind == CG_ACCESS_WRITE)
-        cg_watchpoints_will_copy(bytes);
-    else
+    if (kind == CG_ACCESS_READ)
         cg_libc_open_pages(hook, start);
+    else if (hook->is_checked)
+        cg_watchpoints_will_copy(bytes);
     if (!hook->is_checked ||
         (!cg_declared_any() &&
          bytes <= cg_sure_room(start, hook->call.caller.pc, hook->call.caller.sp)))

@@ -13,6 +13,7 @@
 #include "hooks/process/fatal.h"
 #include "hooks/process/inheritance.h"
 #include "hooks/process/monitor.h"
+#include "hooks/process/signal_mask.h"
 #include "model/names.h"
 #include "model/roots.h"
 #include "model/tools.h"
@@ -201,11 +202,13 @@ __attribute__((constructor)) static void start(int count, char **arguments) {
     cg_libc_calls_start();
     cg_roots_start();
     cg_asan_observe(&asan_observer);
+    cg_signals_start();
+    if (cg_signal_may_be_trap(SIGTRAP))
+        cg_event_traps_are_handled();
     cg_driver_on_first_call(on_first_cuda_call);
     cg_driver_on_started(await_driver_end);
     if (cg_run.uses_cuda)
         on_first_cuda_call(); /* another library's constructor came first */
-    cg_signals_start();
     pthread_atfork(NULL, NULL, in_forked_child);
     /* Registered before main, and not tied to this library, it runs after every destructor. */
     on_exit(after_destructors, NULL);

@@ -23,7 +23,9 @@ static bool is_ahead_of_libc(void) {
 }
 
 static uint64_t traps(void) {
-    bool has_traps = cg_options.exact || !cg_asan_is_present();
+    bool has_traps =
+        cg_options.exact ||
+        (!cg_asan_is_present() && (cg_options.traps != CG_TRAPS_OFF || *cg_options.pinpoint_site));
     return has_traps && is_ahead_of_libc() ? BIT(SIGSEGV) | BIT(SIGTRAP) : 0;
 }
 
