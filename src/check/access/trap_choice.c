@@ -141,8 +141,12 @@ void cg_traps_start_watching(void) {
         return;
     cg_run.why_no_watchpoints = cg_watchpoints_open();
     cg_run.has_watchpoints = !cg_run.why_no_watchpoints;
-    for (size_t i = 0; i < EARLY_BLOCKS; i++) {
-        const struct cg_block block = live_heap_block(early_blocks[i]);
+}
+
+/* Not sooner, since making a context takes longer than a watchpoint lives. */
+static void watch_early_blocks(void) {
+    for (size_t i = 0; i < EARLY_BLOCKS && (early_blocks[0] || early_blocks[1]); i++) {
+        const struct cg_block block = live_heap_block(atomic_exchange(&early_blocks[i], 0));
         watch(&block);
     }
 }
@@ -172,6 +176,7 @@ enum cg_page_room cg_traps_choose_room(const struct cg_call *call) {
 
 void cg_traps_note_allocation(const struct cg_call *call, struct cg_cuda_block *record) {
     const struct cg_block *block = &record->block;
+    watch_early_blocks();
     if (!block->front_guard_bytes || !cg_run.has_page_traps)
         return;
     if (cg_pinpoint.is_set && has_fences && cg_pinpoint_wants(block->allocated, block->size)) {
