@@ -45,7 +45,7 @@ CG_INLINE bool is_passed_over(uintptr_t pc, size_t bytes) {
 }
 
 #define MAY_SET(unit, room, and_source)                                                            \
-    (count <= (room) && !cg_libc_brackets_writes &&                                                \
+    (count <= (room) && !cg_libc_minds_traps() &&                                                  \
      (CG_IS_HOUSEKEEPING(count) || (cg_bytes_of(count, unit) <= CG_ROOM(to) && (and_source))))
 
 #define SETS(type, entry, symbol, parameters, arguments, unit, room)                               \
