@@ -67,8 +67,6 @@ size_t cg_event_will_scan(struct cg_libc_call *call, const struct cg_scan *scan)
 /* Round a call that writes up to a limit. */
 void cg_event_will_fill(struct cg_libc_call *call, const void *to, size_t limit);
 void cg_event_filled(struct cg_libc_call *call, const struct cg_fill *fill);
-/* At the end of a call that has `strayed`. */
-void cg_event_call_strayed(const struct cg_libc_call *call);
 
 /* Queued work: work.c */
 

@@ -21,7 +21,3 @@ void cg_event_will_fill(struct cg_libc_call *call, const void *to, size_t limit)
 void cg_event_filled(struct cg_libc_call *call, const struct cg_fill *fill) {
     cg_libc_judge_fill(call, fill);
 }
-
-void cg_event_call_strayed(const struct cg_libc_call *call) {
-    cg_libc_repair(&call->strayed);
-}

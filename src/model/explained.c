@@ -4,6 +4,8 @@ enum {
     TABLE_BITS = 8
 };
 
+CG_THREAD_LOCAL _Atomic unsigned cg_stores_trapped;
+
 static _Atomic uintptr_t keys[1 << TABLE_BITS];
 
 static uintptr_t key_of(const struct cg_block *block) {

@@ -6,8 +6,8 @@
 struct cg_libc_call {
     const char *entry;
     struct cg_caller caller;
-    bool is_stopped;          /* by a finding, after which it gets no other */
-    struct cg_access strayed; /* a write outside its buffer that went ahead, or no bytes */
+    bool is_stopped;         /* by a finding, after which it gets no other */
+    unsigned stores_trapped; /* cg_stores_trapped, as the call began */
 };
 
 /* A read up to a terminator. */

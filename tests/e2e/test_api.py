@@ -64,7 +64,7 @@ def test_pool_sample(harness: Harness) -> None:
 
 
 def test_program_reads_its_findings(harness: Harness) -> None:
-    run = harness.run(FILE, "queries", options=("halt_on_error=0",))
+    run = harness.run(FILE, "queries", options=("halt_on_error=0", "traps=off"))
     assert run.finished("queries")
     assert run.status == FINDING_STATUS
     assert [finding["kind"] for finding in run.findings] == ["transfer-overrun", "overrun"]

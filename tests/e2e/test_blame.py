@@ -34,7 +34,7 @@ def test_kernels_overrun_is_never_the_hosts(harness: Harness, name: str) -> None
 @pytest.mark.parametrize("name", scenarios(REACH))
 def test_hosts_overrun_beside_a_kernel(harness: Harness, name: str) -> None:
     """The blame stays open if a table is gone, or if `free`, which cannot read one, finds it."""
-    finding = harness.run(REACH, name, variant="host").only_finding()
+    finding = harness.run(REACH, name, variant="host", options=("traps=off",)).only_finding()
     origin = "unknown" if name.startswith(("lost_table", "registered")) else "host"
     assert (finding["origin"], finding["kind"]) == (origin, "overrun")
 

@@ -28,7 +28,7 @@ def test_crash_without_evidence_keeps_its_signal(harness: Harness, mode: Mode, n
 
 @pytest.mark.parametrize("name", [*SIGNALS, *DYING])
 def test_crash_sweeps_the_guards(harness: Harness, mode: Mode, name: str) -> None:
-    run = harness.run(FILE, name, mode=mode, variant="corrupt")
+    run = harness.run(FILE, name, mode=mode, variant="corrupt", options=("traps=off",))
     run.assert_facts(run.only_finding(), DAMAGED_BLOCK)
     assert run.says(SIGNALS.get(name, SIGSEGV).name)
 

@@ -49,7 +49,8 @@ def test_a_smashed_stack_shows_one_word_at_most(harness: Harness, protector: str
 def test_stray_bytes_and_titles(harness: Harness, options: tuple[str, ...], shown: int) -> None:
     source = harness.new_path("overrun.c")
     source.write_text(OVERRUN)
-    run = harness.execute(harness.link("overrun", "-g", source), "hunter2", options=options)
+    program = harness.link("overrun", "-g", source)
+    run = harness.execute(program, "hunter2", options=("traps=off", *options))
     assert run.only_finding()["damage"]["hex"] == "51" * shown
     assert " 51" * shown in run.stderr
     assert " 51" * (shown + 1) not in run.stderr

@@ -33,12 +33,19 @@ SINGLE = {
     "late_comparison": Expected("overrun", "memcmp", "heap", 96, 4),
     "read_stopped_by_page": Expected("overrun", "read", size=96),
 }
+AT_FENCE = [
+    "read_file_at_fence",
+    "read_device_at_fence",
+    "read_socket_at_fence",
+    "buffered_fread_at_fence",
+    "direct_fread_at_fence",
+]
 CORRECT = ["generous_limits", "tools_copy_wholesale", "cancelled_in_read"]
 
 
 @pytest.mark.parametrize("name", BLOCKS)
 def test_each_function_is_reported_once_at_its_line(harness: Harness, name: str) -> None:
-    run = harness.run(FILE, name, options=("halt_on_error=0",))
+    run = harness.run(FILE, name, options=("halt_on_error=0", "traps=off"))
     assert run.finished(name)
     assert [finding["call"] for finding in run.findings] == [call for call, _ in ROWS]
     for finding, (call, place) in zip(run.findings, ROWS, strict=True):
@@ -46,6 +53,24 @@ def test_each_function_is_reported_once_at_its_line(harness: Harness, name: str)
         run.assert_facts(finding, Expected(kind, call, space, 96))
         run.assert_lines(finding, scenarios(FILE)[name])
         assert call.startswith("vs") or leading_place(finding["at"]) == place
+
+
+@pytest.mark.parametrize("name", BLOCKS)
+def test_traps_add_no_second_finding(harness: Harness, name: str) -> None:
+    """A trap may stop a call that is judged by its result, and then names no call."""
+    run = harness.run(FILE, name, options=("halt_on_error=0",))
+    assert run.finished(name)
+    for finding, (call, place) in zip(run.findings, ROWS, strict=True):
+        assert (finding["kind"], finding["buffer"]["space"]) == BLOCKS[name]
+        assert call.startswith("vs") or leading_place(finding["at"]) == place
+
+
+@pytest.mark.parametrize("name", AT_FENCE)
+def test_input_at_a_fence_is_one_finding(harness: Harness, name: str) -> None:
+    run = harness.run(FILE, name, options=("halt_on_error=0", "traps=pages"))
+    assert run.finished(name)
+    assert run.only_finding()["kind"] == "overrun"
+    assert leading_place(run.only_finding()["at"]) == scenarios(FILE)[name].place("here")
 
 
 def test_findings_come_before_fortified_aborts(harness: Harness) -> None:
@@ -65,5 +90,5 @@ def test_other_buffers(harness: Harness, mode: Mode, name: str) -> None:
 
 @pytest.mark.parametrize("mode", [*MODES, FORTIFIED], ids=str)
 def test_twins_are_silent(harness: Harness, mode: Mode) -> None:
-    others = [*SINGLE, *CORRECT] if mode in PLAIN_MODES else []
+    others = [*SINGLE, *AT_FENCE, *CORRECT] if mode in PLAIN_MODES else []
     harness.run(FILE, *BLOCKS, *others, mode=mode, variant="fixed").assert_silent()

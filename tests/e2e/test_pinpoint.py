@@ -52,7 +52,8 @@ def test_site_holds_in_the_next_run(harness: Harness, mode: Mode, name: str, end
     assert not run.says("-fsanitize=address")
 
     again = harness.run(FILE, name, mode=mode, options=(f"pinpoint_site={module}+{rest.upper()}",))
-    assert again.says("no trap fired")
+    assert again.only_finding()["kind"] == "overrun"
+    assert again.says("no trap fired") == (name == "always")
     assert not again.says("cuguard --pinpoint")
     assert not unmatched(again)
 

@@ -64,7 +64,7 @@ def test_exec_loses_no_status(harness: Harness, mode: Mode) -> None:
     [("leave_in_vfork_child", 1), ("miss_program", 1), ("exec_folder", 1), ("exec_too_much", 2)],
 )
 def test_run_goes_on_after_exec(harness: Harness, mode: Mode, step: str, summaries: int) -> None:
-    outcome = run(harness, mode, f"bug use_cuda {step} store")
+    outcome = run(harness, mode, f"bug use_cuda {step} store", ("traps=off",))
     assert outcome.finished("store")
     assert outcome.only_finding()["kind"] == "overrun"
     twin = run(harness, mode, f"fixed use_cuda {step} store", REQUIRED)
@@ -143,7 +143,7 @@ def test_child_gets_the_library_beside_one_of_a_like_name(harness: Harness) -> N
 
 @pytest.mark.parametrize(("options", "status"), [((), 0), (REQUIRED, FINDING_STATUS)])
 def test_what_escapes_is_named(harness: Harness, options: tuple[str, ...], status: int) -> None:
-    gone = run(harness, PRELOAD, "bug store exit_like_go", options)
+    gone = run(harness, PRELOAD, "bug store exit_like_go", ("traps=off", *options))
     assert (gone.status, types(gone)) == (status, ["start"])
     assert gone.says(f"(process {gone.records[0]['pid']}) left no summary, so it was NOT CHECKED")
     shell = run(harness, PRELOAD, "fixed use_cuda shell_without_cuguard", options)

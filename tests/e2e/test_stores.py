@@ -24,7 +24,7 @@ STORES = {
 @pytest.mark.parametrize("mode", PLAIN_MODES, ids=str)
 def test_guard_brackets_the_store(harness: Harness, mode: Mode, name: str) -> None:
     scenario = scenarios(FILE)[name]
-    run = harness.run(FILE, name, mode=mode)
+    run = harness.run(FILE, name, mode=mode, options=("traps=off",))
     finding = run.only_finding()
     run.assert_facts(finding, STORES[name])
     run.assert_lines(finding, scenario, at="found")

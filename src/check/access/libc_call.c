@@ -2,15 +2,17 @@
 
 #include "check/access/libc_variables.h"
 #include "heap/heap.h"
-#include "memory/guard.h"
+#include "model/explained.h"
 #include "model/room.h"
 #include "os/exports.h"
 #include "os/os.h"
 #include "report/report.h"
 #include "report/suppress/suppress.h"
+#include <linux/major.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
+#include <sys/sysmacros.h>
 #include <unistd.h>
 #include <wchar.h>
 
@@ -83,7 +85,7 @@ static CG_COLD bool report(struct cg_libc_call *call, const struct cg_access *ac
     cg_report(&finding);
     call->is_stopped = !cg_suppression_was_used();
     if (access->kind == CG_ACCESS_WRITE && (tense == DID || (tense == WOULD && !call->is_stopped)))
-        call->strayed = *access;
+        cg_damage_explain(block);
     return call->is_stopped;
 }
 
@@ -165,6 +167,8 @@ static bool was_cut_short(const struct cg_fill *fill, size_t room) {
         cg_is_readable((uintptr_t)fill->to + room) ||
         syscall(SYS_fstat, fill->descriptor, &status) != 0)
         return false;
+    if (S_ISCHR(status.st_mode)) /* /dev/zero and its kin never run dry */
+        return major(status.st_rdev) == MEM_MAJOR;
     int64_t reached = fill->offset < 0 ? syscall(SYS_lseek, fill->descriptor, 0L, SEEK_CUR)
                                        : fill->offset + (int64_t)fill->bytes;
     return S_ISREG(status.st_mode) && reached < status.st_size;
@@ -173,6 +177,8 @@ static bool was_cut_short(const struct cg_fill *fill, size_t room) {
 void cg_libc_judge_fill(struct cg_libc_call *call, const struct cg_fill *fill) {
     struct cg_access access = {(uintptr_t)fill->to, fill->bytes, CG_ACCESS_WRITE};
     struct cg_block block;
+    if (call->stores_trapped != cg_stores_trapped) /* within the call, and reported there */
+        return;
     if (is_misfit(call, &access, &block)) {
         report(call, &access, &block, DID);
         return;
@@ -183,27 +189,4 @@ void cg_libc_judge_fill(struct cg_libc_call *call, const struct cg_fill *fill) {
     size_t room = room_in(&block, access.start);
     if (fill->limit > room && (fill->has_faulted || was_cut_short(fill, room)))
         report(call, &access, &block, WOULD_UP_TO);
-}
-
-static void refill(const struct cg_access *write, uintptr_t start, size_t bytes) {
-    uintptr_t from = cg_max(start, write->start);
-    uintptr_t to = cg_min(start + bytes, write->start + write->bytes);
-    if (from < to)
-        cg_guard_fill(from, to - from);
-}
-
-void cg_libc_repair(const struct cg_access *write) {
-    CG_KEEP_ERRNO;
-    struct cg_block block;
-    struct cg_heap_damage ignored;
-    if (!find_block(write->start, write->bytes, &block))
-        return;
-    if (cg_heap_find(write->start, &ignored.block) && ignored.block.start == block.start &&
-        ignored.block.size == block.size) {
-        cg_heap_check(&block, &ignored);
-        return;
-    }
-    refill(write, block.start - block.front_guard_bytes, block.front_guard_bytes);
-    refill(write, block.start, block.is_freed ? block.size : 0);
-    refill(write, cg_block_end(&block), block.back_guard_bytes);
 }

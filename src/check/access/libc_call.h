@@ -9,6 +9,3 @@ size_t cg_libc_admit_comparison(struct cg_libc_call *call, const void *one, cons
 size_t cg_libc_admit_scan(struct cg_libc_call *call, const struct cg_scan *scan);
 void cg_libc_admit_fill(struct cg_libc_call *call, const void *to, size_t limit);
 void cg_libc_judge_fill(struct cg_libc_call *call, const struct cg_fill *fill);
-
-/* Restores the guards under a write that has been reported, so that it is found only once. */
-void cg_libc_repair(const struct cg_access *write);

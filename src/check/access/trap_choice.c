@@ -3,6 +3,7 @@
 
 #include "base/options.h"
 #include "heap/classes.h"
+#include "memory/guard.h"
 #include "model/resolve.h"
 #include "model/sample.h"
 #include "os/arch.h"
@@ -213,7 +214,7 @@ void cg_traps_lift(struct cg_cuda_block *record) {
 
 void cg_traps_close(struct cg_cuda_block *record) {
     const struct cg_block *block = &record->block;
-    if (record->page_room && cg_run.has_page_traps)
+    if (record->page_room && cg_run.has_page_traps && !cg_fills_with_nan())
         cg_page_trap_set(&record->trap, block->start,
                          cg_align_up(cg_block_end(block), cg_page_size()), CG_TRAP_ANY_ACCESS);
 }

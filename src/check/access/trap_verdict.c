@@ -19,8 +19,10 @@ enum {
 
 static void report(const struct cg_touch *touch, const struct cg_block *block, bool is_proven) {
     bool is_in_freed = block->is_freed && cg_block_holds(block, touch->access.start);
-    if (touch->access.kind == CG_ACCESS_WRITE)
+    if (touch->access.kind == CG_ACCESS_WRITE) {
         cg_damage_explain(block);
+        cg_stores_trapped++;
+    }
     cg_report(
         &(struct cg_finding){.problem = is_in_freed ? CG_ACCESS_TO_FREED : CG_ACCESS_OUTSIDE_BLOCK,
                              .origin = CG_ORIGIN_HOST,

@@ -1,7 +1,7 @@
 #include "hooks/libc/call.h"
 
 #include "hooks/cuda/start.h"
-#include "hooks/libc/fortify.h"
+#include "model/explained.h"
 #include "model/resolve.h"
 
 /* The linker's bounds of this library's code. */
@@ -28,8 +28,9 @@ void cg_libc_begin(struct cg_libc_hook *hook, const char *entry, uintptr_t pc, u
     bool is_own = pc >= (uintptr_t)__ehdr_start && pc < (uintptr_t)__etext;
     hook->call.entry = entry;
     hook->call.caller = (struct cg_caller){.pc = pc, .sp = sp, .fp = fp};
-    hook->call.is_stopped = hook->is_writing = false;
-    hook->call.strayed.bytes = hook->paused_count = 0;
+    hook->call.is_stopped = hook->is_fortified = false;
+    hook->call.stores_trapped = cg_stores_trapped;
+    hook->paused_count = 0;
     hook->is_checked = has_started && !is_own && !cg_driver_call_is_active();
 }
 
@@ -51,17 +52,9 @@ void cg_libc_close_pages(struct cg_libc_hook *hook) {
 
 void cg_libc_will_write(struct cg_libc_hook *hook, const void *to, size_t room) {
     cg_libc_open_pages(hook, to);
-    hook->is_writing = true;
     hook->is_fortified = room != CG_ANY_ROOM;
     if (hook->is_fortified)
         cg_fortify_note(hook->call.entry, to, room);
-}
-
-void cg_libc_has_written(struct cg_libc_hook *hook) {
-    if (hook->is_fortified)
-        cg_fortify_note(NULL, NULL, 0);
-    if (hook->call.strayed.bytes)
-        cg_event_call_strayed(&hook->call);
 }
 
 size_t cg_libc_touch(struct cg_libc_hook *hook, const void *start, size_t bytes,

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "events/events.h"
+#include "hooks/libc/fortify.h"
 #include "model/room.h"
 #include "os/exports.h"
 #include "trap/watchpoints.h"
@@ -12,7 +13,7 @@
 struct cg_libc_hook {
     struct cg_libc_call call;
     bool is_checked; /* not under ASan, nor for cuguard's own calls */
-    bool is_writing, is_fortified;
+    bool is_fortified;
     unsigned paused_count;
     struct cg_page_trap *paused[4];
 };
@@ -32,14 +33,13 @@ void cg_libc_close_pages(struct cg_libc_hook *hook);
 
 /* `room` is what _FORTIFY_SOURCE knows of the destination. */
 void cg_libc_will_write(struct cg_libc_hook *hook, const void *to, size_t room);
-void cg_libc_has_written(struct cg_libc_hook *hook);
 
 void cg_libc_begin(struct cg_libc_hook *hook, const char *entry, uintptr_t pc, uintptr_t sp,
                    uintptr_t fp);
 
 CG_INLINE void cg_libc_end(struct cg_libc_hook *hook) {
-    if (hook->is_writing)
-        cg_libc_has_written(hook);
+    if (hook->is_fortified)
+        cg_fortify_note(NULL, NULL, 0);
     if (CG_UNLIKELY(hook->paused_count))
         cg_libc_close_pages(hook);
 }

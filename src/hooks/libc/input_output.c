@@ -82,8 +82,6 @@ static bool will_scatter(struct cg_libc_hook *hook, struct parts parts) {
         cg_event_will_fill(&hook->call, parts.each[i].iov_base, parts.each[i].iov_len);
         cg_libc_open_pages(hook, parts.each[i].iov_base);
     }
-    if (!hook->call.is_stopped)
-        cg_libc_will_write(hook, NULL, CG_ANY_ROOM);
     return !hook->call.is_stopped;
 }
 

@@ -306,6 +306,50 @@ SCENARIO(read_stopped_by_page) {
     read(fileno(file), pages + PAGE - SIZE, AMPLE); // @here
 }
 
+/* As a site's first blocks do. */
+static char *ends_at_fence(char *block) {
+    REQUIRE(fixed || (uintptr_t)(block + SIZE) % PAGE == 0);
+    return block;
+}
+
+static FILE *file_of(size_t bytes) {
+    FILE *file = tmpfile();
+    OK(ftruncate(fileno(file), bytes));
+    return file;
+}
+
+SCENARIO(read_file_at_fence) {
+    char *block = ends_at_fence(malloc(SIZE));
+    read(fileno(file_of(pick(SIZE + EXCESS, SIZE))), block, pick(AMPLE, AMPLE)); // @here
+    free(block);
+}
+
+SCENARIO(read_device_at_fence) {
+    char *block = ends_at_fence(malloc(SIZE));
+    read(zeros, block, pick(SIZE + EXCESS, SIZE)); // @here
+    free(block);
+}
+
+SCENARIO(read_socket_at_fence) {
+    char *block = ends_at_fence(malloc(SIZE));
+    read(sockets[0], block, pick(SIZE + EXCESS, SIZE)); // @here
+    free(block);
+}
+
+SCENARIO(buffered_fread_at_fence) {
+    char *block = ends_at_fence(malloc(SIZE));
+    fread(block, 1, pick(AMPLE, AMPLE), file_of(pick(SIZE + EXCESS, SIZE))); // @here
+    free(block);
+}
+
+SCENARIO(direct_fread_at_fence) {
+    char *block = ends_at_fence(malloc(SIZE));
+    FILE *file = file_of(pick(SIZE + EXCESS, SIZE));
+    setbuf(file, NULL);
+    fread(block, 1, pick(AMPLE, AMPLE), file); // @here
+    free(block);
+}
+
 SCENARIO(generous_limits) {
     char *block = malloc(8);
     size_t limit = pick(AMPLE, AMPLE);

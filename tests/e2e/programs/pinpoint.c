@@ -32,6 +32,14 @@ static void damage(char *byte) {
     close(memory);
 }
 
+/* For bytes that a second run protects, where the system call would fail or leave no trace. */
+static void damage_then_store(char *byte) {
+    if (is_second_run() && !fixed)
+        *(volatile char *)byte = '!';
+    else
+        damage(byte);
+}
+
 /* An odd size leaves a guard after the block, even where a fence follows. */
 static void overrun(bool is_done) {
     char *block = malloc(13);
@@ -50,14 +58,14 @@ SCENARIO(only_once) {
 
 SCENARIO(before_start) {
     char *block = malloc(13);
-    damage(block - 1);
+    damage_then_store(block - 1);
     free(block);
 }
 
 SCENARIO(past_pinned) {
     char *block = NULL;
     OK(cudaMallocHost((void **)&block, 13));
-    damage(block + 13);
+    damage_then_store(block + 13);
     OK(cudaFreeHost(block));
 }
 
