@@ -24,11 +24,18 @@ either_precision = pytest.mark.parametrize("exact", ["exact=0", "exact=1"])
 
 @pytest.mark.parametrize("name", scenarios(REACH))
 def test_kernels_overrun_is_never_the_hosts(harness: Harness, name: str) -> None:
-    finding = harness.run(REACH, name).only_finding()
+    unfenced = ("traps=off",) if name == "registered_heap_block" else ()
+    finding = harness.run(REACH, name, options=unfenced).only_finding()
     assert (finding["origin"], finding["kind"]) in [
         ("device", "kernel-overrun"),
         ("unknown", "overrun"),
     ]
+
+
+def test_kernel_faults_at_a_registered_blocks_fence(harness: Harness) -> None:
+    run = harness.run(REACH, "registered_heap_block")
+    assert (run.only_finding()["origin"], run.only_finding()["kind"]) == ("device", "kernel-fault")
+    assert run.says("through_tables")
 
 
 @pytest.mark.parametrize("name", scenarios(REACH))

@@ -59,8 +59,8 @@ def test_abort_on_error(harness: Harness, mode: Mode, halts: bool) -> None:
     harness.run(FILE, "two_sites", mode=mode, variant="fixed", options=options).assert_silent()
 
 
-def contents(harness: Harness, mode: Mode, name: str, fill: str) -> dict[str, str]:
-    run = harness.run(FILE, name, mode=mode, options=(f"fill={fill}",))
+def contents(harness: Harness, mode: Mode, name: str, fill: str, *more: str) -> dict[str, str]:
+    run = harness.run(FILE, name, mode=mode, options=(f"fill={fill}", *more))
     run.assert_silent()
     return dict(line.split(": ") for line in run.stdout.splitlines() if ": " in line)
 
@@ -73,4 +73,4 @@ def test_fresh_buffers_hold_nan(harness: Harness, mode: Mode) -> None:
 
 def test_freed_buffers_hold_nan(harness: Harness, mode: Mode) -> None:
     assert contents(harness, mode, "freed_buffers", "nan") == {"heap": "nan", "pinned": "nan"}
-    assert contents(harness, mode, "freed_buffers", "none")["heap"] == "numbers"
+    assert contents(harness, mode, "freed_buffers", "none", "traps=off")["heap"] == "numbers"

@@ -1,5 +1,6 @@
 #include "sim/driver/transfer.h"
 #include "sim/driver/array.h"
+#include <unistd.h>
 
 enum {
     LARGEST_STAGED = 4 << 20,
@@ -189,13 +190,25 @@ void cg_sim_memset_run(const struct cg_sim_memset *set) {
         fill_row(&set->to, y * given->pitch, given->width * given->elementSize, word);
 }
 
+/* The GPU maps host memory by whole pages, and only those that are registered. */
+static size_t registered_bytes_at(uintptr_t start) {
+    uintptr_t end = start, page = getpagesize();
+    for (const struct cg_sim_block *block;
+         (block = cg_sim_block_at(end)) && block->origin == CG_SIM_REGISTERED;)
+        end = (cg_sim_range_end(&block->range) + page - 1) / page * page;
+    return end - start;
+}
+
 void cg_sim_effect_run(const struct cg_sim_effect *effect) {
     if (effect->count) {
-        const struct cg_sim_block *block = cg_sim_block_at(effect->address);
-        struct cg_sim_side side = {.start = effect->address, .memory = CG_SIM_SIDE_DEVICE};
-        if (block && block->origin == CG_SIM_REGISTERED)
-            side.memory = CG_SIM_SIDE_REGISTERED;
-        fill_row(&side, 0, effect->count, effect->byte * 0x01010101U);
+        size_t registered = registered_bytes_at(effect->address);
+        const struct cg_sim_side side = {.start = effect->address,
+                                         .memory = registered ? CG_SIM_SIDE_REGISTERED
+                                                              : CG_SIM_SIDE_DEVICE};
+        if (registered && registered < effect->count)
+            cg_sim_fault = CUDA_ERROR_ILLEGAL_ADDRESS;
+        else
+            fill_row(&side, 0, effect->count, effect->byte * 0x01010101U);
     }
     if (effect->fault)
         cg_sim_fault = effect->fault;
