@@ -8,6 +8,8 @@
 #include <string.h>
 
 static const char *const drivers[] = {"libcuda.", "libcudart.", "libnvidia-", NULL};
+static const char *const frameworks[] = {"python3",   "libpython", "libtorch", "libc10",
+                                         "libcublas", "libcudnn",  "libnccl",  NULL};
 static const char *const loaders[] = {"ld-linux", NULL};
 /* Calls from a script pass through these. */
 static const char *const bridges[] = {"libffi", NULL};
@@ -15,14 +17,16 @@ static const char *const bridges[] = {"libffi", NULL};
 static const char *const go_betweens[] = {"libc.so", "libstdc++",   "libc++",      "libgfortran",
                                           "libasan", "libclang_rt", "libcuguard.", NULL};
 
-static bool is_in(uintptr_t address, const char *const *names) {
-    struct cg_module module;
-    if (!cg_module_of(address, &module) || module.is_executable)
-        return false;
+static bool is_named(const struct cg_module *module, const char *const *names) {
     for (; *names; names++)
-        if (cg_starts_with(cg_base_name(module.path), *names))
+        if (cg_starts_with(cg_base_name(module->path), *names))
             return true;
     return false;
+}
+
+static bool is_in(uintptr_t address, const char *const *names) {
+    struct cg_module module;
+    return cg_module_of(address, &module) && !module.is_executable && is_named(&module, names);
 }
 
 bool cg_code_is_drivers(uintptr_t address) {
@@ -30,45 +34,52 @@ bool cg_code_is_drivers(uintptr_t address) {
 }
 
 _Atomic uintptr_t cg_system_code_pages[];
+_Atomic uint16_t cg_framework_tags[];
 
-enum maker {
-    USER,
-    SYSTEM,
-    FRAMEWORK,
-    MAKERS = 4
-};
+/* The ends, which it may share with a neighbour, hold tables and data. */
+static void tag_as_framework(const struct cg_module *module) {
+    const uintptr_t step = 64 * CG_KIB;
+    for (uintptr_t at = cg_align_up(module->start, step); at + step <= module->end; at += step)
+        CG_STORE(*cg_framework_tag_at(at), cg_framework_tag_for(at));
+}
 
-static enum maker maker_of(const struct cg_module *module) {
-    static const char *const frameworks[] = {"python3", "libpython", "libtorch", "libc10",
-                                             "libcuda."};
+static bool is_system(const struct cg_module *module) {
     const char *path = module->path;
-    for (size_t i = 0; i < CG_COUNT(frameworks); i++)
-        if (cg_starts_with(cg_base_name(path), frameworks[i]))
-            return cg_options.exact ? SYSTEM : FRAMEWORK;
+    if (is_named(module, frameworks) || is_named(module, drivers)) {
+        if (!cg_options.exact)
+            tag_as_framework(module);
+        return true;
+    }
     bool is_installed = cg_starts_with(path, "/lib") || cg_starts_with(path, "/usr/lib") ||
                         strstr(path, "-packages/") || strstr(path, "/lib-dynload/");
     return (is_installed && !module->is_executable) ||
-                   cg_frame_is_system(&(struct cg_frame){.module = path})
-               ? SYSTEM
-               : USER;
+           cg_frame_is_system(&(struct cg_frame){.module = path});
 }
 
 bool cg_code_is_system(uintptr_t address) {
-    static _Atomic uintptr_t modules[1 << 10]; /* each one's start, plus its maker */
+    static _Atomic uintptr_t modules[1 << 10]; /* each one's start, plus one if it is */
     struct cg_module module;
-    uintptr_t known = SYSTEM;
     if (cg_code_is_known_as_system(address))
         return true;
-    if (cg_module_of(address, &module)) {
-        uintptr_t start = cg_align_down(module.start, MAKERS);
+    if (!cg_code_is_known_as_framework(address) && cg_module_of(address, &module)) {
+        uintptr_t start = cg_align_down(module.start, 2);
         _Atomic uintptr_t *place = &modules[cg_hash_bits(start, 10)];
-        if (cg_align_down(known = *place, MAKERS) != start)
-            CG_STORE(*place, known = start + maker_of(&module));
+        uintptr_t known = *place;
+        if (cg_align_down(known, 2) != start)
+            CG_STORE(*place, known = start + is_system(&module));
+        if (known == start)
+            return false;
     }
-    if (known % MAKERS == USER)
-        return false;
-    CG_STORE(*cg_system_code_page(address),
-             (address >> CG_CODE_PAGE_BITS) * 2 + (known % MAKERS == FRAMEWORK));
+    CG_STORE(*cg_system_code_page(address), address >> CG_CODE_PAGE_BITS);
+    return true;
+}
+
+bool cg_site_is_systems(cg_site site) {
+    const uintptr_t *frames = NULL;
+    size_t count = cg_site_frames(site, &frames);
+    for (size_t i = 0; i < count; i++)
+        if (!is_in(frames[i] - 1, go_betweens))
+            return cg_code_is_system(frames[i] - 1);
     return true;
 }
 

@@ -17,12 +17,13 @@ bool cg_caller_is_driver(const struct cg_caller *caller);
 /* Whether the code is not the user's to change: an interpreter, a framework, an installed library,
  * or in no module. */
 bool cg_code_is_system(uintptr_t address);
+/* Whether such code asked for the block, perhaps through libc or a language's runtime. */
+bool cg_site_is_systems(cg_site site);
 
 enum {
     CG_CODE_PAGE_BITS = 12
 };
-/* For pages of which that was lately true: twice the page's number, plus one if the code is
- * Python's, PyTorch's or the driver's. */
+/* The numbers of pages for which that was lately true. */
 extern CG_HIDDEN _Atomic uintptr_t cg_system_code_pages[1 << 12];
 
 CG_INLINE _Atomic uintptr_t *cg_system_code_page(uintptr_t address) {
@@ -30,11 +31,23 @@ CG_INLINE _Atomic uintptr_t *cg_system_code_page(uintptr_t address) {
 }
 
 CG_INLINE bool cg_code_is_known_as_system(uintptr_t address) {
-    return *cg_system_code_page(address) / 2 == address >> CG_CODE_PAGE_BITS;
+    return *cg_system_code_page(address) == address >> CG_CODE_PAGE_BITS;
+}
+
+/* Each 64 KiB of Python, PyTorch and NVIDIA's libraries, once anything has been asked about the
+ * module. Their calls come from all over, so this is dense: a cache line covers 2 MiB. */
+extern CG_HIDDEN _Atomic uint16_t cg_framework_tags[1 << 16];
+
+CG_INLINE _Atomic uint16_t *cg_framework_tag_at(uintptr_t address) {
+    return &cg_framework_tags[(uint16_t)(address >> 16)];
+}
+
+CG_INLINE uint16_t cg_framework_tag_for(uintptr_t address) {
+    return (uint16_t)(address >> 32) + 1;
 }
 
 CG_INLINE bool cg_code_is_known_as_framework(uintptr_t address) {
-    return *cg_system_code_page(address) == (address >> CG_CODE_PAGE_BITS) * 2 + 1;
+    return *cg_framework_tag_at(address) == cg_framework_tag_for(address);
 }
 
 /* Of a heap block. */

@@ -2,19 +2,19 @@
 
 #include <string.h>
 
-static struct cg_history shared_history;
+struct cg_history cg_shared_history;
 CG_THREAD_LOCAL struct cg_history *cg_this_history;
 
 struct cg_history *cg_history_attach(void) {
     struct cg_history *history = cg_thread_storage(CG_SLOT_CALLS, sizeof *history);
     if (!history)
-        return &shared_history;
+        return &cg_shared_history;
     history->thread = cg_this_thread->number;
     return cg_this_history = history;
 }
 
 uint64_t cg_history_total(enum cg_count count) {
-    uint64_t total = shared_history.counts[count];
+    uint64_t total = cg_shared_history.counts[count];
     for (struct cg_thread *thread = cg_threads(); thread; thread = thread->next) {
         const struct cg_history *history = thread->storage[CG_SLOT_CALLS];
         total += history ? history->counts[count] : 0;
@@ -47,7 +47,7 @@ size_t cg_history_latest(struct cg_past_call *calls, size_t capacity) {
 }
 
 void cg_history_after_fork(void) {
-    shared_history = (struct cg_history){0};
+    cg_shared_history = (struct cg_history){0};
     struct cg_history *own = cg_thread_storage_if_made(CG_SLOT_CALLS);
     if (own)
         *own = (struct cg_history){.thread = cg_this_thread->number};

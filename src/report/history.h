@@ -89,6 +89,9 @@ struct cg_history {
 /* The calling thread's, once it has one. */
 extern CG_HIDDEN CG_THREAD_LOCAL struct cg_history *cg_this_history;
 
+/* For the threads that have none. */
+extern CG_HIDDEN struct cg_history cg_shared_history;
+
 CG_COLD struct cg_history *cg_history_attach(void);
 
 /* The calling thread's. Never NULL: without memory, threads share one. */

@@ -4,6 +4,7 @@
 #include "base/options.h"
 #include "heap/classes.h"
 #include "memory/guard.h"
+#include "model/owner.h"
 #include "model/resolve.h"
 #include "model/sample.h"
 #include "os/arch.h"
@@ -20,8 +21,8 @@ enum {
     FIRST_FENCED_WHEN_STAGING = 16,
     ONE_FENCED_IN = 1024,
 
-    /* A fence costs a small block a page, and a framework has many thousands of sites. So each
-     * module has an allowance, in which objects cannot crowd out arrays. */
+    /* A fence costs a small block a page and a place in the TLB. So only the user's own modules
+     * have an allowance, in which objects cannot crowd out arrays. */
     LARGEST_OBJECT = 256,
     EXECUTABLE_ALLOWANCE = 256,
     LIBRARY_ALLOWANCE = 16,
@@ -65,6 +66,8 @@ static struct cg_module module_of(cg_site site) {
 
 static bool take_allowance(cg_site site, size_t size) {
     static _Atomic uint16_t taken[1 + (1 << MODULE_BITS)][2];
+    if (cg_site_is_systems(site))
+        return false;
     const struct cg_module module = module_of(site);
     _Atomic uint16_t *count =
         &taken[module.is_executable ? 0 : 1 + cg_hash_bits(module.start, MODULE_BITS)]
@@ -129,7 +132,8 @@ void cg_traps_note_fenced(const struct cg_block *block, enum cg_fence fence) {
     const struct site *counts = &sites[block->allocated];
     cg_count(CG_COUNT_FENCED_BLOCKS);
     if (fence != CG_FENCE_AFTER || counts->blocks != 1 ||
-        !(counts->is_staging || module_of(block->allocated).is_executable))
+        !(counts->is_staging ||
+          (module_of(block->allocated).is_executable && !cg_site_is_systems(block->allocated))))
         return;
     if (!cg_run.uses_cuda)
         remember_if_large(block);

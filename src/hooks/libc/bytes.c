@@ -25,28 +25,32 @@ static size_t will_compare(struct cg_libc_hook *hook, const void *one, const voi
     return hook->is_checked ? cg_event_will_compare(&hook->call, one, other, bytes) / unit : count;
 }
 
-/* Sorting and searching make many short comparisons, and wait for each. A site's first few are
- * checked, and then one in 256. */
+/* Sorting and searching make many short comparisons, and wait for each. A site's first 255 are
+ * checked, and then one in 256 of a thread's, which is counted for them all. */
+static _Atomic uint8_t site_comparisons[1 << 12];
+static CG_THREAD_LOCAL uint8_t comparisons_to_pass;
+
 CG_INLINE bool is_passed_over(uintptr_t pc, size_t bytes) {
-    static _Atomic uint8_t site_calls[1 << 12];
-    _Atomic uint8_t *calls = &site_calls[cg_hash_bits(pc, 12)];
+    if (bytes > CG_SHORT_CALL_BYTES)
+        return false;
+    _Atomic uint8_t *calls = &site_comparisons[cg_hash_bits(pc, 12)];
     uint8_t count = *calls;
     if (CG_UNLIKELY(count < UINT8_MAX)) {
-        CG_STORE(*calls, count + 1);
+        CG_STORE(*calls, count + !cg_options.exact);
         return false;
     }
-    struct cg_history *history = cg_this_history;
-    if (bytes > CG_SHORT_CALL_BYTES || !history || cg_options.exact)
-        return false;
-    if (CG_LIKELY(++history->counts[CG_COUNT_COMPARISONS] % 256))
+    if (CG_LIKELY(comparisons_to_pass--))
         return true;
+    struct cg_history *history = cg_this_history ? cg_this_history : &cg_shared_history;
+    history->counts[CG_COUNT_COMPARISONS] += UINT8_MAX + 1;
     history->counts[CG_COUNT_COMPARISONS_TRIED]++;
     return false;
 }
 
 #define MAY_SET(unit, room, and_source)                                                            \
-    (count <= (room) && !cg_libc_minds_traps() &&                                                  \
-     (CG_IS_HOUSEKEEPING(count) || (cg_bytes_of(count, unit) <= CG_ROOM(to) && (and_source))))
+    (count <= (room) &&                                                                            \
+     (CG_IS_HOUSEKEEPING(count) ||                                                                 \
+      (CG_MAY_WRITE(to, cg_bytes_of(count, unit), CG_ANY_ROOM) && (and_source))))
 
 #define SETS(type, entry, symbol, parameters, arguments, unit, room)                               \
     CG_LIBC_HOOK(type, entry, symbol, parameters, arguments, MAY_SET(unit, room, true),            \

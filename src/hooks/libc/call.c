@@ -64,8 +64,7 @@ size_t cg_libc_touch(struct cg_libc_hook *hook, const void *start, size_t bytes,
     else if (hook->is_checked)
         cg_watchpoints_will_copy(bytes);
     if (!hook->is_checked ||
-        (!cg_declared_any() &&
-         bytes <= cg_sure_room(start, hook->call.caller.pc, hook->call.caller.sp)))
+        bytes <= cg_sure_room(start, hook->call.caller.pc, hook->call.caller.sp))
         return bytes;
     return cg_event_will_touch(&hook->call, (struct cg_access){(uintptr_t)start, bytes, kind});
 }

@@ -69,7 +69,7 @@ enum {
  * many to check. */
 #define CG_PC ((uintptr_t)__builtin_return_address(0))
 #define CG_IS_HOUSEKEEPING(bytes)                                                                  \
-    ((bytes) <= CG_SHORT_CALL_BYTES && cg_code_is_known_as_framework(CG_PC))
+    CG_LIKELY((bytes) <= CG_SHORT_CALL_BYTES && cg_code_is_known_as_framework(CG_PC))
 #define CG_ROOM(pointer) cg_sure_room(pointer, CG_PC, (uintptr_t)__builtin_dwarf_cfa())
 #define CG_MAY_READ(from, bytes) CG_LIKELY((bytes) <= CG_ROOM(from))
 #define CG_MAY_WRITE(to, bytes, room)                                                              \
@@ -98,7 +98,7 @@ void *cg_libc_next(void *_Atomic *cache, const char *symbol);
 #define CG_LIBC_HOOK(type, entry, symbol, parameters, arguments, is_sound, checked)                \
     CG_LIBC_SLOW_PATH(type, entry, symbol, parameters, checked)                                    \
     __attribute__((used)) type hook_##symbol parameters {                                          \
-        if (CG_LIKELY(next_##symbol && !cg_declared_any() && (is_sound)))                          \
+        if (CG_LIKELY(next_##symbol && (is_sound)))                                                \
             return ((__typeof__(&hook_##symbol))next_##symbol)arguments;                           \
         return check_##symbol(CG_UNWRAP arguments, CG_CALLER_APART);                               \
     }

@@ -31,8 +31,7 @@ static int length_of(const char *format, va_list values) {
 /* For sprintf, which has no limit. False after a finding; what fits has then been written. */
 static bool will_print(struct cg_libc_hook *hook, char *to, size_t room, const char *format,
                        va_list values) {
-    size_t sure =
-        cg_declared_any() ? 0 : cg_sure_room(to, hook->call.caller.pc, hook->call.caller.sp);
+    size_t sure = cg_sure_room(to, hook->call.caller.pc, hook->call.caller.sp);
     size_t fitting = 0;
     if (hook->is_checked && cg_min(sure, room) < AMPLE_BYTES && sure != SIZE_MAX)
         fitting = cg_libc_touch(hook, to, (size_t)length_of(format, values) + 1, CG_ACCESS_WRITE);

@@ -120,7 +120,7 @@ static CG_NOINLINE size_t length_in(const char *from, size_t room, uintptr_t pc,
 
 __attribute__((used)) size_t hook_strlen(const char *from) {
     size_t room = 0;
-    if (CG_LIKELY(next_strlen && !cg_declared_any()))
+    if (CG_LIKELY(next_strlen))
         room = CG_IS_HOUSEKEEPING(0) ? SIZE_MAX : CG_ROOM(from);
     if (room == SIZE_MAX)
         return ((__typeof__(&hook_strlen))next_strlen)(from);
