@@ -68,10 +68,11 @@ static uintptr_t address_of(const struct cg_instruction *instruction, const void
 }
 
 struct cg_touch cg_touch_at(const struct cg_crash *trap) {
-    struct cg_touch touch = {trap->access, cg_site_of_signal(trap->context), false};
+    struct cg_touch touch = {.access = trap->access, .site = cg_site_of_signal(trap->context)};
     uintptr_t pc = cg_context_pc(trap->context), fault = trap->access.start;
     struct cg_instruction instruction;
     bool is_decoded = cg_instruction_at(pc, &instruction);
+    touch.may_fault_idly = is_decoded && instruction.may_fault_idly;
     if (is_decoded && instruction.has_address &&
         fault - address_of(&instruction, trap->context) < instruction.bytes) {
         touch.access.start = address_of(&instruction, trap->context);
@@ -115,9 +116,9 @@ struct cg_touch cg_touch_before(const struct cg_crash *trap, uintptr_t watched, 
     }
     if (is_last)
         return (struct cg_touch){
-            {start, last.bytes, last.writes ? CG_ACCESS_WRITE : CG_ACCESS_READ},
-            cg_site_of_signal_from(context, pc - 1),
-            last.is_scalar};
+            .access = {start, last.bytes, last.writes ? CG_ACCESS_WRITE : CG_ACCESS_READ},
+            .site = cg_site_of_signal_from(context, pc - 1),
+            .is_scalar = last.is_scalar};
     /* A repeating instruction may not have finished. */
     if (cg_instruction_at(pc, &next) && next.repeats)
         return (struct cg_touch){.access.kind = next.writes ? CG_ACCESS_WRITE : CG_ACCESS_READ,

@@ -6,7 +6,8 @@
 struct cg_touch {
     struct cg_access access; /* what is not known of it is 0 */
     cg_site site;
-    bool is_scalar; /* of one element, as a plain loop makes it */
+    bool is_scalar;      /* of one element, as a plain loop makes it */
+    bool may_fault_idly; /* a masked store, whose fault does not show that it writes there */
 };
 
 /* Not cuguard's own, nor one within a call of the driver. */

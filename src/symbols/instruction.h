@@ -10,8 +10,9 @@ struct cg_instruction {
     bool writes;
     /* One element: not 16 bytes or more, masked, a gather, a string instruction, a prefetch. */
     bool is_scalar;
-    bool repeats;       /* rep prefix */
-    int8_t base, index; /* DWARF numbers, -1 for none */
+    bool may_fault_idly; /* on bytes that its mask leaves out */
+    bool repeats;        /* rep prefix */
+    int8_t base, index;  /* DWARF numbers, -1 for none */
     uint8_t scale;
     int64_t displacement;
     /* base+index*scale+displacement is its address: false for pc-relative, segment, gather,

@@ -34,6 +34,9 @@ BY_WATCHPOINTS = {
 CORRECT = [
     "tuned_reads",
     "tuned_reads_beside_own_handlers",
+    "tuned_reads_with_small_signal_stack",
+    "vector_spans_small_block",
+    "masked_store_at_fence",
     "takes_over_descriptors",
     "grows_fenced_blocks",
 ]

@@ -38,9 +38,12 @@ static bool is_live(uintptr_t address) {
            cg_block_holds(&place.block, address);
 }
 
+/* Its two ends would not tell: a vector may span a small block. */
 static bool is_wholly_outside(const struct cg_access *access) {
-    return access->start && !is_live(access->start) &&
-           !is_live(access->start + cg_max(access->bytes, 1) - 1);
+    for (size_t i = 0; i < cg_max(access->bytes, 1); i++)
+        if (!access->start || is_live(access->start + i))
+            return false;
+    return true;
 }
 
 /* A store that began inside is reported by the part that was not. */
@@ -57,7 +60,7 @@ static void judge_fault(const void *argument) {
     const struct cg_crash *trap = argument;
     struct cg_touch touch = cg_touch_at(trap);
     struct cg_place place;
-    if (!cg_resolve_quickly(trap->access.start, &place))
+    if (touch.may_fault_idly || !cg_resolve_quickly(trap->access.start, &place))
         return;
     if (touch.access.kind == CG_ACCESS_WRITE) {
         if (!is_wholly_outside(&touch.access))
@@ -168,6 +171,9 @@ static void explain_hit(const struct cg_crash *trap, struct cg_watchpoint watchp
         !cg_touch_is_programs(trap))
         return;
     hit.block = place.block;
+    /* Reading the guard fires the watchpoint again, and the program's signal stack may have no room
+     * for a second frame. The handler's return restores the mask. */
+    cg_signals_block_all();
     if (cg_guard_find_damage(watchpoint.address, watchpoint.bytes, (const void *)watchpoint.address,
                              &hit.damage) ||
         !cg_is_libc_code(cg_context_pc(trap->context)))

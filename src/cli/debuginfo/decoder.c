@@ -20,6 +20,7 @@ static const char writes_second_too[] = "@(xchg|xadd|mulx)";
 static const char touches_nothing[] = "@(lea|nop|ud[01]|ud2b)";
 static const char has_no_plain_size[] = "@(*save*|*rstor*|f*env)";
 static const char is_no_element[] = "@(prefetch*|clflush*|clwb|*maskmov*|*gather*|*scatter*)";
+static const char faults_despite_mask[] = "?(v)maskmov?(d)q?(u)";
 static const char plain_loads[] = "mov?(abs|zx|sx|sxd)";
 
 /* In the order of their DWARF numbers. */
@@ -138,6 +139,7 @@ bool cg_decode(unsigned machine, const uint8_t *code, size_t bytes,
     if (machine != EM_X86_64 || !cs_disasm(capstone, code, bytes, 0, 1, &decoded))
         return false;
     *instruction = (struct cg_instruction){.length = (uint8_t)decoded->size,
+                                           .may_fault_idly = is_named(decoded, faults_despite_mask),
                                            .base = NO_REGISTER,
                                            .index = NO_REGISTER,
                                            .loads_into = NO_REGISTER};

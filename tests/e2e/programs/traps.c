@@ -8,6 +8,9 @@
 #include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
+#ifdef __x86_64__
+#include <emmintrin.h>
+#endif
 
 enum {
     SHORT_OF_FENCE = 1000, /* no multiple of 16 */
@@ -218,6 +221,23 @@ SCENARIO(tuned_reads) {
     OK(pthread_join(thread, NULL));
 }
 
+#ifdef __x86_64__
+SCENARIO(vector_spans_small_block) {
+    char *block = calloc(1, 5);
+    static volatile loose_vector vector;
+    vector = *(volatile loose_vector *)(block - pick(4, 4));
+    free(block);
+}
+
+SCENARIO(masked_store_at_fence) {
+    char *block = malloc(BYTES);
+    _mm_maskmoveu_si128(_mm_set1_epi8(7), _mm_cvtsi32_si128(-1), block + BYTES - 4);
+    _mm_mfence();
+    REQUIRE(block[BYTES - 1] == 7);
+    free(block);
+}
+#endif
+
 static void fail_at_signal(int number) {
     _exit(number);
 }
@@ -229,6 +249,16 @@ SCENARIO(tuned_reads_beside_own_handlers) {
     OK(sigaction(SIGSEGV, &action, NULL));
     OK(sigaction(SIGTRAP, &action, NULL));
     read_over_ends(NULL);
+}
+
+/* The traditional SIGSTKSZ has room for one signal and its handler, but not for two. */
+SCENARIO(tuned_reads_with_small_signal_stack) {
+    stack_t stack = {.ss_size = 8192};
+    stack.ss_sp = malloc(stack.ss_size);
+    OK(sigaltstack(&stack, NULL));
+    read_over_ends(NULL);
+    OK(sigaltstack(&(stack_t){.ss_flags = SS_DISABLE}, NULL));
+    free(stack.ss_sp);
 }
 
 /* The child's release must not lift its parent's watchpoint, nor the parent's use fire one. */
