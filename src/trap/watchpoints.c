@@ -114,7 +114,6 @@ static bool move_locked(struct slot *slot, struct cg_watchpoint watchpoint) {
 
 static void lift_locked(struct slot *slot) {
     move_locked(slot, (struct cg_watchpoint){0, slot->watchpoint.address, slot->watchpoint.bytes});
-    slot->turn = 0;
 }
 
 static struct slot *slot_at_locked(uintptr_t address) {
@@ -124,12 +123,20 @@ static struct slot *slot_at_locked(uintptr_t address) {
     return NULL;
 }
 
-static struct slot *oldest_locked(void) {
-    struct slot *oldest = NULL;
+/* Overruns of an end are the commoner, so those before other blocks give way first. */
+static uint64_t worth_of(const struct slot *slot, uintptr_t newcomer) {
+    const struct cg_watchpoint *held = &slot->watchpoint;
+    if (!held->owner)
+        return 0;
+    return slot->turn + (held->address >= held->owner || held->owner == newcomer ? turns : 0);
+}
+
+static struct slot *cheapest_locked(uintptr_t newcomer) {
+    struct slot *cheapest = NULL;
     for (struct slot *slot = slots; slot < slots + open_count; slot++)
-        if (!oldest || slot->turn < oldest->turn)
-            oldest = slot;
-    return oldest;
+        if (!cheapest || worth_of(slot, newcomer) < worth_of(cheapest, newcomer))
+            cheapest = slot;
+    return cheapest;
 }
 
 bool cg_watchpoint_set(struct cg_watchpoint watchpoint) {
@@ -137,7 +144,7 @@ bool cg_watchpoint_set(struct cg_watchpoint watchpoint) {
         return false;
     uint64_t blocked = cg_traps_enter();
     struct slot *same = slot_at_locked(watchpoint.address);
-    struct slot *slot = same ? same : oldest_locked();
+    struct slot *slot = same ? same : cheapest_locked(watchpoint.owner);
     bool is_set = (same && same->watchpoint.owner == watchpoint.owner) ||
                   (slot && move_locked(slot, watchpoint));
     if (is_set) {

@@ -21,7 +21,7 @@ struct cg_watchpoint {
     unsigned bytes;    /* 1, 2, 4 or 8 */
 };
 
-/* Renews it, or takes the place of the oldest. False if there are none. */
+/* Renews it, or takes the place of an older one. False if there are none. */
 bool cg_watchpoint_set(struct cg_watchpoint watchpoint);
 void cg_watchpoints_lift(uintptr_t owner);
 

@@ -25,6 +25,7 @@ BY_WATCHPOINTS = {
     "store_before_start": Expected("overrun", space="heap", size=4000),
     "store_past_registered": Expected("overrun", space="heap", size=1000),
     "store_past_pinned": Expected("overrun", space="pinned", size=4000),
+    "store_past_first_of_three": Expected("overrun", space="heap", size=1000),
     "store_before_managed": Expected("overrun", space="managed", size=4000),
     "store_past_copied_one_of_many": Expected("overrun", space="heap", size=40),
     "store_before_copied_one_of_many": Expected("overrun", space="heap", size=400),

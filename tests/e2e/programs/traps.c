@@ -144,6 +144,16 @@ SCENARIO(store_past_pinned) {
     OK(cudaFreeHost(block));
 }
 
+SCENARIO(store_past_first_of_three) {
+    volatile char *first = malloc(SHORT_OF_FENCE); // @allocated
+    char *volatile second = malloc(SHORT_OF_FENCE);
+    char *volatile third = malloc(SHORT_OF_FENCE);
+    first[pick(SHORT_OF_FENCE, 0)] = 1; // @here
+    free((void *)first);
+    free(second);
+    free(third);
+}
+
 SCENARIO(store_before_managed) {
     char *block = NULL;
     OK(cudaMallocManaged((void **)&block, BYTES, cudaMemAttachGlobal)); // @allocated
