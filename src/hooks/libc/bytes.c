@@ -31,9 +31,9 @@ static _Atomic uint8_t site_comparisons[1 << 12];
 static CG_THREAD_LOCAL uint8_t comparisons_to_pass;
 
 CG_INLINE bool is_passed_over(uintptr_t pc, size_t bytes) {
-    if (bytes > CG_SHORT_CALL_BYTES)
+    if (CG_UNLIKELY(bytes > CG_SHORT_CALL_BYTES))
         return false;
-    _Atomic uint8_t *calls = &site_comparisons[cg_hash_bits(pc, 12)];
+    _Atomic uint8_t *calls = &site_comparisons[pc % CG_COUNT(site_comparisons)];
     uint8_t count = *calls;
     if (CG_UNLIKELY(count < UINT8_MAX)) {
         CG_STORE(*calls, count + !cg_options.exact);
@@ -76,7 +76,7 @@ CG_INLINE bool is_passed_over(uintptr_t pc, size_t bytes) {
 #define COMPARE(name, unit)                                                                        \
     CG_LIBC_HOOK(int, name, name, (const void *one, const void *other, size_t count),              \
                  (one, other, count),                                                              \
-                 CG_IS_HOUSEKEEPING(count) || is_passed_over(CG_PC, count) ||                      \
+                 CG_LIKELY(is_passed_over(CG_PC, count)) || CG_IS_HOUSEKEEPING(count) ||           \
                      (CG_MAY_READ(one, cg_bytes_of(count, unit)) &&                                \
                       CG_MAY_READ(other, cg_bytes_of(count, unit))),                               \
                  next(one, other, will_compare(&hook, one, other, count, unit)))
