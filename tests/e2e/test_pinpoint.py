@@ -58,11 +58,11 @@ def test_site_holds_in_the_next_run(harness: Harness, mode: Mode, name: str, end
     assert not unmatched(again)
 
 
-def test_any_frame_matches_and_the_size_must_fit(harness: Harness) -> None:
+def test_any_frame_matches_and_the_size_may_vary(harness: Harness) -> None:
     caller = harness.run(FILE, "always").only_finding()["buffer"]["allocated"][-1]
     site = f"pinpoint_site={os.path.basename(caller['module'])}+{caller['offset']}"
     assert harness.run(FILE, "always", options=(site,)).says("no trap fired")
-    assert unmatched(harness.run(FILE, "always", options=(f"{site}/14",)))
+    assert not unmatched(harness.run(FILE, "always", options=(f"{site}/14",)))
 
 
 def test_site_that_never_matched_is_told(harness: Harness) -> None:

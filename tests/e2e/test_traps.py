@@ -86,7 +86,7 @@ def test_block_from_before_the_first_cuda_call_is_watched(harness: Harness) -> N
 def test_pinpoint_needs_no_watchpoints(harness: Harness, name: str) -> None:
     run = harness.run(FILE, name, mode=PRELOAD, options=(*PAGES, "pinpoint"))
     assert_stopped(run, name, BY_WATCHPOINTS[name])
-    assert run.says("the second run stopped at the access") != name.endswith("past_pinned")
+    assert run.says("the second run stopped at the access") == name.startswith("store")
 
 
 @pytest.mark.parametrize("name", [*BY_PAGES, *BY_WATCHPOINTS])
@@ -140,3 +140,10 @@ def test_debugger_sees_no_harmless_signal(harness: Harness) -> None:
     )
     assert "exited normally" in run.stdout
     assert run.summary["why_no_watchpoints"] == "a debugger or tracer is attached"
+
+
+def test_pinpointed_size_may_differ(harness: Harness) -> None:
+    name = "store_short_of_fence"
+    site = harness.run(FILE, name, options=PAGES).only_finding()["pinpoint_site"]
+    run = harness.run(FILE, name, options=(*PAGES, f"pinpoint_site={site}4"))
+    assert_stopped(run, name, BY_WATCHPOINTS[name])

@@ -78,16 +78,26 @@ static bool take_allowance(cg_site site, size_t size) {
     return true;
 }
 
-static enum cg_fence pinpointing_fence(void) {
-    static _Atomic unsigned blocks;
+/* The size may differ from run to run, so the site's first blocks of other sizes count too. */
+static enum cg_fence pinpointing_fence(size_t size, cg_site site) {
+    static _Atomic unsigned blocks[2];
+    bool is_wanted = cg_pinpoint_wants(site, size);
+    if (!is_wanted && !cg_pinpoint_wants(site, cg_pinpoint.bytes))
+        return CG_NO_FENCE;
+    bool is_early = blocks[is_wanted] < MOST_STEPPED && ++blocks[is_wanted];
+    if (!is_wanted && !is_early)
+        return CG_NO_FENCE;
     if (cg_pinpoint.is_before)
         return CG_FENCE_BEFORE;
-    return blocks++ < MOST_STEPPED && CG_CAN_STEP && has_fences ? CG_FENCE_STEPPED : CG_FENCE_TIGHT;
+    return is_early && CG_CAN_STEP && has_fences ? CG_FENCE_STEPPED : CG_FENCE_TIGHT;
 }
 
 enum cg_fence cg_traps_choose_fence(size_t size, size_t alignment, cg_site site) {
-    if (CG_UNLIKELY(cg_pinpoint.is_set) && cg_run.has_page_traps && cg_pinpoint_wants(site, size))
-        return pinpointing_fence();
+    enum cg_fence insisted = CG_UNLIKELY(cg_pinpoint.is_set) && cg_run.has_page_traps
+                                 ? pinpointing_fence(size, site)
+                                 : CG_NO_FENCE;
+    if (insisted)
+        return insisted;
     /* Whoever asks for whole pages may have plans for them. */
     if (!has_fences || alignment >= CG_CLASS_PAGE_BYTES)
         return CG_NO_FENCE;
@@ -184,7 +194,8 @@ void cg_traps_note_allocation(const struct cg_call *call, struct cg_cuda_block *
     watch_early_blocks();
     if (!block->front_guard_bytes || !cg_run.has_page_traps)
         return;
-    if (cg_pinpoint.is_set && has_fences && cg_pinpoint_wants(block->allocated, block->size)) {
+    if (cg_pinpoint.is_set && has_fences &&
+        cg_pinpoint_wants(block->allocated, cg_pinpoint.bytes)) {
         size_t page = cg_page_size();
         uintptr_t start =
             cg_pinpoint.is_before ? block->start - page : cg_align_down(cg_block_end(block), page);
@@ -194,11 +205,17 @@ void cg_traps_note_allocation(const struct cg_call *call, struct cg_cuda_block *
         cg_page_trap_set(&record->trap, start, end, CG_TRAP_STORES);
     } else if (cg_sample(CG_SAMPLE_WATCH_NEW_BLOCK, call->site, 0)) {
         watch(block);
-        uintptr_t last_page = cg_align_down(cg_block_end(block), cg_page_size());
-        if (steps_in_place_of_watching && !cg_run.has_watchpoints && record->page_room)
-            cg_page_trap_set(&record->trap, last_page, last_page + cg_page_size(),
-                             CG_TRAP_LOADS_AND_STORES);
     }
+}
+
+/* Only a page that the copy has filled, and that so holds no lock or other thing of the kernel's.
+ */
+static void step_through_last_page(struct cg_cuda_block *record, const struct cg_extent *copied) {
+    const struct cg_block *block = &record->block;
+    uintptr_t page = cg_align_down(cg_block_end(block), cg_page_size());
+    if (record->page_room && !record->trap.end && copied->start <= page &&
+        copied->start + copied->span == cg_block_end(block))
+        cg_page_trap_set(&record->trap, page, page + cg_page_size(), CG_TRAP_LOADS_AND_STORES);
 }
 
 void cg_traps_note_copy(const struct cg_side *side) {
@@ -208,6 +225,8 @@ void cg_traps_note_copy(const struct cg_side *side) {
     if (block.space == CG_SPACE_HEAP && !atomic_exchange(&counts->is_staging, true))
         counts->blocks = 0;
     watch(&block);
+    if (steps_in_place_of_watching && !cg_run.has_watchpoints && side->record)
+        step_through_last_page(side->record, &side->extent);
 }
 
 void cg_traps_lift(struct cg_cuda_block *record) {
