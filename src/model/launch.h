@@ -13,6 +13,9 @@ struct cg_arguments {
      * part of a struct. */
     size_t pointer_count;
     uint32_t whole_arguments;
+    /* By the kernel's mangled name. A pointer without `has_direction` may be read or written. */
+    uint32_t has_direction, reads_only, is_volatile;
+    uint8_t element_bytes[CG_LAUNCH_POINTERS]; /* of a builtin pointee, else 0 */
     bool has_null;
     bool reaches_host; /* by those that are not listed */
     bool is_unread;
@@ -21,6 +24,7 @@ struct cg_arguments {
 
 struct cg_launch {
     const char *kernel;
+    uint64_t threads; /* of the whole grid; 0 if unknown */
     struct cg_arguments arguments;
 
     /* Filled in by cg_launch_resolve. */

@@ -7,6 +7,7 @@ model_sources = files(
   'failed_allocation.c',
   'launch.c',
   'launch_log.c',
+  'mangling.c',
   'names.c',
   'order.c',
   'owner.c',

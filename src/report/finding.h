@@ -59,6 +59,8 @@ enum cg_strength {
     X(TOUCHED_IN_FLIGHT,      "in-flight-race",   race) \
     X(RELEASED_IN_FLIGHT,     "in-flight-race",   race) \
     X(FRAME_LEFT_IN_FLIGHT,   "in-flight-race",   race) \
+    X(STREAM_RACE,            "stream-race",      stream_race) \
+    X(BRANCH_RACE,            "stream-race",      stream_race) \
     X(LEAK,                   "leak",             leak) \
     X(UNRELEASED,             "leak",             leak) \
     X(HANG,                   "hang",             hang) \
@@ -93,6 +95,9 @@ enum cg_problem {
     X(ERROR_SEEN, "error_seen", "the error was returned by")                                       \
     X(COPY, "copy", "the copy was queued earlier by")                                              \
     X(OTHER_WAIT, "other_wait", "it was not covered by")                                           \
+    X(OTHER_WORK, "other_work", "the other work:")                                                 \
+    X(STREAM, "stream", "this call's stream comes from")                                           \
+    X(OTHER_STREAM, "other_stream", "the other stream comes from")                                 \
     X(RECORDED, "recorded", "the graph's node comes from")                                         \
     X(PENDING, "pending", "pending:")                                                              \
     X(HOLDER, "holder", "held by")                                                                 \
@@ -139,6 +144,23 @@ enum cg_race_doubt {
     CG_RACE_KERNEL_MAY_GATE
 };
 
+/* One of two pieces of queued work that touch the same bytes in no order. */
+struct cg_racer {
+    enum cg_deed {
+        CG_READS,
+        CG_WRITES,
+        CG_MAY_WRITE, /* a kernel, through an argument that is not const */
+        CG_FREES,
+        CG_ALLOCATES
+    } deed;
+    bool is_kernel;
+    enum cg_stream_kind {
+        CG_CREATED_STREAM,
+        CG_DEFAULT_STREAM,
+        CG_PER_THREAD_STREAM
+    } stream;
+};
+
 /* What is not known stays zero. */
 struct cg_finding {
     enum cg_problem problem;
@@ -160,6 +182,7 @@ struct cg_finding {
     const char *detail; /* a word that the problem's sentence needs: see wording/ */
     unsigned grid[3], threads[3];
     enum cg_race_doubt race_doubt;
+    struct cg_racer racers[2]; /* the work at `at`, and that in the role of other work */
     bool host_buffers_intact;
     bool is_declared;           /* the buffer was given to the API, and its site is that call */
     bool is_address_of_pointer; /* the buffer is a pointer variable */

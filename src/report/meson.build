@@ -27,6 +27,7 @@ report_sources = files(
   'wording/leak.c',
   'wording/memory.c',
   'wording/phrases.c',
+  'wording/stream_race.c',
   'wording/wording.c',
 )
 report_part = static_library('report', report_sources, kwargs: part_defaults)

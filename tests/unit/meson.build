@@ -9,6 +9,7 @@ unit_tests = [
   ['heap_entry', [static_library('heap_entry', '../../src/hooks/libc/malloc.c', '../../src/hooks/libc/new.c',
                                  kwargs: part_defaults), heap_part, trap_part, memory_part, base_part]],
   ['instruction', [symbols_part, base_part]],
+  ['mangling', [model_part, base_part]],
   ['module_search', [base_part]],
   ['options', [base_part]],
   ['order', [model_part, base_part]],

@@ -2,6 +2,7 @@
 #include "model/padding.h"
 #include "os/os.h"
 #include "runner.h"
+#include <string.h>
 
 START_TEST(the_last_row_ends_at_its_width) {
     struct cg_extent extent = cg_extent_of(
@@ -42,6 +43,35 @@ START_TEST(agrees_with_visiting_every_row) {
         struct cg_extent extent = cg_extent_of(&box);
         ck_assert(extent.start == lowest && extent.span == end - lowest);
         ck_assert(cg_extent_excess(&extent, end) == 0 && cg_extent_excess(&extent, end - 1) == 1);
+    }
+}
+END_TEST
+
+static struct cg_extent paint_random_box(uint64_t *seed, uint8_t *bytes, uint8_t colour) {
+    struct cg_layout box = {.base = 1 + next_random(seed) % 40};
+    size_t *fields[] = {&box.width, &box.rows, &box.slices};
+    for (size_t i = 0; i < CG_COUNT(fields); i++)
+        *fields[i] = next_random(seed) % 4 + 1;
+    box.pitch = box.width + next_random(seed) % 5;
+    box.slice_rows = box.rows + next_random(seed) % 3;
+    for (size_t z = 0; z < box.slices; z++)
+        for (size_t y = 0; y < box.rows; y++)
+            for (size_t x = 0; x < box.width; x++)
+                bytes[box.base + (z * box.slice_rows + y) * box.pitch + x] |= colour;
+    return cg_extent_of(&box);
+}
+
+START_TEST(shared_bytes_agree_with_painting_both_boxes) {
+    uint64_t seed = 3;
+    for (int round = 0; round < 20000; round++) {
+        uint8_t bytes[256] = {0};
+        const struct cg_extent one = paint_random_box(&seed, bytes, 1);
+        const struct cg_extent other = paint_random_box(&seed, bytes, 2);
+        const struct cg_extent shared = cg_extents_shared(&one, &other);
+        const uint8_t *first = memchr(bytes, 3, sizeof bytes);
+        ck_assert(first ? shared.span && bytes + shared.start == first &&
+                              bytes[shared.start + shared.span - 1] == 3
+                        : !shared.span);
     }
 }
 END_TEST
@@ -124,7 +154,8 @@ END_TEST
 
 Suite *test_suite(void) {
     return SUITE_OF("extent", the_last_row_ends_at_its_width, an_empty_box_touches_nothing,
-                    agrees_with_visiting_every_row, overflow_never_wraps_to_a_small_span,
-                    padding_never_wraps_a_size, guards_fit_and_alignment_stays,
+                    agrees_with_visiting_every_row, shared_bytes_agree_with_painting_both_boxes,
+                    overflow_never_wraps_to_a_small_span, padding_never_wraps_a_size,
+                    guards_fit_and_alignment_stays,
                     round_blocks_lose_their_guards_once_waste_is_high);
 }

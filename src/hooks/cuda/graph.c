@@ -297,6 +297,7 @@ bool cg_on_graph_launch(struct cg_hook *hook, CUgraphExec handle, CUstream strea
     if (hook->call.is_captured)
         return true;
     hook->launch.kernel = NULL;
+    hook->launch.threads = 0;
     hook->launch.arguments = exec ? exec->arguments : (struct cg_arguments){.is_unread = true};
     hook->launch.arguments.reaches_host |= exec && (exec->has_gate || exec->lacks_copies);
     cg_event_will_launch(&hook->call, &hook->launch);

@@ -3,6 +3,7 @@
 #include "base/intern.h"
 #include "base/map.h"
 #include "hooks/cuda/stream.h"
+#include "model/mangling.h"
 #include "model/reach.h"
 #include "model/sample.h"
 #include "report/summary.h"
@@ -17,6 +18,7 @@ struct signature {
     bool is_known;
     uint16_t parameter_count;
     uint16_t parameter_bytes[KNOWN_PARAMETERS];
+    struct cg_pointee pointees[KNOWN_PARAMETERS];
 };
 
 struct kernel {
@@ -50,6 +52,7 @@ CG_COLD static struct signature ask_signature(void *handle) {
                  handle, signature.parameter_count, &offset, &bytes)))
         signature.parameter_bytes[signature.parameter_count++] = (uint16_t)bytes;
     signature.is_known = error == CUDA_ERROR_INVALID_VALUE; /* what lies past the last parameter */
+    cg_mangling_read(name, signature.pointees, signature.parameter_count);
     return signature;
 }
 
@@ -79,6 +82,7 @@ CG_INLINE void collect_word(struct cg_arguments *arguments, const char *bytes, b
         arguments->has_null |= !word && is_whole;
     } else {
         arguments->whole_arguments |= (uint32_t)is_whole << arguments->pointer_count;
+        arguments->element_bytes[arguments->pointer_count] = 0;
         arguments->pointers[arguments->pointer_count++] = word;
     }
 }
@@ -112,13 +116,25 @@ CG_NOINLINE static void collect_from_extra(const struct cg_call *call,
         collect(call, arguments, buffer, *size);
 }
 
+CG_INLINE void describe(struct cg_arguments *arguments, size_t index, struct cg_pointee pointee) {
+    arguments->has_direction |= 1U << index;
+    arguments->reads_only |= (uint32_t)pointee.is_const << index;
+    arguments->is_volatile |= (uint32_t)pointee.is_volatile << index;
+    arguments->element_bytes[index] = pointee.bytes;
+}
+
 CG_INLINE void read_arguments(const struct cg_call *call, struct cg_arguments *arguments,
                               const struct signature *signature, void **parameters, void **extra) {
     arguments->pointer_count = arguments->whole_arguments = 0;
+    arguments->has_direction = arguments->reads_only = arguments->is_volatile = 0;
     arguments->has_null = arguments->reaches_host = false;
     arguments->is_unread = parameters && !(signature && signature->is_known);
-    for (size_t i = 0; parameters && signature && i < signature->parameter_count; i++)
+    for (size_t i = 0; parameters && signature && i < signature->parameter_count; i++) {
+        size_t index = arguments->pointer_count;
         collect(call, arguments, parameters[i], signature->parameter_bytes[i]);
+        if (arguments->pointer_count > index && signature->pointees[i].is_known)
+            describe(arguments, index, signature->pointees[i]);
+    }
     if (!parameters && extra)
         collect_from_extra(call, arguments, extra);
 }
@@ -171,6 +187,9 @@ CG_HOT bool cg_on_launch(struct cg_hook *hook, const CUlaunchConfig *config, voi
         forget_recorded_events(config);
     if (hook->call.is_captured)
         return true;
+    launch->threads = config ? (uint64_t)config->gridDimX * config->gridDimY * config->gridDimZ *
+                                   config->blockDimX * config->blockDimY * config->blockDimZ
+                             : 0;
     read_arguments(&hook->call, &launch->arguments, signature, parameters, extra);
     cg_event_will_launch(&hook->call, launch);
     return true;

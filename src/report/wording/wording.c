@@ -57,6 +57,10 @@ static const char *const usual_advice[CG_PROBLEM_COUNT] = {
     [CG_COPY_IN_WRONG_SPACE] =
         "Check the direction and the order of the arguments: the destination comes first.",
     [CG_ACCESS_TO_DEVICE] = "Copy the data with cudaMemcpy, or allocate it with cudaMallocManaged.",
+    [CG_STREAM_RACE] =
+        ("Call cudaEventRecord after the other work, in its stream, and "
+         "cudaStreamWaitEvent before this call, in this one.\nOr put both in one stream."),
+    [CG_BRANCH_RACE] = "Add an edge between the two nodes; in a capture, wait for an event.",
     [CG_FREE_WHILE_REGISTERED] = "Call cudaHostUnregister first.",
 };
 
