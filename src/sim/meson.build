@@ -13,11 +13,11 @@ simulator_link_arguments = ['-Wl,-Bsymbolic', '-Wl,-z,nodelete']
 simulator_driver = shared_library('cuda',
   files(
     'driver/array.c', 'driver/block.c', 'driver/call.c', 'driver/capture.c', 'driver/context.c',
-    'driver/copy.c', 'driver/device.c', 'driver/event.c', 'driver/exec.c', 'driver/graph.c',
-    'driver/host.c', 'driver/image.c', 'driver/launch.c', 'driver/library.c', 'driver/memory.c',
-    'driver/memset.c', 'driver/pointer.c', 'driver/pool.c', 'driver/queue.c', 'driver/range.c',
-    'driver/resolver.c', 'driver/space.c', 'driver/store.c', 'driver/stream.c',
-    'driver/transfer.c', 'driver/vmm.c'),
+    'driver/copy.c', 'driver/device.c', 'driver/dma.c', 'driver/engine.c', 'driver/event.c',
+    'driver/exec.c', 'driver/graph.c', 'driver/host.c', 'driver/image.c', 'driver/launch.c',
+    'driver/library.c', 'driver/memory.c', 'driver/memset.c', 'driver/pointer.c', 'driver/pool.c',
+    'driver/queue.c', 'driver/range.c', 'driver/resolver.c', 'driver/space.c', 'driver/store.c',
+    'driver/stream.c', 'driver/transfer.c', 'driver/vmm.c'),
   soversion: '1',
   c_args: simulator_arguments,
   link_args: simulator_link_arguments

@@ -6,6 +6,10 @@
 /* While on, the calling thread's queries report the state of queued work and never advance it. */
 void cuguard_simulator_observe(int on);
 
+/* How long work for which nobody waits stays queued: a second, unless this is called. It holds for
+ * all threads, and for work that is queued already. */
+void cuguard_simulator_set_latency(unsigned microseconds);
+
 /* When the calling thread's next launch executes, `error` becomes the sticky error. */
 void cuguard_simulator_next_kernel_faults(int error);
 

@@ -1,6 +1,7 @@
 #include "sim/driver/queue.h"
 #include "sim/driver/block.h"
 #include "sim/driver/context.h"
+#include "sim/driver/engine.h"
 #include "sim/driver/host.h"
 #include "sim/driver/transfer.h"
 #include "sim/simulator.h"
@@ -15,6 +16,8 @@ struct cg_sim_queued {
     struct cg_sim_queued *next;
     struct cg_sim_work work;
     struct cg_sim_host_job job;
+    uint64_t queued_us;
+    bool is_marker; /* the write of a value, right behind a copy: it lands with that copy */
 };
 
 /* The streams that hold work. A finished one is replaced by the last, so a walk from the end
@@ -65,6 +68,10 @@ static bool is_past(struct cg_sim_mark mark) {
 static void append(CUstream stream, const struct cg_sim_work *work) {
     struct cg_sim_queued *queued = cg_sim_new(sizeof *queued);
     queued->work = *work;
+    queued->queued_us = cg_sim_engine_start();
+    queued->is_marker =
+        work->kind == CG_SIM_WORK_VALUE && !work->value.is_wait && stream->ends_in_copy;
+    stream->ends_in_copy = work->kind == CG_SIM_WORK_COPY;
     if (stream->head) {
         stream->tail->next = queued;
     } else {
@@ -152,7 +159,7 @@ static bool advance(struct cg_sim_mark mark, bool running) {
     CUstream stream = mark.stream;
     bool moving = true;
     stream->references++;
-    while (moving && stream->head && !is_past(mark)) {
+    while (moving && stream->head && (!is_past(mark) || (running && stream->head->is_marker))) {
         const struct cg_sim_queued *queued = stream->head;
         if (queued->work.kind == CG_SIM_WORK_WAIT_MARK)
             moving = advance(queued->work.mark, running);
@@ -216,6 +223,17 @@ void cg_sim_queue_advance_all(void) {
     }
 }
 
+bool cg_sim_queue_run_old(uint64_t now_us, uint64_t age_us) {
+    FOR_EACH_BUSY(stream) {
+        stream->references++;
+        while (stream->head && now_us - stream->head->queued_us >= age_us &&
+               advance((struct cg_sim_mark){stream, stream->completed + 1}, true)) {
+        }
+        cg_sim_queue_release(stream);
+    }
+    return total_queued;
+}
+
 void cg_sim_queue_abandon(CUcontext context) {
     FOR_EACH_BUSY(stream) {
         if (stream->context == context)
@@ -256,6 +274,8 @@ static void prepare(CUstream stream) {
 void cg_sim_queue_push(CUstream stream, const struct cg_sim_work *work) {
     prepare(stream);
     append(stream, work);
+    if (stream->head->is_marker) /* its copy is over */
+        advance(end_of(stream), true);
 }
 
 void cg_sim_queue_push_wait(CUstream stream, struct cg_sim_mark mark) {

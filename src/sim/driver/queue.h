@@ -1,5 +1,5 @@
-/* Streams as queues. Work runs only when something needs it to have run. The functions that wait
- * give up the lock meanwhile, and return the sticky error. */
+/* Streams as queues. Work runs when something needs it to have run, or when it is old (engine.h).
+ * The functions that wait give up the lock meanwhile, and return the sticky error. */
 #pragma once
 #include "sim/driver/store.h"
 #include "sim/driver/work.h"
@@ -16,6 +16,7 @@ struct CUstream_st {
     uint64_t polled;      /* the furthest count that a query was told is not ready */
     uint64_t legacy_seen; /* how much of the legacy stream this one follows */
     uint64_t joined;      /* how much of this one the legacy stream follows */
+    bool ends_in_copy;
     struct cg_sim_release last_release;
     struct cg_sim_capture *capture;
     struct cg_sim_list frontier; /* while capturing: the nodes that the next one depends on */
@@ -49,5 +50,7 @@ CUresult cg_sim_queue_query(CUstream stream);
 CUresult cg_sim_queue_finish(CUcontext context);
 /* Runs all that can run without waiting. */
 void cg_sim_queue_advance_all(void);
+/* The same, for work of that age or more. False if no work is left. */
+bool cg_sim_queue_run_old(uint64_t now_us, uint64_t age_us);
 /* Drops the work of a context that has just ended. */
 void cg_sim_queue_abandon(CUcontext context);

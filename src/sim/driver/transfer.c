@@ -1,5 +1,6 @@
 #include "sim/driver/transfer.h"
 #include "sim/driver/array.h"
+#include "sim/driver/dma.h"
 #include <unistd.h>
 
 enum {
@@ -104,50 +105,36 @@ CUresult cg_sim_work_memset(struct cg_sim_work *work, const CUDA_MEMSET_NODE_PAR
 }
 
 /* The bytes at an offset into a side, cutting `size` to those that are contiguous. */
-static char *reach(const struct cg_sim_side *side, size_t offset, size_t *size) {
+static struct cg_sim_bytes reach(const struct cg_sim_side *side, size_t offset, size_t *size) {
+    char *address = (char *)side->start + offset;
     if (side->memory <= CG_SIM_SIDE_REGISTERED)
-        return (char *)side->start + offset;
+        return (struct cg_sim_bytes){address, side->memory == CG_SIM_SIDE_REGISTERED};
     char *bytes = cg_sim_space_backing(side->start + offset, size);
     if (!bytes)
         cg_sim_fault = CUDA_ERROR_ILLEGAL_ADDRESS;
-    return bytes;
-}
-
-typedef uint32_t lanes __attribute__((vector_size(16), aligned(1), may_alias));
-
-/* Sanitizers watch memcpy and memset but cannot see DMA, so these loops must not become calls:
- * hence the volatile stores. */
-static void move_bytes(char *to, const char *from, size_t size) {
-    size_t at = 0;
-    for (; size - at >= sizeof(lanes); at += sizeof(lanes))
-        *(volatile lanes *)(to + at) = *(const lanes *)(from + at);
-    for (; at < size; at++)
-        ((volatile char *)to)[at] = from[at];
+    return (struct cg_sim_bytes){bytes, bytes == address};
 }
 
 static void fill_row(const struct cg_sim_side *side, size_t offset, size_t size, uint32_t word) {
-    const lanes pattern = {word, word, word, word};
     for (size_t piece; size; offset += piece, size -= piece) {
         piece = size;
-        char *to = reach(side, offset, &piece);
-        if (!to)
+        struct cg_sim_bytes to = reach(side, offset, &piece);
+        if (!to.at)
             return;
-        size_t at = 0;
-        for (; piece - at >= sizeof pattern; at += sizeof pattern)
-            *(volatile lanes *)(to + at) = pattern;
-        move_bytes(to + at, (const char *)&pattern, piece - at);
+        cg_sim_dma_fill(to, word, piece);
     }
 }
 
 static void copy_row(const struct cg_sim_copy *copy, size_t y, size_t z) {
     for (size_t done = 0, piece; done < copy->given.WidthInBytes; done += piece) {
         piece = copy->given.WidthInBytes - done;
-        char *to = reach(&copy->to, z * copy->to.slice_pitch + y * copy->to.pitch + done, &piece);
-        char *from =
+        struct cg_sim_bytes to =
+            reach(&copy->to, z * copy->to.slice_pitch + y * copy->to.pitch + done, &piece);
+        struct cg_sim_bytes from =
             reach(&copy->from, z * copy->from.slice_pitch + y * copy->from.pitch + done, &piece);
-        if (!to || !from)
+        if (!to.at || !from.at)
             return;
-        move_bytes(to, from, piece);
+        cg_sim_dma_move(to, from, piece);
     }
 }
 
@@ -217,18 +204,14 @@ void cg_sim_effect_run(const struct cg_sim_effect *effect) {
 bool cg_sim_value_run(const struct cg_sim_value *value) {
     size_t size = value->bytes;
     bool wide = size == sizeof(uint64_t);
-    void *at = reach(&value->at, 0, &size);
-    if (!at)
+    struct cg_sim_bytes word = reach(&value->at, 0, &size);
+    if (!word.at)
         return true;
     if (!value->is_wait) {
-        if (wide)
-            __atomic_store_n((uint64_t *)at, value->value, __ATOMIC_RELEASE);
-        else
-            __atomic_store_n((uint32_t *)at, (uint32_t)value->value, __ATOMIC_RELEASE);
+        cg_sim_dma_store(word, value->value, value->bytes);
         return true;
     }
-    uint64_t now = wide ? __atomic_load_n((uint64_t *)at, __ATOMIC_ACQUIRE)
-                        : __atomic_load_n((uint32_t *)at, __ATOMIC_ACQUIRE);
+    uint64_t now = cg_sim_dma_load(word, value->bytes);
     switch (value->comparison) {
     case CU_STREAM_WAIT_VALUE_EQ:
         return now == value->value;

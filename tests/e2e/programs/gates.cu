@@ -94,18 +94,11 @@ SCENARIO(filled_by_kernel) {
     require_uploaded(2);
 }
 
-// The simulator moves only when it is asked, so a thread asks it, past cuguard's dlsym.
 static void poll_flag() {
-    std::thread gpu([] {
-        if (!simulator_export("cuguard_simulator_observe"))
-            return;
-        auto find = (decltype(&dlsym))dlvsym(dlopen("libc.so.6", RTLD_NOW), "dlsym", "GLIBC_2.34");
-        void *wait = find(dlopen("libcuda.so.1", RTLD_NOW), "cuStreamSynchronize");
-        OK(((decltype(&cuStreamSynchronize))wait)(stream));
-    });
+    set_latency(1000);
     while (!*flag) {
     }
-    gpu.join();
+    set_latency(1000000);
 }
 
 SCENARIO(flag_written_by_stream) {
