@@ -26,6 +26,8 @@ check_sources = files(
   'race/checksum.c',
   'race/flight.c',
   'race/flight_choice.c',
+  'race/flight_touch.c',
+  'race/flight_traps.c',
   'race/flight_verdict.c',
 )
 check_part = static_library('check', check_sources, kwargs: part_defaults)

@@ -97,7 +97,8 @@ void cg_event_will_wait(const struct cg_call *call, bool is_query);
 /* The order has learnt of completed work; with `is_partly_unseen`, not of all. */
 void cg_event_completed(const struct cg_call *call, bool is_partly_unseen);
 /* On the driver's thread, where no driver entry may be called. */
-void cg_event_host_function_reached(void);
+void cg_event_host_function_reached(uint64_t moment);
+void cg_event_host_function_returned(void);
 
 /* The driver refused a call that had work for it. */
 void cg_event_call_refused(const struct cg_call *call, int error, size_t bytes);

@@ -74,7 +74,19 @@ void cg_event_forked(void) {
 }
 
 bool cg_event_trapped(const struct cg_crash *trap, const siginfo_t *info) {
-    return cg_traps_explain(trap, info) || (trap->has_address && cg_flights_explain_trap(trap));
+    if (trap->has_address) {
+        cg_flights_note_fault(trap);
+        return cg_traps_explain_fault(trap);
+    }
+    struct cg_watchpoint fired;
+    if (!cg_watchpoint_has_fired(info, &fired))
+        return info->si_code == TRAP_TRACE && cg_traps_explain_step(trap);
+    if (fired.rank)
+        cg_flights_note_hit(trap, &fired);
+    else if (fired.owner)
+        cg_traps_explain_hit(trap, fired);
+    cg_traps_explain_step(trap); /* of two signals from one instruction, only one may come */
+    return true;
 }
 
 bool cg_event_bad_access(const struct cg_crash *crash) {

@@ -34,8 +34,13 @@ CG_HOT void cg_event_completed(const struct cg_call *call, bool is_partly_unseen
     cg_leaks_after_wait(call);
 }
 
-void cg_event_host_function_reached(void) {
+void cg_event_host_function_reached(uint64_t moment) {
     cg_flights_retire(&(struct cg_call){0});
+    cg_flights_enter_function(moment);
+}
+
+void cg_event_host_function_returned(void) {
+    cg_flights_leave_function();
 }
 
 CG_HOT bool cg_event_will_copy(const struct cg_call *call, struct cg_transfer *transfer) {

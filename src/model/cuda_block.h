@@ -83,7 +83,6 @@ struct cg_cuda_block {
     struct cg_sighting whole;      /* when its guards were last verified */
     _Atomic uint64_t kernels_done; /* cg_kernels_done_through at that time */
     uint64_t born;
-    _Atomic unsigned protections; /* of its pages, by copies in flight */
 
     /* The launches that were given the block since its guards were last verified after them. */
     struct cg_given_launch given[CG_GIVEN_LAUNCHES];

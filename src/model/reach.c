@@ -106,7 +106,8 @@ CG_HOT void cg_reach_note_upload(const struct cg_call *call, const struct cg_tra
         target->has_had_upload = true;
     if (!target && transfer->to.claim && extent->span > SMALL_UPLOAD_BYTES)
         CG_STORE(has_unrecorded_upload, true);
-    bool is_readable = pinning ? cg_cuda_block_is_plain_memory(pinning) && !pinning->protections
+    bool is_readable = pinning ? cg_cuda_block_is_plain_memory(pinning) &&
+                                     pinning->trap.kind != CG_TRAP_LOADS_AND_STORES
                                : cg_side_is_on_host(&transfer->from);
     size_t searched = is_readable ? search_upload(call, extent, target) : 0;
     if (target && searched < extent->span && !target->has_unsearched_upload)

@@ -55,6 +55,9 @@ bool cg_resolve(uintptr_t address, struct cg_place *place) {
 }
 
 struct cg_page_trap *cg_page_trap_near(uintptr_t address) {
+    struct cg_cuda_block *registered = cg_registered_block_in(address, 1);
+    if (registered && registered->state != CG_CUDA_GONE && registered->trap.end)
+        return &registered->trap;
     if (cg_heap_owns(address))
         return cg_heap_trap_near(address);
     struct cg_cuda_block *record = cg_cuda_block_at(address);

@@ -39,11 +39,14 @@ CG_INLINE const struct cg_fit *cg_fit_at(uintptr_t address, uintptr_t pc, uintpt
                : NULL;
 }
 
+/* Heap blocks that queued work is watched in. */
+extern CG_HIDDEN _Atomic size_t cg_pending_heap_buffers;
+
 /* How many bytes from the address a caller may surely use: SIZE_MAX if no bounds apply, and 0 if it
  * takes a closer look. */
 CG_INLINE size_t cg_sure_room(const void *pointer, uintptr_t pc, uintptr_t sp) {
     uintptr_t address = (uintptr_t)pointer;
-    if (CG_UNLIKELY(cg_declared_any()))
+    if (CG_UNLIKELY(cg_declared_any() || cg_pending_heap_buffers))
         return 0;
     const struct cg_span *span = cg_span_at(address);
     if (span)

@@ -13,6 +13,7 @@
     X(SWEEP_AFTER_WAIT, 16,  512) /* a system call for each of 16 blocks */ \
     X(BYSTANDER,       255,   16) /* any one block; asked once in 64 calls */ \
     X(WATCH,            16, 1024) /* a marker and two sums: 3 µs and more */ \
+    X(WATCH_PENDING,    16,    8) /* watchpoints on such a copy: 25 µs */ \
     X(WHOLE_SUM,         2,   64) /* of a watched source, in place of stripes */ \
     X(GLANCE,            0,    8) /* a source's first bytes: 50 ns */ \
     X(OWN_PAGES,        16,  256) /* for a pinned or managed block, to close when it is freed */ \

@@ -1,5 +1,6 @@
 #include "model/work.h"
 
+#include "model/room.h"
 #include <string.h>
 
 /* Idle streams stay listed while they are few, so that a loop of launch and wait takes no lock. */
@@ -8,6 +9,7 @@ enum {
 };
 
 struct cg_kernel_marks cg_kernel_marks;
+_Atomic size_t cg_pending_heap_buffers;
 
 /* Changed under the lock, and read without: stream records are never freed, and one that leaves a
  * list keeps its link. */

@@ -141,7 +141,9 @@ enum cg_race_doubt {
     CG_RACE_IS_SURE,
     CG_RACE_COPY_HAS_FINISHED,
     CG_RACE_KERNEL_MAY_WRITE,
-    CG_RACE_KERNEL_MAY_GATE
+    CG_RACE_KERNEL_MAY_GATE,
+    CG_RACE_KERNEL_MAY_NOT_USE,
+    CG_RACE_HOST_MAY_POLL
 };
 
 /* One of two pieces of queued work that touch the same bytes in no order. */

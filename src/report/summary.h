@@ -26,6 +26,7 @@ struct cg_run {
     _Atomic bool
         handles_faults; /* by a SIGSEGV handler, which may open protected pages on demand */
     bool has_pool[CG_KNOWN_POOLS];
+    bool is_traced; /* from its start */
     bool has_page_traps;
     _Atomic bool has_watchpoints;
     const char *_Atomic why_no_watchpoints; /* if they were tried */

@@ -17,10 +17,12 @@ static bool protect(const struct cg_page_trap *trap, enum cg_page_trap_kind kind
 bool cg_page_trap_set(struct cg_page_trap *trap, uintptr_t start, uintptr_t end,
                       enum cg_page_trap_kind kind) {
     uint64_t blocked = cg_traps_enter();
-    *trap = (struct cg_page_trap){.start = start, .end = end, .kind = kind};
+    if (trap->kind)
+        protect(trap, CG_TRAP_LIFTED);
+    *trap = (struct cg_page_trap){.start = start, .end = end, .kind = kind, .pauses = trap->pauses};
     if (cg_page_trap_is_stepped(trap))
         cg_traps_lie_on_live_pages = true;
-    bool is_set = protect(trap, kind);
+    bool is_set = trap->pauses || protect(trap, kind);
     if (!is_set)
         protect(trap, trap->kind = CG_TRAP_LIFTED); /* it may have failed halfway */
     cg_traps_leave(blocked);
@@ -50,19 +52,19 @@ void cg_page_trap_forget(struct cg_page_trap *trap) {
 }
 
 void cg_page_trap_pause(struct cg_page_trap *trap) {
-    if (!trap->kind)
+    if (!trap->end)
         return;
     uint64_t blocked = cg_traps_enter();
-    if (trap->kind && !trap->pauses++)
+    if (!trap->pauses++ && trap->kind)
         protect(trap, CG_TRAP_LIFTED);
     cg_traps_leave(blocked);
 }
 
 void cg_page_trap_resume(struct cg_page_trap *trap) {
-    if (!trap->kind)
+    if (!trap->end)
         return;
     uint64_t blocked = cg_traps_enter();
-    if (trap->kind && trap->pauses && !--trap->pauses)
+    if (trap->pauses && !--trap->pauses && trap->kind)
         protect(trap, trap->kind);
     cg_traps_leave(blocked);
 }

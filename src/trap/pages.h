@@ -22,7 +22,7 @@ struct cg_page_trap {
 /* Whether a trap has ever been set on pages that are in use. */
 extern CG_HIDDEN _Atomic bool cg_traps_lie_on_live_pages;
 
-/* Takes whole pages. False if the kernel has no mapping to spare. */
+/* Takes whole pages, and lifts those that it had. False if the kernel has no mapping to spare. */
 bool cg_page_trap_set(struct cg_page_trap *trap, uintptr_t start, uintptr_t end,
                       enum cg_page_trap_kind kind);
 /* For pages that have no access already. */

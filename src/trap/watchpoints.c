@@ -52,7 +52,7 @@ static union attributes attributes_for(struct cg_watchpoint watchpoint) {
     known->sample_period = 1;
     known->disabled = !watchpoint.owner;
     known->inherit = known->exclude_kernel = known->exclude_hv = true;
-    known->bp_type = HW_BREAKPOINT_RW;
+    known->bp_type = watchpoint.ignores_loads ? HW_BREAKPOINT_W : HW_BREAKPOINT_RW;
     known->bp_addr = watchpoint.address;
     known->bp_len = watchpoint.bytes;
     attributes.flags |= inherit_thread | remove_on_exec | sigtrap;
@@ -61,7 +61,8 @@ static union attributes attributes_for(struct cg_watchpoint watchpoint) {
 }
 
 static bool open_slot(struct slot *slot) {
-    union attributes idle = attributes_for((struct cg_watchpoint){0, (uintptr_t)&turns, 1});
+    union attributes idle =
+        attributes_for((struct cg_watchpoint){.address = (uintptr_t)&turns, .bytes = 1});
     long low = syscall(SYS_perf_event_open, &idle, 0L, -1L, -1L, PERF_FLAG_FD_CLOEXEC);
     if (low < 0)
         return false;
@@ -113,7 +114,8 @@ static bool move_locked(struct slot *slot, struct cg_watchpoint watchpoint) {
 }
 
 static void lift_locked(struct slot *slot) {
-    move_locked(slot, (struct cg_watchpoint){0, slot->watchpoint.address, slot->watchpoint.bytes});
+    move_locked(slot, (struct cg_watchpoint){.address = slot->watchpoint.address,
+                                             .bytes = slot->watchpoint.bytes});
 }
 
 static struct slot *slot_at_locked(uintptr_t address) {
@@ -128,6 +130,8 @@ static uint64_t worth_of(const struct slot *slot, uintptr_t newcomer) {
     const struct cg_watchpoint *held = &slot->watchpoint;
     if (!held->owner)
         return 0;
+    if (held->rank)
+        return (uint64_t)held->rank << 60;
     return slot->turn + (held->address >= held->owner || held->owner == newcomer ? turns : 0);
 }
 
@@ -145,8 +149,11 @@ bool cg_watchpoint_set(struct cg_watchpoint watchpoint) {
     uint64_t blocked = cg_traps_enter();
     struct slot *same = slot_at_locked(watchpoint.address);
     struct slot *slot = same ? same : cheapest_locked(watchpoint.owner);
-    bool is_set = (same && same->watchpoint.owner == watchpoint.owner) ||
-                  (slot && move_locked(slot, watchpoint));
+    const struct cg_watchpoint *held = slot ? &slot->watchpoint : NULL;
+    bool is_there = same && held->owner == watchpoint.owner && held->bytes == watchpoint.bytes &&
+                    held->ignores_loads <= watchpoint.ignores_loads;
+    bool gives_way = held && (!held->owner || !held->rank || held->rank < watchpoint.rank + !!same);
+    bool is_set = is_there || (gives_way && move_locked(slot, watchpoint));
     if (is_set) {
         slot->turn = ++turns;
         slot->ends_at = total_wear + CG_WATCH_LIFE;
@@ -165,6 +172,14 @@ void cg_watchpoints_lift(uintptr_t owner) {
     cg_traps_leave(blocked);
 }
 
+void cg_watchpoints_keep(uintptr_t owner) {
+    uint64_t blocked = cg_traps_enter();
+    for (struct slot *slot = slots; slot < slots + open_count; slot++)
+        if (slot->watchpoint.owner == owner)
+            slot->watchpoint.rank = CG_WATCH_KEPT;
+    cg_traps_leave(blocked);
+}
+
 unsigned cg_watchpoints_wear(size_t wear) {
     if (!cg_watchpoints_in_use)
         return 0;
@@ -172,7 +187,8 @@ unsigned cg_watchpoints_wear(size_t wear) {
     unsigned before = cg_watchpoints_in_use;
     total_wear += wear;
     for (struct slot *slot = slots; slot < slots + open_count; slot++)
-        if (slot->watchpoint.owner && slot->ends_at <= total_wear)
+        if (slot->watchpoint.owner && slot->ends_at <= total_wear &&
+            slot->watchpoint.rank != CG_WATCH_KEPT)
             lift_locked(slot);
     unsigned ended = before - cg_watchpoints_in_use;
     cg_traps_leave(blocked);

@@ -15,15 +15,26 @@ void cg_watchpoints_close(void);
 
 /* The rest is signal-safe. */
 
+/* One never gives way to another of a lower rank; nor, above the lowest, to one of its own. */
+enum cg_watch_rank {
+    CG_WATCH_GUARD,
+    CG_WATCH_PENDING_END,
+    CG_WATCH_PENDING_START,
+    CG_WATCH_KEPT /* it does not wear out */
+};
+
 struct cg_watchpoint {
     uintptr_t owner;   /* any address that names a group of them; 0 while it is not set */
     uintptr_t address; /* aligned to `bytes` */
     unsigned bytes;    /* 1, 2, 4 or 8 */
+    enum cg_watch_rank rank;
+    bool ignores_loads;
 };
 
 /* Renews it, or takes the place of an older one. False if there are none. */
 bool cg_watchpoint_set(struct cg_watchpoint watchpoint);
 void cg_watchpoints_lift(uintptr_t owner);
+void cg_watchpoints_keep(uintptr_t owner);
 
 extern CG_HIDDEN _Atomic unsigned cg_watchpoints_in_use;
 

@@ -5,7 +5,7 @@
 #include "heap/heap.h"
 #include "model/call.h"
 #include "model/copy.h"
-#include <signal.h>
+#include "trap/watchpoints.h"
 
 /* trap_choice.c */
 
@@ -30,5 +30,7 @@ void cg_traps_close(struct cg_cuda_block *record);
 
 /* trap_verdict.c */
 
-/* Whether the signal came from one of these traps. The program can then go on. */
-bool cg_traps_explain(const struct cg_crash *trap, const siginfo_t *info);
+/* For SIGSEGV and for SIGTRAP: whether it came from a page trap, and the program can go on. */
+bool cg_traps_explain_fault(const struct cg_crash *trap);
+bool cg_traps_explain_step(const struct cg_crash *trap);
+void cg_traps_explain_hit(const struct cg_crash *trap, struct cg_watchpoint watchpoint);

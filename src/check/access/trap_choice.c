@@ -45,10 +45,11 @@ static bool steps_in_place_of_watching;
 static _Atomic uintptr_t early_blocks[EARLY_BLOCKS];
 
 void cg_traps_start(void) {
+    cg_run.is_traced = cg_is_traced();
     if (cg_run.has_asan || (cg_options.traps == CG_TRAPS_OFF && !cg_pinpoint.is_set))
         return;
     cg_run.has_page_traps = true;
-    has_fences = !cg_is_traced();
+    has_fences = !cg_run.is_traced;
     steps_in_place_of_watching =
         has_fences && CG_CAN_STEP && !cg_options.exact && cg_environment(CG_PINPOINTING_VARIABLE);
     cg_heap_trap_freed_blocks();
@@ -120,10 +121,13 @@ static void watch(const struct cg_block *block) {
     if (block->space == CG_SPACE_HEAP)
         cg_heap_mark(block->start); /* to hear of its release */
     if (cg_watchpoint_set(
-            (struct cg_watchpoint){block->start, cg_align_down(block->start - word, word), word}))
+            (struct cg_watchpoint){.owner = block->start,
+                                   .address = cg_align_down(block->start - word, word),
+                                   .bytes = word}))
         cg_count(CG_COUNT_WATCHED_BLOCKS);
     if (block->back_guard_bytes)
-        cg_watchpoint_set((struct cg_watchpoint){block->start, end, cg_min(end & -end, word)});
+        cg_watchpoint_set((struct cg_watchpoint){
+            .owner = block->start, .address = end, .bytes = cg_min(end & -end, word)});
 }
 
 static struct cg_block live_heap_block(uintptr_t start) {

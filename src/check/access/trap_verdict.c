@@ -113,7 +113,7 @@ static bool find_damage_near(struct cg_page_trap *pages, const struct cg_block *
     return is_damaged;
 }
 
-static bool explain_step(const struct cg_crash *trap) {
+bool cg_traps_explain_step(const struct cg_crash *trap) {
     struct step step = {.trap = trap};
     struct cg_place place;
     if (!cg_step_end((void *)trap->context, &step.step))
@@ -163,7 +163,7 @@ static void judge_hit(const void *argument) {
     }
 }
 
-static void explain_hit(const struct cg_crash *trap, struct cg_watchpoint watchpoint) {
+void cg_traps_explain_hit(const struct cg_crash *trap, struct cg_watchpoint watchpoint) {
     struct hit hit = {.trap = trap, .watchpoint = watchpoint};
     struct cg_place place;
     if (!cg_resolve_quickly(watchpoint.owner, &place) || place.block.is_freed ||
@@ -180,12 +180,13 @@ static void explain_hit(const struct cg_crash *trap, struct cg_watchpoint watchp
         cg_touch_judge(judge_hit, &hit);
 }
 
-static bool explain_fault(const struct cg_crash *trap) {
+bool cg_traps_explain_fault(const struct cg_crash *trap) {
     uintptr_t address = trap->access.start;
     struct cg_page_trap *pages = cg_page_trap_near(address);
-    if (!pages || !cg_page_trap_covers(pages, address))
+    if (!pages || !pages->end)
         return false;
-    enum cg_page_trap_kind kind = pages->kind;
+    enum cg_page_trap_kind kind =
+        cg_page_trap_covers(pages, address) ? pages->kind : CG_TRAP_LIFTED;
     bool is_store = trap->access.kind == CG_ACCESS_WRITE;
     if (address == cg_context_pc(trap->context))
         return false; /* a jump, which no lifting would help */
@@ -202,17 +203,7 @@ static bool explain_fault(const struct cg_crash *trap) {
             cg_touch_judge(judge_fault, trap);
         cg_page_trap_lift(pages);
     }
-    return is_store ? cg_is_writable(address) : cg_is_readable(address);
-}
-
-bool cg_traps_explain(const struct cg_crash *trap, const siginfo_t *info) {
-    if (trap->signal == SIGSEGV)
-        return explain_fault(trap);
-    struct cg_watchpoint watchpoint;
-    if (!cg_watchpoint_has_fired(info, &watchpoint))
-        return info->si_code == TRAP_TRACE && explain_step(trap);
-    if (watchpoint.owner)
-        explain_hit(trap, watchpoint);
-    explain_step(trap); /* of two signals from one instruction, only one may come */
-    return true;
+    /* Another thread may have lifted the trap since the fault, and even have set it again. */
+    return (is_store ? cg_is_writable(address) : cg_is_readable(address)) ||
+           (pages->kind && cg_page_trap_covers(pages, address));
 }

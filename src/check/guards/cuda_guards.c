@@ -88,7 +88,7 @@ static struct cg_cuda_block *overrun_from_below(const struct cg_cuda_block *reco
         below = cg_cuda_block_at(record->base - gap);
     if (!below || !cg_cuda_block_pin(below))
         return NULL;
-    if (below->block.front_guard_bytes && !below->protections &&
+    if (below->block.front_guard_bytes && !below->trap.kind &&
         !cg_guard_is_whole(cg_block_end(&below->block), below->block.back_guard_bytes))
         return below;
     cg_cuda_block_unpin(below);
@@ -142,8 +142,8 @@ static enum cg_answer check_on_device(const struct cg_call *call, struct cg_cuda
 }
 
 enum cg_answer cg_cuda_guards_check(const struct cg_call *call, struct cg_cuda_block *record) {
-    if (!record->block.back_guard_bytes || record->protections)
-        return CG_UNCHECKED; /* the first is counted at birth, and the second is only put off */
+    if (!record->block.back_guard_bytes)
+        return CG_UNCHECKED; /* that is counted at its birth */
     if (is_on_device(record) && !cg_cuda_guards_are_stale(record))
         return CG_WHOLE;
     if (record->kind != CG_CUDA_PINNED && cg_sticky_error)
@@ -175,7 +175,7 @@ CG_INLINE bool is_due(const struct cg_call *call, const struct cg_cuda_block *re
 CG_HOT enum cg_answer cg_cuda_guards_check_if_due(const struct cg_call *call,
                                                   struct cg_cuda_block *record,
                                                   size_t copied_bytes) {
-    if (is_cheap(record) && CG_LIKELY(!record->protections && !record->block.is_freed &&
+    if (is_cheap(record) && CG_LIKELY(!record->trap.kind && !record->block.is_freed &&
                                       cg_guards_are_whole(&record->block))) {
         mark_whole(call, record);
         return CG_WHOLE;

@@ -21,7 +21,7 @@ static _Atomic uint64_t swept_launch;
 /* The program may have protected the pages of a block that it is not using. */
 static bool can_read(const struct cg_cuda_block *record) {
     return record->block.space == CG_SPACE_DEVICE || record->trap.kind ||
-           (!record->protections && cg_is_readable(cg_block_end(&record->block)));
+           cg_is_readable(cg_block_end(&record->block));
 }
 
 /* A block that was whole when no kernel ran can later be blamed on host code with certainty. */

@@ -1,19 +1,15 @@
 /* The table of watched copies. */
 #include "asan/asan.h"
 #include "base/options.h"
-#include "check/race/checksum.h"
 #include "check/race/flight_record.h"
-#include "model/touch.h"
+#include "model/room.h"
 #include "model/work.h"
-#include "os/os.h"
 #include "unwind/unwind.h"
-#include <sys/mman.h>
 
 enum {
     MAX_FLIGHTS = 32,
     MAX_EXACT_FLIGHTS = 512,
-    FRESH_REVIEWS = 8,
-    SMALLEST_PROTECTED = 256 /* a smaller destination may be a flag that the host polls */
+    FRESH_REVIEWS = 8
 };
 
 /* A buffer is read only under the lock, which its release takes too. */
@@ -22,93 +18,50 @@ static struct cg_flight flights[MAX_EXACT_FLIGHTS];
 _Atomic size_t cg_flights_watched;
 atomic_bool cg_flights_include_fresh;
 
-static bool overlaps(const struct cg_flight *flight, uintptr_t start, size_t bytes) {
-    return flight->start < start + bytes && start < flight->start + flight->bytes;
-}
-
-static void protect(const struct cg_flight *flight) {
-    cg_pages_protect((void *)flight->protected_start,
-                     flight->protected_end - flight->protected_start,
-                     flight->is_source ? PROT_READ : PROT_NONE);
-}
-
-/* Only pages on which the block has no other bytes: a system call on those would fail, not trap. */
-static void choose_pages(struct cg_flight *flight) {
-    const struct cg_cuda_block *record = flight->record;
-    if (!cg_options.exact || !record || !record->block.front_guard_bytes || !flight->is_contiguous)
-        return;
-    if (!flight->is_source && flight->bytes < SMALLEST_PROTECTED)
-        return;
-    uintptr_t end = flight->start + flight->bytes;
-    flight->protected_start = cg_align_up(flight->start, cg_page_size());
-    flight->protected_end = cg_align_down(
-        end == cg_block_end(&record->block) ? record->base + record->reserved_bytes : end,
-        cg_page_size());
-    if (flight->protected_end <= flight->protected_start)
-        flight->protected_start = flight->protected_end = 0;
-}
-
 static void drop_locked(size_t index) {
     const struct cg_flight gone = flights[index];
     flights[index] = flights[--cg_flights_watched];
-    if (!gone.protected_end)
-        return;
-    cg_pages_protect((void *)gone.protected_start, gone.protected_end - gone.protected_start,
-                     PROT_READ | PROT_WRITE);
-    for (size_t i = 0; i < cg_flights_watched; i++)
-        if (flights[i].protected_start < gone.protected_end &&
-            gone.protected_start < flights[i].protected_end)
-            protect(&flights[i]);
-    gone.record->protections--;
+    cg_flight_lift_traps(&gone, flights, cg_flights_watched);
 }
 
 static bool add(const struct cg_flight *flight) {
     cg_lock(&lock);
     bool has_room = cg_flights_watched < (cg_options.exact ? MAX_EXACT_FLIGHTS : MAX_FLIGHTS);
     if (has_room) {
-        flights[cg_flights_watched++] = *flight;
-        if (flight->record && flight->protected_end) {
-            flight->record->protections++;
-            protect(flight);
-        }
+        struct cg_flight *added = &flights[cg_flights_watched++];
+        *added = *flight;
+        cg_flight_set_traps(added, flights, cg_flights_watched);
     }
     cg_flights_include_fresh = true; /* a review also makes room */
     cg_unlock(&lock);
     return has_room;
 }
 
-void cg_flight_watch(const struct cg_call *call, uint64_t moment) {
-    struct cg_flight *flight = cg_chosen_flight;
-    cg_chosen_flight = NULL;
-    choose_pages(flight);
-    if (!flight->is_source && flight->record && !flight->protected_end)
-        return;
-    flight->moment = moment;
+void cg_flight_add(const struct cg_call *call, struct cg_flight *flight) {
     if (!flight->marker.slot)
         flight->marker = cg_services->mark(call);
     cg_count(flight->marker.slot && add(flight) ? CG_COUNT_FLIGHTS : CG_COUNT_UNWATCHED_COPIES);
 }
 
-/* What a pass over the table is about. */
-struct occasion {
-    const struct cg_call *call;
-    uintptr_t start;
-    size_t bytes;
-    bool waits, accuses;
-    const void *subject;
-    bool has_found;
-};
+void cg_flight_watch(const struct cg_call *call, uint64_t moment) {
+    struct cg_flight *flight = cg_chosen_flight;
+    cg_chosen_flight = NULL;
+    flight->moment = moment;
+    cg_flight_add(call, flight);
+}
 
-/* Asks `keeps` about each flight; NULL keeps none. A race is judged with the lock let go, and a
- * flight whose verdict has to wait comes back. */
-static void sift(bool (*keeps)(struct cg_flight *, struct occasion *), struct occasion *occasion) {
+/* A race is judged with the lock let go, and a flight whose verdict has to wait comes back. */
+void cg_flights_sift(bool (*keeps)(struct cg_flight *, struct cg_occasion *),
+                     struct cg_occasion *occasion) {
     if (!cg_flights_any())
         return;
     cg_lock(&lock);
     for (size_t i = cg_flights_watched; i--;) {
         bool is_kept = keeps && keeps(&flights[i], occasion);
         const struct cg_race *race = &flights[i].race;
-        if (!race->is_seen || (is_kept && race->is_weighed)) {
+        if (race->is_on_probation)
+            is_kept = cg_flight_review_probation(&flights[i], occasion, is_kept);
+        if (!race->is_seen || (is_kept && (race->is_weighed || race->is_on_probation))) {
             if (!is_kept)
                 drop_locked(i);
             continue;
@@ -116,7 +69,6 @@ static void sift(bool (*keeps)(struct cg_flight *, struct occasion *), struct oc
         struct cg_flight raced = flights[i];
         drop_locked(i);
         cg_unlock(&lock);
-        raced.protected_start = raced.protected_end = 0;
         if (cg_flight_judge(occasion->call, &raced, is_kept) && !add(&raced))
             cg_flight_judge(occasion->call, &raced, false);
         cg_lock(&lock);
@@ -130,10 +82,6 @@ static void see_race(struct cg_flight *flight, const struct cg_call *call,
     if (!flight->race.is_seen)
         flight->race = (struct cg_race){
             .is_seen = true, .problem = problem, .entry = call->entry, .at = cg_call_stack(call)};
-}
-
-static bool is_complete(const struct cg_flight *flight) {
-    return cg_order_is_complete(flight->stream, flight->moment);
 }
 
 static bool has_frame_ended(const struct cg_call *call, const struct cg_flight *flight) {
@@ -151,25 +99,15 @@ static bool has_frame_ended(const struct cg_call *call, const struct cg_flight *
     return flight->start < frame.sp || frame.cfa != flight->frame;
 }
 
-static bool has_source_changed(const struct cg_flight *flight) {
-    if (!flight->is_source || flight->protected_end == flight->start + flight->bytes)
-        return false;
-    if (!flight->record &&
-        !(cg_is_readable(flight->start) && cg_is_readable(flight->start + flight->bytes - 1)))
-        return false;
-    return cg_checksum_quick(flight->start, flight->bytes) != flight->quick_sum ||
-           (flight->has_full_sum && cg_checksum(flight->start, flight->bytes) != flight->full_sum);
-}
-
 /* A wait for one stream also covers those that it depends on. */
 static bool may_cover(const struct cg_stream *awaited, const struct cg_stream *stream) {
     return !awaited || awaited == stream || awaited->oldest_dependency ||
            (awaited == &stream->context->legacy && stream->is_blocking);
 }
 
-static bool review(struct cg_flight *flight, struct occasion *occasion) {
+static bool review(struct cg_flight *flight, struct cg_occasion *occasion) {
     const struct cg_call *call = occasion->call;
-    if (is_complete(flight))
+    if (cg_flight_is_complete(flight))
         return false;
     bool had_landed = cg_marker_has_landed(flight->marker);
     bool is_awaited = occasion->waits && may_cover(call->stream, flight->stream);
@@ -179,14 +117,14 @@ static bool review(struct cg_flight *flight, struct occasion *occasion) {
         cg_flights_include_fresh = true;
     if (has_frame_ended(call, flight))
         see_race(flight, call, CG_FRAME_LEFT_IN_FLIGHT);
-    else if (has_source_changed(flight))
+    else if (cg_flight_source_has_changed(flight))
         see_race(flight, call, CG_SOURCE_CHANGED);
     return !had_landed;
 }
 
 void cg_flights_review(const struct cg_call *call, bool waits) {
     cg_flights_include_fresh = false;
-    sift(review, &(struct occasion){call, .waits = waits});
+    cg_flights_sift(review, &(struct cg_occasion){call, .waits = waits, .moves_on = waits});
 }
 
 static bool note_signal(struct cg_flight *flight, bool may_signal) {
@@ -201,7 +139,7 @@ static bool may_be_read_ahead(const struct cg_cuda_block *record, const struct c
             (record->given_stream != writer || record->is_given_in_many_streams));
 }
 
-static bool note_copy(struct cg_flight *flight, struct occasion *occasion) {
+static bool note_copy(struct cg_flight *flight, struct cg_occasion *occasion) {
     const struct cg_side *to = occasion->subject;
     const struct cg_stream *stream = occasion->call->stream;
     if (!flight->is_behind_kernel || flight->stream == stream)
@@ -211,11 +149,11 @@ static bool note_copy(struct cg_flight *flight, struct occasion *occasion) {
 }
 
 void cg_flights_note_copy(const struct cg_call *call, const struct cg_side *to) {
-    sift(note_copy, &(struct occasion){call, .subject = to});
+    cg_flights_sift(note_copy, &(struct cg_occasion){call, .subject = to, .moves_on = true});
 }
 
 /* A kernel that is given no block can only be there to write a variable. */
-static bool note_launch(struct cg_flight *flight, struct occasion *occasion) {
+static bool note_launch(struct cg_flight *flight, struct cg_occasion *occasion) {
     const struct cg_launch *launch = occasion->subject;
     const struct cg_stream *stream = occasion->call->stream;
     if (!flight->is_behind_kernel || flight->stream == stream)
@@ -228,23 +166,23 @@ static bool note_launch(struct cg_flight *flight, struct occasion *occasion) {
 }
 
 void cg_flights_note_launch(const struct cg_call *call, const struct cg_launch *launch) {
-    sift(note_launch, &(struct occasion){call, .subject = launch});
+    cg_flights_sift(note_launch, &(struct cg_occasion){call, .subject = launch, .moves_on = true});
 }
 
-/* Within one stream only protection is in the way: the sum would read the new flight's pages. */
-static bool survives_write(struct cg_flight *flight, struct occasion *write) {
-    if (!flight->is_source || flight->race.is_seen || !overlaps(flight, write->start, write->bytes))
+static bool survives_write(struct cg_flight *flight, struct cg_occasion *write) {
+    if (!flight->is_source || flight->kernel || flight->race.is_seen ||
+        !cg_flight_overlaps(flight, write->start, write->bytes))
         return true;
     flight->is_written_next = true;
-    return flight->stream == write->call->stream && !cg_options.exact;
+    return flight->stream == write->call->stream;
 }
 
 void cg_flights_overwritten(const struct cg_call *call, uintptr_t start, size_t bytes) {
-    sift(survives_write, &(struct occasion){call, .start = start, .bytes = bytes});
+    cg_flights_sift(survives_write, &(struct cg_occasion){call, .start = start, .bytes = bytes});
 }
 
-static bool survives_wait(struct cg_flight *flight, struct occasion *wait) {
-    if (is_complete(flight))
+static bool survives_wait(struct cg_flight *flight, struct cg_occasion *wait) {
+    if (cg_flight_is_complete(flight))
         return false;
     if (wait->call->entry && !flight->race.is_seen)
         flight->other_wait = (struct cg_sighting){wait->call->entry, wait->call->site, 0};
@@ -252,69 +190,40 @@ static bool survives_wait(struct cg_flight *flight, struct occasion *wait) {
 }
 
 void cg_flights_retire(const struct cg_call *call) {
-    sift(survives_wait, &(struct occasion){.call = call});
+    cg_flights_sift(survives_wait, &(struct cg_occasion){.call = call});
 }
 
-static bool survives_release(struct cg_flight *flight, struct occasion *release) {
-    if (!overlaps(flight, release->start, release->bytes))
+static bool survives_release(struct cg_flight *flight, struct cg_occasion *release) {
+    if (!cg_flight_overlaps(flight, release->start, release->bytes))
         return true;
     flight->reviews = 0;
     if (release->waits)
         review(flight, release);
-    else if (!is_complete(flight))
+    else if (!cg_flight_is_complete(flight) && !flight->kernel)
         see_race(flight, release->call, CG_RELEASED_IN_FLIGHT);
     return false;
 }
 
 void cg_flights_release(const struct cg_call *call, uintptr_t start, size_t bytes,
                         bool call_waits) {
-    sift(survives_release, &(struct occasion){call, start, bytes, .waits = call_waits});
+    cg_flights_sift(survives_release, &(struct cg_occasion){call, start, bytes, .waits = call_waits,
+                                                            .moves_on = true, .is_last = true});
 }
 
-static bool is_on_its_way(struct cg_flight *flight, struct occasion *unused) {
+static bool is_on_its_way(struct cg_flight *flight, struct cg_occasion *unused) {
     (void)unused;
     return !cg_marker_has_landed(flight->marker);
 }
 
 void cg_flights_drop_landed(void) {
-    sift(is_on_its_way, &(struct occasion){.call = &(struct cg_call){0}});
+    cg_flights_sift(is_on_its_way, &(struct cg_occasion){.call = &(struct cg_call){0}});
 }
 
 void cg_flights_drop_all(void) {
-    sift(NULL, &(struct occasion){.call = &(struct cg_call){0}});
-}
-
-static bool survives_trap(struct cg_flight *flight, struct occasion *occasion) {
-    const struct cg_crash *trap = occasion->subject;
-    const struct cg_access *access = &trap->access;
-    if (access->start < flight->protected_start || access->start >= flight->protected_end ||
-        (flight->is_source && access->kind == CG_ACCESS_READ))
-        return true;
-    occasion->has_found = true;
-    if (!occasion->accuses || !overlaps(flight, access->start, 1) || is_complete(flight))
-        return false;
-    occasion->accuses = cg_marker_has_landed(flight->marker); /* one pending copy is enough */
-    see_race(flight, occasion->call, CG_TOUCHED_IN_FLIGHT);
-    flight->race.access = *access;
-    return true;
-}
-
-bool cg_flights_explain_trap(const struct cg_crash *trap) {
-    const struct cg_access *access = &trap->access;
-    const struct cg_cuda_block *record = cg_options.exact ? cg_cuda_block_at(access->start) : NULL;
-    if (!record || record->kind != CG_CUDA_PINNED || record->state == CG_CUDA_GONE)
-        return false;
-    struct occasion occasion = {&(struct cg_call){.site = cg_site_of_signal(trap->context)},
-                                .subject = trap, .accuses = cg_touch_is_programs(trap)};
-    sift(survives_trap, &occasion);
-    /* Another thread may be lifting the protection, under the lock, since the fault. */
-    cg_lock(&lock);
-    cg_unlock(&lock);
-    return occasion.has_found || (access->kind == CG_ACCESS_READ ? cg_is_readable(access->start)
-                                                                 : cg_is_writable(access->start));
+    cg_flights_sift(NULL, &(struct cg_occasion){.call = &(struct cg_call){0}, .is_last = true});
 }
 
 void cg_flights_after_fork(void) {
-    cg_flights_watched = 0;
+    cg_flights_watched = cg_pending_heap_buffers = 0;
     cg_glance = NULL;
 }

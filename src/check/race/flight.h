@@ -4,6 +4,8 @@
 
 #include "model/copy.h"
 #include "model/launch.h"
+#include "model/libc_call.h"
+#include "trap/watchpoints.h"
 
 /* Decides whether to watch an admitted copy. Its buffer is summed at once, so this comes before the
  * call if it can. */
@@ -49,7 +51,14 @@ void cg_flights_drop_landed(void);
 /* Markers are about to become unreadable, or the process to end. */
 void cg_flights_drop_all(void);
 
-/* For SIGSEGV: true if cuguard's own protection caused it, and the access can now be repeated. */
-bool cg_flights_explain_trap(const struct cg_crash *trap);
+/* Host code touches memory: in a call of libc, at a page's trap, or at a watchpoint. The last two
+ * are signal-safe. */
+void cg_flights_note_touch(const struct cg_libc_call *call, struct cg_access access);
+void cg_flights_note_fault(const struct cg_crash *trap);
+void cg_flights_note_hit(const struct cg_crash *trap, const struct cg_watchpoint *fired);
+
+/* Round a host function that was queued at that moment, on the thread that runs it. */
+void cg_flights_enter_function(uint64_t moment);
+void cg_flights_leave_function(void);
 
 void cg_flights_after_fork(void);

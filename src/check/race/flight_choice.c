@@ -2,9 +2,11 @@
 #include "base/options.h"
 #include "check/race/checksum.h"
 #include "check/race/flight_record.h"
+#include "heap/heap.h"
 #include "model/resolve.h"
 #include "model/sample.h"
 #include "model/work.h"
+#include "os/os.h"
 #include "unwind/unwind.h"
 
 enum {
@@ -81,17 +83,70 @@ static void find_frame(struct cg_flight *flight, const struct cg_call *call) {
     flight->thread = cg_this_thread->number;
 }
 
+static void open_pages(const struct cg_flight *flight) {
+    if (flight->pinning)
+        cg_page_trap_pause(&flight->pinning->trap);
+}
+
+static void close_pages(const struct cg_flight *flight) {
+    if (flight->pinning)
+        cg_page_trap_resume(&flight->pinning->trap);
+}
+
+uint64_t cg_flight_sum(const struct cg_flight *flight, uintptr_t start, size_t bytes) {
+    open_pages(flight);
+    uint64_t sum = cg_checksum(start, bytes);
+    close_pages(flight);
+    return sum;
+}
+
 static void sum_source(struct cg_flight *flight) {
-    flight->quick_sum = cg_checksum_quick(flight->start, flight->bytes);
     flight->has_full_sum = flight->bytes > CG_QUICK_SUM_BYTES &&
                            (cg_options.exact || flight->bytes <= LARGEST_FULL_SUM) &&
                            cg_sample(CG_SAMPLE_WHOLE_SUM, flight->site, 0);
+    open_pages(flight);
+    flight->quick_sum = cg_checksum_quick(flight->start, flight->bytes);
     if (flight->has_full_sum)
         flight->full_sum = cg_checksum(flight->start, flight->bytes);
+    close_pages(flight);
+}
+
+bool cg_flight_source_has_changed(const struct cg_flight *flight) {
+    if (!flight->is_source || flight->kernel)
+        return false;
+    open_pages(flight);
+    bool is_readable = flight->record || (cg_is_readable(flight->start) &&
+                                          cg_is_readable(flight->start + flight->bytes - 1));
+    bool has_changed =
+        is_readable &&
+        (cg_checksum_quick(flight->start, flight->bytes) != flight->quick_sum ||
+         (flight->has_full_sum && cg_checksum(flight->start, flight->bytes) != flight->full_sum));
+    close_pages(flight);
+    return has_changed;
+}
+
+struct cg_watchpoint cg_flight_edge(const struct cg_flight *flight, bool is_last) {
+    uintptr_t edge = is_last ? flight->start + flight->bytes : flight->start;
+    unsigned bytes = sizeof(uint64_t);
+    while (edge % bytes || bytes > flight->bytes)
+        bytes /= 2;
+    return (struct cg_watchpoint){cg_flight_owner(flight), is_last ? edge - bytes : edge, bytes,
+                                  is_last ? CG_WATCH_PENDING_END : CG_WATCH_PENDING_START,
+                                  flight->is_source};
+}
+
+/* Reading managed memory would move its pages. */
+static void sum_edges(struct cg_flight *flight) {
+    flight->has_edges = flight->pinning && cg_cuda_block_is_plain_memory(flight->pinning) &&
+                        (flight->record || cg_heap_owns(flight->start));
+    for (size_t is_last = 0; flight->has_edges && is_last < 2; is_last++) {
+        const struct cg_watchpoint edge = cg_flight_edge(flight, is_last);
+        flight->edges[is_last] = cg_flight_sum(flight, edge.address, edge.bytes);
+    }
 }
 
 CG_NOINLINE static void choose(const struct cg_call *call, const struct cg_transfer *transfer,
-                               const struct cg_side *side, const struct cg_cuda_block *pinning) {
+                               const struct cg_side *side, struct cg_cuda_block *pinning) {
     bool is_source = side == &transfer->from;
     struct choices *choices = cg_thread_storage(CG_SLOT_FLIGHT, sizeof *choices);
     cg_count(CG_COUNT_WATCHES_TRIED);
@@ -103,6 +158,7 @@ CG_NOINLINE static void choose(const struct cg_call *call, const struct cg_trans
     *flight = (struct cg_flight){
         .buffer = cg_block_at(side->extent.start),
         .record = side->record,
+        .pinning = pinning,
         .start = side->extent.start,
         .bytes =
             side->extent.width, /* the gaps between rows are the program's, so one stands for all */
@@ -122,6 +178,8 @@ CG_NOINLINE static void choose(const struct cg_call *call, const struct cg_trans
         find_frame(flight, call);
     if (is_source)
         sum_source(flight);
+    else
+        sum_edges(flight);
     /* A graph's copy may finish long before the graph does, so its marker goes ahead of the launch.
      */
     if (transfer->form == CG_GRAPH_COPY && !(flight->marker = cg_services->mark(call)).slot) {
@@ -136,10 +194,9 @@ CG_HOT void cg_flight_choose(const struct cg_call *call, const struct cg_transfe
     /* A copy between two host buffers is done on return. */
     if (cg_side_is_on_host(&transfer->to) == is_source || !call->stream || !side->extent.span)
         return;
-    /* Only protection can tell that a pinned destination was read. */
-    if (!is_source && ((side->record && !cg_options.exact) || transfer->form == CG_GRAPH_COPY))
+    if (!is_source && transfer->form == CG_GRAPH_COPY)
         return;
-    const struct cg_cuda_block *pinning = cg_side_pinning(side);
+    struct cg_cuda_block *pinning = cg_side_pinning(side);
     bool is_late = is_source ? transfer->reads_late : transfer->form == CG_BATCHED_COPY;
     if (pinning ? !cg_cuda_block_is_plain_memory(pinning) : !is_late)
         return;

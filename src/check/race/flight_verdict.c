@@ -9,7 +9,7 @@ enum {
     GRACE_NS = 30000 /* the marker lands this soon after its copy, at the latest */
 };
 
-static bool is_provably_pending(const struct cg_flight *flight) {
+bool cg_flight_is_provably_pending(const struct cg_flight *flight) {
     uint64_t deadline = cg_now_ns() + GRACE_NS;
     while (!cg_marker_has_landed(flight->marker))
         if (cg_now_ns() > deadline)
@@ -34,10 +34,17 @@ static bool has_later_kernel_run(const struct cg_flight *flight, bool is_pending
 
 /* False if the change is explained. */
 static bool weigh(const struct cg_call *call, struct cg_flight *flight) {
-    bool is_pending = !flight->is_pageable && is_provably_pending(flight);
+    if (flight->kernel) {
+        flight->race.doubt = CG_RACE_KERNEL_MAY_NOT_USE;
+        return true;
+    }
+    bool is_pending = flight->race.problem == CG_TOUCHED_IN_FLIGHT
+                          ? flight->race.was_pending
+                          : !flight->is_pageable && cg_flight_is_provably_pending(flight);
     if (!is_pending && may_be_ordered_unseen(flight))
         return false;
-    flight->race.doubt = is_pending ? CG_RACE_IS_SURE : CG_RACE_COPY_HAS_FINISHED;
+    if (!is_pending)
+        flight->race.doubt = CG_RACE_COPY_HAS_FINISHED;
     if (flight->race.problem != CG_SOURCE_CHANGED ||
         !(flight->is_beside_kernel || has_later_kernel_run(flight, is_pending)))
         return true;
@@ -52,6 +59,7 @@ static bool weigh(const struct cg_call *call, struct cg_flight *flight) {
 }
 
 static void report(const struct cg_flight *flight) {
+    static const char *const roles[2][2] = {{"destination", "source"}, {"output", "input"}};
     const struct cg_race *race = &flight->race;
     struct cg_finding finding = {
         .problem = race->problem,
@@ -62,11 +70,13 @@ static void report(const struct cg_flight *flight) {
         .at = race->at,
         .buffer = flight->buffer,
         .access = race->access,
-        .detail = flight->is_source ? "source" : "destination"};
-    cg_finding_relate(&finding, (struct cg_related){.role = CG_ROLE_COPY,
-                                                    .entry = flight->entry,
-                                                    .site = flight->site,
-                                                    .bytes = flight->bytes});
+        .detail = roles[!!flight->kernel][flight->is_source]};
+    cg_finding_relate(&finding,
+                      (struct cg_related){.role = flight->kernel ? CG_ROLE_PENDING : CG_ROLE_COPY,
+                                          .entry = flight->entry,
+                                          .site = flight->site,
+                                          .kernel = flight->kernel,
+                                          .bytes = flight->kernel ? 0 : flight->bytes});
     if (flight->other_wait.entry)
         cg_finding_relate(&finding, (struct cg_related){.role = CG_ROLE_OTHER_WAIT,
                                                         .entry = flight->other_wait.entry,

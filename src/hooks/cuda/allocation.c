@@ -146,14 +146,14 @@ void cg_after_map(struct cg_hook *hook, CUdeviceptr start, size_t bytes) {
 /* The kernel will not pin a page that it cannot write. */
 bool cg_on_register(void *start) {
     struct cg_page_trap *trap = cg_page_trap_near((uintptr_t)start);
-    if (cg_page_trap_is_stepped(trap))
+    if (trap)
         cg_page_trap_pause(trap);
     return true;
 }
 
 void cg_after_register(struct cg_hook *hook, void *start, size_t bytes, unsigned flags) {
     struct cg_page_trap *trap = cg_page_trap_near((uintptr_t)start);
-    if (cg_page_trap_is_stepped(trap))
+    if (trap)
         cg_page_trap_resume(trap);
     if (hook->result)
         return;

@@ -51,18 +51,20 @@ static struct cg_host_work arrive(struct cg_host_work *handed, bool has_succeede
     give_back(handed);
     if (has_succeeded)
         cg_order_stream_done(work.stream, work.began);
-    cg_event_host_function_reached();
+    cg_event_host_function_reached(work.began - 1);
     return work;
 }
 
 static void run_function(void *handed) {
     const struct cg_host_work work = arrive(handed, true);
     ((CUhostFn)work.function)(work.argument);
+    cg_event_host_function_returned();
 }
 
 static void run_callback(CUstream stream, CUresult status, void *handed) {
     const struct cg_host_work work = arrive(handed, status == CUDA_SUCCESS);
     ((CUstreamCallback)work.function)(stream, status, work.argument);
+    cg_event_host_function_returned();
 }
 
 /* A captured function runs any number of times, and the program may read it back from its graph. */

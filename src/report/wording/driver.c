@@ -93,7 +93,11 @@ void cg_word_race(struct cg_text *text, const struct cg_finding *finding, const 
                                      "traps a store of the host's.\n",
         [CG_RACE_KERNEL_MAY_GATE] =
             ", while that copy was pending behind a kernel. This is correct only if that kernel "
-            "waits for a signal which the program gave afterwards.\n"};
+            "waits for a signal which the program gave afterwards.\n",
+        [CG_RACE_KERNEL_MAY_NOT_USE] = ", while that kernel was pending. cuguard knows only its "
+                                       "arguments, so it may not use those bytes.\n",
+        [CG_RACE_HOST_MAY_POLL] =
+            ", while that copy was pending. This is correct if the code polls.\n"};
     if (finding->problem == CG_SOURCE_CHANGED)
         cg_text_format(text, "%s changed the source of an asynchronous copy, in ",
                        finding->origin == CG_ORIGIN_HOST ? "Host code" : "Host code or a kernel");
@@ -103,9 +107,11 @@ void cg_word_race(struct cg_text *text, const struct cg_finding *finding, const 
         cg_text_put(text,
                     "A function returned whose frame holds the buffer of an asynchronous copy, ");
     if (finding->problem == CG_TOUCHED_IN_FLIGHT) {
-        cg_text_format(text, "Host code %s the %s of an asynchronous copy, ",
+        cg_text_format(text, "%s %s the %s of %s, ", call[0] ? call : "Host code",
                        finding->access.kind == CG_ACCESS_READ ? "read" : "wrote to",
-                       finding->detail);
+                       finding->detail,
+                       finding->race_doubt == CG_RACE_KERNEL_MAY_NOT_USE ? "a kernel"
+                                                                         : "an asynchronous copy");
         cg_phrase_position(text, &finding->buffer, finding->access.start);
     } else {
         cg_phrase_buffer(text, &finding->buffer);
