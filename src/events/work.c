@@ -158,13 +158,15 @@ CG_HOT void cg_event_will_launch(const struct cg_call *call, struct cg_launch *l
     }
     if (cg_flights_any())
         cg_flights_note_launch(call, launch);
+    if (launch->reaches_host)
+        cg_flights_choose_arguments(call, launch);
 }
 
 CG_HOT uint64_t cg_event_launched(const struct cg_call *call, const struct cg_launch *launch) {
     const struct cg_launch_site site = cg_launch_queued(call, launch);
     if (cg_options.exact && call->stream)
         cg_trail_add(call, launch, &site);
-    if (cg_chosen_flight) /* a graph's */
+    if (cg_chosen_flight)
         cg_flight_watch(call, site.last);
     return site.last;
 }

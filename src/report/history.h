@@ -14,6 +14,9 @@
     X(WATCHABLE_COPIES, "copies_in_flight", NULL)                                                  \
     X(WATCHES_TRIED, "copies_in_flight_tried", "copies in flight passed over by sampling",         \
       CG_OUT_OF(WATCHABLE_COPIES))                                                                 \
+    X(WATCHABLE_LAUNCHES, "launches_given_host_memory", NULL)                                      \
+    X(LAUNCH_WATCHES_TRIED, "launches_given_host_memory_tried",                                    \
+      "kernels' host buffers passed over by sampling", CG_OUT_OF(WATCHABLE_LAUNCHES))              \
     X(SLOW_GUARDS, "gpu_guards_due", NULL)                                                         \
     X(SLOW_GUARDS_TRIED, "gpu_guards_tried", "reads of guards on the GPU passed over by sampling", \
       CG_OUT_OF(SLOW_GUARDS))                                                                      \

@@ -37,17 +37,15 @@ static bool add(const struct cg_flight *flight) {
     return has_room;
 }
 
-void cg_flight_add(const struct cg_call *call, struct cg_flight *flight) {
-    if (!flight->marker.slot)
-        flight->marker = cg_services->mark(call);
-    cg_count(flight->marker.slot && add(flight) ? CG_COUNT_FLIGHTS : CG_COUNT_UNWATCHED_COPIES);
-}
-
 void cg_flight_watch(const struct cg_call *call, uint64_t moment) {
-    struct cg_flight *flight = cg_chosen_flight;
+    struct cg_flight *first = cg_chosen_flight;
     cg_chosen_flight = NULL;
-    flight->moment = moment;
-    cg_flight_add(call, flight);
+    const struct cg_marker marker = first->marker.slot ? first->marker : cg_services->mark(call);
+    for (struct cg_flight *flight = first; flight; flight = flight->next_chosen) {
+        flight->moment = moment;
+        flight->marker = marker;
+        cg_count(marker.slot && add(flight) ? CG_COUNT_FLIGHTS : CG_COUNT_UNWATCHED_COPIES);
+    }
 }
 
 /* A race is judged with the lock let go, and a flight whose verdict has to wait comes back. */

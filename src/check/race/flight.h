@@ -11,6 +11,9 @@
  * call if it can. */
 void cg_flight_choose(const struct cg_call *call, const struct cg_transfer *transfer);
 
+/* The same for the host-visible buffers that a kernel is given. */
+void cg_flights_choose_arguments(const struct cg_call *call, const struct cg_launch *launch);
+
 /* The thread's choice, which one of the next two takes up. */
 extern CG_HIDDEN CG_THREAD_LOCAL struct cg_flight *cg_chosen_flight;
 void cg_flight_watch(const struct cg_call *call, uint64_t moment);

@@ -10,7 +10,8 @@
 #include "unwind/unwind.h"
 
 enum {
-    GLANCE_BYTES = 128
+    GLANCE_BYTES = 128,
+    MOST_ARGUMENTS = 4
 };
 
 static const size_t LARGEST_FULL_SUM = 4 * CG_MIB;
@@ -26,7 +27,7 @@ struct cg_glance {
 };
 
 struct choices {
-    struct cg_flight flight;
+    struct cg_flight flights[MOST_ARGUMENTS];
     struct cg_glance glance;
 };
 
@@ -154,7 +155,7 @@ CG_NOINLINE static void choose(const struct cg_call *call, const struct cg_trans
         cg_count(choices ? CG_COUNT_GATED_COPIES : CG_COUNT_UNWATCHED_COPIES);
         return;
     }
-    struct cg_flight *flight = cg_chosen_flight = &choices->flight;
+    struct cg_flight *flight = cg_chosen_flight = choices->flights;
     *flight = (struct cg_flight){
         .buffer = cg_block_at(side->extent.start),
         .record = side->record,
@@ -205,4 +206,55 @@ CG_HOT void cg_flight_choose(const struct cg_call *call, const struct cg_transfe
         choose(call, transfer, side, pinning);
     else if (is_source && side->record && cg_sample(CG_SAMPLE_GLANCE, call->site, 0))
         glance_at(call, side);
+}
+
+/* Without a front guard, a managed block is one that the host cannot touch while kernels run. */
+static struct cg_cuda_block *host_block_at(uintptr_t address) {
+    struct cg_cuda_block *record = cg_cuda_block_at(address);
+    record = record ? record : cg_registered_block_in(address, 1);
+    bool is_open = record && record->state == CG_CUDA_LIVE &&
+                   cg_block_holds(&record->block, address) &&
+                   (cg_cuda_block_is_plain_memory(record) || record->block.front_guard_bytes);
+    return is_open ? record : NULL;
+}
+
+/* A kernel is taken to reach one element for each thread. What is volatile is meant to be shared.
+ */
+void cg_flights_choose_arguments(const struct cg_call *call, const struct cg_launch *launch) {
+    const struct cg_arguments *arguments = &launch->arguments;
+    if (!launch->kernel || !call->stream || !launch->threads)
+        return;
+    cg_count(CG_COUNT_WATCHABLE_LAUNCHES);
+    struct choices *choices = cg_sample(CG_SAMPLE_WATCH, call->site, 0)
+                                  ? cg_thread_storage(CG_SLOT_FLIGHT, sizeof *choices)
+                                  : NULL;
+    if (!choices)
+        return;
+    cg_count(CG_COUNT_LAUNCH_WATCHES_TRIED);
+    uint32_t wanted = arguments->whole_arguments & ~arguments->is_volatile;
+    for (size_t i = 0, count = 0; i < arguments->pointer_count && count < MOST_ARGUMENTS; i++) {
+        uintptr_t start = arguments->pointers[i];
+        struct cg_cuda_block *pinning = wanted >> i & 1 ? host_block_at(start) : NULL;
+        if (!pinning)
+            continue;
+        struct cg_flight *flight = &choices->flights[count++];
+        *flight = (struct cg_flight){
+            .next_chosen = cg_chosen_flight,
+            .buffer = cg_block_at(start),
+            .record = pinning->kind == CG_CUDA_REGISTERED ? NULL : pinning,
+            .pinning = pinning,
+            .kernel = launch->kernel,
+            .start = start,
+            .bytes =
+                cg_min(cg_block_end(&pinning->block) - start,
+                       cg_size_multiply(launch->threads, cg_max(arguments->element_bytes[i], 1))),
+            .is_source = arguments->reads_only >> i & 1,
+            .is_contiguous = true,
+            .site = call->site,
+            .entry = call->entry,
+            .stream = call->stream};
+        if (!flight->is_source)
+            sum_edges(flight);
+        cg_chosen_flight = flight;
+    }
 }

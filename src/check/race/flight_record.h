@@ -6,6 +6,7 @@
 #include "model/services.h"
 
 struct cg_flight {
+    struct cg_flight *next_chosen; /* by the same call */
     struct cg_block buffer;
     struct cg_cuda_block *record;  /* NULL unless the buffer is a block of CUDA's */
     struct cg_cuda_block *pinning; /* that, or its registration */
@@ -75,8 +76,6 @@ struct cg_occasion {
 /* Asks `keeps` about each flight, under the table's lock; NULL keeps none. Then judges races. */
 void cg_flights_sift(bool (*keeps)(struct cg_flight *, struct cg_occasion *),
                      struct cg_occasion *occasion);
-/* Queues a marker behind it, unless it has one. */
-void cg_flight_add(const struct cg_call *call, struct cg_flight *flight);
 
 /* flight_choice.c */
 

@@ -23,15 +23,17 @@ struct touch {
     bool is_last;   /* no later touch will be seen */
 };
 
-/* A function that was queued earlier may be in order before the work. A graph's has no moment. */
+/* A function that was queued earlier may be in order before the work. A graph's has no moment.
+ * And libraries such as NCCL talk to their own running kernels. */
 static bool may_be_in_order(const struct cg_flight *flight, cg_site site) {
     if (function_moment)
         return function_moment < flight->moment;
     const uintptr_t *frames = NULL;
-    for (size_t i = cg_site_frames(site, &frames); i--;)
+    size_t count = cg_site_frames(site, &frames);
+    for (size_t i = 0; i < count; i++)
         if (cg_code_is_drivers(frames[i] - 1))
             return true;
-    return false;
+    return flight->kernel && count && cg_code_is_system(frames[0] - 1);
 }
 
 /* The marker may be a little behind the bytes. */

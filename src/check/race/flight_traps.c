@@ -42,14 +42,23 @@ static bool may_protect(const struct cg_flight *flight) {
                            : cg_heap_owns(flight->start));
 }
 
+/* Of a destination only one byte, or loads of two elements could look like polling of one. */
+static bool watch_edge(const struct cg_flight *flight, bool is_last) {
+    struct cg_watchpoint edge = cg_flight_edge(flight, is_last);
+    if (!flight->is_source) {
+        edge.address += is_last ? edge.bytes - 1 : 0;
+        edge.bytes = 1;
+    }
+    return cg_watchpoint_set(edge);
+}
+
 /* How far a kernel reaches is a guess, so only its start is watched. */
 static bool set_watchpoints(const struct cg_flight *flight) {
     if (!cg_run.has_watchpoints || !cg_sample(CG_SAMPLE_WATCH_PENDING, flight->site, 0))
         return false;
-    const struct cg_watchpoint first = cg_flight_edge(flight, false),
-                               last = cg_flight_edge(flight, true);
-    bool is_set = cg_watchpoint_set(first);
-    return (!flight->kernel && last.address != first.address && cg_watchpoint_set(last)) || is_set;
+    bool is_set = watch_edge(flight, false);
+    return (!flight->kernel && flight->bytes > sizeof(uint64_t) && watch_edge(flight, true)) ||
+           is_set;
 }
 
 void cg_flight_set_traps(struct cg_flight *flight, const struct cg_flight *table, size_t count) {
