@@ -79,7 +79,7 @@ static bool note_first_touch(struct cg_flight *flight, const struct cg_call *cal
     if (flight->kernel && !flight->is_source && !reads)
         return false;
     bool is_pending = !flight->is_pageable && cg_flight_is_provably_pending(flight) &&
-                      (flight->is_source || !has_arrived(flight, &access));
+                      !(reads && has_arrived(flight, &access));
     if (!is_pending && (!flight->is_source || flight->kernel))
         return false; /* the host may have seen it arrive */
     const struct cg_thread *self = cg_thread_self();
