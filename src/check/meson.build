@@ -23,6 +23,8 @@ check_sources = files(
   'lifetime/lifetime.c',
   'lifetime/mismatch.c',
   'lifetime/release.c',
+  'race/branches.c',
+  'race/branches_verdict.c',
   'race/checksum.c',
   'race/flight.c',
   'race/flight_choice.c',

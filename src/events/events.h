@@ -4,6 +4,7 @@
 
 #include "asan/asan.h"
 #include "model/copy.h"
+#include "model/graph.h"
 #include "model/launch.h"
 #include "model/libc_call.h"
 #include <signal.h>
@@ -88,6 +89,8 @@ uint64_t cg_event_launched(const struct cg_call *call, const struct cg_launch *l
 void cg_event_launch_failed(const struct cg_call *call, int error, const unsigned grid[3],
                             const unsigned threads[3]);
 void cg_event_graph_changed(void);
+/* Before the launch of a graph that is new or changed. */
+void cg_event_will_run_branches(const struct cg_call *call, const struct cg_graph *graph);
 void cg_event_will_write_value(const struct cg_call *call);
 /* Work that may wait for the host, or write to memory that cuguard does not know. */
 void cg_event_gate_queued(const struct cg_call *call);

@@ -9,6 +9,7 @@
 #include "check/guards/sweep.h"
 #include "check/leak/leak.h"
 #include "check/lifetime/release.h"
+#include "check/race/branches.h"
 #include "check/race/flight.h"
 #include "events/events.h"
 #include "events/fault.h"
@@ -178,6 +179,10 @@ void cg_event_launch_failed(const struct cg_call *call, int error, const unsigne
 
 void cg_event_graph_changed(void) {
     cg_leaks_graph_changed();
+}
+
+void cg_event_will_run_branches(const struct cg_call *call, const struct cg_graph *graph) {
+    cg_branches_check(call, graph);
 }
 
 void cg_event_gate_queued(const struct cg_call *call) {

@@ -5,6 +5,7 @@ cuda_hook_sources = files(
   'cuda/copy.c',
   'cuda/entries.c',
   'cuda/graph.c',
+  'cuda/graph_edges.c',
   'cuda/hook.c',
   'cuda/host_work.c',
   'cuda/kernel.c',

@@ -12,6 +12,7 @@ model_sources = files(
   'order.c',
   'owner.c',
   'padding.c',
+  'paths.c',
   'range_index.c',
   'reach.c',
   'resolve.c',

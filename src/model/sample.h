@@ -19,6 +19,7 @@
     X(OWN_PAGES,        16,  256) /* for a pinned or managed block, to close when it is freed */ \
     X(WATCH_NEW_BLOCK,   1, 8192) /* watchpoints, with their hits: 100 µs */ \
     X(WATCH_COPIED,      4, 16384) \
+    X(BRANCHES,         16,   64) /* of a graph that has changed, searched for races anew */ \
     X(ADDRESSES,        16, 4096) /* a search of an upload or of arguments, byte by byte */
 /* clang-format on */
 

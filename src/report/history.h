@@ -44,6 +44,7 @@
       "copies in flight behind work that may change their buffer")                                 \
     X(UNKNOWN_GRAPHS, "graph_launches_unread",                                                     \
       "launches of graphs with copies that cuguard could not follow")                              \
+    X(UNCHECKED_BRANCHES, "graph_branches_unchecked", "races between the branches of a graph")     \
     X(SKIPPED_LEAK_SCANS, "leak_scans_skipped", "leaks, in scans that were skipped or cut short")  \
     X(SKIPPED_EXIT_CHECKS, "exit_checks_skipped",                                                  \
       "device guards and leaks at an exit during a CUDA call or a signal handler")                 \

@@ -83,7 +83,7 @@ static inline size_t cg_sim_base_name_length(const char *symbol) {
     ONE(cuThreadExchangeStreamCaptureMode, 10010) ONE(cuGraphCreate, 10000) \
     ONE(cuGraphDestroy, 10000) ONE(cuGraphClone, 10000) ONE(cuGraphNodeFindInClone, 10000) \
     ONE(cuGraphGetNodes, 10000) ONE(cuGraphNodeGetType, 10000) ONE(cuGraphAddDependencies, 10000) \
-    ONE(cuGraphAddEmptyNode, 10000) ONE(cuGraphAddChildGraphNode, 10000) \
+    ONE(cuGraphGetEdges, 10000) ONE(cuGraphAddEmptyNode, 10000) ONE(cuGraphAddChildGraphNode, 10000) \
     ONE(cuGraphChildGraphNodeGetGraph, 10000) ONE(cuGraphAddEventRecordNode, 11010) \
     ONE(cuGraphEventRecordNodeGetEvent, 11010) ONE(cuGraphExecEventRecordNodeSetEvent, 11010) \
     ONE(cuGraphAddEventWaitNode, 11010) ONE(cuGraphAddMemcpyNode, 10000) \
@@ -116,7 +116,8 @@ static inline size_t cg_sim_base_name_length(const char *symbol) {
 #if CUDA_VERSION >= 12030
 #define CG_SIM_ENTRIES_12030(ONE, TWIN) \
     ONE(cuFuncGetName, 12030) ONE(cuKernelGetName, 12030) \
-    TWIN(cuStreamGetCaptureInfo_v3, 12030, _ptsz) ONE(cuGraphAddDependencies_v2, 12030)
+    TWIN(cuStreamGetCaptureInfo_v3, 12030, _ptsz) ONE(cuGraphAddDependencies_v2, 12030) \
+    ONE(cuGraphGetEdges_v2, 12030)
 #else
 #define CG_SIM_ENTRIES_12030(ONE, TWIN)
 #endif

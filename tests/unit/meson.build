@@ -1,6 +1,7 @@
 # Each entry: the name in test_NAME.c, and the parts of the library that it links.
 unit_tests = [
   ['bounds', [canary_part, symbols_part, base_part]],
+  ['branches', [check_part, model_part, report_part, base_part]],
   ['calls', library_parts],
   ['extent', [model_part, base_part]],
   ['guard', [memory_part, base_part]],

@@ -1,5 +1,6 @@
 #include "hooks/cuda/graph.h"
 
+#include "hooks/cuda/graph_edges.h"
 #include "hooks/cuda/kernel.h"
 #include "hooks/cuda/recorded.h"
 #include "hooks/cuda/shape.h"
@@ -8,7 +9,6 @@
 #include <string.h>
 
 enum {
-    MAX_NESTING = 16,
     CONDITIONAL_NODE = 13 /* toolkits before 12.3 do not declare it */
 };
 
@@ -28,6 +28,7 @@ struct exec {
     struct cg_map_node entry;
     CUgraph graph;
     struct node root;
+    struct cg_branches branches;
     struct cg_arguments arguments; /* the host-visible blocks of all its kernels */
     bool has_gate, has_disabled, has_nameless;
     bool distrusts_nameless; /* a change was made to a node that cuguard could not find */
@@ -80,11 +81,6 @@ static void set_transfer(const struct cg_hook *hook, struct node *node,
     node->origin = cg_recorded_origin(&hook->call, &transfer);
 }
 
-static struct cg_transfer transfer_of_memset(const CUDA_MEMSET_NODE_PARAMS *memset) {
-    return cg_transfer_memset(memset->dst, memset->pitch, memset->elementSize, memset->width,
-                              memset->height);
-}
-
 struct reading {
     struct cg_hook *hook;
     struct exec *exec;
@@ -104,8 +100,9 @@ static void read_node(struct reading reading, struct node *parent, CUgraphNode h
     if (any.type == CU_GRAPH_NODE_TYPE_MEMCPY && !cg_cuda.copy_node(handle, &any.copy)) {
         set_transfer(reading.hook, add_node(exec, parent, name), cg_transfer_3d(&any.copy));
     } else if (any.type == CU_GRAPH_NODE_TYPE_MEMSET && !cg_cuda.memset_node(handle, &any.memset)) {
-        set_transfer(reading.hook, add_node(exec, parent, name), transfer_of_memset(&any.memset));
-    } else if (any.type == CU_GRAPH_NODE_TYPE_GRAPH && reading.depth++ < MAX_NESTING &&
+        set_transfer(reading.hook, add_node(exec, parent, name),
+                     cg_transfer_memset_node(&any.memset));
+    } else if (any.type == CU_GRAPH_NODE_TYPE_GRAPH && reading.depth++ < CG_GRAPH_NESTING &&
                !cg_cuda.child_graph(handle, &any.child)) {
         read_graph(reading, add_node(exec, parent, name), any.child);
     } else if (any.type == CU_GRAPH_NODE_TYPE_KERNEL && !cg_cuda.kernel_node(handle, &any.kernel)) {
@@ -139,8 +136,10 @@ static void read_graph(struct reading reading, struct node *parent, CUgraph grap
 
 bool cg_on_exec_destroy(CUgraphExec handle) {
     struct exec *exec = cg_map_find(&execs, (uintptr_t)handle);
-    if (exec)
+    if (exec) {
         remove_children(&exec->root);
+        cg_branches_forget(&exec->branches);
+    }
     cg_map_remove(&execs, (uintptr_t)handle);
     return true;
 }
@@ -155,6 +154,7 @@ void cg_after_instantiate(struct cg_hook *hook, const CUgraphExec *handle, CUgra
         return;
     exec->graph = graph;
     read_graph((struct reading){hook, exec, true, 0}, &exec->root, graph);
+    cg_branches_read(&hook->call, &exec->branches, graph, true);
 }
 
 static struct exec *changed_exec(const struct cg_hook *hook, CUgraphExec handle) {
@@ -175,6 +175,10 @@ void cg_after_update(struct cg_hook *hook, CUgraphExec handle, CUgraph graph) {
     exec->lacks_copies = exec->distrusts_nameless = exec->has_disabled;
     bool has_names = graph == exec->graph && !exec->has_disabled;
     read_graph((struct reading){hook, exec, has_names, 0}, &exec->root, graph);
+    if (exec->has_disabled)
+        cg_branches_forget(&exec->branches);
+    else
+        cg_branches_read(&hook->call, &exec->branches, graph, has_names);
 }
 
 static struct node *find_node(struct exec *exec, CUgraphNode handle) {
@@ -201,6 +205,13 @@ void cg_after_describe_copy(struct cg_hook *hook, const CUDA_MEMCPY3D *copy) {
         cg_recorded_note(&hook->call, &transfer);
 }
 
+void cg_after_describe_memset(struct cg_hook *hook, const CUDA_MEMSET_NODE_PARAMS *memset) {
+    if (hook->result)
+        return;
+    const struct cg_transfer transfer = cg_transfer_memset_node(memset);
+    cg_recorded_note(&hook->call, &transfer);
+}
+
 void cg_after_describe_allocation(struct cg_hook *hook, const CUDA_MEM_ALLOC_NODE_PARAMS *block) {
     if (!hook->result)
         cg_cuda_blocks_forget_gone(block->dptr, block->bytesize);
@@ -209,31 +220,41 @@ void cg_after_describe_allocation(struct cg_hook *hook, const CUDA_MEM_ALLOC_NOD
 void cg_after_describe_any(struct cg_hook *hook, const struct cg_any_node *any) {
     if (!hook->result && any->type == CU_GRAPH_NODE_TYPE_MEMCPY)
         cg_after_describe_copy(hook, &any->copy);
+    if (!hook->result && any->type == CU_GRAPH_NODE_TYPE_MEMSET)
+        cg_after_describe_memset(hook, &any->memset);
     if (!hook->result && any->type == CU_GRAPH_NODE_TYPE_MEM_ALLOC)
         cg_after_describe_allocation(hook, &any->allocation);
 }
 
-static void change_transfer(struct cg_hook *hook, CUgraphExec exec, CUgraphNode node,
-                            struct cg_transfer transfer) {
+static void change_transfer(struct cg_hook *hook, CUgraphExec handle, CUgraphNode node,
+                            const struct cg_any_node *any) {
+    struct exec *exec = changed_exec(hook, handle);
+    const struct cg_transfer transfer = cg_transfer_of_node(any);
     cg_recorded_note(&hook->call, &transfer);
-    set_transfer(hook, changed_node(changed_exec(hook, exec), node), transfer);
+    set_transfer(hook, changed_node(exec, node), transfer);
+    if (exec)
+        cg_branches_set_node(&hook->call, &exec->branches, node, any);
 }
 
 void cg_after_set_copy(struct cg_hook *hook, CUgraphExec exec, CUgraphNode node,
                        const CUDA_MEMCPY3D *copy) {
     if (!hook->result)
-        change_transfer(hook, exec, node, cg_transfer_3d(copy));
+        change_transfer(hook, exec, node,
+                        &(struct cg_any_node){CU_GRAPH_NODE_TYPE_MEMCPY, .copy = *copy});
 }
 
 void cg_after_set_memset(struct cg_hook *hook, CUgraphExec exec, CUgraphNode node,
                          const CUDA_MEMSET_NODE_PARAMS *memset) {
     if (!hook->result)
-        change_transfer(hook, exec, node, transfer_of_memset(memset));
+        change_transfer(hook, exec, node,
+                        &(struct cg_any_node){CU_GRAPH_NODE_TYPE_MEMSET, .memset = *memset});
 }
 
 void cg_after_set_child(struct cg_hook *hook, CUgraphExec handle, CUgraphNode name, CUgraph child) {
     struct exec *exec = changed_exec(hook, handle);
     struct node *node = changed_node(exec, name);
+    if (exec)
+        cg_branches_forget(&exec->branches);
     if (!node)
         return;
     remove_children(node);
@@ -248,28 +269,28 @@ void cg_after_set_event(struct cg_hook *hook, CUgraphExec exec, CUgraphNode name
 }
 
 /* Which of the listed blocks the node had before is not known, so the list starts anew. */
-void cg_after_set_kernel(struct cg_hook *hook, CUgraphExec handle, const void *kernel,
-                         size_t bytes) {
+void cg_after_set_kernel(struct cg_hook *hook, CUgraphExec handle, CUgraphNode node,
+                         const void *kernel, size_t bytes) {
     struct exec *exec = changed_exec(hook, handle);
-    CUDA_KERNEL_NODE_PARAMS_v2 whole = {0};
+    struct cg_any_node whole = {.type = CU_GRAPH_NODE_TYPE_KERNEL};
     if (!exec)
         return;
     exec->arguments.pointer_count = 0;
-    cg_kernel_add_host_arguments(&hook->call, &exec->arguments, memcpy(&whole, kernel, bytes));
+    cg_kernel_add_host_arguments(&hook->call, &exec->arguments,
+                                 memcpy(&whole.kernel, kernel, bytes));
+    cg_branches_set_node(&hook->call, &exec->branches, node, &whole);
 }
 
 void cg_after_set_any(struct cg_hook *hook, CUgraphExec exec, CUgraphNode node,
                       const struct cg_any_node *any) {
     if (hook->result)
         return;
-    if (any->type == CU_GRAPH_NODE_TYPE_MEMCPY)
-        cg_after_set_copy(hook, exec, node, &any->copy);
-    else if (any->type == CU_GRAPH_NODE_TYPE_MEMSET)
-        cg_after_set_memset(hook, exec, node, &any->memset);
+    if (any->type == CU_GRAPH_NODE_TYPE_MEMCPY || any->type == CU_GRAPH_NODE_TYPE_MEMSET)
+        change_transfer(hook, exec, node, any);
     else if (any->type == CU_GRAPH_NODE_TYPE_GRAPH)
         cg_after_set_child(hook, exec, node, any->child);
     else if (any->type == CU_GRAPH_NODE_TYPE_KERNEL)
-        cg_after_set_kernel(hook, exec, &any->kernel, sizeof any->kernel);
+        cg_after_set_kernel(hook, exec, node, &any->kernel, sizeof any->kernel);
     else if (any->type == CU_GRAPH_NODE_TYPE_EVENT_RECORD)
         cg_after_set_event(hook, exec, node, any->event);
 }
@@ -281,6 +302,7 @@ void cg_after_set_enabled(struct cg_hook *hook, CUgraphExec handle, CUgraphNode 
         return;
     struct node *node = find_node(exec, name);
     exec->has_disabled |= !is_enabled;
+    cg_branches_set_enabled(&exec->branches, name, is_enabled);
     if (node)
         node->is_disabled = !is_enabled;
 }
@@ -303,6 +325,7 @@ bool cg_on_graph_launch(struct cg_hook *hook, CUgraphExec handle, CUstream strea
     cg_event_will_launch(&hook->call, &hook->launch);
     if (!exec)
         return true;
+    cg_branches_will_run(&hook->call, &exec->branches);
     if (exec->lacks_copies)
         cg_count(CG_COUNT_UNKNOWN_GRAPHS);
     if (hook->launch.reaches_host) /* its own copies may be behind that gate */

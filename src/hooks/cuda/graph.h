@@ -3,6 +3,11 @@
 #pragma once
 
 #include "hooks/cuda/hook.h"
+#include "hooks/cuda/shape.h"
+
+enum {
+    CG_GRAPH_NESTING = 16 /* deeper child graphs are not read */
+};
 
 /* The start of CUgraphNodeParams, which toolkits before 12.2 do not declare. */
 struct cg_any_node {
@@ -22,7 +27,14 @@ struct cg_any_node {
     };
 };
 
+/* For a copy or a memset. */
+static inline struct cg_transfer cg_transfer_of_node(const struct cg_any_node *any) {
+    return any->type == CU_GRAPH_NODE_TYPE_MEMSET ? cg_transfer_memset_node(&any->memset)
+                                                  : cg_transfer_3d(&any->copy);
+}
+
 void cg_after_describe_copy(struct cg_hook *hook, const CUDA_MEMCPY3D *copy);
+void cg_after_describe_memset(struct cg_hook *hook, const CUDA_MEMSET_NODE_PARAMS *memset);
 void cg_after_describe_allocation(struct cg_hook *hook, const CUDA_MEM_ALLOC_NODE_PARAMS *block);
 void cg_after_describe_any(struct cg_hook *hook, const struct cg_any_node *any);
 void cg_after_instantiate(struct cg_hook *hook, const CUgraphExec *exec, CUgraph graph);
@@ -38,7 +50,8 @@ void cg_after_set_child(struct cg_hook *hook, CUgraphExec exec, CUgraphNode node
 void cg_after_set_any(struct cg_hook *hook, CUgraphExec exec, CUgraphNode node,
                       const struct cg_any_node *any);
 /* The older form of the parameters is the start of the newer. */
-void cg_after_set_kernel(struct cg_hook *hook, CUgraphExec exec, const void *kernel, size_t bytes);
+void cg_after_set_kernel(struct cg_hook *hook, CUgraphExec exec, CUgraphNode node,
+                         const void *kernel, size_t bytes);
 void cg_after_set_event(struct cg_hook *hook, CUgraphExec exec, CUgraphNode node, CUevent event);
 void cg_after_set_enabled(struct cg_hook *hook, CUgraphExec exec, CUgraphNode node,
                           bool is_enabled);

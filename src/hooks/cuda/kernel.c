@@ -147,13 +147,19 @@ static void add_once(struct cg_arguments *arguments, uintptr_t address) {
         arguments->pointers[arguments->pointer_count++] = address;
 }
 
+const char *cg_kernel_read_node(const struct cg_call *call, struct cg_arguments *arguments,
+                                const CUDA_KERNEL_NODE_PARAMS_v2 *kernel) {
+    const struct signature *signature =
+        signature_of(kernel->func ? (void *)kernel->func : (void *)kernel->kern);
+    read_arguments(call, arguments, signature, kernel->kernelParams, kernel->extra);
+    return signature ? signature->name : NULL;
+}
+
 void cg_kernel_add_host_arguments(const struct cg_call *call, struct cg_arguments *all,
                                   const CUDA_KERNEL_NODE_PARAMS_v2 *kernel) {
     struct cg_launch launch;
-    void *handle = kernel->func ? (void *)kernel->func : (void *)kernel->kern;
     cg_sample_anew(CG_SAMPLE_ADDRESSES, call->site); /* one call makes many nodes */
-    read_arguments(call, &launch.arguments, signature_of(handle), kernel->kernelParams,
-                   kernel->extra);
+    cg_kernel_read_node(call, &launch.arguments, kernel);
     launch.arguments.whole_arguments = 0; /* the blocks of a graph may come and go until it runs */
     cg_launch_resolve(&launch);
     all->reaches_host |= launch.reaches_host;

@@ -34,6 +34,8 @@
     X(fill,                  "cuMemsetD8Async",                   (CUdeviceptr, unsigned char, size_t, CUstream)) \
     X(wait_for_stream,       "cuStreamSynchronize",               (CUstream)) \
     X(graph_nodes,           "cuGraphGetNodes",                   (CUgraph, CUgraphNode *, size_t *)) \
+    X(graph_edges,           "cuGraphGetEdges",                   (CUgraph, CUgraphNode *, CUgraphNode *, size_t *)) \
+    X(graph_edges_with_data, "cuGraphGetEdges_v2",                (CUgraph, CUgraphNode *, CUgraphNode *, void *, size_t *)) \
     X(node_type,             "cuGraphNodeGetType",                (CUgraphNode, CUgraphNodeType *)) \
     X(node_is_enabled,       "cuGraphNodeGetEnabled",             (CUgraphExec, CUgraphNode, unsigned *)) \
     X(copy_node,             "cuGraphMemcpyNodeGetParams",        (CUgraphNode, CUDA_MEMCPY3D *)) \

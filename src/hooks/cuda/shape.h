@@ -22,6 +22,11 @@ struct cg_transfer cg_transfer_3d_peer(const CUDA_MEMCPY3D_PEER *copy);
 struct cg_transfer cg_transfer_memset(uintptr_t start, size_t pitch, size_t element_bytes,
                                       size_t count, size_t rows);
 
+static inline struct cg_transfer cg_transfer_memset_node(const CUDA_MEMSET_NODE_PARAMS *memset) {
+    return cg_transfer_memset(memset->dst, memset->pitch, memset->elementSize, memset->width,
+                              memset->height);
+}
+
 /* CUDA_MEMCPY3D_BATCH_OP, which toolkits before 12.8 do not declare. */
 struct cg_batch_box {
     struct cg_batch_operand {

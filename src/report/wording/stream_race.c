@@ -27,7 +27,7 @@ void cg_word_stream_race(struct cg_text *text, const struct cg_finding *finding,
     const struct cg_racer *own = &finding->racers[0];
     const struct cg_racer *other = &finding->racers[1];
     bool is_in_graph = finding->problem == CG_BRANCH_RACE;
-    cg_text_put(text, own->is_kernel ? "A kernel" : call);
+    cg_text_put(text, own->is_kernel ? "A kernel" : is_in_graph ? "A node" : call);
     if (!is_in_graph)
         cg_text_format(text, " in %s", stream_of(own, "one stream"));
     cg_text_format(text, " %s ", deeds[own->deed]);

@@ -1,6 +1,7 @@
 #include "sim/driver/graph.h"
 #include "sim/driver/block.h"
 #include "sim/driver/library.h"
+#include <string.h>
 
 CUgraph cg_sim_graph_create(void) {
     CUgraph graph = cg_sim_new(sizeof *graph);
@@ -119,6 +120,30 @@ static CUresult get_nodes(CUgraph graph, CUgraphNode *out, size_t *count) {
         out[i] = i < graph->nodes.count ? graph->nodes.items[i] : NULL;
     if (!out || *count > graph->nodes.count)
         *count = graph->nodes.count;
+    return CUDA_SUCCESS;
+}
+
+/* Edges keep no data here, so `data` gets the default, eight zero bytes. */
+static CUresult get_edges(CUgraph graph, CUgraphNode *from, CUgraphNode *to, void *data,
+                          size_t *count) {
+    if (!is_graph(graph) || !count || !from != !to || (data && !from))
+        return CUDA_ERROR_INVALID_VALUE;
+    size_t room = from ? *count : 0, found = 0;
+    for (size_t i = 0; i < room; i++)
+        from[i] = to[i] = NULL;
+    if (data)
+        memset(data, 0, room * sizeof(uint64_t));
+    for (size_t i = 0; i < graph->nodes.count; i++) {
+        CUgraphNode node = graph->nodes.items[i];
+        for (size_t k = 0; k < node->dependencies.count; k++, found++) {
+            if (found < room) {
+                from[found] = node->dependencies.items[k];
+                to[found] = node;
+            }
+        }
+    }
+    if (!from || room > found)
+        *count = found;
     return CUDA_SUCCESS;
 }
 
@@ -262,7 +287,14 @@ CG_SIM_FREE_ENTRY(cuGraphNodeGetType, (CUgraphNode node, CUgraphNodeType *out),
 CG_SIM_FREE_ENTRY(cuGraphAddDependencies,
                   (CUgraph graph, const CUgraphNode *from, const CUgraphNode *to, size_t count),
                   add_edges(graph, from, to, count));
+CG_SIM_FREE_ENTRY(cuGraphGetEdges,
+                  (CUgraph graph, CUgraphNode *from, CUgraphNode *to, size_t *count),
+                  get_edges(graph, from, to, NULL, count));
 #if CUDA_VERSION >= 12030
+CG_SIM_FREE_ENTRY(cuGraphGetEdges_v2,
+                  (CUgraph graph, CUgraphNode *from, CUgraphNode *to, CUgraphEdgeData *edges,
+                   size_t *count),
+                  get_edges(graph, from, to, edges, count));
 CG_SIM_FREE_ENTRY(cuGraphAddDependencies_v2,
                   (CUgraph graph, const CUgraphNode *from, const CUgraphNode *to,
                    const CUgraphEdgeData *edges, size_t count),
