@@ -139,6 +139,14 @@ static bool may_scan_on_spec(size_t total) {
     return fruitless_scans < (uint64_t)(4 + doublings) * (total < LARGE_HEAP_BLOCKS ? 4 : 1);
 }
 
+/* The next power of two. But other threads go on allocating during a scan, and may pass several
+ * before the next; that one is then followed up soon, or no growth might ever be seen. */
+static uint32_t next_due(const struct cg_leak_site *site, uint32_t blocks, enum cg_space space) {
+    uint32_t power = 2U << (31 - __builtin_clz(blocks));
+    return space == CG_SPACE_HEAP ? power
+                                  : cg_min(power, blocks + cg_max(site->due_at, FIRST_SCAN_BLOCKS));
+}
+
 CG_NOINLINE static void count_and_scan(uintptr_t frame) {
     size_t total = cg_census_take();
     latest_count.blocks = total;
@@ -152,7 +160,7 @@ CG_NOINLINE static void count_and_scan(uintptr_t frame) {
         if (!is_due(site, &account))
             continue;
         uint32_t blocks = account.held.blocks - site->in_graphs;
-        site->due_at = 2U << (31 - __builtin_clz(blocks)); /* the next power of two */
+        site->due_at = next_due(site, blocks, account.held.space);
         if (cg_leak_site_is_cleared(id_of(site)))
             continue;
         site->telling_misses = site->in_graphs + cg_max(2, blocks / 8);
