@@ -31,5 +31,8 @@ check_sources = files(
   'race/flight_touch.c',
   'race/flight_traps.c',
   'race/flight_verdict.c',
+  'race/queued_use.c',
+  'race/stream_verdict.c',
+  'race/streams.c',
 )
 check_part = static_library('check', check_sources, kwargs: part_defaults)

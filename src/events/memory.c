@@ -6,6 +6,7 @@
 #include "check/lifetime/lifetime.h"
 #include "check/lifetime/release.h"
 #include "check/race/flight.h"
+#include "check/race/streams.h"
 #include "events/events.h"
 #include "events/fault.h"
 #include "heap/heap.h"
@@ -39,6 +40,7 @@ uintptr_t cg_event_allocated(const struct cg_call *call, struct cg_cuda_block *m
     if (!record)
         return is_padded ? 0 : block->start;
     cg_traps_note_allocation(call, record);
+    cg_streams_note_allocation(call, record);
     cg_cuda_guards_poison(model);
     cg_count(CG_COUNT_CUDA_BLOCKS);
     if (model->kind != CG_CUDA_REGISTERED && model->kind != CG_CUDA_SYMBOL)
@@ -81,6 +83,7 @@ static bool wait_as_free_does(const struct cg_call *call, void *context) {
     if (error)
         return false;
     cg_order_context_done(cg_context_of(context), began);
+    cg_work_after_wait();
     cg_flights_retire(&(struct cg_call){0});
     return true;
 }
@@ -113,6 +116,7 @@ enum cg_release_answer cg_event_will_release(const struct cg_call *call,
     bool is_blocking = release->releaser != CG_RELEASER_ASYNC;
     bool should_hold = is_blocking && cg_quarantine_accepts(record);
     cg_traps_lift(record);
+    cg_streams_check_release(call, record);
     cg_leaks_released(block);
     cg_reach_note_release(record);
     if (record->kind != CG_CUDA_REGISTERED)
@@ -141,6 +145,8 @@ enum cg_release_answer cg_event_will_release(const struct cg_call *call,
 
 void cg_event_release_returned(const struct cg_call *call, const struct cg_release *release,
                                int error) {
+    if (release->releaser != CG_RELEASER_ASYNC)
+        cg_order_host_may_know(call->began); /* most such calls wait */
     if (error && release->was_live)
         cg_cuda_block_add(&release->block);
     if (error && (release->was_live || !cg_release_explain_refusal(call, release, error)))

@@ -11,6 +11,7 @@
 #include "check/lifetime/release.h"
 #include "check/race/branches.h"
 #include "check/race/flight.h"
+#include "check/race/streams.h"
 #include "events/events.h"
 #include "events/fault.h"
 #include "model/reach.h"
@@ -29,8 +30,11 @@ CG_HOT void cg_event_will_wait(const struct cg_call *call, bool is_query) {
 CG_HOT void cg_event_completed(const struct cg_call *call, bool is_partly_unseen) {
     if (cg_flights_any())
         cg_flights_retire(call);
-    if (is_partly_unseen)
+    cg_work_after_wait();
+    if (is_partly_unseen) {
+        cg_order_host_may_know(call->began);
         cg_flights_drop_landed();
+    }
     cg_sweep_after_wait(call);
     cg_leaks_after_wait(call);
 }
@@ -62,6 +66,8 @@ CG_HOT bool cg_event_will_copy(const struct cg_call *call, struct cg_transfer *t
     transfer->is_doubtful = !is_sound;
     if (call->is_captured)
         return true;
+    if (cg_streams_may_race(call))
+        cg_streams_check_copy(call, transfer);
     if (transfer->form == CG_PLAIN_COPY)
         cg_event_will_wait(call, false);
     if (cg_flights_any()) {
@@ -99,6 +105,8 @@ CG_INLINE void note_pending(const struct cg_call *call, const struct cg_transfer
     }
     if (cg_chosen_flight)
         cg_flight_watch(call, moment);
+    if (cg_streams_may_race(call))
+        cg_streams_note_copy(call, transfer, moment);
 }
 
 CG_HOT void cg_event_copied(const struct cg_call *call, const struct cg_transfer *transfer) {
@@ -157,6 +165,8 @@ CG_HOT void cg_event_will_launch(const struct cg_call *call, struct cg_launch *l
         if (block->front_guard_bytes || (cg_options.exact && block->back_guard_bytes))
             cg_cuda_guards_before_launch(call, launch->records[i]);
     }
+    if (cg_streams_may_race(call))
+        cg_streams_check_launch(call, launch);
     if (cg_flights_any())
         cg_flights_note_launch(call, launch);
     if (launch->reaches_host)
@@ -169,6 +179,8 @@ CG_HOT uint64_t cg_event_launched(const struct cg_call *call, const struct cg_la
         cg_trail_add(call, launch, &site);
     if (cg_chosen_flight)
         cg_flight_watch(call, site.last);
+    if (cg_streams_may_race(call))
+        cg_streams_note_launch(call, launch, site.last);
     return site.last;
 }
 

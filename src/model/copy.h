@@ -4,7 +4,8 @@
 #include "model/cuda_block.h"
 #include "model/extent.h"
 
-/* Where the call says that a side lies. An array, and a memset's source, make no claim. */
+/* Where the call says that a side lies. An array, and a memset's source, make no claim; the
+ * latter's extent starts at its value. */
 enum cg_claim {
     CG_CLAIM_NONE,
     CG_CLAIM_HOST,
@@ -41,7 +42,8 @@ struct cg_transfer {
     struct cg_side to, from;
     enum cg_copy_form form;
     bool reads_late; /* a pageable source too is read in stream order, and not staged by the call */
-    bool is_doubtful; /* a guard of a host buffer was broken, or not read */
+    bool is_beside_kernel; /* in its graph */
+    bool is_doubtful;      /* a guard of a host buffer was broken, or not read */
 };
 
 static inline size_t cg_transfer_bytes(const struct cg_transfer *transfer) {

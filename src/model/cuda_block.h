@@ -91,6 +91,7 @@ struct cg_cuda_block {
     struct cg_stream *_Atomic given_stream;
     _Atomic bool was_whole_at_launch, is_given_in_many_streams;
     struct cg_given_launch given_after_free;
+    struct cg_queued_uses *_Atomic queued_uses;
 };
 
 /* Every block that there ever was lies between these. */

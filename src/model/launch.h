@@ -13,6 +13,7 @@ struct cg_arguments {
      * part of a struct. */
     size_t pointer_count;
     uint32_t whole_arguments;
+    uint32_t in_large_struct; /* where many words are stale */
     /* By the kernel's mangled name. A pointer without `has_direction` may be read or written. */
     uint32_t has_direction, reads_only, is_volatile;
     uint8_t element_bytes[CG_LAUNCH_POINTERS]; /* of a builtin pointee, else 0 */

@@ -46,6 +46,8 @@ struct cg_services {
      * failure. */
     struct cg_marker (*mark)(const struct cg_call *call);
     const char *(*snapshot)(const struct cg_call *call, uintptr_t start);
+    /* False where the stream cannot be asked now. */
+    bool (*is_busy)(struct cg_stream *stream);
     bool (*can_use_pageable_memory)(void);
     /* Gives a quarantined block's memory back to the driver. */
     void (*release)(const struct cg_cuda_block *record);

@@ -71,16 +71,25 @@ uint64_t cg_kernels_settle(void) {
     return cg_kernel_marks.done_through;
 }
 
-/* A kernel may run before its launch call has returned, and so before it has a moment. */
-bool cg_kernels_may_have_run_since(uint64_t done_through) {
+static bool other_thread_is_in(const char *part_of_name) {
     for (struct cg_thread *thread = cg_threads(); thread; thread = thread->next) {
         const struct cg_history *history = thread->storage[CG_SLOT_CALLS];
         const struct cg_past_call *call = history ? history->in_progress : NULL;
         const char *entry = call && thread != cg_this_thread ? call->entry : NULL;
-        if (entry && strstr(entry, "Launch"))
+        if (entry && strstr(entry, part_of_name))
             return true;
     }
-    return cg_kernel_marks.latest > done_through;
+    return false;
+}
+
+/* A kernel may run before its launch call has returned, and so before it has a moment. */
+bool cg_kernels_may_have_run_since(uint64_t done_through) {
+    return other_thread_is_in("Launch") || cg_kernel_marks.latest > done_through;
+}
+
+bool cg_work_may_be_known_done(uint64_t moment) {
+    return other_thread_is_in("") || cg_kernel_marks.latest_gate != cg_kernel_marks.passed_gate ||
+           moment < cg_order_maybe_done_before;
 }
 
 static size_t growth(const struct cg_pending_write *write, uintptr_t start, uintptr_t end) {

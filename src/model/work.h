@@ -8,6 +8,7 @@ extern CG_HIDDEN struct cg_kernel_marks {
     _Alignas(64) _Atomic uint64_t latest; /* the moment of the latest launch of any thread */
     _Atomic uint64_t done_through;
     _Atomic uint64_t latest_gate;
+    _Atomic uint64_t passed_gate;      /* it, and all before it */
     struct cg_stream *_Atomic laggard; /* which last held that back */
 } cg_kernel_marks;
 
@@ -27,6 +28,9 @@ CG_INLINE void cg_work_queued(const struct cg_call *call, struct cg_stream *stre
     if (!stream)
         return;
     struct cg_latest_work *latest = &stream->work.latest[kind];
+    if (kind == CG_WORK_KERNEL &&
+        (!latest->call.moment || cg_order_is_complete(stream, latest->call.moment)))
+        CG_STORE(stream->work.first_kernel, moment);
     cg_sighting_set(&latest->call, call->entry, call->site, moment);
     /* A stream that is being taken off the list must show either its new work or its flag. */
     if (kind != CG_WORK_COPY)
@@ -75,6 +79,18 @@ static inline bool cg_kernels_are_idle(void) {
 
 /* Takes an earlier value of cg_kernels_done_through. A launch call in progress counts. */
 bool cg_kernels_may_have_run_since(uint64_t done_through);
+
+/* After the host has learnt of completed work. A gate in it may have waited for any other. */
+static inline void cg_work_after_wait(void) {
+    uint64_t gate = cg_kernel_marks.latest_gate;
+    if (gate == cg_kernel_marks.passed_gate || cg_work_next_unfinished(CG_WORK_GATE, NULL))
+        return;
+    cg_order_host_may_know(cg_moment_now());
+    CG_STORE(cg_kernel_marks.passed_gate, gate);
+}
+
+/* Whether the host may know of that work's end by a way that the order does not show. */
+bool cg_work_may_be_known_done(uint64_t moment);
 
 /* Whether work queued now would be behind a gate, or a kernel, that is not known to be passed. */
 bool cg_work_is_gated(const struct cg_stream *stream);

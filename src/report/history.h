@@ -42,6 +42,8 @@
     X(UNWATCHED_COPIES, "copies_unwatched", "copies in flight that could not be watched")          \
     X(GATED_COPIES, "copies_behind_gates",                                                         \
       "copies in flight behind work that may change their buffer")                                 \
+    X(UNKNOWN_ORDER, "stream_order_unknown", "uses of the same bytes whose order is unknown")      \
+    X(FORGOTTEN_USES, "stream_uses_forgotten", "races with queued work too old to remember")       \
     X(UNKNOWN_GRAPHS, "graph_launches_unread",                                                     \
       "launches of graphs with copies that cuguard could not follow")                              \
     X(UNCHECKED_BRANCHES, "graph_branches_unchecked", "races between the branches of a graph")     \

@@ -25,7 +25,7 @@ enum {
 
 static CUcontext contexts[2];
 static CUfunction kernel;
-static CUdeviceptr shared_device;
+static CUdeviceptr shared_device, shared_target;
 static atomic_bool has_finished;
 static void *shared_source, *volatile kept[THREADS][ROUNDS];
 
@@ -93,7 +93,7 @@ static void take_step(uint64_t choice, CUstream stream, CUevent event, void *hos
         OK(cuMemcpyDtoH(host, shared_device, BYTES));
         break;
     case 6:
-        OK(cuMemcpyHtoDAsync(shared_device, shared_source, BYTES, CU_STREAM_PER_THREAD));
+        OK(cuMemcpyHtoDAsync(shared_target, shared_source, BYTES, CU_STREAM_PER_THREAD));
         break;
     case 7:
         launch_with_managed_table(stream, host, device);
@@ -155,6 +155,7 @@ START_TEST(correct_threads_get_no_report) {
     OK(DRIVER(cuModuleLoadData)(&module, unreadable_image));
     OK(DRIVER(cuModuleGetFunction)(&kernel, module, "kernel"));
     OK(cuMemAlloc(&shared_device, BYTES));
+    OK(cuMemAlloc(&shared_target, BYTES));
     OK(cuMemAllocHost(&shared_source, BYTES));
 
     pthread_t threads[THREADS];

@@ -111,7 +111,7 @@ static void take_step(void) {
         cg_order_event_recorded(event, stream->real);
     } else if (choice < 75) {
         model_queue(&program.model, stream->model, *event);
-        cg_order_stream_waits(stream->real, event);
+        cg_order_stream_waits(stream->real, cg_order_event_mark(event));
     } else if (choice < 78) {
         *event = 0;
         cg_order_event_forgotten(event);

@@ -29,12 +29,22 @@ static _Atomic int *waits_on_current_device(void) {
 }
 
 /* This and cg_on_begin_capture each announce themselves before they look for the other. */
-int cg_wait_unless_capturing(void) {
+static int ask_unless_capturing(CUstream stream) {
     _Atomic int *count = waits_on_current_device();
     ++*count;
-    int error = cg_capture_is_under_way() ? -1 : (int)cg_cuda.wait_for_context();
+    int error = cg_capture_is_under_way() ? -1
+                : stream                  ? (int)cg_cuda.query_stream(stream)
+                                          : (int)cg_cuda.wait_for_context();
     --*count;
     return error;
+}
+
+int cg_wait_unless_capturing(void) {
+    return ask_unless_capturing(NULL);
+}
+
+int cg_query_unless_capturing(CUstream stream) {
+    return ask_unless_capturing(stream);
 }
 
 bool cg_on_begin_capture(struct cg_hook *hook, CUstream handle) {

@@ -23,3 +23,5 @@ void cg_captures_end_in(const struct cg_context *context);
 /* Waits for the current context; -1 if a capture forbids that. None begins on its device meanwhile,
  * just as none begins during the driver's own free. */
 int cg_wait_unless_capturing(void);
+/* Likewise, for a stream of the current context. */
+int cg_query_unless_capturing(CUstream stream);

@@ -30,7 +30,8 @@ struct exec {
     struct node root;
     struct cg_branches branches;
     struct cg_arguments arguments; /* the host-visible blocks of all its kernels */
-    bool has_gate, has_disabled, has_nameless;
+    struct cg_event_mark last_launch;
+    bool has_kernel, has_gate, has_disabled, has_nameless;
     bool distrusts_nameless; /* a change was made to a node that cuguard could not find */
     bool lacks_copies;
 };
@@ -106,6 +107,7 @@ static void read_node(struct reading reading, struct node *parent, CUgraphNode h
                !cg_cuda.child_graph(handle, &any.child)) {
         read_graph(reading, add_node(exec, parent, name), any.child);
     } else if (any.type == CU_GRAPH_NODE_TYPE_KERNEL && !cg_cuda.kernel_node(handle, &any.kernel)) {
+        exec->has_kernel = true;
         cg_kernel_add_host_arguments(&reading.hook->call, &exec->arguments, &any.kernel);
     } else if (any.type != CU_GRAPH_NODE_TYPE_EMPTY) {
         if (any.type == CU_GRAPH_NODE_TYPE_EVENT_RECORD && (node = add_node(exec, parent, name)))
@@ -326,6 +328,9 @@ bool cg_on_graph_launch(struct cg_hook *hook, CUgraphExec handle, CUstream strea
     if (!exec)
         return true;
     cg_branches_will_run(&hook->call, &exec->branches);
+    /* Its launches run one after another, in whatever streams. */
+    if (exec->last_launch.stream && exec->last_launch.stream != hook->call.stream)
+        cg_stream_follows(hook, exec->last_launch);
     if (exec->lacks_copies)
         cg_count(CG_COUNT_UNKNOWN_GRAPHS);
     if (hook->launch.reaches_host) /* its own copies may be behind that gate */
@@ -335,6 +340,7 @@ bool cg_on_graph_launch(struct cg_hook *hook, CUgraphExec handle, CUstream strea
         if (!will_copy(exec, node))
             continue;
         call.origin = &node->origin;
+        node->transfer.is_beside_kernel = exec->has_kernel;
         cg_side_unlocate(&node->transfer.to);
         cg_side_unlocate(&node->transfer.from);
         if (!cg_event_will_copy(&call, &node->transfer))
@@ -350,6 +356,8 @@ void cg_after_graph_launch(struct cg_hook *hook, CUgraphExec handle) {
     }
     uint64_t moment = cg_event_launched(&hook->call, &hook->launch);
     struct exec *exec = cg_map_find(&execs, (uintptr_t)handle);
+    if (exec)
+        exec->last_launch = (struct cg_event_mark){hook->call.stream, moment + 1};
     for (struct node *node = exec ? &exec->root : NULL; node; node = node_after(node)) {
         if (will_copy(exec, node))
             cg_event_copy_queued(&hook->call, &node->transfer, moment);

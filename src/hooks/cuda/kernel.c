@@ -7,15 +7,18 @@
 #include "model/reach.h"
 #include "model/sample.h"
 #include "report/summary.h"
+#include <string.h>
 
 enum {
     KNOWN_PARAMETERS = 128,
+    LARGE_STRUCT_BYTES = 256,
     LOWEST_ADDRESS = 1 << 20
 };
 
 struct signature {
     const char *name;
     bool is_known;
+    bool is_collective; /* it waits for other devices' kernels */
     uint16_t parameter_count;
     uint16_t parameter_bytes[KNOWN_PARAMETERS];
     struct cg_pointee pointees[KNOWN_PARAMETERS];
@@ -44,6 +47,7 @@ CG_COLD static struct signature ask_signature(void *handle) {
     if (!is_kernel && cg_cuda.function_name(&name, handle) != CUDA_SUCCESS)
         return signature;
     signature.name = cg_intern(name); /* the driver's string goes with its module */
+    signature.is_collective = name && (strstr(name, "nccl") || strstr(name, "nvshmem"));
     size_t offset = 0;
     size_t bytes = 0;
     CUresult error = CUDA_SUCCESS;
@@ -93,8 +97,12 @@ CG_INLINE void collect(const struct cg_call *call, struct cg_arguments *argument
                        const char *bytes, size_t size) {
     const size_t word = sizeof(uintptr_t);
     size_t at = 0;
+    size_t first = arguments->pointer_count;
     for (; bytes && at + word <= size && arguments->pointer_count < CG_LAUNCH_POINTERS; at += word)
         collect_word(arguments, bytes + at, size == word);
+    if (size > LARGE_STRUCT_BYTES)
+        arguments->in_large_struct |=
+            (uint32_t)((1ULL << arguments->pointer_count) - (1ULL << first));
     if (bytes && size > word && (size % word || cg_sample(CG_SAMPLE_ADDRESSES, call->site, 0)))
         arguments->reaches_host |= cg_reach_note_arguments(call, bytes, size, at, 1);
     else if (bytes && at + word <= size)
@@ -125,9 +133,10 @@ CG_INLINE void describe(struct cg_arguments *arguments, size_t index, struct cg_
 
 CG_INLINE void read_arguments(const struct cg_call *call, struct cg_arguments *arguments,
                               const struct signature *signature, void **parameters, void **extra) {
-    arguments->pointer_count = arguments->whole_arguments = 0;
+    arguments->pointer_count = arguments->whole_arguments = arguments->in_large_struct = 0;
     arguments->has_direction = arguments->reads_only = arguments->is_volatile = 0;
-    arguments->has_null = arguments->reaches_host = false;
+    arguments->has_null = false;
+    arguments->reaches_host = signature && signature->is_collective;
     arguments->is_unread = parameters && !(signature && signature->is_known);
     for (size_t i = 0; parameters && signature && i < signature->parameter_count; i++) {
         size_t index = arguments->pointer_count;

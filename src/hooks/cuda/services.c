@@ -40,6 +40,22 @@ static int wait_for_context(void *context) {
     return cg_error_seen(error);
 }
 
+static bool is_busy(struct cg_stream *stream) {
+    struct cg_visit visit;
+    if (!cg_visit_begin(&visit, (CUcontext)stream->context->node.key))
+        return false;
+    stream->queries++; /* which keeps its handle alive */
+    CUstream handle = stream->handle;
+    if (stream == &stream->context->legacy)
+        handle = CU_STREAM_LEGACY;
+    else if (cg_this_thread && stream->thread == cg_this_thread->number + 1)
+        handle = CU_STREAM_PER_THREAD;
+    int state = handle ? cg_query_unless_capturing(handle) : -1;
+    stream->queries--;
+    cg_visit_end(&visit);
+    return state == CUDA_ERROR_NOT_READY;
+}
+
 static void release(const struct cg_cuda_block *record) {
     struct cg_visit visit;
     if (!cg_visit_begin(&visit, record->owner))
@@ -67,6 +83,7 @@ void cg_driver_services_start(void) {
         .wait_for_context = wait_for_context,
         .write_device_guard = cg_side_stream_write_guard,
         .read_device = cg_side_stream_read,
+        .is_busy = is_busy,
         .release = release,
         .mark = cg_side_stream_mark,
         .snapshot = cg_side_stream_snapshot,

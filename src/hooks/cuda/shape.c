@@ -52,11 +52,15 @@ struct cg_transfer cg_transfer_3d_peer(const CUDA_MEMCPY3D_PEER *copy) {
                 : (struct cg_transfer){0};
 }
 
-struct cg_transfer cg_transfer_memset(uintptr_t start, size_t pitch, size_t element_bytes,
-                                      size_t count, size_t rows) {
+struct cg_transfer cg_transfer_memset(uintptr_t start, size_t pitch, uint32_t value,
+                                      size_t element_bytes, size_t count, size_t rows) {
     const struct cg_layout layout = {
         .pitch = pitch, .width = cg_size_multiply(count, element_bytes), .rows = rows, .slices = 1};
-    return (struct cg_transfer){.to = side_of(CU_MEMORYTYPE_DEVICE, NULL, start, layout)};
+    uint32_t word = element_bytes == 1   ? (uint8_t)value * 0x01010101U
+                    : element_bytes == 2 ? (uint16_t)value * 0x00010001U
+                                         : value;
+    return (struct cg_transfer){.to = side_of(CU_MEMORYTYPE_DEVICE, NULL, start, layout),
+                                .from.extent.start = word};
 }
 
 /* 0 for packed and compressed formats, whose copies then go unchecked. */

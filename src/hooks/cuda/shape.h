@@ -19,12 +19,12 @@ static inline void cg_side_set_linear(struct cg_side *side, enum cg_claim claim,
 struct cg_transfer cg_transfer_2d(const CUDA_MEMCPY2D *copy);
 struct cg_transfer cg_transfer_3d(const CUDA_MEMCPY3D *copy);
 struct cg_transfer cg_transfer_3d_peer(const CUDA_MEMCPY3D_PEER *copy);
-struct cg_transfer cg_transfer_memset(uintptr_t start, size_t pitch, size_t element_bytes,
-                                      size_t count, size_t rows);
+struct cg_transfer cg_transfer_memset(uintptr_t start, size_t pitch, uint32_t value,
+                                      size_t element_bytes, size_t count, size_t rows);
 
 static inline struct cg_transfer cg_transfer_memset_node(const CUDA_MEMSET_NODE_PARAMS *memset) {
-    return cg_transfer_memset(memset->dst, memset->pitch, memset->elementSize, memset->width,
-                              memset->height);
+    return cg_transfer_memset(memset->dst, memset->pitch, memset->value, memset->elementSize,
+                              memset->width, memset->height);
 }
 
 /* CUDA_MEMCPY3D_BATCH_OP, which toolkits before 12.8 do not declare. */

@@ -20,6 +20,8 @@ CG_NOINLINE static bool use_any_stream(struct cg_hook *hook) {
         hook->call.stream = handle == CU_STREAM_PER_THREAD
                                 ? cg_stream_per_thread(context)
                                 : cg_stream_created(handle, context, false);
+        if (hook->call.stream && handle != CU_STREAM_PER_THREAD)
+            hook->call.stream->is_unseen = true;
     }
     hook->call.is_captured = cg_capture_is_under_way() && cg_stream_is_capturing(handle);
     return true;
@@ -40,9 +42,12 @@ CG_HOT bool cg_hook_use_stream(struct cg_hook *hook, CUstream handle) {
 }
 
 void cg_after_stream_create(struct cg_hook *hook, const CUstream *handle, unsigned flags) {
-    if (!hook->result)
-        cg_stream_created(*handle, cg_context_of(cg_current_context()),
-                          !(flags & CU_STREAM_NON_BLOCKING));
+    if (hook->result)
+        return;
+    struct cg_stream *stream = cg_stream_created(*handle, cg_context_of(cg_current_context()),
+                                                 !(flags & CU_STREAM_NON_BLOCKING));
+    if (stream)
+        stream->created = hook->call.site;
 }
 
 bool cg_on_stream_destroy(CUstream handle) {
@@ -71,6 +76,12 @@ void cg_after_context_wait(struct cg_hook *hook, CUcontext context) {
     cg_event_completed(&hook->call, false);
 }
 
+void cg_after_event_create(struct cg_hook *hook, const CUevent *event, unsigned flags) {
+    if (!hook->result && !(flags & CU_EVENT_INTERPROCESS))
+        cg_order_event_recorded(*event, NULL); /* a wait for it is one for nothing */
+    cg_hook_hide(hook);
+}
+
 void cg_after_record(struct cg_hook *hook, CUstream handle, CUevent event) {
     if (hook->result)
         return;
@@ -85,13 +96,15 @@ void cg_after_wait_event(struct cg_hook *hook, CUstream handle, CUevent event) {
     if (hook->result)
         return;
     cg_hook_use_stream(hook, handle);
-    if (hook->call.is_captured)
-        return;
-    cg_order_stream_waits(hook->call.stream, event);
+    if (!hook->call.is_captured)
+        cg_stream_follows(hook, cg_order_event_mark(event));
+}
+
+void cg_stream_follows(const struct cg_hook *hook, struct cg_event_mark mark) {
+    cg_order_stream_waits(hook->call.stream, mark);
     /* An event with no mark may be another process's, a graph's or a whole context's. */
     struct cg_stream *stream = hook->call.stream;
-    const struct cg_stream *other = cg_order_event_mark(event).stream;
-    if (stream && (!other || cg_work_is_gated(other)))
+    if (stream && (mark.stream ? cg_work_is_gated(mark.stream) : !mark.before))
         cg_work_queued(&hook->call, stream, CG_WORK_GATE, stream->latest);
 }
 

@@ -19,8 +19,10 @@ bool cg_on_wait(struct cg_hook *hook, enum cg_wait_form form);
 void cg_after_stream_wait(struct cg_hook *hook);
 void cg_after_context_wait(struct cg_hook *hook, CUcontext context);
 
+void cg_after_event_create(struct cg_hook *hook, const CUevent *event, unsigned flags);
 void cg_after_record(struct cg_hook *hook, CUstream handle, CUevent event);
 void cg_after_wait_event(struct cg_hook *hook, CUstream handle, CUevent event);
+void cg_stream_follows(const struct cg_hook *hook, struct cg_event_mark mark);
 void cg_after_context_waits_for_event(struct cg_hook *hook, CUcontext handle);
 /* For one that is destroyed, or recorded at no stream's end: a wait for it may cover anything. */
 bool cg_forget_event(CUevent event);

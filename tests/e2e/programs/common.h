@@ -21,6 +21,7 @@ static inline void *device_scratch(void) {
     if (!block) {
         OK(cudaMalloc(&block, SCRATCH_BYTES));
         OK(cudaMemset(block, 0, SCRATCH_BYTES));
+        OK(cudaStreamSynchronize(0)); /* other streams would not wait for it */
     }
     return block;
 }

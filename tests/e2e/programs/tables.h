@@ -12,5 +12,6 @@ static inline void **new_table(size_t entries, void *address) {
     contents.back() = address;
     OK(cudaMalloc(&table, entries * sizeof *table));
     OK(cudaMemcpy(table, contents.data(), entries * sizeof *table, UP));
+    OK(cudaStreamSynchronize(0)); // the upload may only have been staged
     return table;
 }

@@ -1,0 +1,35 @@
+/* What one piece of queued work does to one block. */
+#pragma once
+
+#include "model/extent.h"
+#include "model/order.h"
+#include "model/services.h"
+
+struct cg_queued_use {
+    struct cg_stream *stream;
+    uint64_t moment;
+    const struct cg_stream *follower; /* all of whose new work is known to come after it */
+    enum cg_deed deed : 8;
+    bool is_kernel : 1;
+    bool is_in_graph : 1;
+    bool follows_kernel : 1; /* perhaps, within its graph */
+    bool may_converse : 1;   /* a kernel that may wait for a signal, or give one */
+    bool writes_host : 1;    /* so the host can see it end */
+    cg_site site;
+    const char *entry, *kernel;
+    struct cg_extent extent; /* a kernel's runs from its pointer to the end of the buffer */
+    uintptr_t source;        /* equal for writes that put the same bytes in the same place */
+    struct cg_marker marker; /* behind it, if it was sampled */
+};
+
+/* The call is about to queue `later`, and no path that cuguard saw leads to it from `earlier`. */
+void cg_stream_race_judge(const struct cg_call *call, const struct cg_cuda_block *record,
+                          const struct cg_queued_use *earlier, const struct cg_queued_use *later);
+
+/* Both are kept for each block: its latest uses are compared with a new one, and then gain it. */
+void cg_queued_uses_check(const struct cg_call *call, struct cg_cuda_block *record,
+                          const struct cg_queued_use *use);
+void cg_queued_uses_add(struct cg_cuda_block *record, const struct cg_queued_use *use);
+/* Whether work queued in the stream now is known to follow them all. */
+bool cg_queued_uses_precede(const struct cg_cuda_block *record, const struct cg_stream *stream);
+void cg_queued_uses_drop(struct cg_cuda_block *record);

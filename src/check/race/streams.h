@@ -1,0 +1,23 @@
+/* Races between streams: queued work that touches the same bytes in no order. Work is checked
+ * before its call, and noted after it. */
+#pragma once
+
+#include "model/copy.h"
+#include "model/launch.h"
+#include "model/order.h"
+
+/* Until then, nothing here need be called. */
+static inline bool cg_streams_may_race(const struct cg_call *call) {
+    return cg_order_has_streams && call->stream;
+}
+
+void cg_streams_check_copy(const struct cg_call *call, const struct cg_transfer *transfer);
+void cg_streams_note_copy(const struct cg_call *call, const struct cg_transfer *transfer,
+                          uint64_t moment);
+void cg_streams_check_launch(const struct cg_call *call, const struct cg_launch *launch);
+void cg_streams_note_launch(const struct cg_call *call, const struct cg_launch *launch,
+                            uint64_t moment);
+
+/* These two take any block. Only a call that has a stream is ordered in it. */
+void cg_streams_note_allocation(const struct cg_call *call, struct cg_cuda_block *record);
+void cg_streams_check_release(const struct cg_call *call, struct cg_cuda_block *record);
