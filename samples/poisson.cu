@@ -16,6 +16,7 @@
     X(WRONG_FREE, "wrong-free", "releases pinned memory with cudaFree")                            \
     X(LEAK, "leak", "never frees the two arrays of each step")                                     \
     X(EARLY_REUSE, "early-reuse", "refills a pinned buffer while its upload is queued")            \
+    X(STREAM_RACE, "stream-race", "uploads in one stream what another has yet to clear")           \
     X(KERNEL_FAULT, "kernel-fault", "faults in a kernel, which a later copy reports")
 
 #define AS_ENUMERATOR(id, name, effect) id,
@@ -150,6 +151,8 @@ struct Solver {
     double *u, *r, *p, *q, *sums; // on the device
     double *staging;              // pinned, for `sums`
     double *side;                 // pinned, for one of the source's terms
+    cudaStream_t uploads;
+    cudaEvent_t cleared;
 };
 
 struct Result {
@@ -165,12 +168,16 @@ static Solver create_solver(int size) {
     size_t sum_bytes = planted(STAGING_OVERRUN) ? sizeof(float) : sizeof(double);
     check(cudaMallocHost(&s.staging, s.blocks * sum_bytes));
     check(cudaMallocHost(&s.side, size * sizeof(double)));
+    check(cudaStreamCreateWithFlags(&s.uploads, cudaStreamNonBlocking));
+    check(cudaEventCreateWithFlags(&s.cleared, cudaEventDisableTiming));
     return s;
 }
 
 static void destroy_solver(const Solver &s) {
     for (double *field : {s.u, s.r, s.p, s.q, s.sums})
         check(cudaFree(field));
+    check(cudaStreamDestroy(s.uploads));
+    check(cudaEventDestroy(s.cleared));
     check(cudaFreeHost(s.side));
     if (planted(WRONG_FREE))
         check(cudaFree(s.staging));
@@ -188,18 +195,29 @@ static double fetch_sum(const Solver &s) {
     return total;
 }
 
+// This is in the default stream, for which the stream of uploads does not wait unless it is told
+// to.
+static void clear_source(const Solver &s, double *terms) {
+    if (planted(STREAM_RACE))
+        other_physics<<<1, 1>>>(LONG_KERNEL_CYCLES);
+    check(cudaMemsetAsync(terms, 0, 2 * s.size * sizeof(double)));
+    check(cudaEventRecord(s.cleared));
+    if (!planted(STREAM_RACE))
+        check(cudaStreamWaitEvent(s.uploads, s.cleared));
+}
+
 // The source's terms in x and in y go up through one buffer. They differ by a constant that
 // cancels.
 static void upload_source(const Solver &s, double amplitude, double *terms) {
     if (planted(EARLY_REUSE))
-        other_physics<<<1, 1>>>(LONG_KERNEL_CYCLES);
+        other_physics<<<1, 1, 0, s.uploads>>>(LONG_KERNEL_CYCLES);
     for (int axis = 0; axis < 2; axis++) {
         for (int i = 0; i < s.size; i++)
             s.side[i] = amplitude * (2 * parabola(i, s.size) + (axis ? -1 : 1));
         check(cudaMemcpyAsync(terms + axis * s.size, s.side, s.size * sizeof(double),
-                              cudaMemcpyHostToDevice));
-        if (!planted(EARLY_REUSE))
-            check(cudaStreamSynchronize(nullptr));
+                              cudaMemcpyHostToDevice, s.uploads));
+        if (!planted(EARLY_REUSE) || axis == 1)
+            check(cudaStreamSynchronize(s.uploads));
     }
 }
 
@@ -252,6 +270,7 @@ static bool run_step(const Solver &s, int step) {
     double *terms;
     check(cudaMalloc(&terms, 2 * s.size * sizeof(double)));
     double *solution = new double[s.size * s.size];
+    clear_source(s, terms);
     upload_source(s, amplitude, terms);
     Result result = solve(s, terms);
     double error = largest_error(s, amplitude, solution);

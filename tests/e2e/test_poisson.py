@@ -68,6 +68,14 @@ def test_early_reuse(harness: Harness, mode: Mode) -> None:
 
 
 @pytest.mark.parametrize("mode", PLAIN_MODES, ids=str)
+def test_stream_race(harness: Harness, mode: Mode) -> None:
+    run = solve(harness, "--bug=stream-race", mode=mode)
+    finding = run.only_finding()
+    run.assert_facts(finding, Expected("stream-race", "cudaMemcpyAsync", "device", 2 * SIZE * 8))
+    assert {place_of("cudaMemcpyAsync("), place_of("cudaMemsetAsync(")} <= set(places(finding))
+
+
+@pytest.mark.parametrize("mode", PLAIN_MODES, ids=str)
 def test_kernel_fault_surfaces_at_a_copy(harness: Harness, mode: Mode) -> None:
     run = solve(harness, "--bug=kernel-fault", mode=mode)
     run.assert_facts(run.only_finding(), Expected("kernel-fault", origin="device"))
