@@ -30,9 +30,10 @@ static void forget_names(struct cg_branches *branches) {
 
 void cg_branches_forget(struct cg_branches *branches) {
     const struct cg_graph *graph = &branches->graph;
-    forget_names(branches);
-    if (graph->nodes)
+    if (graph->nodes) {
+        forget_names(branches);
         cg_pages_unmap(graph->nodes, branches->node_room * sizeof *graph->nodes);
+    }
     if (graph->edges)
         cg_pages_unmap(graph->edges, branches->edge_room * sizeof *graph->edges);
     if (branches->state != CG_BRANCHES_HARMLESS)
