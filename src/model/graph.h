@@ -31,7 +31,7 @@ struct cg_graph_node {
         struct cg_node_kernel {
             const char *name;
             bool has_unlisted;
-            uint16_t count, may_write, is_volatile; /* the last two have a bit for each pointer */
+            uint16_t count, may_write, shows_no_use; /* the last two have a bit for each pointer */
             uintptr_t pointers[CG_NODE_POINTERS];
         } kernel;
     };

@@ -2,14 +2,19 @@
 
 import pytest
 from harness import Harness
-from outcome import places
-from sources import scenarios
+from outcome import Record, places
+from sources import Scenario, scenarios
 
 FILE = "branches.cu"
 
 
 def named(prefix: str) -> list[str]:
     return [name for name in scenarios(FILE) if name.startswith(prefix)]
+
+
+def assert_names_both_nodes(finding: Record, scenario: Scenario) -> None:
+    if scenario.line("one"):
+        assert {scenario.place("one"), scenario.place("other")} <= set(places(finding["related"]))
 
 
 @pytest.mark.parametrize("name", named("proven"))
@@ -19,14 +24,16 @@ def test_race_is_proven(harness: Harness, name: str) -> None:
     scenario = scenarios(FILE)[name]
     if scenario.line("here"):
         assert scenario.place("here") in places(finding["at"])
-        assert {scenario.place("one"), scenario.place("other")} <= set(places(finding["related"]))
+    assert_names_both_nodes(finding, scenario)
 
 
 @pytest.mark.parametrize("name", named("suspected"))
 def test_race_is_suspected(harness: Harness, name: str) -> None:
     run = harness.run(FILE, name)
     assert (run.status, [each["kind"] for each in run.suspicions]) == (0, ["stream-race"])
-    assert harness.run(FILE, name, options=("strict=1",)).only_finding()["kind"] == "stream-race"
+    finding = harness.run(FILE, name, options=("strict=1",)).only_finding()
+    assert finding["kind"] == "stream-race"
+    assert_names_both_nodes(finding, scenarios(FILE)[name])
 
 
 @pytest.mark.parametrize("name", named("unchecked"))

@@ -63,7 +63,7 @@ static void add_kernel_uses(struct search *search, uint32_t node) {
         uintptr_t pointer = kernel->pointers[i];
         const struct cg_cuda_block *record = cg_cuda_block_at(pointer);
         if (!record || record->state != CG_CUDA_LIVE || !cg_block_holds(&record->block, pointer) ||
-            kernel->is_volatile >> i & 1 || follows_another(kernel, pointer, &record->block))
+            kernel->shows_no_use >> i & 1 || follows_another(kernel, pointer, &record->block))
             continue;
         add_use(search, node, kernel->may_write >> i & 1 ? CG_KERNEL_MAY_WRITE : CG_KERNEL_MAY_READ,
                 cg_extent_linear(pointer, record->block.start + record->block.size - pointer));

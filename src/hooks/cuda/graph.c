@@ -214,6 +214,11 @@ void cg_after_describe_memset(struct cg_hook *hook, const CUDA_MEMSET_NODE_PARAM
     cg_recorded_note(&hook->call, &transfer);
 }
 
+void cg_after_describe_kernel(struct cg_hook *hook, const CUDA_KERNEL_NODE_PARAMS_v2 *kernel) {
+    if (!hook->result)
+        cg_kernel_note_node(&hook->call, kernel);
+}
+
 void cg_after_describe_allocation(struct cg_hook *hook, const CUDA_MEM_ALLOC_NODE_PARAMS *block) {
     if (!hook->result)
         cg_cuda_blocks_forget_gone(block->dptr, block->bytesize);
@@ -224,6 +229,8 @@ void cg_after_describe_any(struct cg_hook *hook, const struct cg_any_node *any) 
         cg_after_describe_copy(hook, &any->copy);
     if (!hook->result && any->type == CU_GRAPH_NODE_TYPE_MEMSET)
         cg_after_describe_memset(hook, &any->memset);
+    if (!hook->result && any->type == CU_GRAPH_NODE_TYPE_KERNEL)
+        cg_after_describe_kernel(hook, &any->kernel);
     if (!hook->result && any->type == CU_GRAPH_NODE_TYPE_MEM_ALLOC)
         cg_after_describe_allocation(hook, &any->allocation);
 }

@@ -35,6 +35,7 @@ static inline struct cg_transfer cg_transfer_of_node(const struct cg_any_node *a
 
 void cg_after_describe_copy(struct cg_hook *hook, const CUDA_MEMCPY3D *copy);
 void cg_after_describe_memset(struct cg_hook *hook, const CUDA_MEMSET_NODE_PARAMS *memset);
+void cg_after_describe_kernel(struct cg_hook *hook, const CUDA_KERNEL_NODE_PARAMS_v2 *kernel);
 void cg_after_describe_allocation(struct cg_hook *hook, const CUDA_MEM_ALLOC_NODE_PARAMS *block);
 void cg_after_describe_any(struct cg_hook *hook, const struct cg_any_node *any);
 void cg_after_instantiate(struct cg_hook *hook, const CUgraphExec *exec, CUgraph graph);

@@ -183,12 +183,6 @@ static bool is_harmless(const struct cg_graph *graph) {
     return is_one_path;
 }
 
-static uint32_t pattern_of(const CUDA_MEMSET_NODE_PARAMS *memset) {
-    return memset->elementSize == 1   ? (memset->value & 0xff) * 0x01010101U
-           : memset->elementSize == 2 ? (memset->value & 0xffff) * 0x10001U
-                                      : memset->value;
-}
-
 static void describe_copy(const struct cg_call *call, struct cg_graph_node *node,
                           const struct cg_any_node *any) {
     bool is_memset = any->type == CU_GRAPH_NODE_TYPE_MEMSET;
@@ -199,20 +193,22 @@ static void describe_copy(const struct cg_call *call, struct cg_graph_node *node
     node->copy =
         (struct cg_node_copy){transfer.to.claim ? transfer.to.extent : (struct cg_extent){0},
                               transfer.from.claim ? transfer.from.extent : (struct cg_extent){0},
-                              is_memset, is_memset ? pattern_of(&any->memset) : 0};
+                              is_memset, (uint32_t)transfer.from.extent.start};
 }
 
 static void describe_kernel(const struct cg_call *call, struct cg_graph_node *node,
                             const CUDA_KERNEL_NODE_PARAMS_v2 *given) {
     struct cg_arguments arguments;
     struct cg_node_kernel *kernel = &node->kernel;
-    node->entry = call->entry;
-    node->site = call->site;
     kernel->name = cg_kernel_read_node(call, &arguments, given);
+    const struct cg_related origin = cg_recorded_kernel_origin(call, kernel->name, &arguments);
+    node->entry = origin.entry;
+    node->site = origin.site;
+    node->kind = arguments.reaches_host ? CG_NODE_GATE : CG_NODE_KERNEL; /* such as a collective */
     kernel->count = (uint16_t)cg_min(arguments.pointer_count, CG_NODE_POINTERS);
     kernel->has_unlisted = arguments.is_unread || arguments.pointer_count > kernel->count;
     kernel->may_write = (uint16_t)(arguments.has_direction & ~arguments.reads_only);
-    kernel->is_volatile = (uint16_t)arguments.is_volatile;
+    kernel->shows_no_use = (uint16_t)(arguments.is_volatile | arguments.in_large_struct);
     memcpy(kernel->pointers, arguments.pointers, kernel->count * sizeof *kernel->pointers);
 }
 
@@ -259,10 +255,10 @@ static struct cg_graph_node *changed_node(struct cg_branches *branches, CUgraphN
 void cg_branches_set_node(const struct cg_call *call, struct cg_branches *branches,
                           CUgraphNode handle, const struct cg_any_node *any) {
     struct cg_graph_node *node = changed_node(branches, handle);
-    if (node && node->kind == CG_NODE_COPY)
-        describe_copy(call, node, any);
-    else if (node && node->kind == CG_NODE_KERNEL)
+    if (node && any->type == CU_GRAPH_NODE_TYPE_KERNEL)
         describe_kernel(call, node, &any->kernel);
+    else if (node)
+        describe_copy(call, node, any);
 }
 
 void cg_branches_set_enabled(struct cg_branches *branches, CUgraphNode handle, bool is_enabled) {

@@ -2,6 +2,7 @@
 
 #include "base/intern.h"
 #include "base/map.h"
+#include "hooks/cuda/recorded.h"
 #include "hooks/cuda/stream.h"
 #include "model/mangling.h"
 #include "model/reach.h"
@@ -164,6 +165,13 @@ const char *cg_kernel_read_node(const struct cg_call *call, struct cg_arguments 
     return signature ? signature->name : NULL;
 }
 
+CG_NOINLINE void cg_kernel_note_node(const struct cg_call *call,
+                                     const CUDA_KERNEL_NODE_PARAMS_v2 *kernel) {
+    struct cg_arguments arguments;
+    const char *name = cg_kernel_read_node(call, &arguments, kernel);
+    cg_recorded_note_kernel(call, name, &arguments);
+}
+
 void cg_kernel_add_host_arguments(const struct cg_call *call, struct cg_arguments *all,
                                   const CUDA_KERNEL_NODE_PARAMS_v2 *kernel) {
     struct cg_launch launch;
@@ -200,8 +208,12 @@ CG_HOT bool cg_on_launch(struct cg_hook *hook, const CUlaunchConfig *config, voi
     hook->launch_config = config;
     if (config && config->numAttrs)
         forget_recorded_events(config);
-    if (hook->call.is_captured)
+    if (hook->call.is_captured) {
+        cg_kernel_note_node(&hook->call, &(CUDA_KERNEL_NODE_PARAMS_v2){.func = kernel,
+                                                                       .kernelParams = parameters,
+                                                                       .extra = extra});
         return true;
+    }
     launch->threads = config ? (uint64_t)config->gridDimX * config->gridDimY * config->gridDimZ *
                                    config->blockDimX * config->blockDimY * config->blockDimZ
                              : 0;

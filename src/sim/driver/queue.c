@@ -71,7 +71,7 @@ static void append(CUstream stream, const struct cg_sim_work *work) {
     queued->queued_us = cg_sim_engine_start();
     queued->is_marker =
         work->kind == CG_SIM_WORK_VALUE && !work->value.is_wait && stream->ends_in_copy;
-    stream->ends_in_copy = work->kind == CG_SIM_WORK_COPY;
+    stream->ends_in_copy = work->kind == CG_SIM_WORK_COPY || queued->is_marker;
     if (stream->head) {
         stream->tail->next = queued;
     } else {

@@ -16,7 +16,7 @@ struct CUstream_st {
     uint64_t polled;      /* the furthest count that a query was told is not ready */
     uint64_t legacy_seen; /* how much of the legacy stream this one follows */
     uint64_t joined;      /* how much of this one the legacy stream follows */
-    bool ends_in_copy;
+    bool ends_in_copy;    /* but for writes of values */
     struct cg_sim_release last_release;
     struct cg_sim_capture *capture;
     struct cg_sim_list frontier; /* while capturing: the nodes that the next one depends on */

@@ -206,14 +206,22 @@ SCENARIO(suspected_kernel_may_wait_for_signal) {
 }
 
 SCENARIO(suspected_kernel_may_poll_copy) {
-    Node raised = fill({}, device, 1, 4);
-    fill({run({edge_from(raised)}, await, device)}, device, 0, 4);
+    Node raised = fill({}, device, 1, 4);                          // @one
+    fill({run({edge_from(raised)}, await, device)}, device, 0, 4); // @other
     launch(instantiated());
 }
 
 SCENARIO(suspected_kernel_against_upload) {
-    copy({}, device, in, pick(BYTES, BYTES / 2));
-    run({}, sum, device);
+    copy({}, device, in, pick(BYTES, BYTES / 2)); // @one
+    run({}, sum, device);                         // @other
+    launch(instantiated());
+}
+
+SCENARIO(suspected_captured_kernel) {
+    OK(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
+    scale<<<1, 1, 0, stream>>>(device); // @one
+    OK(cudaStreamEndCapture(stream, &graph));
+    fill({}, device, 0, pick(BYTES, 8)); // @other
     launch(instantiated());
 }
 
