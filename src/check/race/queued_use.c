@@ -75,20 +75,18 @@ void cg_queued_uses_drop(struct cg_cuda_block *record) {
     CG_STORE(spare, uses);
 }
 
-/* A repeat replaces its earlier self. */
-CG_INLINE unsigned slot_for(struct cg_queued_uses *uses, const struct cg_queued_use *use) {
-    if (use->deed == CG_ALLOCATES)
+CG_INLINE unsigned slot_for(struct cg_queued_uses *uses, enum cg_use_sort sort, uint32_t key) {
+    if (sort == CG_USE_BY_ALLOCATION)
         return ALLOCATION_SLOT;
-    uint32_t key = (uint32_t)cg_hash_bits(
-        use->extent.start * 31 + (use->extent.span << 20) + (uintptr_t)use->stream + use->deed, 32);
-    unsigned first = use->is_kernel ? FIRST_KERNEL_SLOT : FIRST_COPY_SLOT;
-    unsigned count = use->is_kernel ? KERNEL_SLOTS : COPY_SLOTS;
+    bool is_kernel = sort == CG_USE_BY_KERNEL;
+    unsigned first = is_kernel ? FIRST_KERNEL_SLOT : FIRST_COPY_SLOT;
+    unsigned count = is_kernel ? KERNEL_SLOTS : COPY_SLOTS;
     for (unsigned slot = first; slot < first + count; slot++)
         if (uses->keys[slot] == key)
             return slot;
-    uint8_t *next = use->is_kernel ? &uses->next_kernel : &uses->next_copy;
-    *next = *next + 1U < count ? *next + 1 : 0;
+    uint8_t *next = is_kernel ? &uses->next_kernel : &uses->next_copy;
     unsigned slot = first + *next;
+    *next = *next + 1U < count ? *next + 1 : 0;
     const struct cg_queued_use *old = &uses->slots[slot];
     if (uses->is_shared && uses->occupied >> slot & 1 &&
         !cg_order_is_complete(old->stream, old->moment))
@@ -97,20 +95,28 @@ CG_INLINE unsigned slot_for(struct cg_queued_uses *uses, const struct cg_queued_
     return slot;
 }
 
-CG_HOT void cg_queued_uses_add(struct cg_cuda_block *record, const struct cg_queued_use *use) {
+CG_HOT struct cg_queued_use *cg_queued_uses_open(struct cg_cuda_block *record,
+                                                 const struct cg_stream *stream,
+                                                 enum cg_use_sort sort, uint64_t likeness) {
     struct cg_queued_uses *uses = table_of(record);
     if (uses ? !hold(uses) : !(uses = hold_new_table(record)))
-        return;
-    if (CG_LIKELY(uses->owner == record)) {
-        if (uses->follower != use->stream) {
-            uses->is_shared |= uses->occupied != 0;
-            CG_STORE(uses->follower, uses->occupied ? NULL : use->stream);
-        }
-        unsigned slot = slot_for(uses, use);
-        uses->slots[slot] = *use;
-        uses->occupied |= 1U << slot;
+        return NULL;
+    if (CG_UNLIKELY(uses->owner != record)) {
+        let_go(uses);
+        return NULL;
     }
-    let_go(uses);
+    if (uses->follower != stream) {
+        uses->is_shared |= uses->occupied != 0;
+        CG_STORE(uses->follower, uses->occupied ? NULL : stream);
+    }
+    unsigned slot = slot_for(uses, sort, (uint32_t)cg_hash_bits(likeness + (uintptr_t)stream, 32));
+    uses->occupied |= 1U << slot;
+    uses->slots[slot].table = uses;
+    return &uses->slots[slot];
+}
+
+CG_HOT void cg_queued_uses_close(struct cg_queued_use *use) {
+    let_go(use->table);
 }
 
 CG_HOT bool cg_queued_uses_precede(const struct cg_cuda_block *record,
@@ -177,7 +183,10 @@ void cg_queued_uses_check(const struct cg_call *call, struct cg_cuda_block *reco
         }
         enum cg_precedence answer =
             cg_order_precedes(earlier->stream, earlier->moment, use->stream, CG_NEW_WORK);
-        if (answer == CG_PRECEDES)
+        if (answer == CG_PRECEDES && use->deed == CG_WRITES &&
+            covers(record, &use->extent, &earlier->extent))
+            uses->occupied &= ~(left & -left); /* the write stands in for it */
+        else if (answer == CG_PRECEDES)
             earlier->follower = use->stream;
         else if (answer == CG_MAY_PRECEDE || earlier->may_converse || use->may_converse)
             is_unknown = true;

@@ -6,15 +6,16 @@
 #include "model/services.h"
 
 struct cg_queued_use {
+    struct cg_queued_uses *table;
     struct cg_stream *stream;
     uint64_t moment;
     const struct cg_stream *follower; /* all of whose new work is known to come after it */
-    enum cg_deed deed : 8;
-    bool is_kernel : 1;
-    bool is_in_graph : 1;
-    bool follows_kernel : 1; /* perhaps, within its graph */
-    bool may_converse : 1;   /* a kernel that may wait for a signal, or give one */
-    bool writes_host : 1;    /* so the host can see it end */
+    enum cg_deed deed;
+    bool is_kernel;
+    bool is_in_graph;
+    bool follows_kernel; /* perhaps, within its graph */
+    bool may_converse;   /* a kernel that may wait for a signal, or give one */
+    bool writes_host;    /* so the host can see it end */
     cg_site site;
     const char *entry, *kernel;
     struct cg_extent extent; /* a kernel's runs from its pointer to the end of the buffer */
@@ -26,10 +27,22 @@ struct cg_queued_use {
 void cg_stream_race_judge(const struct cg_call *call, const struct cg_cuda_block *record,
                           const struct cg_queued_use *earlier, const struct cg_queued_use *later);
 
-/* Both are kept for each block: its latest uses are compared with a new one, and then gain it. */
+/* Compares a new use with the latest ones of its block. */
 void cg_queued_uses_check(const struct cg_call *call, struct cg_cuda_block *record,
                           const struct cg_queued_use *use);
-void cg_queued_uses_add(struct cg_cuda_block *record, const struct cg_queued_use *use);
+
+enum cg_use_sort {
+    CG_USE_BY_ALLOCATION,
+    CG_USE_BY_KERNEL,
+    CG_USE_BY_COPY
+};
+
+/* The place for a new use, or NULL. The caller fills it in, and closes it. It replaces one that has
+ * the same stream and `likeness`. */
+struct cg_queued_use *cg_queued_uses_open(struct cg_cuda_block *record,
+                                          const struct cg_stream *stream, enum cg_use_sort sort,
+                                          uint64_t likeness);
+void cg_queued_uses_close(struct cg_queued_use *use);
 /* Whether work queued in the stream now is known to follow them all. */
 bool cg_queued_uses_precede(const struct cg_cuda_block *record, const struct cg_stream *stream);
 void cg_queued_uses_drop(struct cg_cuda_block *record);

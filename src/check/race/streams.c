@@ -8,14 +8,51 @@
 #include "model/work.h"
 #include "report/summary.h"
 
-CG_INLINE struct cg_queued_use use_by(const struct cg_call *call, uint64_t moment,
-                                      enum cg_deed deed, struct cg_extent extent) {
-    return (struct cg_queued_use){.stream = call->stream,
-                                  .moment = moment,
-                                  .deed = deed,
-                                  .site = call->site,
-                                  .entry = call->entry,
-                                  .extent = extent};
+const struct cg_stream *_Atomic cg_lone_stream;
+
+/* A program that keeps to one stream soon stops paying. Each time that proves wrong, it takes much
+ * longer to be believed. */
+CG_INLINE void note_turn(const struct cg_stream *stream) {
+    static const struct cg_stream *_Atomic latest;
+    static _Atomic uint64_t in_a_row, patience = 4096;
+    if (stream == latest && !cg_lone_stream) {
+        CG_STORE(in_a_row, in_a_row + 1);
+        if (in_a_row >= patience)
+            CG_STORE(cg_lone_stream, stream);
+        return;
+    }
+    CG_STORE(latest, stream);
+    CG_STORE(in_a_row, 0);
+    const struct cg_stream *lone = cg_lone_stream;
+    if (CG_LIKELY(!lone))
+        return;
+    if (cg_work_is_pending(lone, lone->latest))
+        cg_count(CG_COUNT_FORGOTTEN_USES);
+    /* Its copies may have waited unnoticed. */
+    cg_order_lose_track(cg_moment_now());
+    CG_STORE(patience, patience * 16);
+    CG_STORE(cg_lone_stream, NULL);
+}
+
+/* Field by field and in place: building a use and copying it would double the cost of a call. */
+CG_INLINE void begin(struct cg_queued_use *use, const struct cg_call *call, uint64_t moment,
+                     enum cg_deed deed) {
+    use->stream = call->stream;
+    use->moment = moment;
+    use->follower = NULL;
+    use->deed = deed;
+    use->is_kernel = use->is_in_graph = use->follows_kernel = false;
+    use->may_converse = use->writes_host = false;
+    use->site = call->site;
+    use->entry = call->entry;
+    use->kernel = NULL;
+    use->marker.slot = NULL;
+}
+
+CG_INLINE void reach_to_end(struct cg_queued_use *use, uintptr_t start, uintptr_t end) {
+    use->extent.start = start;
+    use->extent.span = use->extent.width = use->extent.pitch = end - start;
+    use->extent.has_slices = false;
 }
 
 /* Behind a gate, a marker might fill the stream's queue. */
@@ -42,16 +79,14 @@ CG_INLINE uintptr_t source_of(const struct cg_transfer *transfer) {
     return from->start - row * from->pitch - to->start % to->pitch;
 }
 
-CG_INLINE struct cg_queued_use use_of_side(const struct cg_call *call, uint64_t moment,
-                                           const struct cg_transfer *transfer, bool writes) {
-    struct cg_queued_use use = use_by(call, moment, writes ? CG_WRITES : CG_READS,
-                                      writes ? transfer->to.extent : transfer->from.extent);
-    use.source = writes ? source_of(transfer) : 0;
-    use.is_in_graph = transfer->form == CG_GRAPH_COPY;
-    use.follows_kernel = use.is_in_graph && transfer->is_beside_kernel;
-    use.writes_host =
-        transfer->to.space > CG_SPACE_UNKNOWN && transfer->to.space != CG_SPACE_DEVICE;
-    return use;
+CG_INLINE void describe_side(struct cg_queued_use *use, const struct cg_call *call, uint64_t moment,
+                             const struct cg_transfer *transfer, bool writes) {
+    begin(use, call, moment, writes ? CG_WRITES : CG_READS);
+    use->extent = writes ? transfer->to.extent : transfer->from.extent;
+    use->source = writes ? source_of(transfer) : 0;
+    use->is_in_graph = transfer->form == CG_GRAPH_COPY;
+    use->follows_kernel = use->is_in_graph && transfer->is_beside_kernel;
+    use->writes_host = transfer->to.space && transfer->to.space != CG_SPACE_DEVICE;
 }
 
 /* Such a copy is ordered against all work on both devices. */
@@ -65,12 +100,15 @@ static bool is_plain_peer_copy(const struct cg_call *call, const struct cg_trans
 }
 
 CG_HOT void cg_streams_check_copy(const struct cg_call *call, const struct cg_transfer *transfer) {
+    note_turn(call->stream);
+#pragma GCC unroll 2
     for (int writes = 0; writes < 2; writes++) {
         struct cg_cuda_block *record = block_of(writes ? &transfer->to : &transfer->from);
         if (!record || cg_queued_uses_precede(record, call->stream) ||
             is_plain_peer_copy(call, transfer))
             continue;
-        const struct cg_queued_use use = use_of_side(call, 0, transfer, writes);
+        struct cg_queued_use use;
+        describe_side(&use, call, 0, transfer, writes);
         cg_queued_uses_check(call, record, &use);
     }
 }
@@ -104,12 +142,19 @@ CG_HOT void cg_streams_note_copy(const struct cg_call *call, const struct cg_tra
         return;
     const struct cg_marker marker =
         transfer->form == CG_ASYNC_COPY ? sampled_marker(call) : (struct cg_marker){0};
+#pragma GCC unroll 2
     for (int writes = 0; writes < 2; writes++) {
-        if (!records[writes])
+        const struct cg_extent *extent = writes ? &transfer->to.extent : &transfer->from.extent;
+        struct cg_queued_use *use =
+            records[writes]
+                ? cg_queued_uses_open(records[writes], call->stream, CG_USE_BY_COPY,
+                                      extent->start * 31 + (extent->span << 20) + writes)
+                : NULL;
+        if (!use)
             continue;
-        struct cg_queued_use use = use_of_side(call, moment, transfer, writes);
-        use.marker = marker;
-        cg_queued_uses_add(records[writes], &use);
+        describe_side(use, call, moment, transfer, writes);
+        use->marker = marker;
+        cg_queued_uses_close(use);
     }
 }
 
@@ -153,33 +198,35 @@ CG_NOINLINE static bool is_given_pinned_memory(const struct cg_launch *launch) {
 }
 
 /* A pointer of unknown direction is only taken to be read. */
-CG_INLINE struct cg_queued_use use_of_argument(const struct cg_call *call, uint64_t moment,
-                                               const struct cg_launch *launch, size_t index,
-                                               const struct cg_cuda_block *record) {
+CG_INLINE bool may_write(const struct cg_arguments *arguments, size_t index) {
+    return (arguments->has_direction & ~arguments->reads_only) >> index & 1;
+}
+
+CG_INLINE void describe_argument(struct cg_queued_use *use, const struct cg_call *call,
+                                 uint64_t moment, const struct cg_launch *launch, size_t index,
+                                 const struct cg_cuda_block *record) {
     const struct cg_arguments *arguments = &launch->arguments;
     uintptr_t pointer = arguments->pointers[index];
-    size_t bytes = cg_block_end(&record->block) - pointer;
     struct cg_block declared;
-    if (CG_UNLIKELY(cg_declared_any()) && cg_declared_find(pointer, &declared) &&
-        cg_block_holds(&declared, pointer))
-        bytes = cg_block_end(&declared) - pointer;
-    bool may_write = (arguments->has_direction & ~arguments->reads_only) >> index & 1;
-    struct cg_queued_use use =
-        use_by(call, moment, may_write ? CG_MAY_WRITE : CG_READS, cg_extent_linear(pointer, bytes));
-    use.is_kernel = true;
-    use.kernel = launch->kernel;
-    use.may_converse =
+    bool is_declared = CG_UNLIKELY(cg_declared_any()) && cg_declared_find(pointer, &declared) &&
+                       cg_block_holds(&declared, pointer);
+    begin(use, call, moment, may_write(arguments, index) ? CG_MAY_WRITE : CG_READS);
+    reach_to_end(use, pointer, cg_block_end(is_declared ? &declared : &record->block));
+    use->is_kernel = true;
+    use->kernel = launch->kernel;
+    use->may_converse =
         arguments->is_volatile || (launch->reaches_host && is_given_pinned_memory(launch));
-    return use;
 }
 
 /* A graph has no threads, and lists only some of its kernels' arguments. */
 CG_HOT void cg_streams_check_launch(const struct cg_call *call, const struct cg_launch *launch) {
+    note_turn(call->stream);
     for (size_t i = 0, next = 0; launch->threads && i < launch->arguments.pointer_count; i++) {
         struct cg_cuda_block *record = block_of_argument(launch, i, &next);
         if (!record || cg_queued_uses_precede(record, call->stream))
             continue;
-        const struct cg_queued_use use = use_of_argument(call, 0, launch, i, record);
+        struct cg_queued_use use;
+        describe_argument(&use, call, 0, launch, i, record);
         cg_queued_uses_check(call, record, &use);
     }
 }
@@ -191,31 +238,43 @@ CG_HOT void cg_streams_note_launch(const struct cg_call *call, const struct cg_l
     const struct cg_marker marker = sampled_marker(call);
     for (size_t i = 0, next = 0; i < launch->arguments.pointer_count; i++) {
         struct cg_cuda_block *record = block_of_argument(launch, i, &next);
-        if (!record)
+        struct cg_queued_use *use =
+            record ? cg_queued_uses_open(record, call->stream, CG_USE_BY_KERNEL,
+                                         launch->arguments.pointers[i] * 31 +
+                                             may_write(&launch->arguments, i))
+                   : NULL;
+        if (!use)
             continue;
-        struct cg_queued_use use = use_of_argument(call, moment, launch, i, record);
-        use.marker = marker;
-        cg_queued_uses_add(record, &use);
+        describe_argument(use, call, moment, launch, i, record);
+        use->marker = marker;
+        cg_queued_uses_close(use);
     }
 }
 
-static struct cg_extent whole(const struct cg_cuda_block *record) {
-    return cg_extent_linear(record->block.start, record->block.size);
-}
-
 void cg_streams_note_allocation(const struct cg_call *call, struct cg_cuda_block *record) {
+    if (!call->stream)
+        return;
+    uint64_t moment = cg_order_queued_instant(call->stream);
     if (!cg_streams_may_race(call))
         return;
-    const struct cg_queued_use use =
-        use_by(call, cg_order_queued_instant(call->stream), CG_ALLOCATES, whole(record));
-    cg_queued_uses_add(record, &use);
+    note_turn(call->stream);
+    struct cg_queued_use *use = cg_queued_uses_open(record, call->stream, CG_USE_BY_ALLOCATION, 0);
+    if (!use)
+        return;
+    begin(use, call, moment, CG_ALLOCATES);
+    reach_to_end(use, record->block.start, cg_block_end(&record->block));
+    cg_queued_uses_close(use);
 }
 
 void cg_streams_check_release(const struct cg_call *call, struct cg_cuda_block *record) {
     if (cg_streams_may_race(call)) {
-        const struct cg_queued_use use = use_by(call, 0, CG_FREES, whole(record));
+        struct cg_queued_use use;
+        note_turn(call->stream);
+        begin(&use, call, 0, CG_FREES);
+        reach_to_end(&use, record->block.start, cg_block_end(&record->block));
         cg_queued_uses_check(call, record, &use);
-        cg_order_queued_instant(call->stream);
     }
+    if (call->stream)
+        cg_order_queued_instant(call->stream);
     cg_queued_uses_drop(record);
 }

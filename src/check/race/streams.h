@@ -6,9 +6,12 @@
 #include "model/launch.h"
 #include "model/order.h"
 
-/* Until then, nothing here need be called. */
+/* One that has long been the only one in use. */
+extern CG_HIDDEN const struct cg_stream *_Atomic cg_lone_stream;
+
+/* If not, no copy or launch need be checked or noted. */
 static inline bool cg_streams_may_race(const struct cg_call *call) {
-    return cg_order_has_streams && call->stream;
+    return cg_order_has_streams && call->stream && call->stream != cg_lone_stream;
 }
 
 void cg_streams_check_copy(const struct cg_call *call, const struct cg_transfer *transfer);

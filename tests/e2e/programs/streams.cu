@@ -171,6 +171,18 @@ SCENARIO(race_begins_late) {
     }
 }
 
+SCENARIO(second_stream_comes_late) {
+    for (int step = 0; step < 5002; step++) {
+        if (step >= 5000)
+            linger<<<1, 1, 0, first>>>();
+        OK(cudaMemsetAsync(device, 1, 64, first)); // @also
+        order_in_twin();
+        if (step >= 5000)
+            OK(cudaMemsetAsync(device, 2, 64, second)); // @here
+        OK(cudaDeviceSynchronize());
+    }
+}
+
 SCENARIO(suspect_copy_that_has_finished) {
     OK(cudaStreamSynchronize(first));
     set_latency(0);
