@@ -45,7 +45,7 @@ void cg_event_check_all(const struct cg_call *call) {
 void cg_event_driver_will_end(bool may_call_driver) {
     const struct cg_call call = {.may_call_driver = may_call_driver};
     cg_release_runtime_is_ending();
-    cg_flights_review(&call, true);
+    cg_flights_review(&call, CG_BEFORE_WAIT);
     cg_flights_drop_all();
     if (!may_call_driver)
         return;

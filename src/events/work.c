@@ -24,7 +24,7 @@ CG_HOT void cg_event_will_wait(const struct cg_call *call, bool is_query) {
     if (cg_glance)
         cg_glance_again();
     if (cg_flights_any() && (!is_query || cg_flights_include_fresh))
-        cg_flights_review(call, !is_query);
+        cg_flights_review(call, is_query ? CG_BEFORE_QUERY : CG_BEFORE_WAIT);
 }
 
 CG_HOT void cg_event_completed(const struct cg_call *call, bool is_partly_unseen) {
@@ -72,7 +72,7 @@ CG_HOT bool cg_event_will_copy(const struct cg_call *call, struct cg_transfer *t
         cg_event_will_wait(call, false);
     if (cg_flights_any()) {
         if (transfer->form != CG_PLAIN_COPY && cg_flights_include_fresh)
-            cg_flights_review(call, false); /* first, since it may find the tables */
+            cg_flights_review(call, CG_BEFORE_WORK); /* first, since it may find the tables */
         cg_flights_note_copy(call, &transfer->to);
     }
     if (transfer->form == CG_ASYNC_COPY || (transfer->form == CG_GRAPH_COPY && !cg_chosen_flight))

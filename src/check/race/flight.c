@@ -109,6 +109,8 @@ static bool review(struct cg_flight *flight, struct cg_occasion *occasion) {
         return false;
     bool had_landed = cg_marker_has_landed(flight->marker);
     bool is_awaited = occasion->waits && may_cover(call->stream, flight->stream);
+    if (flight->race.is_on_probation)
+        cg_flights_include_fresh = true;
     if (flight->race.is_seen || !(flight->reviews < FRESH_REVIEWS || is_awaited))
         return !had_landed;
     if (++flight->reviews < FRESH_REVIEWS && !had_landed)
@@ -120,9 +122,10 @@ static bool review(struct cg_flight *flight, struct cg_occasion *occasion) {
     return !had_landed;
 }
 
-void cg_flights_review(const struct cg_call *call, bool waits) {
+void cg_flights_review(const struct cg_call *call, enum cg_review why) {
     cg_flights_include_fresh = false;
-    cg_flights_sift(review, &(struct cg_occasion){call, .waits = waits, .moves_on = waits});
+    cg_flights_sift(review, &(struct cg_occasion){call, .waits = why == CG_BEFORE_WAIT,
+                                                  .moves_on = why != CG_BEFORE_QUERY});
 }
 
 static bool note_signal(struct cg_flight *flight, bool may_signal) {

@@ -34,9 +34,15 @@ static inline bool cg_flights_any(void) {
     return atomic_load_explicit(&cg_flights_watched, memory_order_relaxed);
 }
 
-/* Looks for changed sources and frames that have ended: of fresh flights, and if the call `waits`,
- * of those that it may cover. */
-void cg_flights_review(const struct cg_call *call, bool waits);
+enum cg_review {
+    CG_BEFORE_QUERY,
+    CG_BEFORE_WORK,
+    CG_BEFORE_WAIT
+};
+
+/* Looks for changed sources and frames that have ended: of fresh flights, and before a wait, of
+ * those that it may cover. */
+void cg_flights_review(const struct cg_call *call, enum cg_review why);
 
 /* The call's work may open a kernel that holds back another stream's copy. NULL stands for a write
  * of a value. */

@@ -96,7 +96,8 @@ static void close_pages(const struct cg_flight *flight) {
 
 uint64_t cg_flight_sum(const struct cg_flight *flight, uintptr_t start, size_t bytes) {
     open_pages(flight);
-    uint64_t sum = cg_checksum(start, bytes);
+    uint64_t sum =
+        cg_is_readable(start) && cg_is_readable(start + bytes - 1) ? cg_checksum(start, bytes) : 0;
     close_pages(flight);
     return sum;
 }

@@ -79,7 +79,7 @@ void cg_flights_sift(bool (*keeps)(struct cg_flight *, struct cg_occasion *),
 
 /* flight_choice.c */
 
-/* Of some of its bytes, whatever traps lie on them. */
+/* Of some of its bytes, whatever traps lie on them; 0 if the program has closed their pages. */
 uint64_t cg_flight_sum(const struct cg_flight *flight, uintptr_t start, size_t bytes);
 /* Its first or last word, or as much of that as is aligned. */
 struct cg_watchpoint cg_flight_edge(const struct cg_flight *flight, bool is_last);

@@ -97,6 +97,7 @@ static bool note_first_touch(struct cg_flight *flight, const struct cg_call *cal
         .access = access};
     if (flight->is_source && !flight->kernel && !touch->is_done)
         flight->race.sum = sum_of_stored(flight);
+    cg_flights_include_fresh = true;
     if (reads && flight->has_watchpoints)
         cg_watchpoints_keep(cg_flight_owner(flight));
     return true;

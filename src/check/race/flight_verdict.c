@@ -86,6 +86,13 @@ static void report(const struct cg_flight *flight) {
 
 bool cg_flight_judge(const struct cg_call *call, struct cg_flight *flight, bool may_wait) {
     struct cg_race *race = &flight->race;
+    if (!race->is_weighed && race->problem == CG_TOUCHED_IN_FLIGHT && flight->is_behind_kernel) {
+        /* The search for the buffer also finds the tables through which that kernel may get a
+         * signal. */
+        if (!call->may_call_driver && may_wait)
+            return true;
+        cg_reach_of(call, &flight->buffer, flight->kernels_done);
+    }
     if (!race->is_weighed && !weigh(call, flight))
         return false;
     race->is_weighed = true;
