@@ -57,6 +57,7 @@ struct Buffers {
         CHECK(cudaMalloc(&device, bytes));
         CHECK(cudaMallocHost(&pinned, bytes));
         CHECK(cudaMemset(device, 0, bytes));
+        CHECK(cudaStreamSynchronize(nullptr));
         CHECK(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
     }
     ~Buffers() {

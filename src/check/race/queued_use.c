@@ -49,7 +49,9 @@ CG_NOINLINE static struct cg_queued_uses *hold_new_table(struct cg_cuda_block *r
     struct cg_queued_uses *uses = atomic_exchange(&spare, NULL);
     if (!uses) {
         struct cg_queued_uses *_Atomic *place = &tables[tables_given++ % TABLES];
-        uses = *place ? *place : (*place = cg_arena_alloc(cg_align_up(sizeof *uses, 64)));
+        if (!*place)
+            *place = cg_arena_alloc(cg_align_up(sizeof *uses, 64));
+        uses = *place;
     }
     if (!hold(uses))
         return NULL;

@@ -221,7 +221,10 @@ CG_INLINE void describe_argument(struct cg_queued_use *use, const struct cg_call
 /* A graph has no threads, and lists only some of its kernels' arguments. */
 CG_HOT void cg_streams_check_launch(const struct cg_call *call, const struct cg_launch *launch) {
     note_turn(call->stream);
-    for (size_t i = 0, next = 0; launch->threads && i < launch->arguments.pointer_count; i++) {
+    bool is_due = false;
+    for (size_t i = 0; launch->threads && !is_due && i < launch->record_count; i++)
+        is_due = !cg_queued_uses_precede(launch->records[i], call->stream);
+    for (size_t i = 0, next = 0; is_due && i < launch->arguments.pointer_count; i++) {
         struct cg_cuda_block *record = block_of_argument(launch, i, &next);
         if (!record || cg_queued_uses_precede(record, call->stream))
             continue;
