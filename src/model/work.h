@@ -7,7 +7,7 @@
 extern CG_HIDDEN struct cg_kernel_marks {
     _Alignas(64) _Atomic uint64_t latest; /* the moment of the latest launch of any thread */
     _Atomic uint64_t done_through;
-    _Atomic uint64_t latest_gate;
+    _Atomic uint64_t latest_gate, latest_host_write;
     _Atomic uint64_t passed_gate;      /* it, and all before it */
     struct cg_stream *_Atomic laggard; /* which last held that back */
 } cg_kernel_marks;
@@ -39,6 +39,8 @@ CG_INLINE void cg_work_queued(const struct cg_call *call, struct cg_stream *stre
         cg_work_list(stream, kind);
     if (kind == CG_WORK_KERNEL)
         cg_kernels_add(moment);
+    if (kind == CG_WORK_HOST_WRITE)
+        CG_STORE(cg_kernel_marks.latest_host_write, moment);
     if (kind == CG_WORK_GATE)
         CG_STORE(cg_kernel_marks.latest_gate, moment);
     if (kind == CG_WORK_GATE && stream->is_blocking)

@@ -131,7 +131,7 @@ static uint64_t worth_of(const struct slot *slot, uintptr_t newcomer) {
     if (!held->owner)
         return 0;
     if (held->rank)
-        return (uint64_t)held->rank << 60;
+        return ((uint64_t)held->rank << 60) + slot->turn;
     return slot->turn + (held->address >= held->owner || held->owner == newcomer ? turns : 0);
 }
 
@@ -152,7 +152,8 @@ bool cg_watchpoint_set(struct cg_watchpoint watchpoint) {
     const struct cg_watchpoint *held = slot ? &slot->watchpoint : NULL;
     bool is_there = same && held->owner == watchpoint.owner && held->bytes == watchpoint.bytes &&
                     held->ignores_loads <= watchpoint.ignores_loads;
-    bool gives_way = held && (!held->owner || !held->rank || held->rank < watchpoint.rank + !!same);
+    bool gives_way = held && (!held->owner || !held->rank ||
+                              held->rank < watchpoint.rank + (same || !watchpoint.ignores_loads));
     bool is_set = is_there || (gives_way && move_locked(slot, watchpoint));
     if (is_set) {
         slot->turn = ++turns;

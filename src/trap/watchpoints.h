@@ -15,7 +15,8 @@ void cg_watchpoints_close(void);
 
 /* The rest is signal-safe. */
 
-/* One never gives way to another of a lower rank; nor, above the lowest, to one of its own. */
+/* One never gives way to another of a lower rank; nor to one for stores of its own rank, since the
+ * oldest source is refilled first. */
 enum cg_watch_rank {
     CG_WATCH_GUARD,
     CG_WATCH_PENDING_END,

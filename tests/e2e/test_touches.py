@@ -16,7 +16,7 @@ BY_WATCHPOINTS = [
     "read_by_host_function",
 ]
 BY_LIBC = ["libc_saves_middle", "libc_copies_registered"]
-SUSPECTED = ["kernel_output_read", "kernel_input_written"]
+SUSPECTED = ["read_after_a_nap", "kernel_output_read", "kernel_input_written"]
 BUGS = [*BY_WATCHPOINTS, *BY_LIBC, "middle_read", *SUSPECTED]
 CORRECT = [name for name in scenarios(FILE) if name not in BUGS]
 
@@ -50,13 +50,13 @@ def test_exact_needs_no_watchpoints(harness: Harness, name: str) -> None:
 
 
 @pytest.mark.parametrize("name", SUSPECTED)
-def test_kernel_is_only_suspected_to_use_its_arguments(harness: Harness, name: str) -> None:
+def test_short_evidence_is_a_suspicion(harness: Harness, name: str) -> None:
     run = harness.run(FILE, name)
     needs_watchpoints(run)
     run.assert_silent(but_for_notes=("in-flight-race",))
     (note,) = run.suspicions
     run.assert_lines(note, scenarios(FILE)[name])
-    assert run.says("twice")
+    assert run.says("twice" if name.startswith("kernel") else "The copy has finished since")
 
 
 @pytest.mark.parametrize("exact", ["exact=0", "exact=1"])

@@ -107,7 +107,8 @@ static bool review(struct cg_flight *flight, struct cg_occasion *occasion) {
     const struct cg_call *call = occasion->call;
     if (cg_flight_is_complete(flight))
         return false;
-    bool had_landed = cg_marker_has_landed(flight->marker);
+    bool had_landed = cg_marker_has_landed(flight->marker) &&
+                      (flight->race.is_seen || !cg_flight_is_last_news(flight));
     bool is_awaited = occasion->waits && may_cover(call->stream, flight->stream);
     if (flight->race.is_on_probation)
         cg_flights_include_fresh = true;

@@ -219,11 +219,12 @@ static struct cg_cuda_block *host_block_at(uintptr_t address) {
     return is_open ? record : NULL;
 }
 
-/* A kernel is taken to reach one element for each thread. What is volatile is meant to be shared.
+/* A kernel is taken to reach one element for each thread. One that is given volatile memory
+ * may tell the host of its progress.
  */
 void cg_flights_choose_arguments(const struct cg_call *call, const struct cg_launch *launch) {
     const struct cg_arguments *arguments = &launch->arguments;
-    if (!launch->kernel || !call->stream || !launch->threads)
+    if (!launch->kernel || !call->stream || !launch->threads || arguments->is_volatile)
         return;
     cg_count(CG_COUNT_WATCHABLE_LAUNCHES);
     struct choices *choices = cg_sample(CG_SAMPLE_WATCH, call->site, 0)
@@ -232,10 +233,10 @@ void cg_flights_choose_arguments(const struct cg_call *call, const struct cg_lau
     if (!choices)
         return;
     cg_count(CG_COUNT_LAUNCH_WATCHES_TRIED);
-    uint32_t wanted = arguments->whole_arguments & ~arguments->is_volatile;
     for (size_t i = 0, count = 0; i < arguments->pointer_count && count < MOST_ARGUMENTS; i++) {
         uintptr_t start = arguments->pointers[i];
-        struct cg_cuda_block *pinning = wanted >> i & 1 ? host_block_at(start) : NULL;
+        struct cg_cuda_block *pinning =
+            arguments->whole_arguments >> i & 1 ? host_block_at(start) : NULL;
         if (!pinning)
             continue;
         struct cg_flight *flight = &choices->flights[count++];

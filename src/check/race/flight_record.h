@@ -28,6 +28,7 @@ struct cg_flight {
     struct cg_marker marker;
     uint64_t quick_sum, full_sum;
     bool has_page_trap, has_watchpoints;
+    bool was_pending_at_trap; /* at the latest, before its instruction was decoded */
     bool has_edges;
     uint64_t edges[2]; /* the sums of a destination's first and last word, before it was written */
     uintptr_t frame;   /* of a buffer on the stack of `thread` */
@@ -97,6 +98,8 @@ static inline uintptr_t cg_flight_owner(const struct cg_flight *flight) {
 
 /* flight_touch.c */
 
+/* Whether it is a download of an array, after which nothing was queued that the host could poll. */
+bool cg_flight_is_last_news(const struct cg_flight *flight);
 /* Ends a probation if the occasion decides it. Returns whether the flight stays in the table. */
 bool cg_flight_review_probation(struct cg_flight *flight, const struct cg_occasion *occasion,
                                 bool is_kept);

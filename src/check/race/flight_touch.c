@@ -5,6 +5,7 @@
 #include "model/owner.h"
 #include "model/resolve.h"
 #include "model/touch.h"
+#include "model/work.h"
 #include "os/arch.h"
 
 enum {
@@ -15,6 +16,8 @@ enum {
 
 /* Of the host function that this thread is running, or 0. */
 static CG_THREAD_LOCAL uint64_t function_moment;
+
+static _Atomic bool has_seen_polling;
 
 struct touch {
     struct cg_access access;
@@ -45,6 +48,22 @@ static bool has_arrived(const struct cg_flight *flight, const struct cg_access *
            cg_flight_sum(flight, edge.address, edge.bytes) != flight->edges[is_last];
 }
 
+/* Bytes that change only now were surely on their way. */
+static bool is_pending(const struct cg_flight *flight, const struct cg_access *access) {
+    if (flight->is_pageable || cg_marker_has_landed(flight->marker))
+        return false;
+    if (access->kind != CG_ACCESS_READ)
+        return cg_flight_is_provably_pending(flight);
+    return !has_arrived(flight, access) &&
+           (cg_flight_is_provably_pending(flight) || has_arrived(flight, access));
+}
+
+bool cg_flight_is_last_news(const struct cg_flight *flight) {
+    return !flight->is_source && flight->bytes > LARGEST_POLLED && !has_seen_polling &&
+           cg_kernel_marks.latest_gate <= flight->moment - !flight->kernel &&
+           cg_kernel_marks.latest_host_write <= flight->moment;
+}
+
 static uint64_t sum_of_stored(const struct cg_flight *flight) {
     const struct cg_access *access = &flight->race.access;
     size_t bytes = cg_min(access->bytes, flight->start + flight->bytes - access->start);
@@ -62,8 +81,11 @@ static bool note_later_touch(struct cg_flight *flight, const struct cg_access *a
     struct cg_race *race = &flight->race;
     if (!race->is_on_probation)
         return true;
-    if (!flight->is_source && access->kind == CG_ACCESS_READ && access->start == race->access.start)
+    if (!flight->is_source && access->kind == CG_ACCESS_READ &&
+        access->start == race->access.start) {
+        has_seen_polling = true;
         return clear(flight, false);
+    }
     if (++race->later_touches == TOUCHES_WITHOUT_REPEAT && !flight->is_source)
         race->is_on_probation = false;
     return true;
@@ -76,18 +98,22 @@ static bool note_first_touch(struct cg_flight *flight, const struct cg_call *cal
     if (may_be_in_order(flight, site))
         return true;
     /* A store to what a kernel may write is as likely to be a signal for it. */
-    if (flight->kernel && !flight->is_source && !reads)
+    if (flight->kernel && (has_seen_polling || (!flight->is_source && !reads)))
         return false;
-    bool is_pending = !flight->is_pageable && cg_flight_is_provably_pending(flight) &&
-                      !(reads && has_arrived(flight, &access));
-    if (!is_pending && (!flight->is_source || flight->kernel))
-        return false; /* the host may have seen it arrive */
+    bool was_pending =
+        (touch->is_single && flight->was_pending_at_trap) || is_pending(flight, &access);
+    /* Otherwise the host may have seen it arrive. But what is polled is an end, or a flag. */
+    bool bites_on_slower_day =
+        flight->is_source ? !flight->kernel
+                          : access.start == flight->start && cg_flight_is_last_news(flight);
+    if (!was_pending && !bites_on_slower_day)
+        return false;
     const struct cg_thread *self = cg_thread_self();
     flight->race = (struct cg_race){
         .is_seen = true,
         .is_on_probation = reads ? access.bytes <= LARGEST_POLLED && !touch->is_last
                                  : flight->is_source && !flight->kernel,
-        .was_pending = is_pending,
+        .was_pending = was_pending,
         .thread = self,
         .thread_number = self ? self->number : 0,
         .problem = CG_TOUCHED_IN_FLIGHT,
@@ -153,8 +179,22 @@ static bool is_worth_a_look(const struct cg_crash *trap) {
            !cg_is_libc_code(cg_context_pc(trap->context));
 }
 
+static bool note_state(struct cg_flight *flight, struct cg_occasion *occasion) {
+    const struct cg_access *access = occasion->subject;
+    if (!flight->race.is_seen && cg_flight_overlaps(flight, access->start, access->bytes) &&
+        !(flight->is_source && access->kind == CG_ACCESS_READ))
+        flight->was_pending_at_trap = is_pending(flight, access);
+    return true;
+}
+
+/* Decoding may have to start the helper, which takes longer than most work. */
+static void note_states(struct cg_access access) {
+    cg_flights_sift(note_state, &(struct cg_occasion){&(struct cg_call){0}, .subject = &access});
+}
+
 static void judge_fault(const void *argument) {
     const struct cg_crash *trap = argument;
+    note_states((struct cg_access){trap->access.start, 1, trap->access.kind});
     struct cg_touch seen = cg_touch_at(trap);
     if (!seen.access.bytes)
         seen.access = (struct cg_access){trap->access.start, 1, trap->access.kind};
@@ -177,6 +217,8 @@ struct hit {
 static void judge_hit(const void *argument) {
     const struct hit *hit = argument;
     const struct cg_watchpoint *fired = hit->fired;
+    note_states((struct cg_access){fired->address, fired->bytes,
+                                   fired->ignores_loads ? CG_ACCESS_WRITE : CG_ACCESS_READ});
     const struct cg_touch seen = cg_touch_before(hit->trap, fired->address, fired->bytes);
     struct touch touch = {seen.access, .is_done = true, .is_single = true};
     if (!seen.access.start && fired->ignores_loads)

@@ -94,7 +94,7 @@ void cg_word_race(struct cg_text *text, const struct cg_finding *finding, const 
         [CG_RACE_KERNEL_MAY_GATE] =
             ", while that copy was pending behind a kernel. This is correct only if that kernel "
             "waits for a signal which the program gave afterwards.\n",
-        [CG_RACE_KERNEL_MAY_NOT_USE] = ", while that kernel was pending. cuguard knows only its "
+        [CG_RACE_KERNEL_MAY_NOT_USE] = ", with no wait for that kernel. cuguard knows only its "
                                        "arguments, so it may not use those bytes.\n",
         [CG_RACE_HOST_MAY_POLL] =
             ", while that copy was pending. This is correct if the code polls.\n"};

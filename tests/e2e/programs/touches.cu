@@ -133,6 +133,15 @@ SCENARIO(middle_read) {
     sink = ((volatile int *)pinned)[COUNT / 2]; // @here
 }
 
+SCENARIO(read_after_a_nap) {
+    set_latency(1000);
+    OK(cudaMemcpyAsync(pinned, device, LENGTH, DOWN, stream)); // @also
+    usleep(100000);
+    set_latency(1000000);
+    wait_if_fixed();
+    sink = *(volatile int *)pinned; // @here
+}
+
 SCENARIO(kernel_output_read) {
     occupy();
     twice<<<1, 256, 0, stream>>>(device, managed); // @also
