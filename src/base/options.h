@@ -22,6 +22,7 @@
     X(PATH,           log_json,      "",    "write findings, notes and the summary there as JSON Lines; %p, %h and %q{VAR} stand for the process, the host and a variable") \
     X(PATH,           log_file,      "",    "write the text there, in place of standard error; takes the same patterns") \
     X(PATH,           suppressions,  "",    "a file of findings to ignore") \
+    X(TEXT("TEXT"),   label,         "",    "put this on each finding, such as the name of the test") \
     X(FLAG,           exact,         false, "trade speed for precision") \
     X(TEXT(CG_PINPOINT_FORM), pinpoint_site, "", "give every trap to the blocks of this allocation site, as a finding names it") \
     X(FLAG,           strict,        false, "make a finding of each suspicion, which is otherwise a note") \

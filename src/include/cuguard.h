@@ -75,6 +75,15 @@ CUGUARD_FUNCTION_(size_t cuguard_check_all(void), { return 0; })
 CUGUARD_FUNCTION_(size_t cuguard_finding_count(void), { return 0; })
 CUGUARD_FUNCTION_(int cuguard_get_finding(size_t index, struct cuguard_finding *finding), { (void)index; (void)finding; return -1; })
 
+/* Puts a label, such as a test's name, on the findings of all threads from now on. It is copied, and
+ * kept for good. NULL goes back to the `label` option. */
+CUGUARD_FUNCTION_(void cuguard_set_label(const char *label), { (void)label; })
+/* Sets halt_on_error=0 for this process, but not for its forks. */
+CUGUARD_FUNCTION_(void cuguard_keep_going(void), {})
+
+/* For a debugger's breakpoint: cuguard calls it at each finding, after the report. It does nothing. */
+CUGUARD_FUNCTION_(void cuguard_on_finding(void), {})
+
 /* For CUGUARD_LOCAL alone. */
 CUGUARD_FUNCTION_(void *cuguard_local_enter_(void *storage, void *array, size_t bytes, const char *name, const char *type, const char *function),
                   { (void)storage; (void)bytes; (void)name; (void)type; (void)function; return array; })

@@ -202,6 +202,11 @@ struct cg_finding {
         bool has_address, has_garbled_stack;
     } crash;
 
+    /* The reporter fills these in. */
+    const char *label;
+    int thread;
+    char thread_name[16];
+
     size_t related_count;
     size_t related_omitted;
     struct cg_related related[CG_MAX_RELATED];

@@ -3,6 +3,7 @@ report_sources = files(
   'finding.c',
   'history.c',
   'identity.c',
+  'label.c',
   'launcher.c',
   'ledger.c',
   'output/as_json.c',

@@ -6,6 +6,7 @@
 #include "report/output/as_json.h"
 #include "report/output/output.h"
 #include "report/wording/notices.h"
+#include "report/wording/wording.h"
 
 enum {
     KNOWN_NOTE_BITS = 12,
@@ -17,6 +18,7 @@ struct repeat {
     struct repeat *next; /* among findings */
     struct cg_finding *first;
     uint64_t count;
+    const char *label; /* of the latest */
 };
 
 static struct cg_map places;
@@ -62,9 +64,24 @@ static void note_first(void *record, void *finding) {
     findings = repeat;
 }
 
+/* Written at once, with a count of 1 that adds nothing to the total at the end. */
+static void tell_of_new_label(const struct cg_finding *finding) {
+    struct cg_text text = cg_output_buffer();
+    cg_repeats_as_json(&text, finding, 1);
+    cg_output_records(&text);
+    text = cg_output_buffer();
+    cg_word_repeat(&text, finding);
+    cg_output_text(&text);
+}
+
 bool cg_repeats_is_first(const struct cg_finding *finding) {
     struct repeat *repeat =
         cg_map_obtain(&places, key_of(finding), sizeof *repeat, note_first, (void *)finding);
+    if (repeat && repeat->count && repeat->first && finding->label &&
+        finding->label != repeat->label)
+        tell_of_new_label(finding);
+    if (repeat)
+        repeat->label = finding->label;
     if (repeat && repeat->count++)
         return false;
     if (!cg_is_brief(finding) || finding->problem == CG_HANG || notes++ < MAX_NOTES)

@@ -5,6 +5,7 @@
 #include "report/family.h"
 #include "report/history.h"
 #include "report/identity.h"
+#include "report/label.h"
 #include "report/launcher.h"
 #include "report/ledger.h"
 #include "report/output/as_json.h"
@@ -17,8 +18,10 @@
 #include "report/wording/phrases.h"
 #include "report/wording/wording.h"
 #include <stdio.h>
+#include <sys/prctl.h>
 
 static bool has_started, has_finished, is_forked;
+static _Atomic bool keeps_going;
 static void (*name_buffer)(struct cg_block *buffer);
 
 static void start_locked(const void *unused) {
@@ -87,9 +90,17 @@ static void write_finding(const struct cg_finding *finding) {
     cg_output_records(&text);
 }
 
+/* The empty statement keeps the call from being optimised away. */
+CG_NOINLINE void cuguard_on_finding(void) {
+    __asm__ volatile("" ::: "memory");
+}
+
 static void report_locked(const void *argument) {
     struct cg_finding finding = *(const struct cg_finding *)argument;
     finding.crash.signal = cg_run.fatal_signal;
+    finding.label = cg_label_of(&finding);
+    finding.thread = cg_thread_id();
+    prctl(PR_GET_NAME, finding.thread_name);
     if (!cg_is_brief(&finding))
         cg_pages_release_reserve();
     if (!cg_options.show_data)
@@ -98,6 +109,8 @@ static void report_locked(const void *argument) {
     if (name_buffer)
         name_buffer(&finding.buffer);
     cg_prospect_note(&finding);
+    if (finding.problem == CG_CRASH && cg_is_death_test(&finding, is_forked))
+        return;
     if (cg_suppressed(&finding))
         return;
     start_locked(NULL);
@@ -108,7 +121,8 @@ static void report_locked(const void *argument) {
     }
     if (cg_is_note(&finding))
         return;
-    if (cg_options.halt_on_error || has_finished)
+    cuguard_on_finding();
+    if ((cg_options.halt_on_error && !keeps_going) || has_finished)
         finish_locked(NULL);
     cg_ledger_add(&finding);
 }
@@ -122,6 +136,10 @@ void cg_report(const struct cg_finding *finding) {
     cg_output_alert(CG_FOUND_WHILE_WRITING, cg_origin_names[finding->origin],
                     cg_kind_names[finding->problem]);
     cg_exit(cg_options.exitcode);
+}
+
+void cg_report_keep_going(void) {
+    keeps_going = true;
 }
 
 void cg_report_name_buffers_with(void (*namer)(struct cg_block *buffer)) {
@@ -232,7 +250,7 @@ _Noreturn void cg_report_foreign_runtime(void) {
 
 void cg_report_after_fork(void) {
     is_forked = true;
-    has_started = has_finished = false;
+    has_started = has_finished = keeps_going = false;
     cg_run.findings = cg_run.notes = cg_run.suspicions = cg_run.suppressed = 0;
     cg_run.uses_cuda = cg_run.has_working_call = false;
     cg_identity_after_fork();

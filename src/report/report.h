@@ -7,6 +7,9 @@
  * ends the process, unless halt_on_error is off. */
 void cg_report(const struct cg_finding *finding);
 
+/* Turns halt_on_error off, until a fork. */
+void cg_report_keep_going(void);
+
 /* The function may fill in a finding's buffer just before it is written. */
 void cg_report_name_buffers_with(void (*namer)(struct cg_block *buffer));
 

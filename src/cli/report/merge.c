@@ -94,6 +94,13 @@ static void add_hits(struct cg_merge *merge, struct cg_entry *entry,
     entry->times += times;
 }
 
+static void add_label(struct cg_merge *merge, struct cg_entry *entry, const char *label) {
+    if (!*label)
+        return;
+    entry->labels = filed(merge, cg_scratch("labels %zu", entry->number), json_object());
+    json_object_set_new(entry->labels, label, json_true());
+}
+
 /* Until the merge is finished, an entry's number is its index. */
 static struct cg_entry *add_entry(struct cg_merge *merge, enum cg_group group, const char *key,
                                   const struct cg_process *process, json_t *record,
@@ -110,6 +117,7 @@ static struct cg_entry *add_entry(struct cg_merge *merge, enum cg_group group, c
         entry->first = process;
     }
     add_hits(merge, entry, process, times);
+    add_label(merge, entry, cg_field_text(record, "label"));
     return entry;
 }
 
@@ -134,8 +142,11 @@ static void add_repeats(struct cg_merge *merge, struct cg_process *process, json
     const json_t *number = json_object_get(
         merge->index, repeat_key(process, record, json_object_get(record, "buffer")));
     uint64_t count = cg_field_count(record, "count");
-    if (json_is_integer(number) && count)
-        add_hits(merge, &merge->entries[json_integer_value(number)], process, count - 1);
+    if (!json_is_integer(number) || !count)
+        return;
+    struct cg_entry *entry = &merge->entries[json_integer_value(number)];
+    add_hits(merge, entry, process, count - 1);
+    add_label(merge, entry, cg_field_text(record, "label"));
 }
 
 static void add_note(struct cg_merge *merge, struct cg_process *process, json_t *record) {
@@ -295,6 +306,9 @@ static void fold_damage_into_causes(struct cg_merge *merge) {
             continue;
         for (size_t i = 0; i < entry->hit_count; i++)
             add_hits(merge, cause, entry->hits[i].process, entry->hits[i].times);
+        for (void *at = json_object_iter(entry->labels); at;
+             at = json_object_iter_next(entry->labels, at))
+            add_label(merge, cause, json_object_iter_key(at));
         free(entry->hits);
         entry->hits = NULL;
     }

@@ -43,6 +43,7 @@ struct cg_entry {
     const struct cg_process *first;
     struct cg_hit *hits; /* one a process, by rank */
     size_t hit_count;
+    json_t *labels;        /* as keys, in the order met; or NULL */
     uint64_t times, total; /* of all hits; and for a blind spot, out of how many */
 };
 

@@ -6,7 +6,8 @@
 #include <string.h>
 
 enum {
-    MAX_PROCESSES_NAMED = 8
+    MAX_PROCESSES_NAMED = 8,
+    MAX_LABELS_NAMED = 100
 };
 
 const char *cg_say_size(uint64_t bytes) {
@@ -104,6 +105,20 @@ static void put_ranks(struct cg_text *text, const struct cg_hit *hits, size_t co
     }
 }
 
+static void put_labels_and_thread(struct cg_text *text, const struct cg_entry *entry) {
+    size_t named = 0, count = json_object_size(entry->labels);
+    for (void *at = json_object_iter(entry->labels); at && named < MAX_LABELS_NAMED;
+         at = json_object_iter_next(entry->labels, at))
+        cg_text_format(text, "%s'%s'", named++ ? ", " : " In ", json_object_iter_key(at));
+    if (named < count)
+        cg_text_format(text, " and %zu more", count - named);
+    cg_text_put(text, count ? "." : "");
+    const char *thread = cg_field_text(entry->record, "thread_name");
+    bool is_main = cg_field_number(entry->record, "thread") == entry->first->pid;
+    if (*thread && (count || !is_main) && !cg_field_count(entry->record, "leaked_blocks"))
+        cg_text_format(text, " %s thread '%s'.", entry->times > 1 ? "First on" : "On", thread);
+}
+
 const char *cg_say_hits(const struct cg_entry *entry) {
     size_t ranked = 0;
     while (entry->hit_count > 1 && ranked < entry->hit_count &&
@@ -121,7 +136,9 @@ const char *cg_say_hits(const struct cg_entry *entry) {
         cg_text_format(&text, ", %lu times in all", entry->times);
     if (entry->hit_count > 1)
         cg_text_format(&text, "; first by %s", cg_say_process(entry->first));
-    return cg_scratch("Hit by %s.", cg_draft_end(&text));
+    cg_text_put(&text, ".");
+    put_labels_and_thread(&text, entry);
+    return cg_scratch("Hit by %s", cg_draft_end(&text));
 }
 
 static void put_indented(struct cg_text *text, const char *lines) {

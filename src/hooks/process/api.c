@@ -5,7 +5,9 @@
 #include "events/events.h"
 #include "model/names.h"
 #include "model/resolve.h"
+#include "report/label.h"
 #include "report/ledger.h"
+#include "report/report.h"
 #include "report/summary.h"
 #include "report/suppress/suppress.h"
 #include <errno.h>
@@ -113,6 +115,14 @@ size_t cuguard_finding_count(void) {
 
 int cuguard_get_finding(size_t index, struct cuguard_finding *finding) {
     return finding && cg_ledger_get(index, finding) ? 0 : as_status(EINVAL);
+}
+
+void cuguard_set_label(const char *label) {
+    cg_label_set(label);
+}
+
+void cuguard_keep_going(void) {
+    cg_report_keep_going();
 }
 
 void *cuguard_local_enter_(void *storage, void *array, size_t bytes, const char *name,

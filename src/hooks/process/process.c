@@ -22,6 +22,7 @@
 #include "os/thread.h"
 #include "report/family.h"
 #include "report/history.h"
+#include "report/label.h"
 #include "report/output/output.h"
 #include "report/pinpoint.h"
 #include "report/report.h"
@@ -192,6 +193,7 @@ __attribute__((constructor)) static void start(int count, char **arguments) {
     cg_output_start();
     if (cg_run.uses_cuda)
         cg_output_require_paths();
+    cg_label_start(arguments);
     cg_suppressions_start();
     cg_tools_detect();
     cg_run.has_asan = cg_asan_is_present();

@@ -99,6 +99,7 @@ static void put_damage(struct cg_text *text, const struct cg_finding *finding) {
     for (size_t i = 0; i < damage->sample_bytes; i++)
         cg_text_format(&hex, "%02x", damage->sample[i]);
     cg_json_open(text, "damage", '{');
+    cg_json_address(text, "address", damage->first);
     cg_json_signed(text, "offset", (int64_t)(damage->first - finding->buffer.start));
     cg_json_number(text, "bytes", damage->last - damage->first + 1);
     cg_json_string(text, "hex", buffer);
@@ -154,6 +155,9 @@ void cg_finding_as_json(struct cg_text *text, const struct cg_finding *finding) 
     cg_json_string(text, "kind", cg_kind_names[finding->problem]);
     cg_json_string(text, "evidence", cg_strength_names[finding->strength]);
     cg_json_bool(text, "guess", finding->is_guess);
+    cg_json_string(text, "label", finding->label);
+    cg_json_signed(text, "thread", finding->thread);
+    cg_json_string(text, "thread_name", finding->thread_name);
     const struct cg_related *seen = cg_finding_related(finding, CG_ROLE_ERROR_SEEN);
     const struct cg_stack named = seen ? cg_stack_of(seen->site, seen->entry) : stack;
     cg_json_string(text, "call", named.call[0] ? named.call : NULL);
@@ -195,6 +199,7 @@ void cg_repeats_as_json(struct cg_text *text, const struct cg_finding *finding, 
     cg_record_begin(text, "repeats");
     cg_json_string(text, "kind", cg_kind_names[finding->problem]);
     cg_json_number(text, "count", count);
+    cg_json_string(text, "label", finding->label);
     cg_record_stack(text, "at", &stack, 1);
     cg_json_open(text, "buffer", '{');
     put_site(text, "allocated", finding->buffer.allocated, finding->buffer.space, 1);

@@ -60,6 +60,34 @@ static void put_heading(struct cg_text *text, const struct cg_finding *finding) 
     cg_text_format(text, "%s%s\n", in_colour ? CG_PLAIN : "", cg_identity()->label);
 }
 
+static void put_quoted(struct cg_text *text, const char *before, const char *name) {
+    cg_text_format(text, "%s'", before);
+    for (; *name; name++)
+        cg_text_repeat(text, (unsigned char)*name < ' ' || *name == 0x7f ? '?' : *name, 1);
+    cg_text_put(text, "'");
+}
+
+/* With no label, the main thread goes without saying. */
+static void put_label_and_thread(struct cg_text *text, const struct cg_finding *finding) {
+    if (finding->label)
+        put_quoted(text, "In ", finding->label);
+    else if (finding->thread == getpid())
+        return;
+    if (!finding->leak.blocks)
+        put_quoted(text, finding->label ? ", on thread " : "On thread ", finding->thread_name);
+    if (!cg_ends_with(text->bytes, "\n"))
+        cg_text_put(text, ".\n");
+}
+
+void cg_word_repeat(struct cg_text *text, const struct cg_finding *finding) {
+    const struct cg_stack stack = cg_stack_of(finding->at, finding->entry);
+    cg_text_format(text, CG_LINE_PREFIX "The same %s again, at ", getpid(),
+                   cg_kind_names[finding->problem]);
+    cg_phrase_frame(text, shortened(*stack.frames[0]), false);
+    cg_text_put(text, ". ");
+    put_label_and_thread(text, finding);
+}
+
 /* One blank line, even if the part before it was empty. */
 static void put_gap(struct cg_text *text) {
     if (!cg_ends_with(text->bytes, "\n\n"))
@@ -202,6 +230,10 @@ static void put_advice(struct cg_text *text, const struct cg_finding *finding,
     put_gap(text);
     put_line_advice(text, stack);
     cg_word_advice(text, finding);
+    if (finding->damage.first && finding->origin != CG_ORIGIN_DEVICE &&
+        finding->buffer.space != CG_SPACE_DEVICE)
+        cg_text_format(text, "In a debugger, where addresses repeat: watch *(char *)0x%lx\n",
+                       finding->damage.first);
     if (!cg_is_note(finding)) {
         cg_text_put(text, CG_TO_SUPPRESS ": ");
         cg_suppression_for(text, finding);
@@ -217,6 +249,7 @@ void cg_finding_as_text(struct cg_text *text, const struct cg_finding *finding, 
         put_sanitizer_line(text, finding);
     put_heading(text, finding);
     cg_word_message(text, finding, stack.call);
+    put_label_and_thread(text, finding);
     if (cg_is_brief(finding)) {
         if (stack.count) {
             cg_text_put(text, "  ");

@@ -14,6 +14,9 @@ void cg_word_advice(struct cg_text *text, const struct cg_finding *finding);
 /* The compute-sanitizer command that ends a device finding; nothing for other findings. */
 void cg_word_kernel_command(struct cg_text *text, const struct cg_finding *finding);
 
+/* One line, for a known finding under another label. */
+void cg_word_repeat(struct cg_text *text, const struct cg_finding *finding);
+
 /* The whole report. Only for a writer. */
 void cg_finding_as_text(struct cg_text *text, const struct cg_finding *finding, bool has_colour);
 
