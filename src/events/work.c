@@ -48,6 +48,10 @@ void cg_event_host_function_returned(void) {
     cg_flights_leave_function();
 }
 
+static bool is_pageable(const struct cg_side *side) {
+    return cg_side_is_on_host(side) && side->space != CG_SPACE_PINNED && !cg_side_pinning(side);
+}
+
 CG_HOT bool cg_event_will_copy(const struct cg_call *call, struct cg_transfer *transfer) {
     cg_count(CG_COUNT_COPIES);
     cg_leaks_used(transfer->to.extent.start);
@@ -57,7 +61,7 @@ CG_HOT bool cg_event_will_copy(const struct cg_call *call, struct cg_transfer *t
     if (!cg_transfer_admit(call, transfer))
         return false;
     if (CG_UNLIKELY(cg_watchpoints_in_use) &&
-        (cg_side_is_on_host(&transfer->to) || cg_side_is_on_host(&transfer->from)))
+        (is_pageable(&transfer->to) || is_pageable(&transfer->from)))
         cg_watchpoints_will_copy(cg_transfer_bytes(transfer));
     if (transfer->to.space != CG_SPACE_DEVICE)
         is_sound &= cg_sweep_side(call, &transfer->to);
@@ -142,6 +146,11 @@ void cg_event_copy_queued(const struct cg_call *call, struct cg_transfer *transf
     }
     note_contents(call, transfer);
     note_pending(call, transfer, moment);
+    /* Driver 580 holds a graph's launch until such a download is done, which nothing promises. */
+    if (transfer->form == CG_GRAPH_COPY && is_pageable(&transfer->to)) {
+        cg_order_lose_track(moment + 1);
+        cg_flights_drop_landed();
+    }
 }
 
 bool cg_event_copy_failed(const struct cg_call *call, const struct cg_transfer *transfer,

@@ -10,6 +10,7 @@ BY_WATCHPOINTS = [
     "residual_read",
     "bytes_summed",
     "last_element_read",
+    "read_behind_a_large_copy",
     "destination_cleared",
     "source_refilled",
     "read_by_thread",

@@ -288,3 +288,17 @@ SCENARIO(unknown_once_a_wait_is_forgotten) {
         order(third, second);
     fill(second, 2);
 }
+
+SCENARIO(unknown_graph_that_downloads_to_pageable) {
+    static char result[ROW];
+    cudaGraph_t graph;
+    cudaGraphExec_t exec;
+    OK(cudaStreamBeginCapture(second, cudaStreamCaptureModeRelaxed));
+    OK(cudaMemcpyAsync(result, device, ROW, DOWN, second));
+    OK(cudaStreamEndCapture(second, &graph));
+    OK(cudaGraphInstantiate(&exec, graph, 0));
+    OK(cudaGraphLaunch(exec, second));
+    OK(cudaMemsetAsync(device, 0, LENGTH, third));
+    OK(cudaGraphExecDestroy(exec));
+    OK(cudaGraphDestroy(graph));
+}

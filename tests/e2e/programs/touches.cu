@@ -82,6 +82,16 @@ SCENARIO(last_element_read) {
     sink = ((volatile int *)pinned)[COUNT - 1]; // @here
 }
 
+SCENARIO(read_behind_a_large_copy) {
+    constexpr size_t HALF = SCRATCH_BYTES / 2;
+    static char *large;
+    OK(cudaMallocHost(&large, SCRATCH_BYTES));
+    download(pinned, LENGTH);
+    OK(cudaMemcpyAsync(large, (char *)device + HALF, HALF, DOWN, stream));
+    wait_if_fixed();
+    sink = *(volatile int *)pinned; // @here
+}
+
 SCENARIO(destination_cleared) {
     download(pinned, LENGTH);
     wait_if_fixed();
