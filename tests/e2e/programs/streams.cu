@@ -294,6 +294,7 @@ SCENARIO(unknown_graph_that_downloads_to_pageable) {
     cudaGraph_t graph;
     cudaGraphExec_t exec;
     OK(cudaStreamBeginCapture(second, cudaStreamCaptureModeRelaxed));
+    OK(cudaMemsetAsync(device, 1, ROW, second));
     OK(cudaMemcpyAsync(result, device, ROW, DOWN, second));
     OK(cudaStreamEndCapture(second, &graph));
     OK(cudaGraphInstantiate(&exec, graph, 0));
