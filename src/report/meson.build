@@ -1,4 +1,5 @@
 report_sources = files(
+  'bug.c',
   'family.c',
   'finding.c',
   'history.c',
@@ -17,6 +18,7 @@ report_sources = files(
   'prospect.c',
   'repeats.c',
   'report.c',
+  'site_stack.c',
   'stack.c',
   'summary.c',
   'suppress/suppress.c',

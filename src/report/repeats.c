@@ -5,6 +5,7 @@
 #include "report/history.h"
 #include "report/output/as_json.h"
 #include "report/output/output.h"
+#include "report/site_stack.h"
 #include "report/wording/notices.h"
 #include "report/wording/wording.h"
 
@@ -16,6 +17,7 @@ enum {
 struct repeat {
     struct cg_map_node node;
     struct repeat *next; /* among findings */
+    struct repeat *same; /* counts in this one's stead */
     struct cg_finding *first;
     uint64_t count;
     const char *label; /* of the latest */
@@ -37,21 +39,23 @@ static uint64_t hash_of(const uint64_t *facts, size_t count) {
     return hash;
 }
 
-/* Stacks that differ only in their callers, or in how a loop was unrolled, are one place. */
-static uint64_t place_of(cg_site site, const char *entry) {
-    const struct cg_frame *frame = cg_stack_of(site, entry).frames[0];
-    if (frame->file)
-        return cg_hash_text(frame->line, frame->file);
-    return frame->offset ? cg_hash_text(frame->offset, frame->module) : 0;
+static uintptr_t key_of(const struct cg_finding *finding) {
+    const uint64_t facts[] = {finding->problem, cg_is_note(finding), cg_finding_bug(finding).place};
+    return hash_of(facts, CG_COUNT(facts)) | 1;
 }
 
-static uintptr_t key_of(const struct cg_finding *finding) {
-    /* Damage is found by whichever call comes next, so only the block tells one from another. */
-    uint64_t block = cg_is_note(finding) ? 0 : place_of(finding->buffer.allocated, "cu");
-    uint64_t call = finding->damage.first && block ? 0 : place_of(finding->at, finding->entry);
-    const uint64_t facts[] = {finding->problem, cg_is_note(finding), call, block,
-                              (uint64_t)finding->error};
-    return cg_hash_text(hash_of(facts, CG_COUNT(facts)), finding->buffer.name) | 1;
+/* Once a heap site is busy its blocks have no callers, and the same bug would look new. */
+static uintptr_t key_without_callers(const struct cg_finding *finding) {
+    const uintptr_t *addresses = NULL;
+    if (!cg_site_frames(finding->buffer.allocated, &addresses))
+        return key_of(finding);
+    struct cg_finding cut = *finding;
+    cut.buffer.allocated = cg_site_of_pc(addresses[0]);
+    return key_of(&cut);
+}
+
+static void note_alias(void *record, void *repeat) {
+    ((struct repeat *)record)->same = repeat;
 }
 
 static void note_first(void *record, void *finding) {
@@ -77,6 +81,7 @@ static void tell_of_new_label(const struct cg_finding *finding) {
 bool cg_repeats_is_first(const struct cg_finding *finding) {
     struct repeat *repeat =
         cg_map_obtain(&places, key_of(finding), sizeof *repeat, note_first, (void *)finding);
+    repeat = repeat && repeat->same ? repeat->same : repeat;
     if (repeat && repeat->count && repeat->first && finding->label &&
         finding->label != repeat->label)
         tell_of_new_label(finding);
@@ -84,6 +89,8 @@ bool cg_repeats_is_first(const struct cg_finding *finding) {
         repeat->label = finding->label;
     if (repeat && repeat->count++)
         return false;
+    if (finding->buffer.space == CG_SPACE_HEAP)
+        cg_map_obtain(&places, key_without_callers(finding), sizeof *repeat, note_alias, repeat);
     if (!cg_is_brief(finding) || finding->problem == CG_HANG || notes++ < MAX_NOTES)
         return true;
     cg_count(CG_COUNT_OMITTED_NOTES);

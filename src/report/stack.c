@@ -18,10 +18,12 @@ static const char *const interpreter_modules[] = {"python3",  "python2", "libpyt
                                                   "_ctypes.", "libffi",  NULL};
 
 static const char *const system_paths[] = {
-    "/usr/include/",       "/usr/lib/gcc/",  "/include/c++/",   "/include/thrust/",
-    "/include/cub/",       "/include/cccl/", "/include/crt/",   "/cuda_runtime.h",
-    "/cuda_runtime_api.h", "/cuguard.h",     ".cudafe1.stub.c", "/compiler-rt/",
-    "/libsanitizer/",      "/pybind11/",     "/torch/include/", NULL};
+    "/usr/include/",    "/usr/lib/gcc/",   "/include/c++/",
+    "/include/thrust/", "/include/cub/",   "/include/cccl/",
+    "/include/crt/",    "/cuda_runtime.h", "/cuda_runtime_api.h",
+    "/cuguard.h",       ".cudafe1.stub.c", "/compiler-rt/",
+    "/libsanitizer/",   "/pybind11/",      "/torch/include/",
+    "/rustc/",          "/rustlib/",       NULL};
 
 static const char *const system_functions[] = {"__device_stub_",
                                                "__wrapper__device_stub_",
@@ -163,26 +165,6 @@ void cg_stack_select(struct cg_stack *stack, const struct cg_frame *const *frame
         if (frames[i]->name && equals(frames[i]->name, "main"))
             break;
     }
-}
-
-size_t cg_stack_all_frames(const struct cg_frame *all[CG_RAW_FRAMES], cg_site site) {
-    size_t total = 0;
-    const uintptr_t *addresses = NULL;
-    size_t depth = cg_site_frames(site, &addresses);
-    for (size_t i = 0; i < depth; i++) {
-        const struct cg_frame *frames = NULL;
-        size_t count = cg_symbols_frames(addresses[i], &frames);
-        for (size_t j = 0; j < count && total < CG_RAW_FRAMES; j++)
-            all[total++] = &frames[j];
-    }
-    return total;
-}
-
-struct cg_stack cg_stack_of(cg_site site, const char *entry) {
-    struct cg_stack stack;
-    const struct cg_frame *all[CG_RAW_FRAMES];
-    cg_stack_select(&stack, all, cg_stack_all_frames(all, site), entry);
-    return stack;
 }
 
 const char *cg_source_line(const struct cg_frame *frame) {

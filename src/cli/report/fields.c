@@ -1,10 +1,15 @@
 #include "cli/report/fields.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 const char *cg_field_text(const json_t *object, const char *key) {
     const char *text = json_string_value(json_object_get(object, key));
     return text ? text : "";
+}
+
+const char *cg_field_text_or_null(const json_t *object, const char *key) {
+    return *cg_field_text(object, key) ? cg_field_text(object, key) : NULL;
 }
 
 int64_t cg_field_number(const json_t *object, const char *key) {
@@ -23,11 +28,21 @@ const json_t *cg_field_frame(const json_t *object, const char *key) {
     return json_array_get(json_object_get(object, key), 0);
 }
 
+struct cg_frame cg_field_as_frame(const json_t *frame) {
+    return (struct cg_frame){.name = cg_field_text_or_null(frame, "name"),
+                             .file = cg_field_text_or_null(frame, "file"),
+                             .line = (unsigned)cg_field_count(frame, "line"),
+                             .module = cg_field_text_or_null(frame, "module"),
+                             .offset = strtoul(cg_field_text(frame, "offset"), NULL, 16)};
+}
+
 bool cg_finding_is_damage(const json_t *finding) {
     return json_is_object(json_object_get(finding, "damage"));
 }
 
 const json_t *cg_finding_stack(const json_t *finding) {
+    if (json_object_get(finding, CG_PLACED))
+        return json_object_get(finding, CG_PLACED);
     const json_t *at = json_object_get(finding, "at");
     const json_t *allocated = json_object_get(json_object_get(finding, "buffer"), "allocated");
     if (json_array_size(allocated) && (cg_finding_is_damage(finding) || !json_array_size(at)))

@@ -1,10 +1,12 @@
 #include "cli/report/merge.h"
 
+#include "cli/report/bugs.h"
 #include "cli/report/scratch.h"
 #include "cli/support.h"
 #include "report/history.h"
 #include "report/wording/phrases.h"
 #include <stdlib.h>
+#include <string.h>
 
 #define ORDER(a, b) (((a) > (b)) - ((a) < (b)))
 
@@ -34,22 +36,20 @@ static const char *place_key(const char *prefix, const json_t *frame) {
                       cg_field_text(frame, "offset"));
 }
 
-static const char *finding_key(const json_t *record) {
-    const char *kind = cg_field_text(record, "kind");
-    const json_t *buffer = json_object_get(record, "buffer");
-    const json_t *frame = json_array_get(cg_finding_stack(record), 0);
-    bool is_damaged_variable = cg_finding_is_damage(record) &&
-                               !cg_field_frame(buffer, "allocated") &&
-                               *cg_field_text(buffer, "name");
-    if (frame && !is_damaged_variable)
-        return place_key(kind, frame);
-    return cg_scratch("%s\n\n%s\n%s\n%s", kind, cg_field_text(buffer, "function"),
-                      cg_field_text(buffer, "name"), cg_field_text(record, "error_name"));
+/* Programs in different folders may have the same names and lines, but other text there. */
+static const char *finding_key(struct cg_merge *merge, const json_t *record) {
+    const char *key = cg_scratch("bug %lx", cg_logged_bug(record).place);
+    const char *source = cg_field_text(record, "source_id");
+    if (!*source || strcmp(json_string_value(filed(merge, key, json_string(source))), source) == 0)
+        return key;
+    return cg_scratch("%s %s", key, source);
 }
 
 /* All that a `repeats` record tells of its finding. Those of release 0.1.0 have no buffer. */
 static const char *repeat_key(const struct cg_process *process, const json_t *record,
                               bool has_buffer) {
+    if (*cg_field_text(record, "place_id"))
+        return cg_scratch("repeat %p %s", (void *)process, cg_field_text(record, "place_id"));
     const char *key =
         place_key(cg_scratch("repeat %p %s", (void *)process, cg_field_text(record, "kind")),
                   cg_field_frame(record, "at"));
@@ -127,7 +127,8 @@ static const char *pinpoint_key(const json_t *record) {
 }
 
 static void add_finding(struct cg_merge *merge, struct cg_process *process, json_t *record) {
-    size_t number = add_entry(merge, CG_BUGS, finding_key(record), process, record, 1)->number;
+    size_t number =
+        add_entry(merge, CG_BUGS, finding_key(merge, record), process, record, 1)->number;
     process->findings_read++;
     if (*cg_field_text(record, "pinpoint_site") && !cg_finding_is_damage(record))
         number_for(merge, pinpoint_key(record), number);
@@ -151,7 +152,7 @@ static void add_repeats(struct cg_merge *merge, struct cg_process *process, json
 
 static void add_note(struct cg_merge *merge, struct cg_process *process, json_t *record) {
     enum cg_group group = cg_field_is(record, "evidence", "suspected") ? CG_SUSPICIONS : CG_NOTES;
-    add_entry(merge, group, finding_key(record), process, record, 1);
+    add_entry(merge, group, finding_key(merge, record), process, record, 1);
     process->has_crashed |= cg_field_is(record, "kind", "crash");
 }
 
@@ -266,6 +267,7 @@ void cg_merge_add(struct cg_merge *merge, json_t *record) {
         struct cg_process *process = process_of(merge, record);
         process->last_ms = cg_field_number(record, "time_ms");
         merge->records++;
+        json_object_del(record, CG_PLACED);
         merge->is_simulated |= json_is_true(json_object_get(record, "simulated"));
         types[i].add(merge, process, record);
     }
@@ -338,6 +340,7 @@ void cg_merge_finish(struct cg_merge *merge) {
         entry->number = ++merge->counts[entry->group];
         qsort(entry->hits, entry->hit_count, sizeof *entry->hits, by_rank);
     }
+    cg_bugs_settle(merge);
 }
 
 void cg_merge_free(struct cg_merge *merge) {

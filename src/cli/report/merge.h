@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cli/report/fields.h"
+#include "report/bug.h"
 #include "report/identity.h"
 
 /* What one site held at one census. Each census begins with a sample for all memory. */
@@ -45,6 +46,10 @@ struct cg_entry {
     size_t hit_count;
     json_t *labels;        /* as keys, in the order met; or NULL */
     uint64_t times, total; /* of all hits; and for a blind spot, out of how many */
+    /* Of a bug, suspicion or note. The id is the family's, with "-2" and so on for lower lines. */
+    char id[40];
+    struct cg_digest family;
+    int64_t position; /* the sum of its lines */
 };
 
 /* Starts as zeros. */

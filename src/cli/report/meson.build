@@ -5,6 +5,7 @@ report_command_sources = files(
   'as_junit.c',
   'as_sarif.c',
   'as_text.c',
+  'bugs.c',
   'command.c',
   'draw_buffer.c',
   'draw_memory.c',

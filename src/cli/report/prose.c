@@ -16,17 +16,10 @@ const char *cg_say_size(uint64_t bytes) {
     return cg_draft_end(&text);
 }
 
-static const char *text_or_null(const json_t *object, const char *key) {
-    return *cg_field_text(object, key) ? cg_field_text(object, key) : NULL;
-}
-
-static struct cg_frame frame_of(const json_t *frame) {
-    const char *file = text_or_null(frame, "file");
-    return (struct cg_frame){.name = text_or_null(frame, "name"),
-                             .file = file ? cg_path_in_root(file) : NULL,
-                             .line = (unsigned)cg_field_count(frame, "line"),
-                             .module = text_or_null(frame, "module"),
-                             .offset = strtoul(cg_field_text(frame, "offset"), NULL, 16)};
+static struct cg_frame frame_of(const json_t *logged) {
+    struct cg_frame frame = cg_field_as_frame(logged);
+    frame.file = frame.file ? cg_path_in_root(frame.file) : NULL;
+    return frame;
 }
 
 const char *cg_say_frame(const json_t *frame) {
@@ -38,8 +31,8 @@ const char *cg_say_frame(const json_t *frame) {
 const char *cg_say_call(const json_t *call) {
     struct cg_text text = cg_draft_begin();
     cg_phrase_call(&text, (struct cg_call_facts){
-                              text_or_null(call, "role"), cg_field_text(call, "call"),
-                              text_or_null(call, "name"), cg_field_count(call, "bytes"),
+                              cg_field_text_or_null(call, "role"), cg_field_text(call, "call"),
+                              cg_field_text_or_null(call, "name"), cg_field_count(call, "bytes"),
                               cg_field_count(call, "count"), (int)cg_field_number(call, "result")});
     return cg_draft_end(&text);
 }
@@ -48,12 +41,13 @@ const struct cg_place *cg_places_of(const json_t *record) {
     const json_t *buffer = json_object_get(record, "buffer");
     const json_t *related = json_object_get(record, "related");
     bool is_noticed = cg_finding_is_damage(record) && !cg_field_is(record, "origin", "device");
-    const struct cg_place own[] = {{is_noticed ? cg_roles[CG_ROLE_FOUND_BROKEN].heading : "at",
-                                    json_object_get(record, "at"), cg_field_text(record, "source"),
-                                    false},
-                                   {cg_phrase_allocated(cg_field_text(buffer, "space")),
-                                    json_object_get(buffer, "allocated"), "", false},
-                                   {CG_FREED_AT, json_object_get(buffer, "freed"), "", false}};
+    const struct cg_place own[] = {
+        {"in the application at", json_object_get(record, CG_PLACED), "", false},
+        {is_noticed ? cg_roles[CG_ROLE_FOUND_BROKEN].heading : "at", json_object_get(record, "at"),
+         cg_field_text(record, "source"), false},
+        {cg_phrase_allocated(cg_field_text(buffer, "space")), json_object_get(buffer, "allocated"),
+         "", false},
+        {CG_FREED_AT, json_object_get(buffer, "freed"), "", false}};
     size_t count = 0;
     struct cg_place *places =
         cg_scratch_zeroed(sizeof own + (json_array_size(related) + 1) * sizeof *places);
@@ -81,8 +75,8 @@ const char *cg_say_title(const struct cg_entry *entry) {
         return cg_say_process(entry->first);
     struct cg_text text = cg_draft_begin();
     if (entry->group == CG_BLIND_SPOTS)
-        cg_phrase_blind_spot(&text, cg_field_text(record, "what"), text_or_null(record, "detail"),
-                             0, 0);
+        cg_phrase_blind_spot(&text, cg_field_text(record, "what"),
+                             cg_field_text_or_null(record, "detail"), 0, 0);
     else
         cg_phrase_title(&text, labels[entry->group], cg_field_text(record, "origin"),
                         cg_field_text(record, "kind"),

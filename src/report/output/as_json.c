@@ -2,6 +2,7 @@
 
 #include "report/history.h"
 #include "report/prospect.h"
+#include "report/site_stack.h"
 #include "report/suppress/suppress.h"
 #include "report/wording/wording.h"
 
@@ -148,11 +149,21 @@ static void put_recent_calls(struct cg_text *text) {
     cg_json_close(text, ']');
 }
 
+static void put_identity(struct cg_text *text, const struct cg_finding *finding) {
+    const struct cg_bug bug = cg_finding_bug(finding);
+    cg_json_string(text, "id", bug.id.text);
+    cg_json_string(text, "place_id", cg_digest_of(bug.place).text);
+    const struct cg_digest source = cg_bug_source_id(&bug);
+    if (*source.text)
+        cg_json_string(text, "source_id", source.text);
+}
+
 void cg_finding_as_json(struct cg_text *text, const struct cg_finding *finding) {
     const struct cg_stack stack = cg_stack_of(finding->at, finding->entry);
     cg_record_begin(text, cg_is_note(finding) ? "note" : "finding");
     cg_json_string(text, "origin", cg_origin_names[finding->origin]);
     cg_json_string(text, "kind", cg_kind_names[finding->problem]);
+    put_identity(text, finding);
     cg_json_string(text, "evidence", cg_strength_names[finding->strength]);
     cg_json_bool(text, "guess", finding->is_guess);
     cg_json_string(text, "label", finding->label);
@@ -198,6 +209,7 @@ void cg_repeats_as_json(struct cg_text *text, const struct cg_finding *finding, 
     const struct cg_stack stack = cg_stack_of(finding->at, finding->entry);
     cg_record_begin(text, "repeats");
     cg_json_string(text, "kind", cg_kind_names[finding->problem]);
+    cg_json_string(text, "place_id", cg_digest_of(cg_finding_bug(finding).place).text);
     cg_json_number(text, "count", count);
     cg_json_string(text, "label", finding->label);
     cg_record_stack(text, "at", &stack, 1);
