@@ -4,6 +4,7 @@
 
 #include "../cuguard.h"
 #include <set>
+#include <string.h>
 #include <string>
 
 namespace cuguard {
@@ -32,7 +33,8 @@ inline std::string end_test() {
         cuguard_finding finding;
         if (cuguard_get_finding(index, &finding) == 0) {
             words = std::string("cuguard: ") + finding.kind;
-            if (finding.file)
+            const bool is_here = finding.file && strstr(finding.file, "cuguard/listener.h");
+            if (finding.file && !is_here)
                 words += std::string(" at ") + finding.file + ":" + std::to_string(finding.line);
             words += std::string("\n") + (finding.message ? finding.message : "");
         }
