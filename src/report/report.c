@@ -250,7 +250,8 @@ _Noreturn void cg_report_foreign_runtime(void) {
 
 void cg_report_after_fork(void) {
     is_forked = true;
-    has_started = has_finished = keeps_going = false;
+    keeps_going = false;
+    has_started = has_finished = false;
     cg_run.findings = cg_run.notes = cg_run.suspicions = cg_run.suppressed = 0;
     cg_run.uses_cuda = cg_run.has_working_call = false;
     cg_identity_after_fork();

@@ -2,7 +2,7 @@
 #ifndef CUGUARD_LISTENER_H
 #define CUGUARD_LISTENER_H
 
-#include "../cuguard.h"
+#include <cuguard.h>
 #include <set>
 #include <string.h>
 #include <string>
