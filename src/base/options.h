@@ -37,6 +37,7 @@
     X(NUMBER(0, 604800), hang_seconds, 300, "write a note when a CUDA call has been blocked this long; 0 for never") \
     X(NUMBER(0, 64),  quarantine_mb, 16,    "MiB of freed memory held back to catch later use") \
     X(CHOICE("auto|always|never", CG_COLOR_AUTO, CG_COLOR_ALWAYS, CG_COLOR_NEVER), color, CG_COLOR_AUTO, "colour the reports") \
+    X(FLAG,           all_frames,    false, "show every frame of each stack, the system's too") \
     X(FLAG,           show_data,     false, "let reports hold the program's arguments, and 32 stray bytes in place of 8") \
     X(FLAG,           sanitizer_lines, false, "head each finding with a line in compute-sanitizer's style, which CTest counts") \
     X(FLAG,           summary,       true,  "say in one line at exit what was checked") \

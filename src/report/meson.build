@@ -21,6 +21,7 @@ report_sources = files(
   'site_stack.c',
   'stack.c',
   'summary.c',
+  'suppress/match.c',
   'suppress/suppress.c',
   'suppress/suppression_file.c',
   'wording/as_text.c',

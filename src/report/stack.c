@@ -167,6 +167,16 @@ void cg_stack_select(struct cg_stack *stack, const struct cg_frame *const *frame
     }
 }
 
+size_t cg_stack_shown(struct cg_frame shown[CG_STACK_FRAMES], const struct cg_stack *stack,
+                      size_t limit, bool wants_all) {
+    size_t count = 1;
+    shown[0] = *stack->frames[0];
+    for (size_t i = 1; i < stack->count && (wants_all || count < limit); i++)
+        if (wants_all || !cg_frame_is_system(stack->frames[i]) || cg_frame_is_system(shown))
+            shown[count++] = *stack->frames[i];
+    return count;
+}
+
 const char *cg_source_line(const struct cg_frame *frame) {
     static char start[240];
     struct cg_text text = cg_text_in(start, sizeof start);

@@ -30,6 +30,11 @@ size_t cg_stack_all_frames(const struct cg_frame *all[CG_RAW_FRAMES], cg_site si
 void cg_stack_select(struct cg_stack *stack, const struct cg_frame *const *frames, size_t count,
                      const char *entry);
 
+/* Copies the first frame and its callers, but the system's only if it is the system's too, or
+ * `wants_all`. Returns how many. */
+size_t cg_stack_shown(struct cg_frame shown[CG_STACK_FRAMES], const struct cg_stack *stack,
+                      size_t limit, bool wants_all);
+
 /* Whether the frame belongs to the C or C++ runtime, a sanitizer, CUDA, Python, PyTorch or cuguard.
  */
 bool cg_frame_is_system(const struct cg_frame *frame);

@@ -127,6 +127,8 @@ static void put_header(FILE *file, const struct cg_merge *merge) {
     for (const struct cg_entry *entry = merge->entries; entry < cg_merge_end(merge); entry++)
         if (entry->group == CG_BLIND_SPOTS)
             cg_mark(file, "<p>%s</p>\n", cg_say_entry(entry));
+    for (size_t i = 0; i < json_array_size(merge->remarks); i++)
+        cg_mark(file, "<p>%s</p>\n", json_string_value(json_array_get(merge->remarks, i)));
     fputs("</header>\n", file);
 }
 

@@ -95,12 +95,18 @@ void cg_write_sarif(FILE *file, const struct cg_merge *merge) {
     json_t *kinds = json_object();
     bool is_whole = cg_merge_is_complete(merge) && !merge->findings_unread;
     add_notice(notices, is_whole ? "note" : "error", cg_say_verdict(merge));
+    for (size_t i = 0; i < json_array_size(merge->remarks); i++)
+        add_notice(notices, "note", json_string_value(json_array_get(merge->remarks, i)));
     for (const struct cg_entry *entry = merge->entries; entry < cg_merge_end(merge); entry++) {
         if (entry->group >= CG_GAPS) {
             add_notice(notices, levels[entry->group], cg_say_entry(entry));
             continue;
         }
-        json_array_append_new(results, result_of(entry));
+        json_t *result = result_of(entry);
+        if (merge->has_baseline)
+            json_object_set_new(result, "baselineState",
+                                json_string(entry->is_known ? "unchanged" : "new"));
+        json_array_append_new(results, result);
         const char *kind = cg_field_text(entry->record, "kind");
         if (!json_object_get(kinds, kind))
             json_array_append_new(

@@ -6,5 +6,7 @@ void cg_write_text(FILE *file, const struct cg_merge *merge) {
             fprintf(file, "%zu. ", entry->number);
         fprintf(file, "%s\n", cg_say_entry(entry));
     }
+    for (size_t i = 0; i < json_array_size(merge->remarks); i++)
+        fprintf(file, "%s\n", json_string_value(json_array_get(merge->remarks, i)));
     fprintf(file, "cuguard: %s\n", cg_say_verdict(merge));
 }

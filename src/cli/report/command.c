@@ -1,6 +1,8 @@
 #include "cli/commands.h"
 
+#include "base/options.h"
 #include "cli/report/formats.h"
+#include "cli/report/gate.h"
 #include "cli/report/paths.h"
 #include "cli/report/reader.h"
 #include "cli/support.h"
@@ -24,8 +26,12 @@ static const char usage[] =
     "Merges the logs that log_json wrote into one report. A LOG of - is standard input.\n\n"
     "  --format FORMAT  one of: " FORMAT_NAMES " (default: text)\n"
     "  --output FILE    write there instead of standard output\n"
+    "  --baseline LOG   fail only on bugs that LOG does not hold; may be given for several\n"
+    "  --suppressions FILE  leave out what its entries match, and name the unused ones\n"
+    "  --all-frames     show every logged frame in the text\n"
     "  --root DIR       show paths relative to DIR (default: the enclosing git work tree)\n\n"
-    "Exit status: 86 for a finding, else 3 if the logs are incomplete, else 0; 2 for bad input.\n";
+    "Exit status: 86 for a new finding, else 3 if the logs are incomplete, else 0; 2 for bad "
+    "input.\n";
 
 /* The glob matches the first or last bytes of a report. The default is first. */
 static const struct format {
@@ -40,8 +46,8 @@ static const struct format {
 
 struct request {
     const struct format *format;
-    const char *output, *root;
-    char **logs;
+    const char *output, *root, *suppressions;
+    char **logs, **baselines;
 };
 
 static const struct format *format_named(const char *name) {
@@ -55,9 +61,13 @@ static struct request parse(int count, char **words) {
     static const struct option options[] = {{"format", required_argument, NULL, 'f'},
                                             {"output", required_argument, NULL, 'o'},
                                             {"root", required_argument, NULL, 'r'},
+                                            {"baseline", required_argument, NULL, 'b'},
+                                            {"suppressions", required_argument, NULL, 's'},
+                                            {"all-frames", no_argument, NULL, 'a'},
                                             {"help", no_argument, NULL, 'h'},
                                             {0}};
     struct request request = {.format = formats};
+    char **baseline = request.baselines = cg_zeroed((size_t)count * sizeof *baseline);
     for (int option; (option = getopt_long(count, words, "o:h", options, NULL)) != -1;) {
         if (option == 'f')
             request.format = format_named(optarg);
@@ -65,6 +75,14 @@ static struct request parse(int count, char **words) {
             request.output = strcmp(optarg, "-") == 0 ? NULL : optarg;
         else if (option == 'r')
             request.root = optarg;
+        else if (option == 'b')
+            *baseline++ = optarg;
+        else if (option == 's' && !request.suppressions)
+            request.suppressions = optarg;
+        else if (option == 's')
+            cg_fail(CG_STATUS_USAGE, "--suppressions takes one file. Join them with cat.");
+        else if (option == 'a')
+            cg_options.all_frames = true;
         else if (option == 'h')
             exit(fputs(usage, stdout) < 0);
         else
@@ -88,15 +106,29 @@ static bool is_new_file(json_t *seen, const char *path) {
     return is_new;
 }
 
-static void read_logs(const struct request *request, struct cg_merge *merge) {
+static void read_logs(const struct request *request, char **logs, struct cg_merge *merge) {
     json_t *seen = json_object();
-    for (char **log = request->logs; *log; log++)
+    for (char **log = logs; *log; log++)
         if (is_new_file(seen, *log))
             cg_log_read(merge, *log);
     if (request->output && !is_new_file(seen, request->output))
         cg_fail(CG_STATUS_USAGE, "--output would overwrite the log %s.", request->output);
     json_decref(seen);
     cg_merge_finish(merge);
+}
+
+/* The baseline is suppressed alike, or what an entry hides would pass for fixed. */
+static void read_all(const struct request *request, struct cg_merge *merge) {
+    if (request->suppressions)
+        merge->suppressions = cg_gate_read_suppressions(request->suppressions);
+    read_logs(request, request->logs, merge);
+    cg_gate_name_unused(merge);
+    if (!*request->baselines)
+        return;
+    struct cg_merge baseline = {.suppressions = merge->suppressions};
+    read_logs(request, request->baselines, &baseline);
+    cg_gate_compare(merge, &baseline);
+    cg_merge_free(&baseline);
 }
 
 static bool is_report(FILE *file) {
@@ -132,7 +164,6 @@ static void write_report(const struct request *request, const struct cg_merge *m
     const char *name = request->output ? request->output : "standard output";
     if (request->output && !may_replace(request->output, request->logs[0]))
         cg_fail(CG_STATUS_USAGE, "--output would overwrite %s, which is not a report.", name);
-    cg_root_choose(request->root);
     FILE *file = request->output ? fopen(request->output, "we") : stdout;
     if (file)
         request->format->write(file, merge);
@@ -147,11 +178,13 @@ int cg_report_command(int count, char **words) {
     json_set_alloc_funcs(cg_zeroed, free);
     struct request request = parse(count, words);
     struct cg_merge merge = {0};
-    read_logs(&request, &merge);
+    cg_root_choose(request.root);
+    read_all(&request, &merge);
     write_report(&request, &merge);
     int status = cg_merge_is_complete(&merge) ? 0 : STATUS_INCOMPLETE;
     if (cg_merge_has_findings(&merge))
         status = CUGUARD_EXIT_FINDING;
     cg_merge_free(&merge);
+    free(request.baselines);
     return status;
 }

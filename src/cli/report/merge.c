@@ -1,6 +1,7 @@
 #include "cli/report/merge.h"
 
 #include "cli/report/bugs.h"
+#include "cli/report/gate.h"
 #include "cli/report/scratch.h"
 #include "cli/support.h"
 #include "report/history.h"
@@ -127,6 +128,11 @@ static const char *pinpoint_key(const json_t *record) {
 }
 
 static void add_finding(struct cg_merge *merge, struct cg_process *process, json_t *record) {
+    if (cg_gate_hides(merge->suppressions, record)) {
+        process->findings_read++;
+        merge->suppressed++;
+        return;
+    }
     size_t number =
         add_entry(merge, CG_BUGS, finding_key(merge, record), process, record, 1)->number;
     process->findings_read++;
@@ -152,7 +158,8 @@ static void add_repeats(struct cg_merge *merge, struct cg_process *process, json
 
 static void add_note(struct cg_merge *merge, struct cg_process *process, json_t *record) {
     enum cg_group group = cg_field_is(record, "evidence", "suspected") ? CG_SUSPICIONS : CG_NOTES;
-    add_entry(merge, group, finding_key(merge, record), process, record, 1);
+    if (!cg_gate_hides(merge->suppressions, record))
+        add_entry(merge, group, finding_key(merge, record), process, record, 1);
     process->has_crashed |= cg_field_is(record, "kind", "crash");
 }
 
@@ -353,11 +360,12 @@ void cg_merge_free(struct cg_merge *merge) {
     free(merge->entries);
     free(merge->processes);
     json_decref(merge->index);
+    json_decref(merge->remarks);
     *merge = (struct cg_merge){0};
 }
 
 bool cg_merge_has_findings(const struct cg_merge *merge) {
-    return merge->counts[CG_BUGS] || merge->findings_unread;
+    return merge->counts[CG_BUGS] > merge->known || merge->findings_unread;
 }
 
 bool cg_merge_is_complete(const struct cg_merge *merge) {

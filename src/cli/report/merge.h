@@ -49,7 +49,8 @@ struct cg_entry {
     /* Of a bug, suspicion or note. The id is the family's, with "-2" and so on for lower lines. */
     char id[40];
     struct cg_digest family;
-    int64_t position; /* the sum of its lines */
+    int64_t position;      /* the sum of its lines */
+    bool is_known, is_new; /* neither, without a baseline */
 };
 
 /* Starts as zeros. */
@@ -59,7 +60,10 @@ struct cg_merge {
     size_t entry_count, counts[CG_GROUPS];
     size_t process_count, unfinished, lost_records, records, logs, empty_logs;
     uint64_t calls_checked, suppressed, findings_unread;
-    bool is_simulated;
+    bool is_simulated, has_baseline;
+    size_t known, fixed;                 /* bugs */
+    json_t *remarks;                     /* sentences: fixed bugs and unused suppressions */
+    struct cg_suppression *suppressions; /* set before the first record */
     json_t *index; /* processes, entries, hits and sites, by key; and every record that is kept */
 };
 
@@ -72,6 +76,7 @@ static inline const struct cg_entry *cg_merge_end(const struct cg_merge *merge) 
     return merge->entries ? merge->entries + merge->entry_count : NULL;
 }
 
+/* Known bugs do not count. */
 bool cg_merge_has_findings(const struct cg_merge *merge);
 /* False if a finding could have gone unseen. */
 bool cg_merge_is_complete(const struct cg_merge *merge);

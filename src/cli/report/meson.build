@@ -10,6 +10,7 @@ report_command_sources = files(
   'draw_buffer.c',
   'draw_memory.c',
   'fields.c',
+  'gate.c',
   'markup.c',
   'merge.c',
   'paths.c',

@@ -1,5 +1,7 @@
 #include "cli/report/prose.h"
 
+#include "base/options.h"
+#include "cli/report/bugs.h"
 #include "cli/report/paths.h"
 #include "report/wording/phrases.h"
 #include <stdlib.h>
@@ -81,6 +83,7 @@ const char *cg_say_title(const struct cg_entry *entry) {
         cg_phrase_title(&text, labels[entry->group], cg_field_text(record, "origin"),
                         cg_field_text(record, "kind"),
                         json_is_true(json_object_get(record, "guess")));
+    cg_text_put(&text, entry->is_known ? " (known)" : entry->is_new ? " (new)" : "");
     return cg_draft_end(&text);
 }
 
@@ -150,11 +153,15 @@ static void put_finding(struct cg_text *text, const struct cg_entry *entry) {
     put_indented(text, cg_say_hits(entry));
     for (const struct cg_place *place = cg_places_of(record); place->heading; place++) {
         bool is_main = place->stack == json_object_get(record, "at");
+        const struct cg_stack stack = cg_logged_stack(place->stack);
+        struct cg_frame frames[CG_STACK_FRAMES];
         size_t count =
-            cg_min(json_array_size(place->stack), is_main ? CG_MAIN_FRAMES : CG_OTHER_FRAMES);
-        struct cg_frame frames[CG_MAIN_FRAMES] = {0};
+            cg_stack_shown(frames, &stack, place->is_related ? CG_OTHER_FRAMES : CG_MAIN_FRAMES,
+                           cg_options.all_frames);
+        if (place->stack == json_object_get(record, CG_PLACED))
+            count = 1; /* its callers follow, in the whole stack */
         for (size_t i = 0; i < count; i++)
-            frames[i] = frame_of(json_array_get(place->stack, i));
+            frames[i].file = frames[i].file ? cg_path_in_root(frames[i].file) : NULL;
         cg_text_format(text, "  %s%s ", place->heading, place->is_related ? "," : "");
         cg_phrase_stack(text, frames, count, place->source, is_main, false);
     }
@@ -233,6 +240,9 @@ const char *cg_say_verdict(const struct cg_merge *merge) {
         cg_text_put(&text,
                     merge->findings_unread || !is_complete ? "no bug on record" : CG_NO_FINDINGS);
     cg_phrase_count(&text, " in ", merge->process_count, "process.", "processes.");
+    if (merge->has_baseline)
+        cg_text_format(&text, " Against the baseline: %zu new, %zu known, %zu fixed.",
+                       merge->counts[CG_BUGS] - merge->known, merge->known, merge->fixed);
     cg_phrase_if_any(&text, merge->findings_unread,
                      "finding was counted, but its record is missing.",
                      "findings were counted, but their records are missing.");

@@ -2,17 +2,21 @@
 
 #include "base/intern.h"
 #include "base/options.h"
+#include "os/exports.h"
 #include "os/os.h"
 #include "os/search_path.h"
 #include "os/thread.h"
 #include "report/family.h"
 #include "report/launcher.h"
 #include <limits.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 /* The id of the program that logs an unchecked run, where there is no command to do so. */
 #define HEAD_VARIABLE "CUGUARD_HEAD"
+/* Where a relative path of suppressions led, for children that start in another folder. */
+#define SUPPRESSIONS_VARIABLE "CUGUARD_SUPPRESSIONS_FOUND"
 
 enum {
     PRELOAD,
@@ -36,6 +40,7 @@ static struct setting {
                 [HEAD] = {HEAD_VARIABLE, IF_UNSET, NULL},
                 [LAUNCHERS] = {CG_LAUNCHERS_VARIABLE, IF_UNSET, NULL},
                 {CG_OPTIONS_VARIABLE, IF_UNSET, NULL},
+                {SUPPRESSIONS_VARIABLE, IF_UNSET, NULL},
                 {CG_LAUNCHED_VARIABLE, IF_UNSET, NULL},
                 {CG_FOLDERS_VARIABLE, IF_UNSET, NULL}};
 
@@ -54,7 +59,27 @@ static const char *preloaded_library(void) {
     return NULL;
 }
 
+/* The variable is set here and now, since system() and popen() pass on only the environment. A
+ * shell has a setenv of its own, which is not ready yet. */
+static void settle_suppressions(void) {
+    char *path = cg_options.suppressions, buffer[PATH_MAX];
+    if (!*path || *path == '/')
+        return;
+    const char *found = cg_environment(SUPPRESSIONS_VARIABLE);
+    if (access(path, F_OK) == 0 && getcwd(buffer, sizeof buffer)) {
+        struct cg_text rest = cg_text_in(buffer + strlen(buffer), sizeof buffer - strlen(buffer));
+        cg_text_format(&rest, "/%s", path);
+        int (*set)(const char *, const char *, int) = CG_NEXT(setenv);
+        if (set)
+            set(SUPPRESSIONS_VARIABLE, buffer, true);
+    } else if (found && cg_ends_with(found, path)) {
+        struct cg_text text = cg_text_in(path, sizeof cg_options.suppressions);
+        cg_text_put(&text, found);
+    }
+}
+
 void cg_inheritance_start(void) {
+    settle_suppressions();
     static char own_id[sizeof "2147483647"];
     struct cg_text text = cg_text_in(own_id, sizeof own_id);
     cg_text_format(&text, "%d", getpid());

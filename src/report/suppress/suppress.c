@@ -1,17 +1,14 @@
 #include "report/suppress/suppress.h"
 
+#include "base/map.h"
 #include "base/options.h"
-#include "os/libc_words.h"
 #include "os/os.h"
 #include "report/history.h"
 #include "report/output/output.h"
-#include "report/stack.h"
+#include "report/site_stack.h"
 #include "report/summary.h"
-#include <errno.h>
-#include <fcntl.h>
-#include <limits.h>
+#include "report/suppress/match.h"
 #include <string.h>
-#include <unistd.h>
 
 struct cg_suppression *cg_suppressions;
 static CG_THREAD_LOCAL struct {
@@ -19,86 +16,84 @@ static CG_THREAD_LOCAL struct {
     bool has_used_entry;
 } scope;
 
-static bool load(const char *path, char *bytes, struct cg_text *error) {
-    int file = open(path, O_RDONLY | O_CLOEXEC);
-    size_t count = 0;
-    ssize_t got = file;
-    while (file >= 0 && count <= CG_SUPPRESSION_FILE_BYTES &&
-           (got = read(file, bytes + count, CG_SUPPRESSION_FILE_BYTES + 1 - count)) > 0)
-        count += (size_t)got;
-    if (got < 0)
-        cg_text_put(error, cg_error_description(errno));
-    else if (count > CG_SUPPRESSION_FILE_BYTES)
-        cg_text_put(error, "it is larger than 1 MiB");
-    if (file >= 0)
-        close(file);
-    return !error->length && cg_suppressions_parse(bytes, count, &cg_suppressions, error);
-}
-
 void cg_suppressions_start(void) {
-    char *bytes = cg_options.suppressions[0] ? cg_pages_map(CG_SUPPRESSION_FILE_BYTES + 1) : NULL;
-    if (!bytes)
-        return;
     char buffer[256];
     struct cg_text error = cg_text_in(buffer, sizeof buffer);
-    if (!load(cg_options.suppressions, bytes, &error)) {
-        cg_output_alert("suppressions file %s: %s", cg_options.suppressions, buffer);
+    const char *path = cg_options.suppressions;
+    if (*path && !cg_suppressions_load(path, &cg_suppressions, &error)) {
+        cg_output_alert("suppressions file %s: %s", path, buffer);
         cg_exit(CG_USAGE_ERROR);
     }
-    cg_pages_unmap(bytes, CG_SUPPRESSION_FILE_BYTES + 1);
 }
 
-static bool matches_path(const char *pattern, const char *path) {
-    return path &&
-           (cg_pattern_matches(pattern, path) || cg_pattern_matches(pattern, cg_base_name(path)));
+static void add_frames(struct cg_subject *subject, cg_site site) {
+    if (subject->frame_count + CG_RAW_FRAMES <= CG_COUNT(subject->frames))
+        subject->frame_count += cg_stack_all_frames(subject->frames + subject->frame_count, site);
 }
 
-static bool matches_frame(const char *pattern, const struct cg_frame *frame) {
-    char buffer[PATH_MAX + 16];
-    struct cg_text place = cg_text_in(buffer, sizeof buffer);
-    if (frame->file)
-        cg_text_format(&place, "%s:%u", frame->file, frame->line);
-    return cg_pattern_matches(pattern, frame->name) || matches_path(pattern, frame->module) ||
-           (frame->file && (matches_path(pattern, frame->file) || matches_path(pattern, buffer)));
+static void add_kernel(struct cg_subject *subject, const char *kernel) {
+    if (!kernel)
+        return;
+    subject->kernels[subject->kernel_count++] = kernel;
+    subject->kernels[subject->kernel_count++] = cg_symbols_demangle(kernel, false);
 }
 
-static bool matches_site(const char *pattern, cg_site site) {
-    const struct cg_frame *frames[CG_RAW_FRAMES];
-    size_t count = cg_stack_all_frames(frames, site);
-    for (size_t i = 0; i < count; i++)
-        if (matches_frame(pattern, frames[i]))
-            return true;
-    return false;
-}
-
-static bool matches_kernel(const char *pattern, const char *kernel) {
-    return kernel && (cg_pattern_matches(pattern, kernel) ||
-                      cg_pattern_matches(pattern, cg_symbols_demangle(kernel, false)));
+static const char *kernel_given(const struct cg_finding *finding) {
+    bool names_kernel =
+        finding->problem == CG_KERNEL_GIVEN_FREED || finding->problem == CG_KERNEL_GIVEN_PAGEABLE;
+    return names_kernel ? finding->detail : NULL;
 }
 
 /* The copy in a race is its cause; the other related calls are bystanders. */
-static bool matches(const struct cg_suppression *entry, const struct cg_finding *finding) {
-    if (entry->kind[0] != '*' && strcmp(entry->kind, cg_kind_names[finding->problem]) != 0)
-        return false;
+static struct cg_suppression *find_entry(const struct cg_finding *finding) {
+    static struct cg_subject subject;
+    subject = (struct cg_subject){.kind = cg_kind_names[finding->problem],
+                                  .bug = cg_finding_bug(finding),
+                                  .lacks_place = !finding->at,
+                                  .is_allocation_cut = cg_site_is_cut(finding->buffer.allocated)};
+    subject.source_id = cg_bug_source_id(&subject.bug);
+    add_frames(&subject, finding->at);
+    add_frames(&subject, finding->buffer.allocated);
+    add_kernel(&subject, kernel_given(finding));
+    for (size_t i = 0; i < finding->related_count; i++)
+        if (finding->related[i].role == CG_ROLE_SUSPECT)
+            add_kernel(&subject, finding->related[i].kernel);
+        else if (finding->related[i].role == CG_ROLE_COPY)
+            add_frames(&subject, finding->related[i].site);
+    return cg_suppression_find(cg_suppressions, &subject);
+}
+
+struct verdict {
+    struct cg_map_node node;
+    bool is_settled;
+    struct cg_suppression *entry;
+};
+
+static uint64_t mixed(uint64_t hash, uint64_t word) {
+    return cg_hash_bits(hash ^ hash >> 32 ^ word, 64);
+}
+
+/* A finding that comes again is not matched again. The key covers all that find_entry reads. */
+static struct cg_suppression *entry_for(const struct cg_finding *finding) {
+    static struct cg_map verdicts;
+    uint64_t key = mixed(mixed(1, finding->problem << 1 | cg_is_note(finding)), finding->at);
+    key = mixed(mixed(key, finding->buffer.allocated), (uintptr_t)kernel_given(finding));
+    key = mixed(key, (uintptr_t)finding->buffer.name);
     for (const struct cg_related *related = finding->related;
-         related < finding->related + finding->related_count; related++) {
-        if (related->role == CG_ROLE_SUSPECT && matches_kernel(entry->pattern, related->kernel))
-            return true;
-        if (related->role == CG_ROLE_COPY && matches_site(entry->pattern, related->site))
-            return true;
-    }
-    bool names_kernel =
-        finding->problem == CG_KERNEL_GIVEN_FREED || finding->problem == CG_KERNEL_GIVEN_PAGEABLE;
-    return (names_kernel && matches_kernel(entry->pattern, finding->detail)) ||
-           matches_site(entry->pattern, finding->at) ||
-           matches_site(entry->pattern, finding->buffer.allocated) ||
-           (!finding->at && strcmp(entry->pattern, "*") == 0);
+         related < finding->related + finding->related_count; related++)
+        if (related->role == CG_ROLE_SUSPECT || related->role == CG_ROLE_COPY)
+            key = mixed(mixed(key, related->site), (uintptr_t)related->kernel);
+    struct verdict *verdict = cg_map_obtain(&verdicts, key | 1, sizeof *verdict, NULL, NULL);
+    if (!verdict)
+        return find_entry(finding);
+    if (!verdict->is_settled)
+        verdict->entry = find_entry(finding);
+    verdict->is_settled = true;
+    return verdict->entry;
 }
 
 bool cg_suppressed(const struct cg_finding *finding) {
-    struct cg_suppression *entry = scope.depth ? NULL : cg_suppressions;
-    while (entry && !matches(entry, finding))
-        entry = entry->next;
+    struct cg_suppression *entry = scope.depth || !cg_suppressions ? NULL : entry_for(finding);
     scope.has_used_entry = entry;
     if (!entry && !scope.depth)
         return false;
@@ -116,28 +111,43 @@ bool cg_suppression_was_used(void) {
     return scope.has_used_entry;
 }
 
-/* Damage is found by whichever call comes next, so its block's origin identifies it better. */
-static struct cg_stack stack_of_cause(const struct cg_finding *finding) {
-    const struct cg_related *copy = cg_finding_related(finding, CG_ROLE_COPY);
-    if (copy)
-        return cg_stack_of(copy->site, copy->entry);
-    if (finding->damage.first && finding->buffer.allocated)
-        return cg_stack_of(finding->buffer.allocated, "cu");
-    return cg_stack_of(finding->at, finding->entry);
+static void put_trail(struct cg_text *text, const struct cg_trail *trail) {
+    for (size_t i = 0; i < trail->count; i++) {
+        const struct cg_frame *frame = trail->frames[i];
+        char buffer[CG_BUG_NAME_BYTES];
+        struct cg_text name = cg_text_in(buffer, sizeof buffer);
+        cg_put_lasting_name(&name, frame->name ? frame->name : "");
+        cg_text_put(text, i ? CG_CHAIN_CALLER : "");
+        if (name.length)
+            cg_text_format(text, "^%s%s", buffer, name.truncated ? "*" : "$");
+        else
+            cg_text_put(text, frame->module ? cg_base_name(frame->module) : "*");
+    }
 }
 
 void cg_suppression_for(struct cg_text *text, const struct cg_finding *finding) {
     cg_text_format(text, "%s:", cg_kind_names[finding->problem]);
     const struct cg_related *culprit = cg_finding_culprit(finding);
-    const struct cg_frame *frame = stack_of_cause(finding).frames[0];
-    if (culprit && culprit->kernel)
+    const struct cg_bug bug = cg_finding_bug(finding);
+    const struct cg_digest source_id = cg_bug_source_id(&bug);
+    const struct cg_stack noticed = cg_stack_of(finding->at, finding->entry);
+    const struct cg_trail *trail = bug.access.count ? &bug.access : &bug.allocation;
+    const struct cg_frame *frame = trail->count ? trail->frames[0] : noticed.frames[0];
+    if (culprit && culprit->kernel) {
         cg_text_format(text, "^%.*s", 512, culprit->kernel);
-    else if (frame->name && (strcmp(frame->name, "main") != 0 || !frame->file)) /* in every stack */
-        cg_text_format(text, "^%s$", frame->name);
-    else if (frame->file)
+    } else if (bug.access.count + bug.allocation.count > 1 || *source_id.text) {
+        put_trail(text, trail);
+        if (bug.access.count && bug.allocation.count) {
+            cg_text_put(text, CG_CHAIN_ALLOCATION);
+            put_trail(text, &bug.allocation);
+        }
+        if (*source_id.text)
+            cg_text_format(text, CG_CHAIN_SOURCE "%s", source_id.text);
+    } else if (frame->file) { /* a name alone would match in any frame of any stack */
         cg_text_format(text, "^%s:%u$", cg_base_name(frame->file), frame->line);
-    else
-        cg_text_put(text, frame->module ? cg_base_name(frame->module) : "*");
+    } else {
+        put_trail(text, &(struct cg_trail){1, {frame}});
+    }
 }
 
 void cg_ignore_begin(void) {

@@ -2,8 +2,13 @@
 
 #include "base/arena.h"
 #include "base/option_value.h"
+#include "os/libc_words.h"
+#include "os/os.h"
 #include "report/finding.h"
+#include <errno.h>
+#include <fcntl.h>
 #include <string.h>
+#include <unistd.h>
 
 enum {
     CONTROL = '\1', /* stands for any control character, NUL among them */
@@ -43,6 +48,57 @@ static const char *kind_named(const char *word, struct cg_text *error) {
     return NULL;
 }
 
+/* Ends the text at the mark, and returns what follows; NULL without one. */
+static char *cut_at(char *text, const char *mark) {
+    char *found = strstr(text, mark);
+    if (!found)
+        return NULL;
+    *found = '\0';
+    return found + strlen(mark);
+}
+
+/* Compilers put # in the names of lambdas, but never after a blank. */
+static char *without_comment(char *line, bool *has_comment) {
+    line = trimmed(line);
+    *has_comment = *line == '#';
+    if (*has_comment)
+        *line = '\0';
+    for (const char *const *mark = (const char *const[]){" #", "\t#", "\xc2\xa0#", NULL}; *mark;
+         mark++)
+        *has_comment |= cut_at(line, *mark) != NULL;
+    return trimmed(line);
+}
+
+static bool split_frames(char *text, const char *patterns[CG_BUG_FRAMES]) {
+    for (size_t i = 0; text && i < CG_BUG_FRAMES; i++) {
+        char *rest = cut_at(text, CG_CHAIN_CALLER);
+        patterns[i] = trimmed(text);
+        text = rest;
+    }
+    return !text;
+}
+
+static void parse_chain(struct cg_suppression *entry, struct cg_text *error) {
+    const char *source = strstr(entry->pattern, CG_CHAIN_SOURCE);
+    const char *id = source ? source + strlen(CG_CHAIN_SOURCE) : "";
+    bool has_source =
+        strlen(id) + 1 == sizeof(struct cg_digest) && !id[strspn(id, "0123456789abcdef")];
+    if (!has_source && !strstr(entry->pattern, CG_CHAIN_CALLER) &&
+        !strstr(entry->pattern, CG_CHAIN_ALLOCATION))
+        return;
+    struct cg_chain *chain = cg_arena_alloc(sizeof *chain);
+    char *text = cg_arena_copy_text(entry->pattern, strlen(entry->pattern));
+    if (!chain || !text) {
+        cg_text_put(error, "out of memory");
+        return;
+    }
+    *chain = (struct cg_chain){.source_id = has_source ? cut_at(text, CG_CHAIN_SOURCE) : NULL};
+    if (!split_frames(cut_at(text, CG_CHAIN_ALLOCATION), chain->allocation) ||
+        !split_frames(text, chain->frames))
+        cg_text_format(error, "it names more than %d frames of one stack", CG_BUG_FRAMES);
+    entry->chain = chain;
+}
+
 static bool parse_line(char *line, bool is_cut, struct cg_suppression **entry,
                        struct cg_text *error) {
     bool has_control = strchr(line, CONTROL);
@@ -66,7 +122,9 @@ static bool parse_line(char *line, bool is_cut, struct cg_suppression **entry,
         **entry = (struct cg_suppression){.kind = kind, .pattern = pattern};
     else
         cg_text_put(error, "out of memory");
-    return *entry;
+    if (*entry)
+        parse_chain(*entry, error);
+    return !error->length;
 }
 
 bool cg_suppressions_parse(const char *bytes, size_t count, struct cg_suppression **list,
@@ -81,16 +139,39 @@ bool cg_suppressions_parse(const char *bytes, size_t count, struct cg_suppressio
             cg_text_repeat(
                 &whole, (unsigned char)*bytes < ' ' && *bytes != '\t' ? (char)CONTROL : *bytes, 1);
         bytes += (bytes < end) + (end - bytes > 1 && bytes[0] == '\r' && bytes[1] == '\n');
-        char *line = trimmed(copy);
-        if ((!*line && !whole.truncated) || *line == '#')
+        bool has_comment;
+        char *line = without_comment(copy, &has_comment);
+        bool is_cut = whole.truncated && !has_comment;
+        if (!*line && !is_cut)
             continue;
-        if (!parse_line(line, whole.truncated, list, &reason)) {
+        if (!parse_line(line, is_cut, list, &reason)) {
             cg_text_format(error, "line %zu: %s", number, buffer);
             return false;
         }
+        (*list)->line = number;
         list = &(*list)->next;
     }
     return true;
+}
+
+bool cg_suppressions_load(const char *path, struct cg_suppression **list, struct cg_text *error) {
+    char *bytes = cg_pages_map(CG_SUPPRESSION_FILE_BYTES + 1);
+    int file = bytes ? open(path, O_RDONLY | O_CLOEXEC) : -1;
+    size_t count = 0;
+    ssize_t got = file;
+    while (file >= 0 && count <= CG_SUPPRESSION_FILE_BYTES &&
+           (got = read(file, bytes + count, CG_SUPPRESSION_FILE_BYTES + 1 - count)) > 0)
+        count += (size_t)got;
+    if (got < 0)
+        cg_text_put(error, cg_error_description(errno));
+    else if (count > CG_SUPPRESSION_FILE_BYTES)
+        cg_text_put(error, "it is larger than 1 MiB");
+    if (file >= 0)
+        close(file);
+    bool is_read = !error->length && cg_suppressions_parse(bytes, count, list, error);
+    if (bytes)
+        cg_pages_unmap(bytes, CG_SUPPRESSION_FILE_BYTES + 1);
+    return is_read;
 }
 
 bool cg_pattern_matches(const char *pattern, const char *text) {

@@ -23,13 +23,12 @@ static struct cg_frame shortened(struct cg_frame frame) {
     return frame;
 }
 
-static void put_stack(struct cg_text *text, const struct cg_stack *stack, bool is_main) {
-    struct cg_frame frames[CG_MAIN_FRAMES] = {shortened(*stack->frames[0])};
-    size_t count = 1;
-    for (size_t i = 1; i < stack->count && count < (is_main ? CG_MAIN_FRAMES : CG_OTHER_FRAMES);
-         i++)
-        if (!cg_frame_is_system(stack->frames[i]) || cg_frame_is_system(stack->frames[0]))
-            frames[count++] = shortened(*stack->frames[i]);
+static void put_stack(struct cg_text *text, const struct cg_stack *stack, size_t limit,
+                      bool is_main) {
+    struct cg_frame frames[CG_STACK_FRAMES];
+    size_t count = cg_stack_shown(frames, stack, limit, cg_options.all_frames);
+    for (size_t i = 0; i < count; i++)
+        frames[i] = shortened(frames[i]);
     cg_phrase_stack(text, frames, count, is_main ? cg_source_line(stack->frames[0]) : "", is_main,
                     in_colour);
 }
@@ -39,7 +38,7 @@ static void put_site(struct cg_text *text, const char *heading, cg_site site, en
         return;
     const struct cg_stack stack = cg_stack_of_block(site, space);
     cg_text_format(text, "  %s ", heading);
-    put_stack(text, &stack, false);
+    put_stack(text, &stack, CG_MAIN_FRAMES, false);
 }
 
 /* CTest counts the lines that start so, and groups them by the rest; a leak has its own form. */
@@ -122,7 +121,7 @@ static void put_main_stack(struct cg_text *text, const struct cg_finding *findin
     }
     cg_text_put(text, "  ");
     put_lead(text, finding, stack->call);
-    put_stack(text, stack, true);
+    put_stack(text, stack, CG_MAIN_FRAMES, true);
 }
 
 static size_t bar_cells(size_t bytes, size_t block_bytes, size_t limit) {
@@ -178,7 +177,7 @@ static void put_related(struct cg_text *text, const struct cg_finding *finding) 
         cg_phrase_call(text, (struct cg_call_facts){cg_roles[related->role].key, stack.call, kernel,
                                                     related->bytes, related->count, 0});
         cg_text_put(text, kernel || related->role == CG_ROLE_SUSPECT ? ", launched at " : ", ");
-        put_stack(text, &stack, false);
+        put_stack(text, &stack, CG_OTHER_FRAMES, false);
     }
     if (finding->related_omitted)
         cg_text_format(text, "  and %zu more\n", finding->related_omitted);
@@ -253,7 +252,7 @@ void cg_finding_as_text(struct cg_text *text, const struct cg_finding *finding, 
     if (cg_is_brief(finding)) {
         if (stack.count) {
             cg_text_put(text, "  ");
-            put_stack(text, &stack, false);
+            put_stack(text, &stack, finding->leak.blocks ? CG_MAIN_FRAMES : CG_OTHER_FRAMES, false);
         }
         put_related(text, finding);
         return;

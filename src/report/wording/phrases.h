@@ -6,7 +6,7 @@
 #include "symbols/symbols.h"
 
 enum {
-    CG_MAIN_FRAMES = 9, /* shown of the stack at fault */
+    CG_MAIN_FRAMES = 12, /* shown of the stack at fault, and of its buffer's */
     CG_OTHER_FRAMES = 3
 };
 
