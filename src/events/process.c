@@ -28,6 +28,7 @@ void cg_event_tick(void) {
     cg_traps_tick();
     cg_hang_look();
     cg_census_tick();
+    cg_sweep_in_background();
 }
 
 void cg_event_check_all(const struct cg_call *call) {

@@ -96,6 +96,34 @@ bool cg_heap_check_some(size_t blocks, struct cg_heap_damage *found) {
     return is_damaged;
 }
 
+static size_t effort_of_block_in(struct cg_span *span) {
+    enum {
+        SYSTEM_CALL = 64,
+        BYTES_AN_EFFORT = 128
+    };
+    const struct cg_chunk *chunk = as_chunk(span);
+    if (!chunk)
+        return SYSTEM_CALL;
+    const struct cg_class *class = chunk->carved ? chunk->class : NULL;
+    return class ? cg_min(1 + class->stride / BYTES_AN_EFFORT, SYSTEM_CALL) : 1;
+}
+
+bool cg_heap_check_slice(size_t effort, struct cg_heap_damage *found) {
+    static struct cg_span *span;
+    static size_t index;
+    span = span ? span : cg_spans();
+    for (size_t spent = 0; span && spent < effort;) {
+        spent += effort_of_block_in(span);
+        if (check_one(span, index, found))
+            return true;
+        if (++index >= blocks_in(span)) {
+            span = span->older;
+            index = 0;
+        }
+    }
+    return false;
+}
+
 static bool is_as_inherited(struct cg_page_map *map, const struct cg_chunk *chunk) {
     return chunk && chunk->carved &&
            cg_page_map_shows_shared(map, cg_align_down(chunk->first, CG_GRANULE_BYTES),

@@ -92,13 +92,15 @@ struct cg_heap_damage {
     struct cg_damage damage;
 };
 
-/* These three return true for damage, which they repair so that it is found once. They are safe
+/* These return true for damage, which they repair so that it is found once. They are safe
  * while other threads allocate and free, and in a signal handler. */
 
 /* Verifies both guards of a live block. */
 bool cg_heap_check(const struct cg_block *block, struct cg_heap_damage *found);
 /* Verifies the next few blocks of an endless round over the live and quarantined ones. */
 bool cg_heap_check_some(size_t blocks, struct cg_heap_damage *found);
+/* The same for one thread, with a round of its own. The smallest block takes an effort of 1. */
+bool cg_heap_check_slice(size_t effort, struct cg_heap_damage *found);
 bool cg_heap_check_all(struct cg_heap_damage *found);
 
 /* When damage was last repaired, by cg_now_ns; 0 unless another thread has ever repaired any. */

@@ -43,6 +43,7 @@ entry_sources = files(
   'process/process.c',
   'process/signal_mask.c',
   'process/signals.c',
+  'process/termination.c',
   'process/threads.c',
 )
 

@@ -125,6 +125,16 @@ bool cg_guard_find_damage(uintptr_t start, size_t bytes, const void *contents,
     return find_damage(start, bytes, contents, false, damage);
 }
 
+bool cg_guard_seems_broken(uintptr_t start, size_t bytes) {
+    uint64_t buffer[4096 / WORD + 1];
+    char *contents = (char *)buffer + start % WORD;
+    bytes = cg_min(bytes, sizeof buffer - WORD);
+    long copied = cg_read_through_kernel(contents, start, bytes);
+    if (copied < 0)
+        return copied != -EFAULT;
+    return !cg_guard_is_whole((uintptr_t)contents, (size_t)copied);
+}
+
 bool cg_guard_take_damage(uintptr_t start, size_t bytes, struct cg_damage *damage) {
     if (!cg_guard_find_damage(start, bytes, (const void *)start, damage))
         return false;

@@ -53,3 +53,7 @@ bool cg_freed_find_damage(uintptr_t start, size_t bytes, struct cg_damage *damag
 /* The same, with `contents` as for cg_guard_find_damage. */
 bool cg_freed_find_damage_in(uintptr_t start, size_t bytes, const void *contents,
                              struct cg_damage *damage);
+
+/* A look that cannot fault, whatever other threads do to the pages. False if they cannot be read;
+ * true if a sandbox forbids looking in this way. */
+bool cg_guard_seems_broken(uintptr_t start, size_t bytes);

@@ -248,11 +248,15 @@ _Noreturn void cg_exit(int status) {
         call(SYS_exit_group, status, 0, 0, 0, 0, 0);
 }
 
-_Noreturn void cg_abort(void) {
+_Noreturn void cg_die_of(int number) {
     const uint64_t default_action[4] = {0};
-    const uint64_t only = 1ULL << (SIGABRT - 1);
-    call(SYS_rt_sigaction, SIGABRT, (long)default_action, 0, KERNEL_SIGSET_BYTES, 0, 0);
+    const uint64_t only = 1ULL << (number - 1);
+    call(SYS_rt_sigaction, number, (long)default_action, 0, KERNEL_SIGSET_BYTES, 0, 0);
     call(SYS_rt_sigprocmask, SIG_UNBLOCK, (long)&only, 0, KERNEL_SIGSET_BYTES, 0, 0);
-    call(SYS_tgkill, getpid(), cg_thread_id(), SIGABRT, 0, 0, 0);
-    cg_exit(128 + SIGABRT);
+    call(SYS_tgkill, getpid(), cg_thread_id(), number, 0, 0, 0);
+    cg_exit(128 + number);
+}
+
+_Noreturn void cg_abort(void) {
+    cg_die_of(SIGABRT);
 }

@@ -71,3 +71,5 @@ const char *cg_environment(const char *name);
 _Noreturn void cg_exit(int status);
 /* The same, by SIGABRT. */
 _Noreturn void cg_abort(void);
+/* The same, by the default action of that signal. */
+_Noreturn void cg_die_of(int number);

@@ -65,6 +65,8 @@ static void finish_locked(const void *unused) {
     if (!cg_run.findings)
         return;
     flush_standard_output();
+    if (cg_run.ending_signal)
+        cg_die_of(cg_run.ending_signal);
     if (cg_options.abort_on_error)
         cg_abort();
     cg_exit(cg_options.exitcode);
@@ -250,6 +252,7 @@ _Noreturn void cg_report_foreign_runtime(void) {
 
 void cg_report_after_fork(void) {
     is_forked = true;
+    cg_run.ending_signal = 0;
     keeps_going = false;
     has_started = has_finished = false;
     cg_run.findings = cg_run.notes = cg_run.suspicions = cg_run.suppressed = 0;

@@ -96,6 +96,7 @@ void cg_summary_write_end(bool has_checked) {
         counts[i] = has_checked || i != CG_COUNT_CALLS ? cg_history_total(i) : 0;
         cg_json_number(&text, cg_count_rows[i].key, counts[i]);
     }
+    cg_json_if_any(&text, "ended_by_signal", (uint64_t)cg_run.ending_signal);
     const char *allocator = cg_run.malloc_owner ? "none" : "cuguard";
     cg_json_string(&text, "heap_checked_by", cg_run.has_asan ? "asan" : allocator);
     cg_json_bool(&text, "simulated", cg_run.is_simulated);

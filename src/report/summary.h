@@ -34,7 +34,8 @@ struct cg_run {
     const char *malloc_owner;               /* NULL if the heap is guarded by cuguard */
     int driver_version;
     char **arguments;
-    int fatal_signal; /* that is ending the process, or 0 */
+    int fatal_signal;          /* that is ending the process, or 0 */
+    _Atomic int ending_signal; /* the same for one that is no crash, such as SIGTERM */
     uint64_t findings, notes, suppressed;
     uint64_t suspicions; /* among the notes */
 };

@@ -181,6 +181,15 @@ void cg_watchpoints_keep(uintptr_t owner) {
     cg_traps_leave(blocked);
 }
 
+bool cg_watchpoints_are_on_guards(void) {
+    bool is_any = false;
+    uint64_t blocked = cg_traps_enter();
+    for (struct slot *slot = slots; slot < slots + open_count; slot++)
+        is_any |= slot->watchpoint.owner && slot->watchpoint.rank == CG_WATCH_GUARD;
+    cg_traps_leave(blocked);
+    return is_any;
+}
+
 unsigned cg_watchpoints_wear(size_t wear) {
     if (!cg_watchpoints_in_use)
         return 0;

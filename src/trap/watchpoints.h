@@ -36,6 +36,7 @@ struct cg_watchpoint {
 bool cg_watchpoint_set(struct cg_watchpoint watchpoint);
 void cg_watchpoints_lift(uintptr_t owner);
 void cg_watchpoints_keep(uintptr_t owner);
+bool cg_watchpoints_are_on_guards(void);
 
 extern CG_HIDDEN _Atomic unsigned cg_watchpoints_in_use;
 

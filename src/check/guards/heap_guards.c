@@ -54,6 +54,12 @@ void cg_heap_guards_check_some(const struct cg_call *call, size_t blocks) {
         report_damage(call, found.block, &found.damage);
 }
 
+void cg_heap_guards_check_slice(const struct cg_call *call, size_t effort) {
+    struct cg_heap_damage found;
+    if (cg_heap_check_slice(effort, &found))
+        report_damage(call, found.block, &found.damage);
+}
+
 bool cg_heap_guards_check_all(const struct cg_call *call) {
     enum {
         MAX_REPORTS = 100

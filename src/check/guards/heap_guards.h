@@ -13,4 +13,5 @@ bool cg_heap_guards_check(const struct cg_call *call, const struct cg_block *blo
 /* For one whose guards the allocator has just found whole. */
 void cg_heap_guards_seen_whole(const struct cg_call *call, uintptr_t start);
 void cg_heap_guards_check_some(const struct cg_call *call, size_t blocks);
+void cg_heap_guards_check_slice(const struct cg_call *call, size_t effort);
 bool cg_heap_guards_check_all(const struct cg_call *call);

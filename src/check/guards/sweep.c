@@ -5,15 +5,20 @@
 #include "check/guards/heap_guards.h"
 #include "check/guards/watch.h"
 #include "heap/heap.h"
+#include "memory/guard.h"
 #include "model/declared.h"
 #include "model/resolve.h"
 #include "model/sample.h"
 #include "model/work.h"
 #include "os/os.h"
+#include "report/pinpoint.h"
+#include "trap/watchpoints.h"
 
 enum {
     HEAP_BLOCKS_A_SLICE = 4,
-    BLOCKS_AFTER_WAIT = 16
+    BLOCKS_AFTER_WAIT = 16,
+    BACKGROUND_HEAP_EFFORT = 16384,
+    BACKGROUND_BLOCKS = 128 /* of CUDA's, and of declared ones: each costs system calls */
 };
 
 static _Atomic uint64_t swept_launch;
@@ -55,6 +60,42 @@ void cg_sweep_some(const struct cg_call *call) {
     if (record->block.back_guard_bytes && can_read(record))
         cg_cuda_guards_check(call, record);
     cg_cuda_block_unpin(record);
+}
+
+/* A look must not lift a trap, nor take a managed page from a kernel. */
+static bool seems_broken(const struct cg_cuda_block *record) {
+    const struct cg_block *block = &record->block;
+    return block->front_guard_bytes && !record->trap.kind &&
+           (record->kind == CG_CUDA_PINNED || cg_kernels_are_idle()) &&
+           (cg_guard_seems_broken(cg_block_end(block), block->back_guard_bytes) ||
+            cg_guard_seems_broken(block->start - block->front_guard_bytes,
+                                  block->front_guard_bytes));
+}
+
+static void check_slice_of_cuda_blocks(const struct cg_call *call) {
+    size_t left = cg_min(cg_cuda_blocks_totals(CG_CUDA_LIVE).blocks, 16 * BACKGROUND_BLOCKS);
+    size_t looks = 0;
+    for (struct cg_cuda_block *record;
+         left-- && looks < BACKGROUND_BLOCKS && (record = cg_cuda_block_pin_in_round());) {
+        looks += record->block.front_guard_bytes != 0;
+        if (seems_broken(record) && can_read(record))
+            cg_cuda_guards_check(call, record);
+        cg_cuda_block_unpin(record);
+    }
+}
+
+void cg_sweep_in_background(void) {
+    static const struct cg_call call = {.entry = "a check in the background"};
+    static uint64_t calls_before;
+    uint64_t calls = cg_history_total(CG_COUNT_CALLS);
+    bool is_quiet = calls == calls_before;
+    calls_before = calls;
+    /* A trap would give the line of the store. Those on guards wear out within a few ticks. */
+    if (!is_quiet || cg_pinpoint.is_set || cg_watchpoints_are_on_guards())
+        return;
+    cg_watch_check_some(&call, BACKGROUND_BLOCKS);
+    check_slice_of_cuda_blocks(&call);
+    cg_heap_guards_check_slice(&call, BACKGROUND_HEAP_EFFORT);
 }
 
 static enum cg_answer check_cuda_blocks(const struct cg_call *call, bool on_device_too) {

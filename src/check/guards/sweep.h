@@ -11,6 +11,9 @@ void cg_sweep_block_at(const struct cg_call *call, uintptr_t address);
 
 /* A few blocks of an endless round, at a bounded cost. */
 void cg_sweep_some(const struct cg_call *call);
+/* A larger slice of a round over the host's, if there was no CUDA call since the last time. For one
+ * thread only. */
+void cg_sweep_in_background(void);
 /* Once the host has waited: the blocks that finished kernels were given, and a few more. */
 void cg_sweep_after_wait(const struct cg_call *call);
 

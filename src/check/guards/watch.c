@@ -111,6 +111,23 @@ enum cg_answer cg_watch_check_all(const struct cg_call *call) {
     return all;
 }
 
+void cg_watch_check_some(const struct cg_call *call, size_t buffers) {
+    static struct cg_block block;
+    struct cg_damage damage;
+    for (bool has_more = cg_declared_any(); has_more && buffers--;) {
+        cg_lock(&cg_declared_lock);
+        const struct cg_block *next = cg_declared_first_locked(cg_declared_end(&block));
+        has_more = next;
+        block = next ? *next : (struct cg_block){0};
+        bool is_broken = block.back_guard_bytes && block.space != CG_SPACE_STACK &&
+                         cg_guard_seems_broken(cg_block_end(&block), block.back_guard_bytes) &&
+                         is_guard_readable(&block) && take_damage(&block, &damage);
+        cg_unlock(&cg_declared_lock);
+        if (is_broken)
+            cg_damage_report_watched(call, &block, &damage);
+    }
+}
+
 void cg_watch_after_fork(void) {
     struct cg_block block = {0};
     for (const struct cg_block *next; (next = cg_declared_first_locked(cg_declared_end(&block)));) {

@@ -13,6 +13,8 @@ void cg_watch_drop_within(const struct cg_call *call, uintptr_t start, size_t by
 
 /* For a buffer that cannot be released meanwhile. */
 enum cg_answer cg_watch_check(const struct cg_call *call, const struct cg_block *block);
+/* The next few of an endless round, but for locals. For one thread only. */
+void cg_watch_check_some(const struct cg_call *call, size_t buffers);
 enum cg_answer cg_watch_check_all(const struct cg_call *call);
 
 /* Drops the guards that a child did not inherit whole: their pages may have been kept from it. */

@@ -73,7 +73,11 @@ static void catch_second_exit(int status, void *unused) {
     cg_ending_yield();
 }
 
-void cg_ending_prolong(void) {
+void cg_ending_claim(void) {
     exiting_thread = cg_thread_id();
+}
+
+void cg_ending_prolong(void) {
+    cg_ending_claim();
     on_exit(catch_second_exit, NULL);
 }

@@ -11,5 +11,7 @@ bool cg_ending_is_in_handler(void);
 /* After the last destructor. Without cuguard the process would be gone by now, and its other
  * threads may be using what has been destroyed, such as CUDA. If they call exit, it waits. */
 void cg_ending_prolong(void);
+/* This thread will end the process, and others yield to it. Signal-safe. */
+void cg_ending_claim(void);
 /* For a thread that is about to end the process in another way. Signal-safe. */
 void cg_ending_yield(void);

@@ -14,6 +14,7 @@
 #include "hooks/process/inheritance.h"
 #include "hooks/process/monitor.h"
 #include "hooks/process/signal_mask.h"
+#include "hooks/process/termination.h"
 #include "model/names.h"
 #include "model/roots.h"
 #include "model/tools.h"
@@ -97,6 +98,7 @@ static void on_first_cuda_call(void) {
     await_driver_end(); /* in case cuInit fails, or has been called already */
     cg_event_first_cuda_call();
     cg_monitor_start();
+    cg_termination_start();
 }
 
 /* A thread that has just repaired a guard holds the only evidence, and has yet to report it. */
@@ -124,6 +126,8 @@ static bool has_missed_cuda(void) {
 static void after_destructors(int status, void *unused) {
     (void)status;
     (void)unused;
+    if (cg_run.ending_signal)
+        cg_ending_yield();
     cg_ending_prolong();
     cg_event_destructors_done();
     await_other_threads_finding();
@@ -153,9 +157,19 @@ static void before_sudden_exit(void) {
     finish();
 }
 
+void cg_process_will_be_killed(const char *signal_name, cg_site site) {
+    if (cg_run.has_working_call && !is_driver_ending)
+        cg_count(CG_COUNT_SKIPPED_EXIT_CHECKS);
+    cg_event_check_all(&(struct cg_call){.entry = signal_name, .site = site});
+    await_other_threads_finding();
+    cg_report_finish();
+}
+
 bool cg_process_will_exec(void) {
     if (cg_process_may_share_memory())
         return false;
+    if (cg_run.ending_signal)
+        cg_ending_yield();
     if (!cg_process_is_bystander()) /* or each fork and exec would read all of the parent's heap */
         verify_guards();
     return cg_report_before_exec();

@@ -5,6 +5,7 @@
 #include "hooks/process/ending.h"
 #include "hooks/process/fatal.h"
 #include "hooks/process/signal_mask.h"
+#include "hooks/process/termination.h"
 #include "os/exports.h"
 #include "os/os.h"
 #include "report/summary.h"
@@ -132,6 +133,7 @@ static any_handler *_Atomic other_handlers[NSIG];
 static void on_other_signal(int number, siginfo_t *info, void *context) {
     const struct cg_belief interrupted = cg_belief;
     cg_signal_mask_admit_traps(0);
+    cg_termination_stand_in(number); /* after SA_RESETHAND */
     other_handlers[number](number, info, context);
     cg_belief = interrupted;
 }
@@ -148,7 +150,8 @@ static any_handler *wrap(int number, struct sigaction *action) {
     return atomic_exchange(&other_handlers[number], handler);
 }
 
-static void unwrap(struct sigaction *action, any_handler *wrapped) {
+static void unwrap(int number, struct sigaction *action, any_handler *wrapped) {
+    cg_termination_hide(number, action);
     if (action->sa_sigaction == on_other_signal)
         action->sa_sigaction = wrapped;
 }
@@ -158,7 +161,9 @@ static int pass_on(int number, const struct sigaction *action, struct sigaction 
     any_handler *wrapped = wrap(number, &given);
     int result = CG_NEXT(sigaction)(number, action ? &given : NULL, old);
     if (result == 0 && old)
-        unwrap(old, wrapped);
+        unwrap(number, old, wrapped);
+    if (result == 0 && action)
+        cg_termination_stand_in(number);
     return result;
 }
 
@@ -182,7 +187,8 @@ static sighandler_t set_handler(__typeof__(signal) *next, int number, sighandler
     if (!disposition || handler == SIG_ERR) {
         any_handler *wrapped = wrap(number, &wanted);
         struct sigaction old = {.sa_handler = next(number, wanted.sa_handler)};
-        unwrap(&old, wrapped);
+        unwrap(number, &old, wrapped);
+        cg_termination_stand_in(number);
         return old.sa_handler;
     }
     sighandler_t old = disposition->current->sa_handler;
@@ -222,7 +228,7 @@ void cg_signals_start(void) {
         struct sigaction existing;
         if (__sigaction(fatal_signals[i], NULL, &existing) != 0)
             continue;
-        unwrap(&existing, other_handlers[fatal_signals[i]]);
+        unwrap(fatal_signals[i], &existing, other_handlers[fatal_signals[i]]);
         dispositions[i].initial = existing.sa_handler;
         install(&dispositions[i], fatal_signals[i], &existing);
     }

@@ -116,7 +116,8 @@ static void put_main_stack(struct cg_text *text, const struct cg_finding *findin
     put_gap(text);
     if (!stack->count) {
         if (finding->damage.first && finding->problem != CG_KERNEL_DAMAGED_GUARD)
-            cg_text_format(text, "  %s exit\n", cg_roles[CG_ROLE_FOUND_BROKEN].heading);
+            cg_text_format(text, "  %s %s\n", cg_roles[CG_ROLE_FOUND_BROKEN].heading,
+                           finding->entry ? finding->entry : "exit");
         return;
     }
     cg_text_put(text, "  ");

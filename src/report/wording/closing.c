@@ -59,6 +59,9 @@ void cg_word_closing_line(struct cg_text *text, const uint64_t *counts, size_t s
     if (cg_run.fatal_signal)
         cg_text_format(text, "the process CRASHED with SIG%s; ",
                        cg_signal_abbreviation(cg_run.fatal_signal));
+    else if (cg_run.ending_signal)
+        cg_text_format(text, "the process was ended by SIG%s; ",
+                       cg_signal_abbreviation(cg_run.ending_signal));
     if (cg_run.findings)
         cg_phrase_count(text, "", cg_run.findings, "finding", "findings");
     else
