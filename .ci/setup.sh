@@ -6,8 +6,8 @@ declare -A packages_for=(
         libxxhash-dev'
     [test]='cmake check clang libclang-rt-dev lld llvm gfortran python3-pytest make openmpi-bin
         libopenmpi-dev chromium libjemalloc2 libtcmalloc-minimal4 libucx-dev bubblewrap git
-        libgtest-dev catch2 gdb'
-    [aarch64]='gcc-aarch64-linux-gnu g++-aarch64-linux-gnu qemu-user python3-pytest'
+        libgtest-dev catch2 gdb python3-jsonschema'
+    [aarch64]='gcc-aarch64-linux-gnu g++-aarch64-linux-gnu qemu-user python3-pytest python3-jsonschema'
     [package]='dpkg-dev'
     [lint]='clang-format clang-tidy shellcheck mypy libc6-dev-arm64-cross'
 )
@@ -27,6 +27,8 @@ install_packages() {
                 missing+=("$package")
         done
     done
+    # Node's own packages bring an npm, and conflict with Debian's.
+    [[ " $* " != *" test "* ]] || command -v npm >/dev/null || missing+=(npm)
     ((${#missing[@]})) || return 0
     ((EUID == 0)) || as_root=(sudo)
     echo "Installing ${missing[*]}"

@@ -178,6 +178,27 @@ def test_debug_information(harness: Harness, tmp_path: Path) -> None:
     assert consult(harness, program).says("no debug information", "Build with -g")
 
 
+def test_debug_information_without_variables(harness: Harness, tmp_path: Path) -> None:
+    assert consult(harness, harness.make("lines", "gcc", "-g1", PLAIN)).says("line tables only")
+    call("gcc", "-g", "-gsplit-dwarf", PLAIN, "-o", tmp_path / "split")
+    assert consult(harness, tmp_path / "split").says("It has debug information")
+    next(tmp_path.glob("*.dwo")).unlink()
+    assert consult(harness, tmp_path / "split").says("a .dwo file is missing")
+
+
+def test_zstd_is_approved_if_reports_can_read_it(harness: Harness) -> None:
+    program = harness.build("killed.c", link_flags=("-Wl,--compress-debug-sections=zstd",))
+    has_lines = "killed.c:" in harness.execute(program, "bug", "heap").stderr
+    assert consult(harness, program).says("It has debug information" if has_lines else "by zstd")
+
+
+def test_static_libasan(harness: Harness) -> None:
+    build = ("gcc", "-fsanitize=address", "-static-libasan", PLAIN)
+    assert consult(harness, harness.make("hidden", *build)).says("Link with -rdynamic")
+    advice = consult(harness, harness.make("shown", *build, "-rdynamic"))
+    assert advice.says("AddressSanitizer owns malloc")
+
+
 def test_debuginfod_is_not_asked(harness: Harness, tmp_path: Path) -> None:
     build_id = "ab" * 20
     built = harness.make("served", "gcc", "-g", f"-Wl,--build-id=0x{build_id}", PLAIN)

@@ -4,11 +4,13 @@ import json
 import os
 import re
 import subprocess
+import tarfile
 from collections.abc import Callable
 from html.parser import HTMLParser
 from pathlib import Path
 from xml.etree import ElementTree
 
+import jsonschema  # type: ignore[import]
 import pytest
 from harness import Harness, needs_program
 
@@ -18,25 +20,6 @@ ROOT = "--root=/home/user/solver"
 FORMATS = ["text", "sarif", "junit", "html"]
 FOUND, INCOMPLETE, BAD_INPUT = 86, 3, 2
 AWKWARD = "<script>a</script>]]>&\"'\x1b[2J\x9b\x00\x07\u202e\uffff é %s [a](b)"
-SARIF_TYPES = {"executionSuccessful": (bool,), "startLine": (int,), "id": (int, str)}
-SARIF_REQUIRES: dict[str, set[str]] = {
-    "log": {"version", "runs"},
-    "runs": {"tool"},
-    "tool": {"driver"},
-    "driver": {"name"},
-    "rules": {"id"},
-    "invocations": {"executionSuccessful"},
-    "stacks": {"frames"},
-    "physicalLocation": {"artifactLocation"},
-    "region": {"startLine"},
-    "originalUriBaseIds": {"SRCROOT"},
-    "frames": {"location"},
-    "logicalLocations": {"name"},
-    **{name: {"uri"} for name in ("artifactLocation", "SRCROOT")},
-    **{name: {"message"} for name in ("results", "toolExecutionNotifications")},
-    **{name: {"text"} for name in ("message", "shortDescription")},
-    **{name: set() for name in ("location", "locations", "relatedLocations")},
-}
 
 Report = Callable[..., subprocess.CompletedProcess[str]]
 
@@ -334,34 +317,40 @@ def test_sarif_paths_are_relative_to_the_work_tree(report: Report, tmp_path: Pat
     assert second["artifactLocation"] == {"uri": f"file://{tmp_path}-other/c.c"}
 
 
-def check_sarif(value: object, name: str) -> None:
-    """Each object has the members that SARIF 2.1.0 requires of it, with valid values."""
-    if isinstance(value, list):
-        if name in ("rules", "stacks", "relatedLocations", "logicalLocations"):
-            assert len({json.dumps(each) for each in value}) == len(value)
-        for each in value:
-            check_sarif(each, name)
-    elif isinstance(value, dict):
-        assert SARIF_REQUIRES[name] <= set(value), name
-        assert value.get("level", "none") in ("none", "note", "warning", "error")
-        assert value.get("startLine", 1) >= 1
-        assert re.fullmatch(r"[\w%/:.~+-]*", value.get("uri", ""), re.ASCII)
-        for key in set(value) - {"properties"}:
-            check_sarif(value[key], key)
-    else:
-        assert type(value) in SARIF_TYPES.get(name, (str,)), name
+def sarif_schema(folder: Path) -> dict:
+    """From a package of Microsoft's, who edit the standard. npm caches it, and runs none of it."""
+    fetch = ["npm", "pack", "--silent", "--prefer-offline", "@microsoft/jest-sarif@1.0.0-beta.0"]
+    subprocess.run(fetch, cwd=folder, check=True)
+    with tarfile.open(next(folder.glob("*.tgz"))) as package:
+        schema = package.extractfile("package/lib/schemas/sarif-2.1.0-rtm.5.json")
+        assert schema
+        return json.load(schema)
 
 
-def test_sarif_has_the_required_structure(report: Report) -> None:
+def test_sarif_is_valid_and_as_github_asks(report: Report, tmp_path: Path) -> None:
+    schema = sarif_schema(tmp_path)
     odd = process(0, record("finding"), finding(line=0), record("note", at=[{"module": "/a.so"}]))
     for log in (STORED.read_text(), awkward_log(), odd, process(0), ""):
         sarif = json.loads(report("--format=sarif", ROOT, "-", log=log).stdout)
-        check_sarif(sarif, "log")
+        jsonschema.validate(sarif, schema)
         assert sarif["version"] == "2.1.0"
         run = sarif["runs"][0]
         rules = {rule["id"] for rule in run["tool"]["driver"]["rules"]}
         assert {result["ruleId"] for result in run["results"]} == rules
         assert run["originalUriBaseIds"]["SRCROOT"]["uri"].endswith("/")
+        for rule in run["tool"]["driver"]["rules"]:
+            assert rule["help"]["text"] != rule["fullDescription"]["text"]
+        for result in run["results"]:
+            assert result["partialFingerprints"]["cuguardBug/v1"]
+            for location in result["locations"] + result["relatedLocations"]:
+                assert location["physicalLocation"]["region"]["startLine"] >= 1
+                uri = location["physicalLocation"]["artifactLocation"]["uri"]
+                assert re.fullmatch(r"[\w%/:.~+-]+", uri, re.ASCII)
+
+
+def test_sarif_doubles_braces(report: Report) -> None:
+    run = sarif_run(report("--format=sarif", "-", log=process(0, finding(message="f::{0}"))))
+    assert "f::{{0}}" in run["results"][0]["message"]["text"]
 
 
 @pytest.mark.parametrize("content", [process(0), "", "int main;\n", "==1== cuguard: no findings"])

@@ -25,3 +25,6 @@ void cg_doctor_asan_options(bool is_in_use);
 void cg_doctor_program(const char *path, bool has_gpu);
 /* What the environment does to the heap of every program. */
 void cg_doctor_any_program(void);
+
+/* debug_information.c */
+void cg_doctor_debug_information(const char *path);

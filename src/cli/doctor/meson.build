@@ -1,5 +1,6 @@
 doctor_command_sources = files(
   'command.c',
+  'debug_information.c',
   'errand.c',
   'gpu.c',
   'holders.c',

@@ -1,6 +1,5 @@
 /* The program that the doctor was asked about, and the libraries that it loads at its start. */
 #include "base/text.h"
-#include "cli/debug_search.h"
 #include "cli/doctor/checks.h"
 #include "cli/doctor/errand.h"
 #include "cli/doctor/remark.h"
@@ -28,13 +27,14 @@ static bool defines(Elf *elf, const char *symbol) {
     return false;
 }
 
-/* In the file, or in one that its build id or debug link leads to. */
-static bool has_debug_information(const char *path) {
-    Dwfl *search = cg_debug_search_begin();
-    Dwfl_Module *file = search ? dwfl_report_elf(search, path, path, -1, 0, true) : NULL;
-    bool has_dwarf = dwfl_module_getdwarf(file, &(Dwarf_Addr){0});
-    dwfl_end(search);
-    return has_dwarf;
+/* gcc's static runtime exports its malloc, and not the functions that cuguard would call. */
+static bool hides_asan(Elf *elf) {
+    static const char mark[] = "AddressSanitizer";
+    Elf_Data *constants = defines(elf, "malloc") && !defines(elf, "__asan_init")
+                              ? cg_elf_section_named(elf, ".rodata")
+                              : NULL;
+    return constants && constants->d_buf &&
+           memmem(constants->d_buf, constants->d_size, mark, sizeof mark);
 }
 
 /* Of the nvcc that compiled its kernels, as CUDA counts; 0 if it does not show. */
@@ -56,7 +56,7 @@ static int toolkit_version(Elf *elf) {
 struct modules {
     char runtime[PATH_MAX];          /* the path of libcudart, or empty */
     char malloc_owner[NAME_MAX + 1]; /* empty if that is libc, from which cuguard takes over */
-    bool has_asan, has_cuguard, has_driver;
+    bool has_asan, hides_asan, has_cuguard, has_driver;
 };
 
 static void add_module(struct modules *modules, const char *path) {
@@ -69,6 +69,7 @@ static void add_module(struct modules *modules, const char *path) {
 
     Elf *elf = is_cuguard || cg_starts_with(name, "libc.so") ? NULL : cg_elf_open(path);
     modules->has_asan |= defines(elf, "__asan_init");
+    modules->hides_asan |= hides_asan(elf);
     if (!*modules->malloc_owner && defines(elf, "malloc"))
         snprintf(modules->malloc_owner, sizeof modules->malloc_owner, "%s", name);
     elf_end(elf);
@@ -120,6 +121,10 @@ static void describe_heap(const struct modules *modules) {
     if (modules->has_asan)
         cg_remark(CG_FINE, "AddressSanitizer owns malloc. It checks loads and stores in the code "
                            "built with it, and cuguard checks copies against its bounds.");
+    else if (modules->hides_asan)
+        cg_remark(CG_WARNING, "It holds AddressSanitizer by -static-libasan, which hides it from "
+                              "cuguard, so copies will not be checked against the heap. Link with "
+                              "-rdynamic too, or without -static-libasan.");
     else if (*modules->malloc_owner)
         cg_remark(
             CG_WARNING,
@@ -149,16 +154,6 @@ static void describe_static_runtime(Elf *elf, bool has_gpu) {
     }
 }
 
-static void describe_debug_information(const char *path) {
-    if (has_debug_information(path))
-        cg_remark(CG_FINE, "It has debug information: reports will give lines, and copies will be "
-                           "checked against the bounds of variables.");
-    else
-        cg_remark(CG_WARNING, "It has no debug information: reports will give offsets for lines, "
-                              "and a copy that overruns a local is stopped only at the end of its "
-                              "frame. Build with -g, and do not strip.");
-}
-
 static void describe_dynamic(const char *path, Elf *elf, const struct cg_program *program,
                              bool has_gpu) {
     struct modules modules = modules_of(path);
@@ -179,9 +174,9 @@ static void describe_dynamic(const char *path, Elf *elf, const struct cg_program
     else
         cg_remark(CG_NOTE, "It shows no CUDA runtime. One that its libraries hold or load later, "
                            "as under Python, is checked too.");
-    describe_debug_information(path);
+    cg_doctor_debug_information(path);
     describe_heap(&modules);
-    if (!modules.has_asan)
+    if (!modules.has_asan && !modules.hides_asan)
         cg_remark(CG_NOTE, "Without AddressSanitizer, a stray store is found later, by its guard, "
                            "and a stray load is not found. Add -Xcompiler -fsanitize=address.");
 }

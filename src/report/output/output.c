@@ -148,6 +148,7 @@ void cg_output_say(bool is_alert, const char *format, ...) {
     va_start(arguments, format);
     cg_text_vformat(&line, format, arguments);
     va_end(arguments);
+    cg_phrase_spell_out(&line, 0, (const char *const[]){"\n", NULL});
     line.capacity++; /* even a line that was cut has its end */
     cg_text_put(&line, "\n");
     (is_alert ? show : cg_output_text)(&line);

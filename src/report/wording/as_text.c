@@ -13,6 +13,7 @@ enum {
     BAR_WIDTH = 30,
     BAR_EXCESS_WIDTH = 12,
     RECENT_CALLS = 6,
+    NAME_BYTES = 4096,
     DAMAGE_BYTES_SHOWN = 16
 };
 
@@ -61,8 +62,7 @@ static void put_heading(struct cg_text *text, const struct cg_finding *finding) 
 
 static void put_quoted(struct cg_text *text, const char *before, const char *name) {
     cg_text_format(text, "%s'", before);
-    for (; *name; name++)
-        cg_text_repeat(text, (unsigned char)*name < ' ' || *name == 0x7f ? '?' : *name, 1);
+    cg_phrase_name(text, name);
     cg_text_put(text, "'");
 }
 
@@ -236,14 +236,15 @@ static void put_advice(struct cg_text *text, const struct cg_finding *finding,
                        finding->damage.first);
     if (!cg_is_note(finding)) {
         cg_text_put(text, CG_TO_SUPPRESS ": ");
+        size_t from = text->length;
         cg_suppression_for(text, finding);
+        cg_phrase_spell_out(text, from, NULL);
         cg_text_put(text, "\n");
     }
     cg_word_kernel_command(text, finding);
 }
 
-void cg_finding_as_text(struct cg_text *text, const struct cg_finding *finding, bool has_colour) {
-    in_colour = has_colour;
+static void put_finding(struct cg_text *text, const struct cg_finding *finding) {
     const struct cg_stack stack = cg_stack_of(finding->at, finding->entry);
     if (cg_options.sanitizer_lines && !cg_is_note(finding))
         put_sanitizer_line(text, finding);
@@ -265,4 +266,19 @@ void cg_finding_as_text(struct cg_text *text, const struct cg_finding *finding, 
     if (!finding->stopped && !finding->leak.blocks)
         put_recent_calls(text);
     put_advice(text, finding, &stack);
+}
+
+void cg_finding_as_text(struct cg_text *text, const struct cg_finding *finding, bool has_colour) {
+    const char *const layout[] = {"\n",     "\t",     has_colour ? CG_BOLD : NULL,
+                                  CG_ALARM, CG_PLAIN, NULL};
+    static char buffer[NAME_BYTES];
+    struct cg_text name = cg_text_in(buffer, sizeof buffer);
+    struct cg_finding shown = *finding;
+    if (shown.buffer.name) {
+        cg_phrase_name(&name, shown.buffer.name);
+        shown.buffer.name = name.bytes;
+    }
+    in_colour = has_colour;
+    put_finding(text, &shown);
+    cg_phrase_spell_out(text, 0, layout);
 }

@@ -1,6 +1,7 @@
 #include "report/wording/phrases.h"
 
 #include "report/history.h"
+#include "report/output/json.h"
 #include <string.h>
 
 #define X(name, its_key, ...) {.key = its_key, .blind_spot = __VA_ARGS__},
@@ -18,17 +19,60 @@ void cg_phrase_title(struct cg_text *text, const char *label, const char *origin
                    kind);
 }
 
+static bool is_control(uint32_t code) {
+    return code < ' ' || (code >= 0x7f && code < 0xa0) || (code >= 0x2028 && code <= 0x202e) ||
+           (code >= 0x2066 && code <= 0x2069);
+}
+
+static size_t kept_length(const char *here, const char *const *kept) {
+    for (; kept && *kept; kept++)
+        if (cg_starts_with(here, *kept))
+            return strlen(*kept);
+    return 0;
+}
+
+void cg_phrase_spell_out(struct cg_text *text, size_t from, const char *const *kept) {
+    while (from < text->length) {
+        char *here = text->bytes + from, buffer[sizeof "\\u0000"];
+        uint32_t code;
+        size_t length = cg_utf8_decode(here, &code);
+        size_t plain = length && !is_control(code) ? length : kept_length(here, kept);
+        from += plain;
+        if (plain)
+            continue;
+        struct cg_text spelt = cg_text_in(buffer, sizeof buffer);
+        code = length ? code : (unsigned char)*here;
+        length = cg_max(length, 1);
+        cg_text_format(&spelt, code > 0xff ? "\\u%04x" : "\\x%02x", code);
+        if (text->length + spelt.length - length >= text->capacity)
+            spelt = (struct cg_text){.bytes = "?", .length = 1};
+        memmove(here + spelt.length, here + length, text->length - from - length + 1);
+        memcpy(here, spelt.bytes, spelt.length);
+        text->length += spelt.length - length;
+    }
+}
+
+void cg_phrase_name(struct cg_text *text, const char *name) {
+    size_t from = text->length;
+    cg_text_put(text, name);
+    cg_phrase_spell_out(text, from, NULL);
+}
+
 void cg_phrase_frame(struct cg_text *text, struct cg_frame frame, bool in_colour) {
     cg_text_put(text, in_colour ? CG_BOLD : "");
+    size_t from = text->length;
     if (frame.file)
         cg_text_format(text, "%s:%u", frame.file, frame.line);
     else if (frame.module)
         cg_text_format(text, "%s+0x%lx", cg_base_name(frame.module), frame.offset);
     else
         cg_text_format(text, frame.offset ? "0x%lx" : "an unknown place", frame.offset);
+    cg_phrase_spell_out(text, from, NULL);
     cg_text_put(text, in_colour ? CG_PLAIN : "");
-    if (frame.name)
-        cg_text_format(text, " in %s", frame.name);
+    if (frame.name) {
+        cg_text_put(text, " in ");
+        cg_phrase_name(text, frame.name);
+    }
 }
 
 void cg_phrase_stack(struct cg_text *text, const struct cg_frame *frames, size_t count,

@@ -87,3 +87,8 @@ typedef void cg_wording(struct cg_text *text, const struct cg_finding *finding, 
     cg_wording cg_word_##family; /* NOLINT(readability-redundant-declaration) */
 CG_PROBLEMS(X)
 #undef X
+
+/* Spells out the characters from that offset on that a terminal would obey, and bytes that are not
+ * UTF-8. `kept` lists the sequences that may stay, and ends with NULL; or is NULL. */
+void cg_phrase_spell_out(struct cg_text *text, size_t from, const char *const *kept);
+void cg_phrase_name(struct cg_text *text, const char *name);
