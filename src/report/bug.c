@@ -9,9 +9,6 @@ enum {
 
 #define DIGITS "0123456789"
 
-/* What calls a test says nothing of its bug, and depends on how the test was chosen. */
-static const char *const test_runners[] = {"testing::", "Catch::", "doctest::", "boost::unit_test"};
-
 /* Compilers and test macros number what has no name, from the top of the file. */
 static const char *const counted[] = {"#", "$_", "_INTERNAL_TEST_", "T_E_S_T____", "_ANON_FUNC_"};
 
@@ -41,13 +38,6 @@ void cg_put_lasting_name(struct cg_text *text, const char *name) {
     }
 }
 
-static bool is_test_runner(const struct cg_frame *frame) {
-    for (size_t i = 0; frame->name && i < CG_COUNT(test_runners); i++)
-        if (cg_starts_with(frame->name, test_runners[i]))
-            return true;
-    return false;
-}
-
 /* The depth of a recursion makes no new bug. Lambdas all have one name. */
 static bool is_recursion(const struct cg_trail *trail, const struct cg_frame *frame) {
     if (!frame->name || cg_starts_with(frame->name, "operator()"))
@@ -62,7 +52,7 @@ struct cg_trail cg_trail_of(const struct cg_stack *stack) {
     struct cg_trail trail = {0};
     for (size_t i = 0; i < stack->count && trail.count < CG_BUG_FRAMES; i++) {
         const struct cg_frame *frame = stack->frames[i];
-        if (i && is_test_runner(frame))
+        if (i && cg_frame_runs_tests(frame))
             break;
         if (!i || (!cg_frame_is_system(frame) && !is_recursion(&trail, frame)))
             trail.frames[trail.count++] = frame;

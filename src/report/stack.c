@@ -56,6 +56,10 @@ static const char *const api_prefixes[] = {"cuda",   "cublas", "cufft", "cuspars
 static const char *const outermost_functions[] = {
     "__libc_start_", "start_thread", "_start", "__asan::AsanThread", "asan_thread_start", NULL};
 
+/* What calls a test says nothing of its bug, and depends on how the test was chosen. */
+static const char *const test_runners[] = {"testing::", "Catch::", "doctest::", "boost::unit_test",
+                                           NULL};
+
 static bool contains(const char *string, const char *part) {
     return strstr(string, part);
 }
@@ -97,6 +101,10 @@ bool cg_frame_is_system(const struct cg_frame *frame) {
            matches_any(frame->file, system_paths, contains) ||
            matches_any(frame->name, system_functions, cg_starts_with) ||
            (!frame->file && matches_any(frame->name, intercepted_functions, equals));
+}
+
+bool cg_frame_runs_tests(const struct cg_frame *frame) {
+    return matches_any(frame->name, test_runners, cg_starts_with);
 }
 
 /* nvcc's host wrapper bears the kernel's name, which its stub holds in mangled form. The wrapper's
@@ -171,7 +179,9 @@ size_t cg_stack_shown(struct cg_frame shown[CG_STACK_FRAMES], const struct cg_st
                       size_t limit, bool wants_all) {
     size_t count = 1;
     shown[0] = *stack->frames[0];
-    for (size_t i = 1; i < stack->count && (wants_all || count < limit); i++)
+    for (size_t i = 1; i < stack->count &&
+                       (wants_all || (count < limit && !cg_frame_runs_tests(stack->frames[i])));
+         i++)
         if (wants_all || !cg_frame_is_system(stack->frames[i]) || cg_frame_is_system(shown))
             shown[count++] = *stack->frames[i];
     return count;

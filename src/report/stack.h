@@ -38,5 +38,7 @@ size_t cg_stack_shown(struct cg_frame shown[CG_STACK_FRAMES], const struct cg_st
 /* Whether the frame belongs to the C or C++ runtime, a sanitizer, CUDA, Python, PyTorch or cuguard.
  */
 bool cg_frame_is_system(const struct cg_frame *frame);
+/* Whether it is a test framework's. */
+bool cg_frame_runs_tests(const struct cg_frame *frame);
 /* The start of the frame's line of source, or "". It lasts until the next call. */
 const char *cg_source_line(const struct cg_frame *frame);

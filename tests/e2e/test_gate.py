@@ -110,6 +110,14 @@ def test_an_allocation_reaches_the_application(harness: Harness) -> None:
     assert "in test_3" in text[text.index("in layer1") :].split("\n\n")[0]
 
 
+def test_all_frames_shows_the_test_runner(harness: Harness) -> None:
+    outcome = run(harness, build(harness, "tests", [3]))
+    outcome.findings[0]["at"].append({"name": "testing::Test::Run"})
+    log = log_of(harness, outcome)
+    assert "testing::" not in report(harness, log).stdout
+    assert "testing::" in report(harness, "--all-frames", log).stdout
+
+
 def test_a_relative_path_survives_chdir(harness: Harness, tmp_path: Path) -> None:
     (tmp_path / "known.supp").write_text("*:^download$\n")
     program = build(harness, "tests", [3])

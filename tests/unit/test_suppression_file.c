@@ -17,6 +17,7 @@ START_TEST(every_way_to_save_it_reads_alike) {
         "leak:ns::f\n*:a b",
         "\xef\xbb\xbfleak:ns::f\r\n*:a b\r\n",
         "leak:ns::f\r*:a b\r",
+        "leak:ns::f # why\n*:a b\t#why\n",
         "\n # why\n\tleak : ns::f \xc2\xa0\n\n \n* :a b\t\n",
     };
     for (size_t i = 0; i < CG_COUNT(files); i++) {
@@ -51,6 +52,35 @@ START_TEST(a_bad_line_is_refused_by_number) {
 }
 END_TEST
 
+START_TEST(an_entry_names_several_frames) {
+    static const char file[] = "leak:f\xc2\xa0<- g allocated at h source 0123456789abcdef\n"
+                               "leak:my source files\n";
+    struct cg_suppression *list = NULL;
+    ck_assert(parse(file, strlen(file), &list));
+    ck_assert_str_eq(list->chain->frames[1], "g");
+    ck_assert_str_eq(list->chain->allocation[0], "h");
+    ck_assert_str_eq(list->chain->source_id, "0123456789abcdef");
+    ck_assert_ptr_null(list->next->chain);
+}
+END_TEST
+
+START_TEST(names_lose_what_a_rebuild_changes) {
+    static const char *const names[][2] = {{"app::run::h0123456789abcdef", "app::run"},
+                                           {"app[9f3a07c1d2e45b68]::run", "app[]::run"},
+                                           {"step.llvm.1234", "step"},
+                                           {"step.constprop.0.isra.0", "step"},
+                                           {"step [clone .cold]", "step"},
+                                           {"main::{lambda()#2}", "main::{lambda()#}"},
+                                           {"CATCH2_INTERNAL_TEST_12", "CATCH2_INTERNAL_TEST_"},
+                                           {"test_12<float>", "test_12<float>"}};
+    for (size_t i = 0; i < CG_COUNT(names); i++) {
+        struct cg_text text = cg_text_in(message, sizeof message);
+        cg_put_lasting_name(&text, names[i][0]);
+        ck_assert_str_eq(message, names[i][1]);
+    }
+}
+END_TEST
+
 static void random_word(char *word, size_t capacity, const char *letters, uint64_t *seed) {
     size_t length = next_random(seed) % capacity;
     for (size_t i = 0; i < length; i++)
@@ -75,5 +105,6 @@ END_TEST
 
 Suite *test_suite(void) {
     return SUITE_OF("suppression_file", every_way_to_save_it_reads_alike,
-                    a_bad_line_is_refused_by_number, patterns_agree_with_fnmatch);
+                    a_bad_line_is_refused_by_number, an_entry_names_several_frames,
+                    names_lose_what_a_rebuild_changes, patterns_agree_with_fnmatch);
 }

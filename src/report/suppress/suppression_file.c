@@ -79,15 +79,22 @@ static bool split_frames(char *text, const char *patterns[CG_BUG_FRAMES]) {
 }
 
 static void parse_chain(struct cg_suppression *entry, struct cg_text *error) {
-    const char *source = strstr(entry->pattern, CG_CHAIN_SOURCE);
+    /* An entry that is copied from a web page may have no-break spaces. */
+    char buffer[CG_SUPPRESSION_LINE_BYTES + 1];
+    struct cg_text plain = cg_text_in(buffer, sizeof buffer);
+    for (const char *at = entry->pattern; *at; at++) {
+        bool is_space = cg_starts_with(at, "\xc2\xa0");
+        cg_text_append(&plain, is_space ? " " : at, 1);
+        at += is_space;
+    }
+    const char *source = strstr(buffer, CG_CHAIN_SOURCE);
     const char *id = source ? source + strlen(CG_CHAIN_SOURCE) : "";
     bool has_source =
         strlen(id) + 1 == sizeof(struct cg_digest) && !id[strspn(id, "0123456789abcdef")];
-    if (!has_source && !strstr(entry->pattern, CG_CHAIN_CALLER) &&
-        !strstr(entry->pattern, CG_CHAIN_ALLOCATION))
+    if (!has_source && !strstr(buffer, CG_CHAIN_CALLER) && !strstr(buffer, CG_CHAIN_ALLOCATION))
         return;
     struct cg_chain *chain = cg_arena_alloc(sizeof *chain);
-    char *text = cg_arena_copy_text(entry->pattern, strlen(entry->pattern));
+    char *text = cg_arena_copy_text(buffer, plain.length);
     if (!chain || !text) {
         cg_text_put(error, "out of memory");
         return;
