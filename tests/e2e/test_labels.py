@@ -2,6 +2,7 @@
 
 import json
 import re
+import sys
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -119,3 +120,27 @@ def test_debugger_stops_goes_on_and_watches(harness: Harness, plain: Path) -> No
     if "Error disabling address space randomization" not in first.stderr:
         second = debug("break cuguard_on_finding", "run", watch, "delete 1", *["continue"] * 4)
         assert "New value = 1 " in second.stdout
+
+
+POOL = """
+import ctypes, multiprocessing, sys, time
+
+def work(_):
+    cuda, device = ctypes.CDLL(sys.argv[2]), ctypes.c_void_p()
+    assert cuda.cudaMalloc(ctypes.byref(device), 64) == cuda.cudaFree(device) == 0
+
+if __name__ == "__main__":
+    with multiprocessing.get_context(sys.argv[1]).Pool(2) as pool:
+        pool.map(work, range(8))
+        pool.map_async(time.sleep, [100] * 4, chunksize=1)
+"""
+
+
+@pytest.mark.parametrize("method", ["fork", "spawn"])
+def test_terminated_pool_leaves_logs_complete(harness: Harness, method: str) -> None:
+    script = harness.new_path("pool.py")
+    script.write_text(POOL)
+    runtime = min(toolkit().glob("lib64/libcudart.so.*")).name
+    outcome = harness.execute(sys.executable, script, method, runtime, mode=PRELOAD)
+    assert outcome.of_type("start")
+    assert (outcome.status, merged(harness, outcome).status) == (0, 0)
