@@ -124,7 +124,7 @@ static void store_with_signals_blocked(void) {
     void *device = NULL;
     REQUIRE(cudaMalloc(&device, BYTES) == cudaSuccess);
     REQUIRE(cudaMallocHost((void **)&pinned, BYTES) == cudaSuccess);
-    memset(pinned, 1, BYTES);
+    memset(pinned, 0, BYTES);
     REQUIRE(cudaMemcpyAsync(device, pinned, BYTES, cudaMemcpyHostToDevice, 0) == cudaSuccess);
     if (!getenv("EARLY"))
         REQUIRE(cudaStreamSynchronize(0) == cudaSuccess);
