@@ -122,6 +122,9 @@ CG_HOT void cg_event_copied(const struct cg_call *call, const struct cg_transfer
     if (!cg_transfer_blocks(transfer)) {
         note_pending(call, transfer, moment);
         if (transfer->form == CG_PLAIN_COPY) {
+            /* From now on, a wait for either device may cover the other's copies. */
+            if (cg_flights_any() && call->stream && cg_is_plain_peer_copy(call, transfer))
+                cg_flights_drop_all();
             cg_flights_drop_landed(); /* it may have waited all the same */
             cg_leaks_after_wait(call);
         }

@@ -8,6 +8,10 @@
 #include <cuda.h>
 #include <string.h>
 
+enum {
+    CG_SIM_DEVICES = 2
+};
+
 /* The length of the name that the resolver knows an export by: the part before any "_v2". */
 static inline size_t cg_sim_base_name_length(const char *symbol) {
     return strcspn(symbol, "_");
@@ -40,7 +44,8 @@ static inline size_t cg_sim_base_name_length(const char *symbol) {
     TWIN(cuMemAllocAsync, 11020, _ptsz) TWIN(cuMemAllocFromPoolAsync, 11020, _ptsz) \
     TWIN(cuMemFreeAsync, 11020, _ptsz) ONE(cuMemPoolCreate, 11020) ONE(cuMemPoolDestroy, 11020) \
     ONE(cuMemPoolSetAccess, 11020) ONE(cuGraphAddMemAllocNode, 11040) \
-    ONE(cuCtxAttach, 2000) ONE(cuCtxDetach, 2000) \
+    ONE(cuCtxEnablePeerAccess, 4000) ONE(cuCtxDisablePeerAccess, 4000) \
+    ONE(cuDeviceGetP2PAttribute, 8000) ONE(cuCtxAttach, 2000) ONE(cuCtxDetach, 2000) \
     ONE(cuMemPoolTrimTo, 11020) ONE(cuMemPoolSetAttribute, 11020) \
     ONE(cuMemPoolGetAttribute, 11020) ONE(cuDeviceGetDefaultMemPool, 11020) \
     ONE(cuDeviceGetMemPool, 11020) ONE(cuDeviceSetMemPool, 11020) ONE(cuMemAddressReserve, 10020) \

@@ -27,6 +27,10 @@
       "too many resources requested for launch")                                                   \
     X(CUDA_ERROR_LAUNCH_TIMEOUT, cudaErrorLaunchTimeout,                                           \
       "the launch timed out and was terminated")                                                   \
+    X(CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED, cudaErrorPeerAccessAlreadyEnabled,                   \
+      "peer access is already enabled")                                                            \
+    X(CUDA_ERROR_PEER_ACCESS_NOT_ENABLED, cudaErrorPeerAccessNotEnabled,                           \
+      "peer access has not been enabled")                                                          \
     X(CUDA_ERROR_CONTEXT_IS_DESTROYED, cudaErrorContextIsDestroyed, "context is destroyed")        \
     X(CUDA_ERROR_ASSERT, cudaErrorAssert, "device-side assert triggered")                          \
     X(CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED, cudaErrorHostMemoryAlreadyRegistered,             \

@@ -89,23 +89,13 @@ CG_INLINE void describe_side(struct cg_queued_use *use, const struct cg_call *ca
     use->writes_host = transfer->to.space && transfer->to.space != CG_SPACE_DEVICE;
 }
 
-/* Such a copy is ordered against all work on both devices. */
-static bool is_plain_peer_copy(const struct cg_call *call, const struct cg_transfer *transfer) {
-    const struct cg_cuda_block *to = transfer->to.record;
-    const struct cg_cuda_block *from = transfer->from.record;
-    void *context = (void *)call->stream->context->node.key;
-    return transfer->form == CG_PLAIN_COPY && transfer->to.space == CG_SPACE_DEVICE &&
-           transfer->from.space == CG_SPACE_DEVICE &&
-           ((to && to->owner != context) || (from && from->owner != context));
-}
-
 CG_HOT void cg_streams_check_copy(const struct cg_call *call, const struct cg_transfer *transfer) {
     note_turn(call->stream);
 #pragma GCC unroll 2
     for (int writes = 0; writes < 2; writes++) {
         struct cg_cuda_block *record = block_of(writes ? &transfer->to : &transfer->from);
         if (!record || cg_queued_uses_precede(record, call->stream) ||
-            is_plain_peer_copy(call, transfer))
+            cg_is_plain_peer_copy(call, transfer))
             continue;
         struct cg_queued_use use;
         describe_side(&use, call, 0, transfer, writes);
@@ -134,7 +124,7 @@ CG_HOT void cg_streams_note_copy(const struct cg_call *call, const struct cg_tra
         cg_order_host_may_know(moment + 1);
     else if (transfer->form == CG_PLAIN_COPY && (has_ended || cg_side_is_on_host(&transfer->from)))
         cg_order_host_may_know(moment); /* it may have waited for its stream */
-    if (is_plain_peer_copy(call, transfer)) {
+    if (cg_is_plain_peer_copy(call, transfer)) {
         cg_order_lose_track(moment);
         return;
     }

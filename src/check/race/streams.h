@@ -24,3 +24,14 @@ void cg_streams_note_launch(const struct cg_call *call, const struct cg_launch *
 /* These two take any block. Only a call that has a stream is ordered in it. */
 void cg_streams_note_allocation(const struct cg_call *call, struct cg_cuda_block *record);
 void cg_streams_check_release(const struct cg_call *call, struct cg_cuda_block *record);
+
+/* Such a copy is ordered against all work on both devices. */
+static inline bool cg_is_plain_peer_copy(const struct cg_call *call,
+                                         const struct cg_transfer *transfer) {
+    const struct cg_cuda_block *to = transfer->to.record;
+    const struct cg_cuda_block *from = transfer->from.record;
+    void *context = (void *)call->stream->context->node.key;
+    return transfer->form == CG_PLAIN_COPY && transfer->to.space == CG_SPACE_DEVICE &&
+           transfer->from.space == CG_SPACE_DEVICE &&
+           ((to && to->owner != context) || (from && from->owner != context));
+}

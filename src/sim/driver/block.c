@@ -29,6 +29,7 @@ struct cg_sim_block *cg_sim_block_add(enum cg_sim_space space, enum cg_sim_origi
                                    .id = cg_sim_new_id()};
     if (origin == CG_SIM_ALLOCATED || origin == CG_SIM_REGISTERED)
         block->context = cg_sim_context();
+    block->device = cg_sim_context() ? cg_sim_context()->device : 0;
     cg_sim_range_insert(&blocks, &block->range);
     return block;
 }

@@ -21,6 +21,7 @@ struct cg_sim_block {
     enum cg_sim_space space;
     enum cg_sim_origin origin;
     CUcontext context; /* frees it when destroyed; may be NULL */
+    CUdevice device;
     uint64_t id;
     void *owner;    /* the pool, or the physical memory that is mapped */
     unsigned flags; /* as given at allocation or registration */

@@ -6,6 +6,7 @@
 #include <time.h>
 
 CUresult cg_sim_fault;
+int cg_sim_device_count;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t changed = PTHREAD_COND_INITIALIZER;
@@ -84,14 +85,26 @@ CUresult cg_sim_refuse_after_exit(void) {
     return has_shut_down ? CUDA_ERROR_DEINITIALIZED : CUDA_SUCCESS;
 }
 
+/* The list ends at an empty or negative entry. Any other names a device, so that a list written
+ * for the machine's real GPUs works too. */
+static int count_visible(const char *list) {
+    int count = 0;
+    while (count < CG_SIM_DEVICES && (!list || !strchr("-,", *list))) {
+        count++;
+        if (list)
+            list = strchr(list, ',') ? strchr(list, ',') + 1 : "";
+    }
+    return count;
+}
+
 static CUresult initialise(unsigned flags) {
-    const char *visible = getenv("CUDA_VISIBLE_DEVICES");
     CG_SIM_TRY(cg_sim_refuse_after_exit());
     if (flags)
         return CUDA_ERROR_INVALID_VALUE;
     if (initialised)
         return CUDA_SUCCESS;
-    if (visible && (!*visible || *visible == '-'))
+    cg_sim_device_count = count_visible(getenv("CUDA_VISIBLE_DEVICES"));
+    if (!cg_sim_device_count)
         return CUDA_ERROR_NO_DEVICE;
     pthread_atfork(NULL, NULL, refuse_in_child);
     atexit(shut_down);

@@ -16,6 +16,15 @@ enum cg_sim_need {
 /* The sticky error. It is never cleared. */
 extern CUresult cg_sim_fault;
 
+/* Those that CUDA_VISIBLE_DEVICES leaves. */
+extern int cg_sim_device_count;
+
+static inline bool cg_sim_is_device(CUdevice device) {
+    return device >= 0 && device < cg_sim_device_count;
+}
+
+#define CG_SIM_ON_DEVICE(result) (cg_sim_is_device(device) ? (result) : CUDA_ERROR_INVALID_DEVICE)
+
 /* Call cg_sim_leave whatever this returns. `per_thread` says what stream 0 means in this call. */
 CUresult cg_sim_enter(enum cg_sim_need need, bool per_thread);
 CUresult cg_sim_leave(CUresult result);

@@ -7,13 +7,17 @@ enum {
     STACK_DEPTH = 32
 };
 
-static struct CUctx_st primary = {.tag = CG_SIM_TAG_CONTEXT};
-static size_t primary_references;
+static struct CUctx_st primaries[CG_SIM_DEVICES] = {{.tag = CG_SIM_TAG_CONTEXT},
+                                                    {.tag = CG_SIM_TAG_CONTEXT, .device = 1}};
 static _Thread_local CUcontext stack[STACK_DEPTH];
 static _Thread_local size_t depth;
 
 CUcontext cg_sim_context(void) {
     return depth ? stack[depth - 1] : NULL;
+}
+
+static bool is_primary(CUcontext context) {
+    return context == &primaries[context->device];
 }
 
 static void activate(CUcontext context) {
@@ -29,6 +33,7 @@ static void activate(CUcontext context) {
 static void deactivate(CUcontext context) {
     cg_sim_capture_forget_all_in(context);
     context->id = 0;
+    cg_sim_list_clear(&context->peers);
     cg_sim_queue_abandon(context);
     cg_sim_queue_release(context->legacy);
     context->legacy = NULL;
@@ -70,16 +75,16 @@ static CUresult set_current(CUcontext context) {
 }
 
 static CUresult create(CUcontext *out, unsigned flags, CUdevice device) {
-    if (!out || device)
-        return device ? CUDA_ERROR_INVALID_DEVICE : CUDA_ERROR_INVALID_VALUE;
+    if (!out || !cg_sim_is_device(device))
+        return CG_SIM_ON_DEVICE(CUDA_ERROR_INVALID_VALUE);
     *out = cg_sim_new(sizeof **out);
-    **out = (struct CUctx_st){.tag = CG_SIM_TAG_CONTEXT, .flags = flags};
+    **out = (struct CUctx_st){.tag = CG_SIM_TAG_CONTEXT, .device = device, .flags = flags};
     activate(*out);
     return push(*out);
 }
 
 static CUresult destroy(CUcontext context) {
-    if (context == &primary)
+    if (cg_sim_is(context, CG_SIM_TAG_CONTEXT) && is_primary(context))
         return CUDA_ERROR_INVALID_CONTEXT;
     CG_SIM_TRY(check(context));
     cg_sim_queue_finish(context);
@@ -95,34 +100,34 @@ static CUresult attach(CUcontext *out) {
 static CUresult detach(CUcontext context) {
     if (!context || context != cg_sim_context())
         return CUDA_ERROR_INVALID_CONTEXT;
-    return context == &primary || context->attachments-- ? CUDA_SUCCESS : destroy(context);
+    return is_primary(context) || context->attachments-- ? CUDA_SUCCESS : destroy(context);
 }
 
-static CUresult retain_primary(CUcontext *out) {
-    CG_SIM_TRY(CG_SIM_GIVE(out, &primary));
-    primary_references++;
-    activate(&primary);
+static CUresult retain_primary(CUcontext *out, CUcontext primary) {
+    CG_SIM_TRY(CG_SIM_GIVE(out, primary));
+    primary->references++;
+    activate(primary);
     return CUDA_SUCCESS;
 }
 
 /* The last release comes at exit, when queued work may name memory that is gone: it is dropped. */
-static CUresult release_primary(void) {
-    if (!primary_references)
+static CUresult release_primary(CUcontext primary) {
+    if (!primary->references)
         return CUDA_ERROR_INVALID_CONTEXT;
-    if (--primary_references == 0)
-        deactivate(&primary);
+    if (--primary->references == 0)
+        deactivate(primary);
     return CUDA_SUCCESS;
 }
 
-static CUresult reset_primary(void) {
-    cg_sim_queue_finish(&primary);
-    deactivate(&primary);
+static CUresult reset_primary(CUcontext primary) {
+    cg_sim_queue_finish(primary);
+    deactivate(primary);
     return CUDA_SUCCESS;
 }
 
-static CUresult get_primary_state(unsigned *flags, int *active) {
-    CG_SIM_TRY(CG_SIM_GIVE(flags, primary.flags));
-    return CG_SIM_GIVE(active, primary.id != 0);
+static CUresult get_primary_state(CUcontext primary, unsigned *flags, int *active) {
+    CG_SIM_TRY(CG_SIM_GIVE(flags, primary->flags));
+    return CG_SIM_GIVE(active, primary->id != 0);
 }
 
 static CUcontext or_current(CUcontext context) {
@@ -137,7 +142,7 @@ static CUresult synchronise(CUcontext context) {
 
 static CUresult get_device(CUdevice *out, CUcontext context) {
     CG_SIM_TRY(check(context));
-    return CG_SIM_GIVE(out, 0);
+    return CG_SIM_GIVE(out, context->device);
 }
 
 static CUresult get_id(CUcontext context, unsigned long long *out) {
@@ -151,19 +156,40 @@ static CUresult get_priorities(int *least, int *greatest) {
     return CUDA_SUCCESS;
 }
 
-#define ON_DEVICE(result) (device ? CUDA_ERROR_INVALID_DEVICE : (result))
+static CUresult enable_peer(CUcontext context, CUcontext peer) {
+    CG_SIM_TRY(check(peer));
+    if (peer->device == context->device)
+        return CUDA_ERROR_INVALID_DEVICE;
+    if (cg_sim_list_has(&context->peers, (void *)peer->id))
+        return CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED;
+    cg_sim_list_add(&context->peers, (void *)peer->id);
+    return CUDA_SUCCESS;
+}
+
+static CUresult disable_peer(CUcontext context, CUcontext peer) {
+    CG_SIM_TRY(check(peer));
+    if (!cg_sim_list_has(&context->peers, (void *)peer->id))
+        return CUDA_ERROR_PEER_ACCESS_NOT_ENABLED;
+    cg_sim_list_remove(&context->peers, (void *)peer->id);
+    return CUDA_SUCCESS;
+}
+
 #define ON_LIMIT(result) ((unsigned)limit < CG_SIM_LIMITS ? (result) : CUDA_ERROR_UNSUPPORTED_LIMIT)
 
 CG_SIM_FREE_ENTRY(cuDevicePrimaryCtxRetain, (CUcontext * out, CUdevice device),
-                  ON_DEVICE(retain_primary(out)));
-CG_SIM_FREE_ENTRY(cuDevicePrimaryCtxRelease, (CUdevice device), ON_DEVICE(release_primary()));
-CG_SIM_FREE_ENTRY(cuDevicePrimaryCtxRelease_v2, (CUdevice device), ON_DEVICE(release_primary()));
-CG_SIM_FREE_ENTRY(cuDevicePrimaryCtxReset, (CUdevice device), ON_DEVICE(reset_primary()));
-CG_SIM_FREE_ENTRY(cuDevicePrimaryCtxReset_v2, (CUdevice device), ON_DEVICE(reset_primary()));
+                  CG_SIM_ON_DEVICE(retain_primary(out, &primaries[device])));
+CG_SIM_FREE_ENTRY(cuDevicePrimaryCtxRelease, (CUdevice device),
+                  CG_SIM_ON_DEVICE(release_primary(&primaries[device])));
+CG_SIM_FREE_ENTRY(cuDevicePrimaryCtxRelease_v2, (CUdevice device),
+                  CG_SIM_ON_DEVICE(release_primary(&primaries[device])));
+CG_SIM_FREE_ENTRY(cuDevicePrimaryCtxReset, (CUdevice device),
+                  CG_SIM_ON_DEVICE(reset_primary(&primaries[device])));
+CG_SIM_FREE_ENTRY(cuDevicePrimaryCtxReset_v2, (CUdevice device),
+                  CG_SIM_ON_DEVICE(reset_primary(&primaries[device])));
 CG_SIM_FREE_ENTRY(cuDevicePrimaryCtxGetState, (CUdevice device, unsigned *flags, int *active),
-                  ON_DEVICE(get_primary_state(flags, active)));
+                  CG_SIM_ON_DEVICE(get_primary_state(&primaries[device], flags, active)));
 CG_SIM_FREE_ENTRY(cuDevicePrimaryCtxSetFlags_v2, (CUdevice device, unsigned flags),
-                  ON_DEVICE((primary.flags = flags, CUDA_SUCCESS)));
+                  CG_SIM_ON_DEVICE((primaries[device].flags = flags, CUDA_SUCCESS)));
 CG_SIM_FREE_ENTRY(cuCtxCreate_v2, (CUcontext * out, unsigned flags, CUdevice device),
                   create(out, flags, device));
 CG_SIM_FREE_ENTRY(cuCtxCreate_v3,
@@ -173,6 +199,9 @@ CG_SIM_FREE_ENTRY(cuCtxCreate_v3,
 CG_SIM_FREE_ENTRY(cuCtxDestroy_v2, (CUcontext context), destroy(context));
 CG_SIM_ENTRY(cuCtxAttach, (CUcontext * out, unsigned flags),
              flags ? CUDA_ERROR_INVALID_VALUE : attach(out));
+CG_SIM_ENTRY(cuCtxEnablePeerAccess, (CUcontext peer, unsigned flags),
+             flags ? CUDA_ERROR_INVALID_VALUE : enable_peer(cg_sim_context(), peer));
+CG_SIM_ENTRY(cuCtxDisablePeerAccess, (CUcontext peer), disable_peer(cg_sim_context(), peer));
 CG_SIM_ENTRY(cuCtxDetach, (CUcontext context), detach(context));
 CG_SIM_FREE_ENTRY(cuCtxPushCurrent_v2, (CUcontext context), push(context));
 CG_SIM_FREE_ENTRY(cuCtxPopCurrent_v2, (CUcontext * out), pop(out));

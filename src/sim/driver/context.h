@@ -10,7 +10,10 @@ enum {
 struct CUctx_st {
     enum cg_sim_tag tag;
     uint64_t id; /* 0 while inactive; the primary context gets a new one after each reset */
+    CUdevice device;
     unsigned flags, attachments;
+    size_t references;        /* of a primary context */
+    struct cg_sim_list peers; /* the ids of the contexts whose memory it may access */
     CUstream legacy;
     CUstream barrier;       /* the events that all later work waits for */
     bool has_unjoined_work; /* a blocking stream has work that the legacy stream does not follow */

@@ -1,5 +1,6 @@
 /* The copy entries. Each becomes a CUDA_MEMCPY3D; one function decides when the host waits. */
 #include "sim/driver/array.h"
+#include "sim/driver/context.h"
 #include "sim/driver/stream.h"
 #include "sim/driver/transfer.h"
 
@@ -81,6 +82,41 @@ static CUresult copy_2d(const CUDA_MEMCPY2D *given, CUstream stream, enum manner
     return copy_3d(&copy, stream, manner);
 }
 
+static void follow(CUstream later, CUstream earlier) {
+    struct cg_sim_mark mark = {0};
+    cg_sim_queue_push(earlier, &(struct cg_sim_work){.kind = CG_SIM_WORK_EMPTY});
+    cg_sim_mark_set(&mark, earlier);
+    cg_sim_queue_push_wait(later, mark);
+    cg_sim_mark_set(&mark, NULL);
+}
+
+/* A plain copy is ordered against the default streams of both its contexts. */
+static CUresult copy_between(CUcontext to, CUcontext from, const CUDA_MEMCPY3D *copy,
+                             CUstream stream, enum manner manner) {
+    CUcontext ends[] = {to, from};
+    CG_SIM_TRY(cg_sim_stream_find(&stream));
+    for (size_t i = 0; i < 2; i++) {
+        if (manner != PLAIN || !cg_sim_is(ends[i], CG_SIM_TAG_CONTEXT) || !ends[i]->id ||
+            ends[i] == stream->context)
+            ends[i] = NULL;
+        else
+            follow(stream, ends[i]->legacy);
+    }
+    CG_SIM_TRY(copy_3d(copy, stream, manner));
+    for (size_t i = 0; i < 2; i++)
+        if (ends[i] && ends[i]->id)
+            follow(ends[i]->legacy, stream);
+    return CUDA_SUCCESS;
+}
+
+static CUresult copy_peer(CUdeviceptr to, CUcontext to_context, CUdeviceptr from,
+                          CUcontext from_context, size_t size, CUstream stream,
+                          enum manner manner) {
+    CUDA_MEMCPY3D copy = {PLACE(dst, device(to)), PLACE(src, device(from)), .WidthInBytes = size,
+                          .Height = 1, .Depth = 1};
+    return copy_between(to_context, from_context, &copy, stream, manner);
+}
+
 static CUresult copy_3d_peer(const CUDA_MEMCPY3D_PEER *given, CUstream stream, enum manner manner) {
     if (!given)
         return CUDA_ERROR_INVALID_VALUE;
@@ -93,7 +129,7 @@ static CUresult copy_3d_peer(const CUDA_MEMCPY3D_PEER *given, CUstream stream, e
                           .WidthInBytes = given->WidthInBytes,
                           .Height = given->Height,
                           .Depth = given->Depth};
-    return copy_3d(&copy, stream, manner);
+    return copy_between(given->dstContext, given->srcContext, &copy, stream, manner);
 }
 
 #define UNWRAP(...) __VA_ARGS__
@@ -123,7 +159,7 @@ COPIES(cuMemcpy3DPeer, cuMemcpy3DPeerAsync, (const CUDA_MEMCPY3D_PEER *given), c
 COPIES(cuMemcpyPeer, cuMemcpyPeerAsync,
        (CUdeviceptr to, CUcontext to_context, CUdeviceptr from, CUcontext from_context,
         size_t size),
-       copy_1d, ((void)to_context, device(to)), ((void)from_context, device(from)), size);
+       copy_peer, to, to_context, from, from_context, size);
 
 CG_SIM_TWINS(cuMemcpyDtoA_v2, _ptds, (CUarray to, size_t offset, CUdeviceptr from, size_t size),
              copy_1d(in_array(to, offset), device(from), size, NULL, PLAIN));

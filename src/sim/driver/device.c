@@ -1,4 +1,4 @@
-/* The one device, shaped like an H100. */
+/* The devices, each shaped like an H100. They draw on one store of memory. */
 #include "sim/driver/device.h"
 #include "sim/driver/block.h"
 #include <stdio.h>
@@ -52,21 +52,37 @@ static CUresult give_text(char *out, int size, const char *text) {
     return CUDA_SUCCESS;
 }
 
-#define ON_DEVICE(result) (device ? CUDA_ERROR_INVALID_DEVICE : (result))
+static CUresult give_uuid(CUuuid *out, CUdevice device) {
+    CUuuid uuid = {0};
+    snprintf(uuid.bytes, sizeof uuid.bytes, "simulated GPU %c", '0' + device);
+    return CG_SIM_GIVE(out, uuid);
+}
 
-CG_SIM_FREE_ENTRY(cuDeviceGetCount, (int *out), CG_SIM_GIVE(out, 1));
-CG_SIM_FREE_ENTRY(cuDeviceGet, (CUdevice * out, int device), ON_DEVICE(CG_SIM_GIVE(out, 0)));
+static CUresult give_link(int *out, CUdevice_P2PAttribute attribute, CUdevice device,
+                          CUdevice peer) {
+    if (!cg_sim_is_device(peer) || peer == device)
+        return CUDA_ERROR_INVALID_DEVICE;
+    return CG_SIM_GIVE(out, attribute != CU_DEVICE_P2P_ATTRIBUTE_PERFORMANCE_RANK);
+}
+
+CG_SIM_FREE_ENTRY(cuDeviceGetCount, (int *out), CG_SIM_GIVE(out, cg_sim_device_count));
+CG_SIM_FREE_ENTRY(cuDeviceGet, (CUdevice * out, int device),
+                  CG_SIM_ON_DEVICE(CG_SIM_GIVE(out, device)));
 CG_SIM_FREE_ENTRY(cuDeviceGetName, (char *out, int size, CUdevice device),
-                  ON_DEVICE(give_text(out, size, "cuguard simulator")));
+                  CG_SIM_ON_DEVICE(give_text(out, size, "cuguard simulator")));
 CG_SIM_FREE_ENTRY(cuDeviceGetPCIBusId, (char *out, int size, CUdevice device),
-                  ON_DEVICE(give_text(out, size, "0000:00:00.0")));
+                  CG_SIM_ON_DEVICE(give_text(out, size, device ? "0000:01:00.0" : "0000:00:00.0")));
 CG_SIM_FREE_ENTRY(cuDeviceGetUuid_v2, (CUuuid * out, CUdevice device),
-                  ON_DEVICE(CG_SIM_GIVE(out, (CUuuid){"simulated GPU 0"})));
+                  CG_SIM_ON_DEVICE(give_uuid(out, device)));
 CG_SIM_FREE_ENTRY(cuDeviceTotalMem_v2, (size_t * out, CUdevice device),
-                  ON_DEVICE(CG_SIM_GIVE(out, CG_SIM_DEVICE_BYTES)));
+                  CG_SIM_ON_DEVICE(CG_SIM_GIVE(out, CG_SIM_DEVICE_BYTES)));
 CG_SIM_FREE_ENTRY(cuDeviceCanAccessPeer, (int *out, CUdevice device, CUdevice peer),
-                  peer ? CUDA_ERROR_INVALID_DEVICE : ON_DEVICE(CG_SIM_GIVE(out, 0)));
+                  cg_sim_is_device(peer) ? CG_SIM_ON_DEVICE(CG_SIM_GIVE(out, peer != device))
+                                         : CUDA_ERROR_INVALID_DEVICE);
+CG_SIM_FREE_ENTRY(cuDeviceGetP2PAttribute,
+                  (int *out, CUdevice_P2PAttribute attribute, CUdevice device, CUdevice peer),
+                  CG_SIM_ON_DEVICE(give_link(out, attribute, device, peer)));
 CG_SIM_FREE_ENTRY(cuDeviceGetAttribute, (int *out, CUdevice_attribute attribute, CUdevice device),
                   !attribute || attribute >= CU_DEVICE_ATTRIBUTE_MAX
                       ? CUDA_ERROR_INVALID_VALUE
-                      : ON_DEVICE(CG_SIM_GIVE(out, cg_sim_device_attributes[attribute])));
+                      : CG_SIM_ON_DEVICE(CG_SIM_GIVE(out, cg_sim_device_attributes[attribute])));

@@ -1,4 +1,5 @@
 /* Kernels and their launches. A launch is checked and queued; no device code runs. */
+#include "sim/driver/context.h"
 #include "sim/driver/device.h"
 #include "sim/driver/library.h"
 #include "sim/driver/range.h"
@@ -107,6 +108,10 @@ static CUresult launch(const CUlaunchConfig *shape, CUfunction function, void **
                                         NULL,
                                         NULL};
     CG_SIM_TRY(cg_sim_work_kernel(&work, &given));
+    CUstream stream = shape->hStream;
+    CG_SIM_TRY(cg_sim_stream_find(&stream));
+    if (stream->context->device != cg_sim_context()->device)
+        return CUDA_ERROR_INVALID_HANDLE;
     cg_sim_launch_take_effect(&work.launch);
     CG_SIM_TRY(cg_sim_stream_submit(shape->hStream, &work));
     return record_events(shape);

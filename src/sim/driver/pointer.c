@@ -31,7 +31,7 @@ static CUresult describe(void *out, CUpointer_attribute attribute, CUdeviceptr a
     case CU_POINTER_ATTRIBUTE_IS_MANAGED:
         return ANSWER(unsigned, block->space == CG_SIM_MANAGED);
     case CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL:
-        return ANSWER(int, known ? 0 : CU_DEVICE_INVALID);
+        return ANSWER(int, known ? block->device : CU_DEVICE_INVALID);
     case CU_POINTER_ATTRIBUTE_RANGE_START_ADDR:
         return ANSWER(CUdeviceptr, range->start);
     case CU_POINTER_ATTRIBUTE_RANGE_SIZE:
@@ -89,7 +89,8 @@ static bool is_in(enum cg_sim_space space, uintptr_t start, size_t size) {
 static CUresult advise(CUdeviceptr start, size_t size, int device) {
     if (!size || !is_in(CG_SIM_MANAGED, start, size))
         return CUDA_ERROR_INVALID_VALUE;
-    return device == 0 || device == CU_DEVICE_CPU ? CUDA_SUCCESS : CUDA_ERROR_INVALID_DEVICE;
+    return cg_sim_is_device(device) || device == CU_DEVICE_CPU ? CUDA_SUCCESS
+                                                               : CUDA_ERROR_INVALID_DEVICE;
 }
 
 static CUresult prefetch(CUdeviceptr start, size_t size, int device, CUstream stream) {

@@ -1,15 +1,18 @@
 /* Stream-ordered allocation. */
 #include "sim/driver/block.h"
+#include "sim/driver/context.h"
 #include "sim/driver/stream.h"
 
 struct CUmemPoolHandle_st {
     enum cg_sim_tag tag;
     enum cg_sim_space space;
+    CUdevice device;
     cuuint64_t release_threshold;
 };
 
-static struct CUmemPoolHandle_st default_pool = {.tag = CG_SIM_TAG_POOL};
-static CUmemoryPool current_pool = &default_pool;
+static struct CUmemPoolHandle_st default_pools[CG_SIM_DEVICES] = {
+    {.tag = CG_SIM_TAG_POOL}, {.tag = CG_SIM_TAG_POOL, .device = 1}};
+static CUmemoryPool current_pools[CG_SIM_DEVICES] = {&default_pools[0], &default_pools[1]};
 
 /* Stream order lets an allocation take over the block that its stream is about to release. */
 static struct cg_sim_block *take_over(CUstream stream, size_t size, CUmemoryPool pool) {
@@ -37,10 +40,16 @@ static CUresult allocate(CUdeviceptr *out, size_t size, CUmemoryPool pool, CUstr
         CG_SIM_TRY(cg_sim_block_create(pool->space, origin, size, &block));
     }
     block->owner = pool;
+    block->device = pool->device;
     *out = block->range.start;
     return stream->capture
                ? cg_sim_stream_submit(stream, &(struct cg_sim_work){.kind = CG_SIM_WORK_ALLOCATE})
                : CUDA_SUCCESS;
+}
+
+static CUresult allocate_by_stream(CUdeviceptr *out, size_t size, CUstream stream) {
+    CG_SIM_TRY(cg_sim_stream_find(&stream));
+    return allocate(out, size, current_pools[stream->context->device], stream);
 }
 
 static CUresult release(CUdeviceptr start, CUstream stream) {
@@ -67,8 +76,13 @@ static CUresult release(CUdeviceptr start, CUstream stream) {
 static CUresult create(CUmemoryPool *out, const CUmemPoolProps *properties) {
     if (!out || !properties)
         return CUDA_ERROR_INVALID_VALUE;
+    CUdevice device =
+        cg_sim_space_at(properties->location) == CG_SIM_DEVICE ? properties->location.id : 0;
+    if (!cg_sim_is_device(device))
+        return CUDA_ERROR_INVALID_VALUE;
     *out = cg_sim_new(sizeof **out);
     (*out)->tag = CG_SIM_TAG_POOL;
+    (*out)->device = device;
     (*out)->space = cg_sim_space_at(properties->location);
     return CUDA_SUCCESS;
 }
@@ -78,10 +92,10 @@ static CUresult check(CUmemoryPool pool) {
 }
 
 static CUresult destroy(CUmemoryPool pool) {
-    if (check(pool) || pool == &default_pool)
+    if (check(pool) || pool == &default_pools[pool->device])
         return CUDA_ERROR_INVALID_VALUE;
-    if (pool == current_pool)
-        current_pool = &default_pool;
+    if (pool == current_pools[pool->device])
+        current_pools[pool->device] = &default_pools[pool->device];
     cg_sim_delete(pool);
     return CUDA_SUCCESS;
 }
@@ -100,7 +114,7 @@ static CUresult access_attribute(CUmemoryPool pool, CUmemPool_attribute attribut
 }
 
 CG_SIM_TWINS(cuMemAllocAsync, _ptsz, (CUdeviceptr * out, size_t size, CUstream stream),
-             allocate(out, size, current_pool, stream));
+             allocate_by_stream(out, size, stream));
 CG_SIM_TWINS(cuMemAllocFromPoolAsync, _ptsz,
              (CUdeviceptr * out, size_t size, CUmemoryPool pool, CUstream stream),
              allocate(out, size, pool, stream));
@@ -119,9 +133,10 @@ CG_SIM_FREE_ENTRY(cuMemPoolGetAttribute,
                   (CUmemoryPool pool, CUmemPool_attribute attribute, void *value),
                   access_attribute(pool, attribute, value, false));
 CG_SIM_FREE_ENTRY(cuDeviceGetDefaultMemPool, (CUmemoryPool * out, CUdevice device),
-                  device ? CUDA_ERROR_INVALID_DEVICE : CG_SIM_GIVE(out, &default_pool));
+                  CG_SIM_ON_DEVICE(CG_SIM_GIVE(out, &default_pools[device])));
 CG_SIM_FREE_ENTRY(cuDeviceGetMemPool, (CUmemoryPool * out, CUdevice device),
-                  device ? CUDA_ERROR_INVALID_DEVICE : CG_SIM_GIVE(out, current_pool));
+                  CG_SIM_ON_DEVICE(CG_SIM_GIVE(out, current_pools[device])));
 CG_SIM_FREE_ENTRY(cuDeviceSetMemPool, (CUdevice device, CUmemoryPool pool),
-                  device || check(pool) ? CUDA_ERROR_INVALID_VALUE
-                                        : (current_pool = pool, CUDA_SUCCESS));
+                  check(pool) || pool->device != device
+                      ? CUDA_ERROR_INVALID_VALUE
+                      : (current_pools[device] = pool, CUDA_SUCCESS));

@@ -20,6 +20,10 @@ extern const struct cg_sim_private *cg_rt_private;
 int cg_rt_need_driver(void);
 /* Also makes the primary context current, unless another is. */
 int cg_rt_need_context(void);
+/* The device of the thread's current context; without one, the last that it chose. */
+int cg_rt_device(void);
+/* Retains the device's primary context, unless the runtime holds it already. */
+int cg_rt_primary(int device, CUcontext *out);
 /* Keeps a failure as the thread's last error. */
 cudaError_t cg_rt_leave(int result);
 

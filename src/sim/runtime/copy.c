@@ -146,11 +146,13 @@ static int copy_3d(struct call call, const struct cudaMemcpy3DParms *given) {
     return EITHER(cuMemcpy3D_v2, cuMemcpy3DAsync_v2, &copy);
 }
 
-static int copy_peer(struct call call, void *to, const void *from, size_t size, int other_device) {
-    CUcontext context;
-    CG_RT_TRY(other_device ? CUDA_ERROR_INVALID_DEVICE : call.cu->cuCtxGetCurrent(&context));
-    return EITHER(cuMemcpyPeer, cuMemcpyPeerAsync, (uintptr_t)to, context, (uintptr_t)from, context,
-                  size);
+static int copy_peer(struct call call, void *to, int to_device, const void *from, int from_device,
+                     size_t size) {
+    CUcontext to_context, from_context;
+    CG_RT_TRY(cg_rt_primary(to_device, &to_context));
+    CG_RT_TRY(cg_rt_primary(from_device, &from_context));
+    return EITHER(cuMemcpyPeer, cuMemcpyPeerAsync, (uintptr_t)to, to_context, (uintptr_t)from,
+                  from_context, size);
 }
 
 static int copy_3d_peer(struct call call, const struct cudaMemcpy3DPeerParms *given) {
@@ -159,14 +161,14 @@ static int copy_3d_peer(struct call call, const struct cudaMemcpy3DPeerParms *gi
         CUDA_MEMCPY3D plain;
         CUDA_MEMCPY3D_PEER peer;
     } copy;
-    if (!given || given->srcDevice || given->dstDevice)
-        return given ? cudaErrorInvalidDevice : cudaErrorInvalidValue;
+    if (!given)
+        return cudaErrorInvalidValue;
     CG_RT_TRY(cg_rt_convert_copy(
         &copy.plain, &(struct cudaMemcpy3DParms){given->srcArray, given->srcPos, given->srcPtr,
                                                  given->dstArray, given->dstPos, given->dstPtr,
                                                  given->extent, cudaMemcpyDeviceToDevice}));
-    CG_RT_TRY(call.cu->cuCtxGetCurrent(&copy.peer.srcContext));
-    copy.peer.dstContext = copy.peer.srcContext;
+    CG_RT_TRY(cg_rt_primary(given->srcDevice, &copy.peer.srcContext));
+    CG_RT_TRY(cg_rt_primary(given->dstDevice, &copy.peer.dstContext));
     return EITHER(cuMemcpy3DPeer, cuMemcpy3DPeerAsync, &copy.peer);
 }
 
@@ -221,7 +223,7 @@ CG_RT_PLAIN_AND_ASYNC(cudaMemcpy3DPeer, (const struct cudaMemcpy3DPeerParms *giv
                       copy_3d_peer(CALL, given));
 CG_RT_PLAIN_AND_ASYNC(cudaMemcpyPeer,
                       (void *to, int to_device, const void *from, int from_device, size_t size),
-                      copy_peer(CALL, to, from, size, to_device | from_device));
+                      copy_peer(CALL, to, to_device, from, from_device, size));
 CG_RT_PLAIN_AND_ASYNC(cudaMemset, (void *to, int value, size_t size),
                       fill_1d(CALL, to, value, size));
 CG_RT_PLAIN_AND_ASYNC(cudaMemset2D,

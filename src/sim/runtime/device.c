@@ -1,4 +1,4 @@
-/* The device, the versions and the driver's entry points. */
+/* The devices, the versions and the driver's entry points. */
 #include "sim/runtime/api.h"
 
 static int attribute(CUdevice_attribute which) {
@@ -10,8 +10,8 @@ static int attribute(CUdevice_attribute which) {
 #define GET(name) attribute(CU_DEVICE_ATTRIBUTE_##name)
 
 static int get_properties(cg_rt_entries cu, struct cudaDeviceProp *out, int device) {
-    if (!out || device)
-        return device ? cudaErrorInvalidDevice : cudaErrorInvalidValue;
+    if (!out)
+        return cudaErrorInvalidValue;
     *out = (struct cudaDeviceProp){
         .maxThreadsPerBlock = GET(MAX_THREADS_PER_BLOCK),
         .maxThreadsDim[0] = GET(MAX_BLOCK_DIM_X),
@@ -53,6 +53,12 @@ static int get_properties(cg_rt_entries cu, struct cudaDeviceProp *out, int devi
     return cu->cuDeviceTotalMem_v2(&out->totalGlobalMem, device);
 }
 
+static int set_peer_access(cg_rt_entries cu, int device, bool enable, unsigned flags) {
+    CUcontext peer;
+    CG_RT_TRY(cg_rt_primary(device, &peer));
+    return enable ? cu->cuCtxEnablePeerAccess(peer, flags) : cu->cuCtxDisablePeerAccess(peer);
+}
+
 static int find_entry(cg_rt_entries cu, const char *name, void **out, unsigned version,
                       unsigned long long flags, enum cudaDriverEntryPointQueryResult *status) {
     if (flags == cudaEnableDefault && cu == &cg_rt_per_thread)
@@ -72,7 +78,7 @@ cudaError_t cudaDriverGetVersion(int *out) {
 }
 
 CG_RT_FREE_API(cudaGetDeviceCount, (int *out), cu->cuDeviceGetCount(out));
-CG_RT_FREE_API(cudaGetDevice, (int *out), cu->cuDeviceGet(out, 0));
+CG_RT_FREE_API(cudaGetDevice, (int *out), cu->cuDeviceGet(out, cg_rt_device()));
 CG_RT_FREE_API(cudaGetDeviceProperties, (struct cudaDeviceProp * out, int device),
                get_properties(cu, out, device));
 CG_RT_FREE_API(cudaDeviceGetAttribute, (int *out, enum cudaDeviceAttr which, int device),
@@ -81,7 +87,14 @@ CG_RT_FREE_API(cudaDeviceGetPCIBusId, (char *out, int size, int device),
                cu->cuDeviceGetPCIBusId(out, size, device));
 CG_RT_FREE_API(cudaDeviceCanAccessPeer, (int *out, int device, int peer),
                cu->cuDeviceCanAccessPeer(out, device, peer));
-CG_RT_FREE_API(cudaSetDeviceFlags, (unsigned flags), cu->cuDevicePrimaryCtxSetFlags_v2(0, flags));
+CG_RT_FREE_API(cudaSetDeviceFlags, (unsigned flags),
+               cu->cuDevicePrimaryCtxSetFlags_v2(cg_rt_device(), flags));
+CG_RT_FREE_API(cudaDeviceGetP2PAttribute,
+               (int *out, enum cudaDeviceP2PAttr which, int device, int peer),
+               cu->cuDeviceGetP2PAttribute(out, (CUdevice_P2PAttribute)which, device, peer));
+CG_RT_API(cudaDeviceEnablePeerAccess, (int peer, unsigned flags),
+          set_peer_access(cu, peer, true, flags));
+CG_RT_API(cudaDeviceDisablePeerAccess, (int peer), set_peer_access(cu, peer, false, 0));
 CG_RT_API(cudaGetDeviceFlags, (unsigned *out), cu->cuCtxGetFlags(out));
 CG_RT_API(cudaDeviceGetStreamPriorityRange, (int *least, int *greatest),
           cu->cuCtxGetStreamPriorityRange(least, greatest));

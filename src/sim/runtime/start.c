@@ -1,4 +1,4 @@
-/* Finds the driver by the look-ups that the real runtime makes, and holds the primary context. */
+/* Finds the driver by the look-ups that the real runtime makes, and holds the primary contexts. */
 #include "sim/runtime/api.h"
 #include <dlfcn.h>
 #include <pthread.h>
@@ -16,8 +16,9 @@ const struct cg_sim_private *cg_rt_private;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static atomic_int state; /* what every call returns, if not 0 */
-static _Atomic(CUcontext) primary;
-static atomic_bool retained;
+static _Atomic(CUcontext) primaries[CG_SIM_DEVICES];
+static atomic_bool retained[CG_SIM_DEVICES];
+static _Thread_local int chosen_device;
 
 #define ONE(name, version) {#name, offsetof(struct cg_rt_driver, name), version, false},
 #define TWIN(name, version, suffix) {#name, offsetof(struct cg_rt_driver, name), version, true},
@@ -64,10 +65,16 @@ static int find_driver(void) {
                : 0;
 }
 
+static int release(int device) {
+    return atomic_exchange(&retained[device], false)
+               ? cg_rt_legacy.cuDevicePrimaryCtxRelease(device)
+               : 0;
+}
+
 static void stop(void) {
     state = cudaErrorCudartUnloading;
-    if (atomic_exchange(&retained, false))
-        cg_rt_legacy.cuDevicePrimaryCtxRelease(0);
+    for (int device = 0; device < CG_SIM_DEVICES; device++)
+        release(device);
 }
 
 static void start(void) {
@@ -81,30 +88,54 @@ int cg_rt_need_driver(void) {
     return state;
 }
 
-static int use_primary(void) {
+int cg_rt_primary(int device, CUcontext *out) {
     int result = 0;
+    if (device < 0 || device >= CG_SIM_DEVICES)
+        return cudaErrorInvalidDevice;
     pthread_mutex_lock(&lock);
-    if (!retained) {
+    if (!retained[device]) {
         CUcontext context = NULL;
-        result = cg_rt_legacy.cuDevicePrimaryCtxRetain(&context, 0);
-        primary = context;
-        retained = !result;
+        result = cg_rt_legacy.cuDevicePrimaryCtxRetain(&context, device);
+        primaries[device] = context;
+        retained[device] = !result;
     }
+    *out = primaries[device];
     pthread_mutex_unlock(&lock);
-    return result ? result : (int)cg_rt_legacy.cuCtxSetCurrent(primary);
+    return result;
+}
+
+static int use_primary(int device) {
+    CUcontext primary;
+    CG_RT_TRY(cg_rt_primary(device, &primary));
+    CG_RT_TRY(cg_rt_legacy.cuCtxSetCurrent(primary));
+    chosen_device = device;
+    return 0;
+}
+
+int cg_rt_device(void) {
+    CUcontext current = NULL;
+    cg_rt_legacy.cuCtxGetCurrent(&current);
+    for (int device = 0; current && device < CG_SIM_DEVICES; device++)
+        if (current == primaries[device])
+            return device;
+    CUdevice device;
+    return current && !cg_rt_legacy.cuCtxGetDevice(&device) ? device : chosen_device;
 }
 
 int cg_rt_need_context(void) {
     CUcontext current;
     CG_RT_TRY(cg_rt_need_driver());
     CG_RT_TRY(cg_rt_legacy.cuCtxGetCurrent(&current));
-    return current && (retained || current != primary) ? 0 : use_primary();
+    for (int device = 0; current && device < CG_SIM_DEVICES; device++)
+        if (current == primaries[device] && !retained[device])
+            return use_primary(device);
+    return current ? 0 : use_primary(chosen_device);
 }
 
-static int reset(void) {
-    CG_RT_TRY(cg_rt_legacy.cuDevicePrimaryCtxReset(0));
-    return atomic_exchange(&retained, false) ? cg_rt_legacy.cuDevicePrimaryCtxRelease(0) : 0;
+static int reset(int device) {
+    CG_RT_TRY(cg_rt_legacy.cuDevicePrimaryCtxReset(device));
+    return release(device);
 }
 
-CG_RT_FREE_API(cudaDeviceReset, (void), reset());
-CG_RT_FREE_API(cudaSetDevice, (int device), device ? cudaErrorInvalidDevice : use_primary());
+CG_RT_FREE_API(cudaDeviceReset, (void), reset(cg_rt_device()));
+CG_RT_FREE_API(cudaSetDevice, (int device), use_primary(device));
