@@ -109,11 +109,12 @@ bool cg_option_read(const struct cg_option *option, const char *value, void *fie
 }
 
 void cg_option_put_form(struct cg_text *text, const struct cg_option *option) {
-    static const char *const forms[] = {[CG_OPTION_FLAG] = "0|1", [CG_OPTION_PATH] = "PATH"};
     if (option->type == CG_OPTION_NUMBER)
         cg_text_format(text, "%d..%d", option->least, option->most);
+    else if (option->words)
+        cg_text_put(text, option->words);
     else
-        cg_text_put(text, option->words ? option->words : forms[option->type]);
+        cg_text_put(text, option->type == CG_OPTION_FLAG ? "0|1" : "PATH");
 }
 
 void cg_option_put_value(struct cg_text *text, const struct cg_option *option, const void *field) {

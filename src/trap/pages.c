@@ -23,8 +23,10 @@ bool cg_page_trap_set(struct cg_page_trap *trap, uintptr_t start, uintptr_t end,
     if (cg_page_trap_is_stepped(trap))
         cg_traps_lie_on_live_pages = true;
     bool is_set = trap->pauses || protect(trap, kind);
-    if (!is_set)
-        protect(trap, trap->kind = CG_TRAP_LIFTED); /* it may have failed halfway */
+    if (!is_set) {
+        trap->kind = CG_TRAP_LIFTED;
+        protect(trap, CG_TRAP_LIFTED); /* it may have failed halfway */
+    }
     cg_traps_leave(blocked);
     return is_set;
 }

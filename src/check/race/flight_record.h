@@ -5,7 +5,7 @@
 #include "model/order.h"
 #include "model/services.h"
 
-struct cg_flight {
+struct cg_flight {                 /* NOLINT(clang-analyzer-optin.performance.Padding) */
     struct cg_flight *next_chosen; /* by the same call */
     struct cg_block buffer;
     struct cg_cuda_block *record;  /* NULL unless the buffer is a block of CUDA's */

@@ -72,7 +72,7 @@ static struct request parse(int count, char **words) {
         if (option == 'f')
             request.format = format_named(optarg);
         else if (option == 'o')
-            request.output = strcmp(optarg, "-") == 0 ? NULL : optarg;
+            request.output = optarg;
         else if (option == 'r')
             request.root = optarg;
         else if (option == 'b')
@@ -91,6 +91,8 @@ static struct request parse(int count, char **words) {
     request.logs = words + optind;
     if (!*request.logs)
         cg_fail(CG_STATUS_USAGE, "report needs a log. See `cuguard report --help`.");
+    if (request.output && strcmp(request.output, "-") == 0)
+        request.output = NULL;
     return request;
 }
 

@@ -151,7 +151,7 @@ bool cg_suppressions_parse(const char *bytes, size_t count, struct cg_suppressio
         bool is_cut = whole.truncated && !has_comment;
         if (!*line && !is_cut)
             continue;
-        if (!parse_line(line, is_cut, list, &reason)) {
+        if (!parse_line(line, is_cut, list, &reason) || !*list) {
             cg_text_format(error, "line %zu: %s", number, buffer);
             return false;
         }

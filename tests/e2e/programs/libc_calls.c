@@ -72,6 +72,7 @@ static struct row {
         *rows_end++ = (struct row){#use, name##_##use};                                            \
     }
 
+/* NOLINTBEGIN(clang-analyzer-security.insecureAPI.*) */
 /* clang-format off */
 ROW(memcpy, write, memcpy(P, other, n))
 ROW(memcpy, read, memcpy(other, p, n))
@@ -138,6 +139,7 @@ ROW(sendmsg, read, sendmsg(sockets[1], MESSAGE, 0))
 ROW(fwrite, read, fwrite(p, 1, n, sink_file))
 ROW(fwrite_unlocked, read, fwrite_unlocked(p, 1, n, sink_file))
 /* clang-format on */
+/* NOLINTEND(clang-analyzer-security.insecureAPI.*) */
 
 static void fill(volatile char *p, size_t n, char value) {
     for (size_t i = 0; i < n; i++)

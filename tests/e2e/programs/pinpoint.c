@@ -22,7 +22,8 @@ void before_scenario(void) {
 }
 
 static bool is_second_run(void) {
-    return strstr(getenv("CUGUARD_OPTIONS"), "pinpoint_site");
+    const char *options = getenv("CUGUARD_OPTIONS");
+    return options && strstr(options, "pinpoint_site");
 }
 
 /* This file writes past any trap. The twin writes nothing. */

@@ -15,6 +15,8 @@
 #include <ucontext.h>
 #include <unistd.h>
 
+// NOLINTBEGIN(bugprone-signal-handler,clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork)
+
 #define REQUIRE(truth) ((truth) ? (void)0 : (puts("failed: " #truth), exit(1)))
 
 static sigset_t none, all, both;
@@ -254,3 +256,5 @@ int main(int count, char **words) {
             parts[i].run();
     check("end");
 }
+
+// NOLINTEND(bugprone-signal-handler,clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork)
