@@ -31,7 +31,8 @@ static bool is_inside_runtime_copy(struct cg_cursor frame, uintptr_t address) {
         const struct cg_slots *table = cg_symbols_slots(cg_unwind_instruction(&frame));
         if (table->count)
             break;
-        if (cg_is_runtime_copy(table->function))
+        if (cg_is_runtime_copy(table->function) ||
+            (table->function && strcmp(table->function, "cudaLaunchKernel") == 0))
             return address < frame.cfa;
         if (!cg_unwind_step(&frame))
             break;

@@ -1,5 +1,6 @@
 check_sources = files(
   'access/access.c',
+  'access/arguments.c',
   'access/crash.c',
   'access/libc_call.c',
   'access/libc_variables.c',

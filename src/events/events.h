@@ -83,6 +83,10 @@ void cg_event_copy_queued(const struct cg_call *call, struct cg_transfer *transf
 bool cg_event_copy_failed(const struct cg_call *call, const struct cg_transfer *transfer,
                           int error);
 
+/* Before a result is stored, and before a launch's arguments are read. False stops the call. */
+bool cg_event_will_return(const struct cg_call *call, void *result, size_t bytes);
+bool cg_event_will_read_list(const struct cg_call *call, void *const *list, const uint16_t *sizes,
+                             size_t count);
 void cg_event_will_launch(const struct cg_call *call, struct cg_launch *launch);
 /* Returns its moment. */
 uint64_t cg_event_launched(const struct cg_call *call, const struct cg_launch *launch);

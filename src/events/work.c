@@ -1,6 +1,7 @@
 #include "model/work.h"
 #include "base/options.h"
 #include "canary/locals.h"
+#include "check/access/arguments.h"
 #include "check/access/transfer.h"
 #include "check/access/trap.h"
 #include "check/fault/failure.h"
@@ -165,6 +166,21 @@ bool cg_event_copy_failed(const struct cg_call *call, const struct cg_transfer *
     return true;
 }
 
+bool cg_event_will_return(const struct cg_call *call, void *result, size_t bytes) {
+    if (cg_transfer_admit_argument(call, result, bytes, true))
+        return true;
+    cg_sample_anew(CG_SAMPLE_RESULTS, call->site);
+    return false;
+}
+
+bool cg_event_will_read_list(const struct cg_call *call, void *const *list, const uint16_t *sizes,
+                             size_t count) {
+    if (cg_arguments_admit_list(call, list, sizes, count))
+        return true;
+    cg_sample_anew(CG_SAMPLE_LAUNCH_LIST, call->site);
+    return false;
+}
+
 CG_HOT void cg_event_will_launch(const struct cg_call *call, struct cg_launch *launch) {
     cg_count(CG_COUNT_LAUNCHES);
     cg_launch_resolve(launch);
@@ -172,6 +188,8 @@ CG_HOT void cg_event_will_launch(const struct cg_call *call, struct cg_launch *l
         cg_leaks_used(launch->arguments.pointers[i]);
     if (CG_UNLIKELY(launch->strays.freed))
         cg_release_suspect_launch(call, launch);
+    else if (CG_UNLIKELY(launch->freed_member))
+        cg_release_suspect_member(call, launch);
     for (size_t i = 0; i < launch->record_count; i++) {
         const struct cg_block *block = &launch->records[i]->block;
         if (block->front_guard_bytes || (cg_options.exact && block->back_guard_bytes))

@@ -13,6 +13,7 @@ cuda_hook_sources = files(
   'cuda/lookup.c',
   'cuda/query.c',
   'cuda/recorded.c',
+  'cuda/results.c',
   'cuda/services.c',
   'cuda/shape.c',
   'cuda/side_stream.c',

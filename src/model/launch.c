@@ -35,7 +35,7 @@ CG_COLD static void resolve_freed(struct cg_launch *launch, const struct cg_cuda
 
 CG_HOT void cg_launch_resolve(struct cg_launch *launch) {
     const struct cg_arguments *arguments = &launch->arguments;
-    launch->record_count = 0;
+    launch->record_count = launch->freed_member = 0;
     launch->strays = (struct cg_strays){.has_null = arguments->has_null};
     launch->reaches_host = arguments->reaches_host || arguments->is_unread;
     if (arguments->is_unread)
@@ -56,6 +56,9 @@ CG_HOT void cg_launch_resolve(struct cg_launch *launch) {
                 give_host_memory(launch, record);
         } else if (record->block.is_freed && is_whole) {
             resolve_freed(launch, record, address);
+        } else if (record->block.is_freed && address == record->block.start &&
+                   !(arguments->in_large_struct >> i & 1)) {
+            launch->freed_member = address;
         }
     }
 }

@@ -30,6 +30,7 @@ struct cg_launch {
 
     /* Filled in by cg_launch_resolve. */
     struct cg_strays strays;
+    uintptr_t freed_member; /* a word of a small struct that is the start of a freed block */
     bool reaches_host;
     size_t record_count;
     struct cg_cuda_block *records[CG_LAUNCH_POINTERS]; /* the live blocks that it is given */

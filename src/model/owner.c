@@ -83,6 +83,15 @@ bool cg_site_is_systems(cg_site site) {
     return true;
 }
 
+bool cg_call_site_is_users(cg_site site) {
+    const uintptr_t *frames = NULL;
+    size_t count = cg_site_frames(site, &frames);
+    for (size_t i = 0; i < count; i++)
+        if (!is_in(frames[i] - 1, drivers))
+            return !cg_code_is_system(frames[i] - 1);
+    return false;
+}
+
 enum cg_site_owner cg_owner_of(cg_site site) {
     const uintptr_t *frames = NULL;
     size_t count = cg_site_frames(site, &frames);

@@ -15,6 +15,10 @@
     X(WATCH,            16, 1024) /* a marker and two sums: 3 µs and more */ \
     X(WATCH_PENDING,    16,    8) /* watchpoints on such a copy: 25 µs */ \
     X(WHOLE_SUM,         2,   64) /* of a watched source, in place of stripes */ \
+    X(LAUNCH_LIST,      16, 1024) /* a walk of the stack, and a look at each argument */ \
+    X(FREED_MEMBER,     16,  256) /* whose launch it is, that has a freed pointer in a struct */ \
+    X(RESULTS,          16,   64) /* the places that a query writes to */ \
+    X(OWNER,             4, 4096) /* the type of a download's variable */ \
     X(GLANCE,            0,    8) /* a source's first bytes: 50 ns */ \
     X(OWN_PAGES,        16,  256) /* for a pinned or managed block, to close when it is freed */ \
     X(WATCH_NEW_BLOCK,   1, 8192) /* watchpoints, with their hits: 100 µs */ \

@@ -25,6 +25,8 @@ enum cg_strength {
     X(COPY_BEFORE_START,      "transfer-overrun", copy) \
     X(COPY_PAST_REGISTRATION, "transfer-overrun", copy) \
     X(COPY_PAST_ROOM,         "transfer-overrun", copy) \
+    X(COPY_OF_POISONED,       "transfer-overrun", copy) \
+    X(COPY_OVER_OWNER,        "bad-pointer",      copy) \
     X(COPY_OF_FREED,          "use-after-free",   copy) \
     X(COPY_OF_RETURNED,       "use-after-free",   copy) \
     X(COPY_OF_NULL,           "bad-pointer",      copy) \

@@ -1,6 +1,7 @@
 #include "check/access/transfer.h"
 
 #include "asan/asan.h"
+#include "base/text.h"
 #include "canary/bounds.h"
 #include "os/mapping.h"
 #include "os/os.h"
@@ -11,6 +12,7 @@
 
 #include "check/access/transfer_use.h"
 #include "model/resolve.h"
+#include "model/sample.h"
 #include "model/services.h"
 
 #include "heap/heap.h"
@@ -18,6 +20,7 @@
 #include "report/report.h"
 #include "report/summary.h"
 #include "report/suppress/suppress.h"
+#include <string.h>
 
 CG_THREAD_LOCAL uintptr_t cg_forgiven_overrun;
 
@@ -139,7 +142,6 @@ static bool admit_unbounded(const struct cg_use *use, struct cg_side *side, bool
     return true;
 }
 
-/* Poison alone is no proof: containers and pools poison memory that they own. */
 static bool asan_objects(const struct cg_extent *extent, struct cg_block *block) {
     if (cg_asan_allows(extent->start, extent->span) || !cg_asan_find(extent->start, block))
         return false;
@@ -177,6 +179,47 @@ CG_COLD static bool judge_variable(const struct cg_use *use, enum cg_bounds_verd
     return !finding.stopped || (cg_suppression_was_used() && verdict != CG_BOUNDS_READ_ONLY);
 }
 
+CG_COLD static bool suspect(const struct cg_use *use, enum cg_problem problem,
+                            const struct cg_block *block) {
+    struct cg_finding finding = cg_use_finding(use, problem, block);
+    finding.strength = CG_SUSPECTED;
+    finding.stopped = !cg_is_note(&finding);
+    if (finding.stopped || is_first_suspicion(&finding))
+        cg_report(&finding);
+    return !finding.stopped || cg_suppression_was_used();
+}
+
+static bool owns_memory(const char *type) {
+    static const char *const owners[] = {
+        "vector<",   "basic_string<", "unique_ptr<",   "shared_ptr<",    "deque<",
+        "list<",     "map<",          "set<",          "unordered_map<", "unordered_set<",
+        "valarray<", "host_vector<",  "device_vector<"};
+    if (!type || !(cg_starts_with(type, "std::") || cg_starts_with(type, "thrust::")) ||
+        strstr(type, ">::") || strchr("*&]", type[strlen(type) - 1]))
+        return false;
+    const char *name = type + strcspn(type, "<");
+    while (name[-1] != ':')
+        name--;
+    for (size_t i = 0; i < CG_COUNT(owners); i++)
+        if (cg_starts_with(name, owners[i]))
+            return true;
+    return strcmp(name, "string") == 0;
+}
+
+/* A global's type is dear to learn, so it is asked for only if the variable begins with a pointer.
+ */
+static bool is_over_owner(const struct cg_use *use, struct cg_block *variable) {
+    uintptr_t start = use->side->extent.start;
+    if (!use->is_write || use->is_argument || start % sizeof start ||
+        !cg_sample(CG_SAMPLE_OWNER, use->call->site, 0))
+        return false;
+    uintptr_t word = *(const uintptr_t *)start;
+    bool may_own = use->side->space == CG_SPACE_STACK || cg_heap_owns(word) ||
+                   word - start <= 2 * sizeof word || cg_asan_block_size(word);
+    return may_own && cg_bounds_describe(start, variable) && variable->start == start &&
+           owns_memory(variable->type);
+}
+
 /* Memory that is neither the guarded heap's nor CUDA's. */
 CG_NOINLINE static bool admit_other(const struct cg_use *use, struct cg_side *side,
                                     bool is_watched) {
@@ -191,6 +234,8 @@ CG_NOINLINE static bool admit_other(const struct cg_use *use, struct cg_side *si
     enum cg_bounds_verdict verdict = cg_bounds_judge(
         &use->call->caller, use->call->site, extent->start, extent->span, use->is_write, &bounds);
     side->space = bounds.block.space;
+    if (verdict == CG_BOUNDS_RETURNED && use->is_argument && use->is_write)
+        return true; /* the runtime asks for results in its own frames, inside any call */
     if (verdict > CG_BOUNDS_SUSPECTED && verdict != CG_BOUNDS_PAST_ROOM)
         return judge_variable(use, verdict, &bounds);
 
@@ -201,6 +246,13 @@ CG_NOINLINE static bool admit_other(const struct cg_use *use, struct cg_side *si
                    : judge_misfit(use, &block);
     if (verdict > CG_BOUNDS_UNKNOWN)
         return judge_variable(use, verdict, &bounds);
+    if (verdict == CG_BOUNDS_FIT && is_over_owner(use, &block))
+        return suspect(use, CG_COPY_OVER_OWNER, &block);
+    /* Poison alone is no proof: containers and pools poison memory that they own. */
+    if (extent->pitch == extent->width && !extent->has_slices &&
+        !cg_asan_allows(extent->start, extent->span) && cg_asan_find(extent->start, &block) &&
+        cg_extent_fits(extent, &block) && !suspect(use, CG_COPY_OF_POISONED, &block))
+        return false;
     if (verdict == CG_BOUNDS_ELSEWHERE)
         return admit_unbounded(use, side, is_watched);
     if (verdict == CG_BOUNDS_UNKNOWN && !is_watched && !cg_asan_is_present())
@@ -217,7 +269,7 @@ CG_COLD static bool takes_whole_block(const struct cg_extent *extent) {
 
 CG_NOINLINE static bool admit_side(const struct cg_call *call, struct cg_side *side,
                                    bool is_write) {
-    const struct cg_use use = {call, side, is_write};
+    const struct cg_use use = {call, side, is_write, false};
     uintptr_t start = side->extent.start;
     if (!side->claim || !side->extent.span)
         return true;
@@ -269,6 +321,18 @@ CG_INLINE bool admit_quickly(const struct cg_call *call, struct cg_side *side) {
 CG_HOT bool cg_transfer_admit(const struct cg_call *call, struct cg_transfer *transfer) {
     return (admit_quickly(call, &transfer->to) || admit_side(call, &transfer->to, true)) &&
            (admit_quickly(call, &transfer->from) || admit_side(call, &transfer->from, false));
+}
+
+bool cg_transfer_admit_argument(const struct cg_call *call, const void *start, size_t bytes,
+                                bool is_write) {
+    struct cg_side side = {.claim = CG_CLAIM_HOST,
+                           .extent = cg_extent_linear((uintptr_t)start, bytes)};
+    struct cg_place place;
+    if (!start || !bytes || admit_quickly(call, &side))
+        return true;
+    return cg_resolve_quickly(side.extent.start, &place)
+               ? admit_side(call, &side, is_write)
+               : admit_other(&(struct cg_use){call, &side, is_write, true}, &side, true);
 }
 
 void cg_transfer_repair(void) {

@@ -6,6 +6,9 @@
 
 /* Locates both sides. False if the copy must not run; it has been reported. */
 bool cg_transfer_admit(const struct cg_call *call, struct cg_transfer *transfer);
+/* The same for other host memory that a call reads or writes. Null is left to the driver. */
+bool cg_transfer_admit_argument(const struct cg_call *call, const void *start, size_t bytes,
+                                bool is_write);
 
 /* The heap address that a suppressed copy of this thread's is about to overrun, or 0. What the copy
  * does to the guards is no second finding: once it has run, cg_transfer_repair mends them. */

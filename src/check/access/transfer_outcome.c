@@ -19,7 +19,8 @@ CG_COLD static void report_wrong_space(const struct cg_use *use, const struct cg
 }
 
 void cg_transfer_suspect_source(const struct cg_call *call, const struct cg_side *from) {
-    report_wrong_space(&(struct cg_use){call, from, false}, &from->record->block, CG_SUSPECTED);
+    report_wrong_space(&(struct cg_use){call, from, false, false}, &from->record->block,
+                       CG_SUSPECTED);
 }
 
 static bool explain_side(const struct cg_use *use) {
@@ -48,6 +49,6 @@ static bool explain_side(const struct cg_use *use) {
 }
 
 bool cg_transfer_explain_refusal(const struct cg_call *call, const struct cg_transfer *transfer) {
-    return explain_side(&(struct cg_use){call, &transfer->to, true}) ||
-           explain_side(&(struct cg_use){call, &transfer->from, false});
+    return explain_side(&(struct cg_use){call, &transfer->to, true, false}) ||
+           explain_side(&(struct cg_use){call, &transfer->from, false, false});
 }

@@ -12,6 +12,7 @@ struct cg_use {
     const struct cg_call *call;
     const struct cg_side *side;
     bool is_write;
+    bool is_argument; /* of a call that is no copy */
 };
 
 static inline bool cg_extent_fits(const struct cg_extent *extent, const struct cg_block *block) {

@@ -10,6 +10,7 @@
 #include "model/resolve.h"
 #include "model/services.h"
 
+#include "model/sample.h"
 #include "report/report.h"
 #include "report/summary.h"
 
@@ -198,14 +199,29 @@ bool cg_release_admit_foreign(const struct cg_call *call, uintptr_t address) {
 }
 
 /* A kernel need not use its arguments, so alone this is only a suspicion. */
-void cg_release_suspect_launch(const struct cg_call *call, const struct cg_launch *launch) {
-    struct cg_cuda_block *record = cg_cuda_block_at(launch->strays.freed);
-    if (!record || record->given_after_free.site == call->site)
-        return;
-    record->given_after_free = (struct cg_given_launch){call->entry, launch->kernel, call->site, 1};
+static void suspect_launch(const struct cg_call *call, const struct cg_launch *launch,
+                           const struct cg_cuda_block *record) {
     struct cg_finding note = cg_finding_at(call, CG_KERNEL_GIVEN_FREED);
     note.strength = CG_SUSPECTED;
     note.buffer = record->block;
     note.detail = launch->kernel;
     cg_report(&note);
+}
+
+void cg_release_suspect_launch(const struct cg_call *call, const struct cg_launch *launch) {
+    struct cg_cuda_block *record = cg_cuda_block_at(launch->strays.freed);
+    if (!record || record->given_after_free.site == call->site)
+        return;
+    record->given_after_free = (struct cg_given_launch){call->entry, launch->kernel, call->site, 1};
+    suspect_launch(call, launch, record);
+}
+
+/* Libraries leave stale words in padding and unused members, so only the user's launches count. */
+void cg_release_suspect_member(const struct cg_call *call, const struct cg_launch *launch) {
+    if (!cg_sample(CG_SAMPLE_FREED_MEMBER, call->site, 0) || !cg_call_site_is_users(call->site))
+        return;
+    const struct cg_cuda_block *record = cg_cuda_block_at(launch->freed_member);
+    if (record && record->block.is_freed && cg_call_site_is_users(record->block.allocated) &&
+        (record->state != CG_CUDA_GONE || cg_is_still_gone(record, launch->freed_member)))
+        suspect_launch(call, launch, record);
 }

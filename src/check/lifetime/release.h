@@ -31,3 +31,4 @@ void cg_release_report_misfit(const struct cg_call *call, uintptr_t address,
 
 /* For a launch with a freed block among its arguments. */
 void cg_release_suspect_launch(const struct cg_call *call, const struct cg_launch *launch);
+void cg_release_suspect_member(const struct cg_call *call, const struct cg_launch *launch);

@@ -8,6 +8,7 @@
 #include "hooks/cuda/host_work.h"
 #include "hooks/cuda/kernel.h"
 #include "hooks/cuda/query.h"
+#include "hooks/cuda/results.h"
 #include "hooks/cuda/stream.h"
 
 /* Per-thread twins came with CUDA 7.0. The names are pasted at once, before cuda.h's macros apply.

@@ -206,6 +206,10 @@ CG_HOT bool cg_on_launch(struct cg_hook *hook, const CUlaunchConfig *config, voi
     struct cg_launch *launch = &hook->launch;
     launch->kernel = hook->past->kernel = signature ? signature->name : NULL;
     hook->launch_config = config;
+    if (parameters && signature && cg_sample(CG_SAMPLE_LAUNCH_LIST, hook->call.site, 0) &&
+        !cg_event_will_read_list(&hook->call, parameters, signature->parameter_bytes,
+                                 signature->parameter_count))
+        return false;
     if (config && config->numAttrs)
         forget_recorded_events(config);
     if (hook->call.is_captured) {

@@ -46,7 +46,13 @@ void cg_word_copy(struct cg_text *text, const struct cg_finding *finding, const 
     if (finding->problem == CG_COPY_TO_READ_ONLY)
         cg_text_put(text, ", which is read-only");
     cg_text_put(text, ".\n");
-    if (finding->strength == CG_SUSPECTED && finding->buffer.space == CG_SPACE_STACK)
+    if (finding->problem == CG_COPY_OVER_OWNER)
+        cg_text_put(text,
+                    "That would replace the object's own pointers. Its data was probably meant.\n");
+    else if (finding->problem == CG_COPY_OF_POISONED)
+        cg_text_put(text, "Some of those bytes are poisoned for ASan, like a vector's spare "
+                          "capacity or a pool's free space.\n");
+    else if (finding->strength == CG_SUSPECTED && finding->buffer.space == CG_SPACE_STACK)
         cg_text_put(text, "That is not proven: the compiler may have lent the variable's place to "
                           "a larger object.\n");
     if (access->bytes > PTRDIFF_MAX)
