@@ -1,7 +1,7 @@
 """Launch lists, results, and downloads over objects."""
 
 import pytest
-from harness import ASAN, LINK, Harness
+from harness import GCC_ASAN, LINK, Harness
 
 KINDS = {
     "short_list": "transfer-overrun",
@@ -18,7 +18,7 @@ KINDS = {
 
 @pytest.mark.parametrize("name", KINDS)
 def test_mistake_is_named_and_its_twin_is_silent(harness: Harness, name: str) -> None:
-    mode = ASAN if name == "poisoned" else LINK
+    mode = GCC_ASAN if name == "poisoned" else LINK
     program = harness.link(
         "arguments", harness.compile("arguments.cu", mode), mode=mode, driver=mode.cxx
     )
