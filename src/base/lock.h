@@ -8,7 +8,7 @@
 enum cg_lock_rank {
     CG_RANK_TRAP,     /* a trap may spring under any other lock */
     CG_RANK_LEAF,     /* all but those named here */
-    CG_RANK_HEAP_BIN, /* then the heap's pool */
+    CG_RANK_HEAP_BIN, /* then the heap's pool; also the handles, then their map */
     CG_RANK_CENSUS,   /* then the heap's, and the table of CUDA blocks */
     CG_RANK_OUTPUT    /* then the maps and the helper that names frames */
 };

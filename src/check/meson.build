@@ -21,6 +21,7 @@ check_sources = files(
   'leak/leak_blocks.c',
   'leak/leak_missed.c',
   'leak/leak_scan.c',
+  'lifetime/handles.c',
   'lifetime/lifetime.c',
   'lifetime/mismatch.c',
   'lifetime/release.c',

@@ -1,3 +1,3 @@
-events_sources = files('host.c', 'libc.c', 'memory.c', 'process.c', 'work.c')
+events_sources = files('handles.c', 'host.c', 'libc.c', 'memory.c', 'process.c', 'work.c')
 
 events_part = static_library('events', events_sources, kwargs: part_defaults)

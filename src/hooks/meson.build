@@ -6,6 +6,7 @@ cuda_hook_sources = files(
   'cuda/entries.c',
   'cuda/graph.c',
   'cuda/graph_edges.c',
+  'cuda/handle.c',
   'cuda/hook.c',
   'cuda/host_work.c',
   'cuda/kernel.c',

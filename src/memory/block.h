@@ -12,6 +12,7 @@ enum cg_space {
     CG_SPACE_MANAGED,
     CG_SPACE_DEVICE,
     CG_SPACE_MAPPING, /* host pages that are none of the above */
+    CG_SPACE_HANDLE,  /* a stream, event or graph, to the leak check: it has no bytes */
     CG_SPACE_COUNT
 };
 

@@ -5,6 +5,7 @@
 #include "base/options.h"
 #include "heap/heap.h"
 #include "model/cuda_block.h"
+#include "model/handle.h"
 #include "os/os.h"
 #include "report/output/output.h"
 #include <string.h>
@@ -42,7 +43,9 @@ bool cg_census_each_block(cg_block_visitor *visit, void *argument) {
     cg_cuda_blocks_each(CG_CUDA_LIVE, visit_cuda, &cuda);
     if (!cuda.count && has_ended)
         cg_cuda_blocks_each(CG_CUDA_GONE, visit_cuda, &cuda);
-    return cg_asan_blocks_each(visit, argument);
+    bool is_complete = cg_asan_blocks_each(visit, argument);
+    cg_handles_each(visit, argument); /* last, so that each hides the driver's block under it */
+    return is_complete;
 }
 
 /* NULL if memory ran out. */
@@ -206,4 +209,5 @@ void cg_census_tick(void) {
 
 void cg_census_end(void) {
     has_ended = true;
+    cg_handles_keep();
 }

@@ -6,8 +6,8 @@
 
 typedef void cg_block_visitor(const struct cg_block *block, void *argument);
 
-/* Visits the live heap and CUDA blocks. Only device variables have a name. False if some could not
- * be listed. */
+/* Visits the live heap and CUDA blocks, and handles. Only device variables have a name. False if
+ * some could not be listed. */
 bool cg_census_each_block(cg_block_visitor *visit, void *argument);
 
 struct cg_account {

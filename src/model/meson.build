@@ -5,6 +5,7 @@ model_sources = files(
   'explained.c',
   'extent.c',
   'failed_allocation.c',
+  'handle.c',
   'launch.c',
   'launch_log.c',
   'mangling.c',

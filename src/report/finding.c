@@ -38,5 +38,5 @@ const struct cg_role_words cg_roles[CG_ROLE_COUNT] = {CG_ROLES(X)};
 #undef X
 const char *const cg_strength_names[] = {"none", "suspected", "proven"};
 const char *const cg_origin_names[] = {"unknown", "host", "device", "environment"};
-const char *const cg_space_names[CG_SPACE_COUNT] = {"unknown", "heap",    "stack",  "global",
-                                                    "pinned",  "managed", "device", "mapping"};
+const char *const cg_space_names[CG_SPACE_COUNT] = {
+    "unknown", "heap", "stack", "global", "pinned", "managed", "device", "mapping", "handle"};

@@ -63,6 +63,8 @@ enum cg_strength {
     X(FRAME_LEFT_IN_FLIGHT,   "in-flight-race",   race) \
     X(STREAM_RACE,            "stream-race",      stream_race) \
     X(BRANCH_RACE,            "stream-race",      stream_race) \
+    X(HANDLE_DESTROYED,       "bad-handle",       handle) \
+    X(HANDLE_OF_OTHER_DEVICE, "bad-handle",       handle) \
     X(LEAK,                   "leak",             leak) \
     X(UNRELEASED,             "leak",             leak) \
     X(HANG,                   "hang",             hang) \
@@ -100,6 +102,9 @@ enum cg_problem {
     X(OTHER_WORK, "other_work", "the other work:")                                                 \
     X(STREAM, "stream", "this call's stream comes from")                                           \
     X(OTHER_STREAM, "other_stream", "the other stream comes from")                                 \
+    X(DESTROYED, "destroyed", "destroyed by")                                                      \
+    X(CREATED, "created", "created by")                                                            \
+    X(OTHER_HANDLE, "other_handle", "the other comes from")                                        \
     X(RECORDED, "recorded", "the graph's node comes from")                                         \
     X(PENDING, "pending", "pending:")                                                              \
     X(HOLDER, "holder", "held by")                                                                 \
@@ -198,6 +203,10 @@ struct cg_finding {
         uint64_t blocks, bytes;
         bool is_unreachable; /* no pointer to them remains */
     } leak;
+    struct {
+        int own, other;
+        const char *partner; /* the handle that is of the other; NULL if that is the current one */
+    } devices;
     unsigned waited_seconds;
     struct {
         int signal;

@@ -42,6 +42,7 @@
     X(UNWATCHED_COPIES, "copies_unwatched", "copies in flight that could not be watched")          \
     X(GATED_COPIES, "copies_behind_gates",                                                         \
       "copies in flight behind work that may change their buffer")                                 \
+    X(REUSED_HANDLES, "handles_maybe_reused", "handles that may have been made anew")              \
     X(UNKNOWN_ORDER, "stream_order_unknown", "uses of the same bytes whose order is unknown")      \
     X(FORGOTTEN_USES, "stream_uses_forgotten", "races with queued work too old to remember")       \
     X(UNKNOWN_GRAPHS, "graph_launches_unread",                                                     \

@@ -28,6 +28,7 @@ report_sources = files(
   'wording/closing.c',
   'wording/crash.c',
   'wording/driver.c',
+  'wording/handle.c',
   'wording/leak.c',
   'wording/memory.c',
   'wording/phrases.c',

@@ -24,6 +24,7 @@ enum {
     FEWEST_BLOCKS = 6,          /* that make a leak: ten, less those that stale words still reach */
     FEWEST_HEAP_BYTES = 4096,   /* libraries lose less than this for good, and do no harm */
     PROVING_HEAP_BYTES = 32768, /* the host's reads leave no trace, so it takes more to accuse */
+    FEWEST_HANDLES = 64,        /* fewer cost next to nothing, and pools of streams need no scan */
     LARGE_HEAP_BLOCKS = 65536,
     BLOCKS_A_BYTE = 16,
     RUNTIME_FRAMES = 8
@@ -76,7 +77,7 @@ static cg_site id_of(const struct cg_leak_site *site) {
 
 static void excuse_for_graphs(struct cg_leak_site *site, uint32_t blocks) {
     uint32_t changes = graph_changes;
-    if (site->graph_changes == changes)
+    if (site->graph_changes == changes || site->handle_maker)
         return;
     if (site->in_graphs && blocks > site->in_graphs + FEWEST_BLOCKS)
         cg_count(CG_COUNT_SKIPPED_LEAK_SCANS);
@@ -85,7 +86,8 @@ static void excuse_for_graphs(struct cg_leak_site *site, uint32_t blocks) {
 }
 
 static uint32_t due_at(const struct cg_leak_site *site) {
-    return site->in_graphs + cg_max(site->due_at, FIRST_SCAN_BLOCKS);
+    return site->in_graphs +
+           cg_max(site->due_at, site->handle_maker ? FEWEST_HANDLES : FIRST_SCAN_BLOCKS);
 }
 
 /* Brings the site up to the latest census. */
@@ -143,8 +145,7 @@ static bool may_scan_on_spec(size_t total) {
  * before the next; that one is then followed up soon, or no growth might ever be seen. */
 static uint32_t next_due(const struct cg_leak_site *site, uint32_t blocks, enum cg_space space) {
     uint32_t power = 2U << (31 - __builtin_clz(blocks));
-    return space == CG_SPACE_HEAP ? power
-                                  : cg_min(power, blocks + cg_max(site->due_at, FIRST_SCAN_BLOCKS));
+    return space == CG_SPACE_HEAP ? power : cg_min(power, blocks + due_at(site) - site->in_graphs);
 }
 
 CG_NOINLINE static void count_and_scan(uintptr_t frame) {
@@ -219,6 +220,12 @@ void cg_leaks_allocated(const struct cg_call *call, cg_site allocated) {
         look(call, site);
 }
 
+void cg_leaks_handle_made(const struct cg_call *call) {
+    if (cg_leak_sites && cg_leak_site_of(call->site))
+        cg_leak_sites[call->site].handle_maker = call->entry;
+    cg_leaks_allocated(call, call->site);
+}
+
 void cg_leaks_released(const struct cg_block *block) {
     cg_leaks_used(block->start);
     cg_site site = cg_leak_site_of(block->allocated);
@@ -243,7 +250,8 @@ CG_HOT void cg_leaks_after_wait(const struct cg_call *call) {
 }
 
 static bool is_listed_in_full(const struct cg_holding *held) {
-    return cg_options.leaks == CG_LEAKS_FULL && held->blocks && held->space != CG_SPACE_HEAP;
+    return cg_options.leaks == CG_LEAKS_FULL && held->blocks && held->space != CG_SPACE_HEAP &&
+           held->space != CG_SPACE_HANDLE;
 }
 
 static bool is_out_of_reach(const struct cg_leak_site *site) {
@@ -252,7 +260,8 @@ static bool is_out_of_reach(const struct cg_leak_site *site) {
 
 static bool has_lost_many(const struct cg_leak_site *site, enum cg_space space) {
     return is_out_of_reach(site) && site->lost > site->in_graphs &&
-           site->missed >= site->in_graphs + FEWEST_BLOCKS &&
+           site->missed >=
+               site->in_graphs + (space == CG_SPACE_HANDLE ? FEWEST_HANDLES : FEWEST_BLOCKS) &&
            (space != CG_SPACE_HEAP || site->missed_bytes >= FEWEST_HEAP_BYTES);
 }
 
@@ -326,7 +335,7 @@ static void report_site(const struct cg_leak_site *site, bool have_destructors_r
     bool is_lost = is_listed_in_full(held) ? is_proven : has_lost_many(site, held->space);
     if (!is_lost && !(is_listed_in_full(held) && site->live))
         return;
-    const char *entry = cg_allocator_entry(held->space);
+    const char *entry = site->handle_maker ? site->handle_maker : cg_allocator_entry(held->space);
     const char *library = cg_library_of(held->site);
     const struct cg_stack stack = cg_stack_of(held->site, entry);
     if (!is_lost && !was_asked_for(&stack, library))

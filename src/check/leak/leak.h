@@ -11,6 +11,7 @@ void cg_leaks_start(void);
 
 /* A CUDA block has come, or the program has asked to release one. The first may scan. */
 void cg_leaks_allocated(const struct cg_call *call, cg_site site);
+void cg_leaks_handle_made(const struct cg_call *call);
 void cg_leaks_released(const struct cg_block *block);
 
 /* The address is a side of a copy, or a word of a kernel's arguments. */

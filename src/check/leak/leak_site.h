@@ -12,6 +12,7 @@ struct cg_leak_site {
     /* How many it held when a graph last changed. Their loss proves nothing. */
     _Atomic uint32_t in_graphs, graph_changes;
     uint8_t owner;
+    const char *_Atomic handle_maker; /* the entry, if it makes handles and no blocks */
 
     /* Not 0 if the next scan judges the site: that scan ends once fewer blocks are unreached. */
     uint32_t telling_misses, unreached;

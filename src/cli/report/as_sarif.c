@@ -31,6 +31,8 @@ static const struct rule {
      "Wait first for the copy's stream, or for an event recorded after the copy."},
     {"stream-race", "Two pieces of queued work use the same bytes in no order.",
      "Order them with an event, or put both in one stream."},
+    {"bad-handle", "A stream, event or graph is destroyed, or belongs to another device.",
+     "Destroy it once, after its last use, and call cudaSetDevice in each thread."},
     {"call-failed", "The driver refused a CUDA call.", "Check its arguments and its result."},
     {"leak", "Blocks were allocated and never released.", "Release each after its last use."},
     {"hang", "A CUDA call has waited for a long time.", "Look at the work that is pending."},

@@ -4,6 +4,7 @@
 #include "hooks/cuda/kernel.h"
 #include "hooks/cuda/side_stream.h"
 #include "hooks/cuda/stream.h"
+#include "model/handle.h"
 
 enum {
     COUNTED_DEVICES = 64
@@ -26,6 +27,7 @@ static void settle(struct cg_hook *hook, bool has_ended) {
         cg_captures_end_in(cg_context_of(hook->context));
         cg_side_streams_forget(hook->context);
         cg_kernels_forget();
+        cg_handles_end_with(hook->context);
         cg_order_context_done(cg_context_of(hook->context), cg_moment_now());
     }
     cg_event_context_settled(&hook->call, hook->claimed, has_ended);

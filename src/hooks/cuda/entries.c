@@ -5,6 +5,7 @@
 #include "hooks/cuda/context.h"
 #include "hooks/cuda/copy.h"
 #include "hooks/cuda/graph.h"
+#include "hooks/cuda/handle.h"
 #include "hooks/cuda/host_work.h"
 #include "hooks/cuda/kernel.h"
 #include "hooks/cuda/query.h"

@@ -2,6 +2,7 @@
 
 #include "asan/asan.h"
 
+#include "hooks/cuda/handle.h"
 #include "hooks/cuda/services.h"
 #include "hooks/cuda/start.h"
 #include "report/output/output.h"
@@ -111,7 +112,7 @@ CG_COLD static bool set_up_and_begin(struct cg_hook *hook, struct cg_entry *entr
 }
 
 CG_HOT bool cg_hook_begin(struct cg_hook *hook, struct cg_entry *entry) {
-    hook->has_paused_leaks = false;
+    hook->has_paused_leaks = hook->has_doubt = false;
     hook->real = atomic_load_explicit(&entry->real, memory_order_acquire);
     if (CG_UNLIKELY(!hook->real || is_active || !is_set_up || !cg_run.uses_cuda))
         return set_up_and_begin(hook, entry);
@@ -124,6 +125,8 @@ CG_NOINLINE static CUresult end_with_chores(struct cg_hook *hook) {
     if (!hook->result && !cg_run.has_working_call)
         cg_report_working_call();
 
+    if (hook->has_doubt)
+        cg_hook_settle_doubt(hook);
     if (hook->result && hook->result != CUDA_ERROR_NOT_READY)
         cg_event_call_failed(&hook->call, hook->result);
     if (calls % CG_CALLS_A_ROUND == 0)
@@ -137,7 +140,7 @@ CG_NOINLINE static CUresult end_with_chores(struct cg_hook *hook) {
 CG_HOT CUresult cg_hook_end(struct cg_hook *hook) {
     hook->past->result = hook->result;
     atomic_store_explicit(&hook->history->in_progress, NULL, memory_order_relaxed);
-    if (CG_UNLIKELY(hook->result || !is_set_up ||
+    if (CG_UNLIKELY(hook->result || hook->has_doubt || !is_set_up ||
                     hook->history->counts[CG_COUNT_CALLS] % CG_CALLS_A_ROUND == 0))
         return end_with_chores(hook);
     is_active = false;

@@ -3,6 +3,7 @@
 
 #include "events/events.h"
 #include "hooks/cuda/library.h"
+#include "model/handle.h"
 #include "report/history.h"
 
 /* One ABI of one driver entry. */
@@ -22,6 +23,7 @@ struct cg_hook {
     struct cg_history *history;
     struct cg_past_call *past;
     bool has_paused_leaks;
+    bool has_doubt; /* it was given `doubted`, which is either destroyed or made anew, unseen */
 
     /* What a handler keeps for after the real call. */
     union {
@@ -35,6 +37,7 @@ struct cg_hook {
         struct cg_host_work *host_work;
     };
     const CUlaunchConfig *launch_config;
+    struct cg_handle doubted;
 };
 
 /* The call's `caller` is set. False if the call is to go straight to `hook->real`: it was made from

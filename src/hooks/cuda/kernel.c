@@ -2,6 +2,7 @@
 
 #include "base/intern.h"
 #include "base/map.h"
+#include "hooks/cuda/handle.h"
 #include "hooks/cuda/recorded.h"
 #include "hooks/cuda/stream.h"
 #include "model/mangling.h"
@@ -227,6 +228,8 @@ CG_HOT bool cg_on_launch(struct cg_hook *hook, const CUlaunchConfig *config, voi
 }
 
 CG_COLD static void judge_refusal(const struct cg_hook *hook) {
+    if (hook->launch_config && cg_hook_compare_devices(hook, hook->call.stream_handle, NULL))
+        return;
     const CUlaunchConfig shape = hook->launch_config ? *hook->launch_config : (CUlaunchConfig){0};
     cg_event_launch_failed(&hook->call, hook->result,
                            (unsigned[]){shape.gridDimX, shape.gridDimY, shape.gridDimZ},

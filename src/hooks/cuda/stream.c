@@ -1,6 +1,8 @@
 #include "hooks/cuda/stream.h"
 
+#include "events/handles.h"
 #include "hooks/cuda/capture.h"
+#include "hooks/cuda/handle.h"
 #include "model/work.h"
 
 CG_HOT CUcontext cg_current_context(void) {
@@ -12,6 +14,9 @@ CG_HOT CUcontext cg_current_context(void) {
 CG_NOINLINE static bool use_any_stream(struct cg_hook *hook) {
     CUstream handle = hook->call.stream_handle;
     if (!hook->call.stream) {
+        cg_on_use(hook, CG_STREAM, handle);
+        if (cg_hook_is_refused(hook))
+            return true; /* the driver may crash on a question about it */
         CUcontext owner = cg_current_context();
         if (handle != CU_STREAM_PER_THREAD)
             cg_cuda.stream_context(handle, &owner);
@@ -37,6 +42,7 @@ CG_HOT bool cg_hook_use_stream(struct cg_hook *hook, CUstream handle) {
         hook->call.stream = context ? &context->legacy : NULL;
         return true;
     }
+    cg_event_will_use_live_handle((uintptr_t)handle);
     hook->call.stream = handle == CU_STREAM_PER_THREAD ? NULL : cg_stream_of(handle);
     return CG_LIKELY(hook->call.stream && !cg_capture_is_under_way()) || use_any_stream(hook);
 }
@@ -48,12 +54,13 @@ void cg_after_stream_create(struct cg_hook *hook, const CUstream *handle, unsign
                                                  !(flags & CU_STREAM_NON_BLOCKING));
     if (stream)
         stream->created = hook->call.site;
+    cg_after_make(hook, CG_STREAM, handle);
 }
 
-bool cg_on_stream_destroy(CUstream handle) {
+bool cg_on_stream_destroy(struct cg_hook *hook, CUstream handle) {
     cg_capture_end_of(cg_stream_of(handle));
     cg_stream_destroyed(handle);
-    return true;
+    return cg_on_destroy(hook, CG_STREAM, handle);
 }
 
 bool cg_on_wait(struct cg_hook *hook, enum cg_wait_form form) {
@@ -79,14 +86,14 @@ void cg_after_context_wait(struct cg_hook *hook, CUcontext context) {
 void cg_after_event_create(struct cg_hook *hook, const CUevent *event, unsigned flags) {
     if (!hook->result && !(flags & CU_EVENT_INTERPROCESS))
         cg_order_event_recorded(*event, NULL); /* a wait for it is one for nothing */
+    cg_after_make(hook, CG_EVENT, event);
     cg_hook_hide(hook);
 }
 
 void cg_after_record(struct cg_hook *hook, CUstream handle, CUevent event) {
     if (hook->result)
-        return;
-    cg_hook_use_stream(hook, handle);
-    if (hook->call.is_captured)
+        cg_hook_compare_devices(hook, event, handle);
+    else if (hook->call.is_captured)
         cg_order_event_forgotten(event);
     else
         cg_order_event_recorded(event, hook->call.stream);
@@ -95,7 +102,7 @@ void cg_after_record(struct cg_hook *hook, CUstream handle, CUevent event) {
 void cg_after_wait_event(struct cg_hook *hook, CUstream handle, CUevent event) {
     if (hook->result)
         return;
-    cg_hook_use_stream(hook, handle);
+    cg_hook_use_stream(hook, handle); /* again: the wait may have drawn it into a capture */
     if (!hook->call.is_captured)
         cg_stream_follows(hook, cg_order_event_mark(event));
 }
@@ -121,6 +128,9 @@ bool cg_forget_event(CUevent event) {
 }
 
 bool cg_on_event_wait(struct cg_hook *hook, enum cg_wait_form form, CUevent first, CUevent last) {
+    cg_on_use(hook, CG_EVENT, last);
+    if (first != last)
+        cg_on_use(hook, CG_EVENT, first);
     hook->marks[1] = cg_order_event_mark(last);
     hook->marks[0] = first == last ? hook->marks[1] : cg_order_event_mark(first);
     hook->call.stream = hook->marks[1].stream;

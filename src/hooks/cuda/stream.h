@@ -9,7 +9,7 @@ bool cg_hook_use_stream(struct cg_hook *hook, CUstream handle);
 CUcontext cg_current_context(void);
 
 void cg_after_stream_create(struct cg_hook *hook, const CUstream *handle, unsigned flags);
-bool cg_on_stream_destroy(CUstream handle);
+bool cg_on_stream_destroy(struct cg_hook *hook, CUstream handle);
 enum cg_wait_form {
     CG_WAIT,
     CG_QUERY

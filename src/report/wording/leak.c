@@ -3,9 +3,14 @@
 
 void cg_word_leak(struct cg_text *text, const struct cg_finding *finding, const char *call) {
     uint64_t blocks = finding->leak.blocks;
-    cg_phrase_bytes(text, finding->leak.bytes);
-    cg_text_format(text, " in %lu %s block%s from %s %s.\n", blocks,
-                   cg_space_names[finding->buffer.space], cg_plural(blocks), call,
+    if (finding->buffer.space == CG_SPACE_HANDLE) {
+        cg_text_format(text, "%lu handles", blocks);
+    } else {
+        cg_phrase_bytes(text, finding->leak.bytes);
+        cg_text_format(text, " in %lu %s block%s", blocks, cg_space_names[finding->buffer.space],
+                       cg_plural(blocks));
+    }
+    cg_text_format(text, " from %s %s.\n", call,
                    finding->leak.is_unreachable ? "were lost: no pointer to them remains"
                                                 : "were never released");
     if (finding->detail)

@@ -61,6 +61,8 @@ static const char *const usual_advice[CG_PROBLEM_COUNT] = {
         ("Call cudaEventRecord after the other work, in its stream, and "
          "cudaStreamWaitEvent before this call, in this one.\nOr put both in one stream."),
     [CG_BRANCH_RACE] = "Add an edge between the two nodes; in a capture, wait for an event.",
+    [CG_HANDLE_DESTROYED] = "Destroy it once, after its last use. Was its owner copied?",
+    [CG_HANDLE_OF_OTHER_DEVICE] = "Call cudaSetDevice first; each new thread starts on device 0.",
     [CG_FREE_WHILE_REGISTERED] = "Call cudaHostUnregister first.",
 };
 
