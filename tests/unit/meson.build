@@ -5,6 +5,7 @@ unit_tests = [
   ['calls', library_parts],
   ['extent', [model_part, base_part]],
   ['guard', [memory_part, base_part]],
+  ['handles', [check_part, model_part, report_part, symbols_part, base_part]],
   ['heap', [heap_part, trap_part, memory_part, base_part]],
   ['heap_load', [heap_part, trap_part, memory_part, base_part]],
   ['heap_entry', [static_library('heap_entry', '../../src/hooks/libc/malloc.c', '../../src/hooks/libc/new.c',
