@@ -2,6 +2,7 @@
 #include "sim/driver/capture.h"
 #include "sim/driver/graph.h"
 #include "sim/driver/stream.h"
+#include "sim/driver/transfer.h"
 
 struct CUgraphExec_st {
     enum cg_sim_tag tag;
@@ -50,26 +51,31 @@ static CUresult destroy(CUgraphExec exec) {
     return CUDA_SUCCESS;
 }
 
-static void queue_nodes(const struct cg_sim_list *nodes, CUstream stream, uint64_t stamp) {
+/* Moves `download` behind each copy to pageable memory. */
+static void queue_nodes(const struct cg_sim_list *nodes, CUstream stream, uint64_t stamp,
+                        struct cg_sim_mark *download) {
     for (size_t i = 0; i < nodes->count; i++) {
         CUgraphNode node = nodes->items[i];
         if (node->visit == stamp)
             continue;
         node->visit = stamp;
-        queue_nodes(&node->dependencies, stream, stamp);
+        queue_nodes(&node->dependencies, stream, stamp, download);
         struct cg_sim_work work = node->work;
         if (node->disabled)
             continue;
         if (work.kind == CG_SIM_WORK_KERNEL)
             cg_sim_launch_take_effect(&work.launch);
         if (work.kind == CG_SIM_WORK_GRAPH)
-            queue_nodes(&work.graph->nodes, stream, stamp);
+            queue_nodes(&work.graph->nodes, stream, stamp, download);
         else if (work.kind == CG_SIM_WORK_RECORD_EVENT)
             cg_sim_event_record(work.event, stream, 0);
         else if (work.kind == CG_SIM_WORK_WAIT_EVENT)
             cg_sim_event_await(work.event, stream, 0);
         else
             cg_sim_queue_push(stream, &work);
+        if (work.kind == CG_SIM_WORK_COPY && work.copy.to.memory == CG_SIM_SIDE_PAGEABLE &&
+            !cg_sim_side_is_host(&work.copy.from))
+            cg_sim_mark_set(download, stream);
     }
 }
 
@@ -80,9 +86,13 @@ static CUresult launch(CUgraphExec exec, CUstream stream) {
     if (stream->capture)
         return cg_sim_capture_ruin(stream->capture, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
     cg_sim_queue_push_wait(stream, exec->last_launch);
-    queue_nodes(&exec->graph->nodes, stream, cg_sim_new_id());
+    struct cg_sim_mark download = {0};
+    queue_nodes(&exec->graph->nodes, stream, cg_sim_new_id(), &download);
     cg_sim_mark_set(&exec->last_launch, stream);
-    return CUDA_SUCCESS;
+    /* As on driver 580, the call returns only when those are done. */
+    CUresult result = download.stream ? cg_sim_mark_wait(download) : CUDA_SUCCESS;
+    cg_sim_mark_set(&download, NULL);
+    return result;
 }
 
 static CUgraphExecUpdateResult compare(CUgraph old, CUgraph fresh, CUgraphNode *at_fault) {
