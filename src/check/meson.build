@@ -15,6 +15,7 @@ check_sources = files(
   'guards/cuda_guards.c',
   'guards/damage.c',
   'guards/heap_guards.c',
+  'guards/pool_guards.c',
   'guards/sweep.c',
   'guards/watch.c',
   'leak/leak.c',

@@ -13,6 +13,8 @@
 
 /* For a pinned or a managed block. */
 enum cg_page_room cg_event_will_allocate_for_host(const struct cg_call *call);
+/* True if the block is to have a guard. */
+bool cg_event_will_allocate_pooled(const struct cg_call *call);
 /* The model gives kind, base, reserved and wasted bytes, owner, and the block's size and space.
  * Returns the address for the program; 0 if a padded block could not be recorded, and must be given
  * back. */

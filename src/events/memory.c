@@ -1,6 +1,7 @@
 #include "check/access/trap.h"
 #include "check/fault/failure.h"
 #include "check/guards/cuda_guards.h"
+#include "check/guards/pool_guards.h"
 #include "check/guards/watch.h"
 #include "check/leak/leak.h"
 #include "check/lifetime/lifetime.h"
@@ -21,6 +22,10 @@
 
 enum cg_page_room cg_event_will_allocate_for_host(const struct cg_call *call) {
     return cg_traps_choose_room(call);
+}
+
+bool cg_event_will_allocate_pooled(const struct cg_call *call) {
+    return cg_pool_guards_choose(call);
 }
 
 uintptr_t cg_event_allocated(const struct cg_call *call, struct cg_cuda_block *model) {
@@ -124,11 +129,16 @@ enum cg_release_answer cg_event_will_release(const struct cg_call *call,
     cg_flights_release(call, block->start, block->size, true);
     if (is_blocking)
         cg_event_will_wait(call, false);
+    /* The driver does not wait for a pool's block, but the guard must not be written after it. */
+    bool is_pooled = record->kind == CG_CUDA_POOLED;
     bool has_waited = is_blocking && block->back_guard_bytes &&
-                      (should_hold || cg_cuda_guards_are_stale(record)) &&
+                      (is_pooled ? !cg_pool_guards_are_written(record)
+                                 : should_hold || cg_cuda_guards_are_stale(record)) &&
                       wait_as_free_does(call, record->owner);
     if (is_blocking || block->front_guard_bytes)
         cg_cuda_guards_check(call, record);
+    else if (is_pooled && block->back_guard_bytes)
+        cg_pool_guards_read(call, record);
     if (should_hold && has_waited) {
         hold(call, record);
         return CG_RELEASE_HELD;
@@ -177,6 +187,7 @@ void cg_event_will_unload(void *module) {
 struct cg_cuda_block *cg_event_context_may_end(const struct cg_call *call, void *context) {
     cg_flights_drop_all();
     cg_trail_clear();
+    cg_pool_guards_end(call);
     shrink_quarantine(call, context, true);
     struct cg_cuda_block *claimed = cg_lifetime_claim_context(context);
     for (struct cg_cuda_block *record = claimed; record; record = record->next_claimed)

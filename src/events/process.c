@@ -4,6 +4,7 @@
 #include "check/access/crash.h"
 #include "check/access/trap.h"
 #include "check/fault/hang.h"
+#include "check/guards/pool_guards.h"
 #include "check/guards/sweep.h"
 #include "check/guards/watch.h"
 #include "check/leak/leak.h"
@@ -51,6 +52,7 @@ void cg_event_driver_will_end(bool may_call_driver) {
     if (!may_call_driver)
         return;
     cg_sweep_cuda(&call);
+    cg_pool_guards_end(&call);
     cg_events_judge_fault(&call, false);
     cg_leaks_at_exit();
     if (cg_run.has_asan && cg_run.findings) /* the run ends before LeakSanitizer's turn */
@@ -70,6 +72,7 @@ void cg_event_destructors_done(void) {
 void cg_event_forked(void) {
     cg_traps_after_fork();
     cg_cuda_blocks_after_fork();
+    cg_pool_guards_after_fork();
     cg_flights_after_fork();
     cg_watch_after_fork();
 }

@@ -41,6 +41,7 @@ enum cg_copy_form {
 struct cg_transfer {
     struct cg_side to, from;
     enum cg_copy_form form;
+    bool has_read_source; /* on return, whatever memory it is */
     bool reads_late; /* a pageable source too is read in stream order, and not staged by the call */
     bool is_beside_kernel; /* in its graph */
     bool is_doubtful;      /* a guard of a host buffer was broken, or not read */

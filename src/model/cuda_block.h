@@ -55,6 +55,16 @@ enum cg_page_room {
     CG_OWNS_PAGE_BEFORE /* too */
 };
 
+/* A word of pinned memory that the GPU sets when a stream reaches it. Reading it calls nothing. */
+struct cg_marker {
+    const _Atomic uint32_t *slot; /* NULL if none could be queued */
+    uint32_t ticket;
+};
+
+static inline bool cg_marker_has_landed(struct cg_marker marker) {
+    return (int32_t)(*marker.slot - marker.ticket) >= 0;
+}
+
 struct cg_stream;
 
 struct cg_cuda_block {
@@ -83,6 +93,11 @@ struct cg_cuda_block {
     struct cg_sighting whole;      /* when its guards were last verified */
     _Atomic uint64_t kernels_done; /* cg_kernels_done_through at that time */
     uint64_t born;
+    struct {
+        struct cg_stream *stream;
+        uint64_t moment;
+        struct cg_marker marker;
+    } guard_write; /* of a stream-ordered block */
 
     /* The launches that were given the block since its guards were last verified after them. */
     struct cg_given_launch given[CG_GIVEN_LAUNCHES];

@@ -14,6 +14,11 @@ static size_t front_alignment(size_t size, enum cg_page_room room) {
     return size >= cg_page_size() || room ? cg_page_size() : CG_CUDA_ALIGNMENT;
 }
 
+/* IPC needs the true base of device memory. */
+static bool has_front_guard(enum cg_cuda_kind kind) {
+    return kind != CG_CUDA_DEVICE && kind != CG_CUDA_POOLED;
+}
+
 static size_t front_bytes(enum cg_page_room room) {
     return room == CG_OWNS_PAGE_BEFORE ? cg_page_size() : CG_CUDA_GUARD_BYTES;
 }
@@ -30,7 +35,7 @@ struct cg_padding cg_padding_for(enum cg_cuda_kind kind, size_t size, struct cg_
     size_t reserved = size + CG_CUDA_GUARD_BYTES;
     if (room)
         reserved = cg_align_up(reserved, cg_page_size());
-    if (kind != CG_CUDA_DEVICE) /* IPC needs the true base */
+    if (has_front_guard(kind))
         reserved += front_alignment(size, room) + front_bytes(room) - CG_CUDA_GUARD_BYTES;
     size_t wasted = size >= GRANULE / 8 ? footprint(reserved) - footprint(size) : 0;
     if (wasted &&
@@ -45,7 +50,7 @@ void cg_padding_place(struct cg_cuda_block *model) {
     if (model->reserved_bytes == block->size)
         return;
     block->back_guard_bytes = CG_CUDA_GUARD_BYTES;
-    if (model->kind == CG_CUDA_DEVICE)
+    if (!has_front_guard(model->kind))
         return;
     block->front_guard_bytes = CG_CUDA_GUARD_BYTES;
     block->start = cg_align_up(model->base + front_bytes(model->page_room),

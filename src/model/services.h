@@ -18,17 +18,8 @@ struct cg_pointer_facts {
     bool is_pooled;
 };
 
-/* A word of pinned memory that the GPU sets when a stream reaches it. Reading it calls nothing. */
-struct cg_marker {
-    const _Atomic uint32_t *slot; /* NULL if none could be queued */
-    uint32_t ticket;
-};
-
-static inline bool cg_marker_has_landed(struct cg_marker marker) {
-    return (int32_t)(*marker.slot - marker.ticket) >= 0;
-}
-
 enum {
+    CG_GUARD_PLACES = 64,
     CG_SNAPSHOTS = 8192,
     CG_SNAPSHOT_BYTES = 120
 };
@@ -46,6 +37,9 @@ struct cg_services {
      * failure. */
     struct cg_marker (*mark)(const struct cg_call *call);
     const char *(*snapshot)(const struct cg_call *call, uintptr_t start);
+    /* Likewise, for a whole guard. A read lands in one of CG_GUARD_PLACES. */
+    bool (*queue_guard_write)(const struct cg_call *call, uintptr_t start);
+    const char *(*queue_guard_read)(const struct cg_call *call, uintptr_t start, size_t place);
     /* False where the stream cannot be asked now. */
     bool (*is_busy)(struct cg_stream *stream);
     bool (*can_use_pageable_memory)(void);

@@ -36,7 +36,8 @@ void cg_trail_add(const struct cg_call *call, const struct cg_launch *launch,
     struct step step = {.launch = *site};
     for (size_t i = 0, taken = 0; i < launch->record_count && taken < SNAPSHOTS_A_STEP; i++) {
         const struct cg_block *block = &launch->records[i]->block;
-        if (block->space == CG_SPACE_DEVICE && block->back_guard_bytes)
+        /* A pool's block may be freed in another stream, with no wait for the snapshot. */
+        if (launch->records[i]->kind == CG_CUDA_DEVICE && block->back_guard_bytes)
             step.snapshots[taken++] = (struct snapshot){
                 cg_block_end(block), cg_services->snapshot(call, cg_block_end(block))};
     }

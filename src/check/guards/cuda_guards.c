@@ -3,6 +3,7 @@
 #include "asan/asan.h"
 #include "base/options.h"
 #include "check/guards/damage.h"
+#include "check/guards/pool_guards.h"
 #include "memory/guard.h"
 #include "model/padding.h"
 #include "model/sample.h"
@@ -40,6 +41,8 @@ bool cg_cuda_guards_write(const struct cg_call *call, struct cg_cuda_block *mode
     mark_whole(call, model);
     if (is_on_device(model)) {
         model->kernels_done = cg_kernel_marks.latest; /* none that is running knows the address */
+        if (model->kind == CG_CUDA_POOLED)
+            return cg_pool_guards_write(call, model);
         return cg_services->write_device_guard(model->owner, cg_block_end(block),
                                                block->back_guard_bytes);
     }
@@ -147,6 +150,8 @@ enum cg_answer cg_cuda_guards_check(const struct cg_call *call, struct cg_cuda_b
     if (is_on_device(record) && !cg_cuda_guards_are_stale(record))
         return CG_WHOLE;
     if (record->kind != CG_CUDA_PINNED && cg_sticky_error)
+        return cg_guard_unread();
+    if (record->kind == CG_CUDA_POOLED && !cg_pool_guards_are_written(record))
         return cg_guard_unread();
     cg_page_trap_pause(&record->trap);
     enum cg_answer answer =

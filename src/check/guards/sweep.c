@@ -3,6 +3,7 @@
 #include "canary/frames.h"
 #include "check/guards/cuda_guards.h"
 #include "check/guards/heap_guards.h"
+#include "check/guards/pool_guards.h"
 #include "check/guards/watch.h"
 #include "heap/heap.h"
 #include "memory/guard.h"
@@ -43,6 +44,8 @@ CG_NOINLINE static void sweep_while_idle(const struct cg_call *call) {
 CG_HOT void cg_sweep_after_wait(const struct cg_call *call) {
     if (cg_exposed_blocks)
         cg_cuda_guards_after_wait(call);
+    if (cg_pool_guard_reads)
+        cg_pool_guards_judge(call);
     uint64_t launch = cg_kernel_marks.latest;
     if (launch == swept_launch || !cg_kernels_are_idle())
         return;
@@ -115,6 +118,7 @@ enum cg_answer cg_sweep_host(const struct cg_call *call) {
 }
 
 enum cg_answer cg_sweep_cuda(const struct cg_call *call) {
+    cg_pool_guards_judge(call);
     return check_cuda_blocks(call, true);
 }
 

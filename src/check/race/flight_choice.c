@@ -196,7 +196,7 @@ CG_HOT void cg_flight_choose(const struct cg_call *call, const struct cg_transfe
     /* A copy between two host buffers is done on return. */
     if (cg_side_is_on_host(&transfer->to) == is_source || !call->stream || !side->extent.span)
         return;
-    if (!is_source && transfer->form == CG_GRAPH_COPY)
+    if (is_source ? transfer->has_read_source : transfer->form == CG_GRAPH_COPY)
         return;
     struct cg_cuda_block *pinning = cg_side_pinning(side);
     bool is_late = is_source ? transfer->reads_late : transfer->form == CG_BATCHED_COPY;

@@ -130,6 +130,10 @@ CG_HOT void cg_streams_note_copy(const struct cg_call *call, const struct cg_tra
     }
     if (has_ended)
         return;
+    if (transfer->has_read_source && records[0]) {
+        cg_order_host_may_know(moment + 1); /* it may have waited, to read in place */
+        records[0] = NULL;
+    }
     const struct cg_marker marker =
         transfer->form == CG_ASYNC_COPY ? sampled_marker(call) : (struct cg_marker){0};
 #pragma GCC unroll 2

@@ -107,6 +107,58 @@ bool cg_on_allocate(struct cg_hook *hook, enum cg_allocator allocator, void **re
     return false;
 }
 
+/* Only an allocation shows whether its pool is the host's, another device's or exportable. */
+static bool is_private_device_memory(CUdeviceptr start) {
+    CUpointer_attribute attributes[] = {CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL,
+                                        CU_POINTER_ATTRIBUTE_ALLOWED_HANDLE_TYPES};
+    CUdevice device = 0, current = 0;
+    uint64_t handle_types = 0;
+    cg_cuda.pointer_attributes(CG_COUNT(attributes), attributes, (void *[]){&device, &handle_types},
+                               start);
+    cg_cuda.current_device(&current);
+    return device == current && !handle_types &&
+           cg_services->describe(start).space == CG_SPACE_DEVICE;
+}
+
+static CUresult allocate_pooled(const struct cg_hook *hook, CUdeviceptr *result, size_t bytes,
+                                void *const *pool, CUstream stream) {
+    if (pool)
+        return ((CUresult(*)(CUdeviceptr *, size_t, void *, CUstream))hook->real)(result, bytes,
+                                                                                  *pool, stream);
+    return ((CUresult(*)(CUdeviceptr *, size_t, CUstream))hook->real)(result, bytes, stream);
+}
+
+bool cg_on_allocate_pooled(struct cg_hook *hook, CUdeviceptr *result, size_t bytes,
+                           void *const *pool, CUstream stream) {
+    cg_hook_use_stream(hook, stream);
+    if (!result || !hook->call.stream ||
+        hook->call.stream->context != cg_context_of(cg_current_context()) ||
+        cg_capture_is_under_way() || !can_guard(CG_CUDA_POOLED) ||
+        !cg_event_will_allocate_pooled(&hook->call))
+        return true;
+    struct cg_padding padding =
+        cg_padding_for(CG_CUDA_POOLED, bytes, cg_cuda_blocks_totals(CG_CUDA_LIVE), CG_SHARES_PAGES);
+    CUdeviceptr start = 0;
+    if (padding.reserved_bytes == bytes ||
+        allocate_pooled(hook, &start, padding.reserved_bytes, pool, stream))
+        return true;
+    struct cg_cuda_block model = {.kind = CG_CUDA_POOLED,
+                                  .base = start,
+                                  .reserved_bytes = padding.reserved_bytes,
+                                  .wasted_bytes = padding.wasted_bytes,
+                                  .owner = cg_current_context(),
+                                  .block = {.size = bytes, .space = CG_SPACE_DEVICE}};
+    if (!is_private_device_memory(start) || !cg_event_allocated(&hook->call, &model)) {
+        cg_cuda.free_in_stream(start, hook->call.stream_handle);
+        return true;
+    }
+    *result = start;
+    hook->result = CUDA_SUCCESS;
+    hook->past->bytes = bytes;
+    cg_event_allocation_returned(&hook->call, CUDA_SUCCESS, CG_SPACE_DEVICE, bytes, result);
+    return false;
+}
+
 static void record_bare(struct cg_hook *hook, struct cg_cuda_block model) {
     model.reserved_bytes = hook->past->bytes = model.block.size;
     /* The memory of a pool or a mapping may be the host's, and a variable may be managed. */

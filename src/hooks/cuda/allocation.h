@@ -18,6 +18,11 @@ bool cg_on_release(struct cg_hook *hook, enum cg_releaser releaser, uintptr_t st
                    CUstream stream);
 bool cg_on_unmap(struct cg_hook *hook, CUdeviceptr start, size_t bytes);
 
+/* False if it has made the call itself, for a block with a guard. `pool` is NULL if the entry takes
+ * none. */
+bool cg_on_allocate_pooled(struct cg_hook *hook, CUdeviceptr *result, size_t bytes,
+                           void *const *pool, CUstream stream);
+
 /* Memory that gets bounds and no guards. */
 void cg_after_allocate_bare(struct cg_hook *hook, enum cg_cuda_kind kind, const CUdeviceptr *result,
                             size_t bytes);

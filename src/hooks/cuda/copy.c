@@ -6,7 +6,7 @@
 CG_HOT bool cg_on_transfer(struct cg_hook *hook, enum cg_copy_form form, CUstream stream) {
     cg_hook_use_stream(hook, stream);
     hook->transfer.form = form;
-    hook->transfer.reads_late = false;
+    hook->transfer.reads_late = hook->transfer.has_read_source = false;
     hook->past->bytes = cg_transfer_bytes(&hook->transfer);
     if (hook->call.is_captured)
         cg_recorded_note(&hook->call, &hook->transfer);
@@ -25,7 +25,10 @@ static struct cg_transfer *take_from_batch(struct cg_hook *hook, const struct cg
                                            size_t index) {
     hook->transfer = cg_transfer_in_batch(batch, index);
     hook->transfer.form = CG_BATCHED_COPY;
-    hook->transfer.reads_late = cg_batch_reads_late(batch, index);
+    /* In any order, a pageable source may as well have been read already. */
+    enum cg_access_order order = cg_batch_access_order(batch, index);
+    hook->transfer.reads_late = order == CG_READS_IN_STREAM_ORDER;
+    hook->transfer.has_read_source = order == CG_READS_DURING_CALL;
     return &hook->transfer;
 }
 

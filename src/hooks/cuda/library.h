@@ -23,6 +23,7 @@
     X(allocate_pinned,       "cuMemHostAlloc",                    (void **, size_t, unsigned)) \
     X(free_pinned,           "cuMemFreeHost",                     (void *)) \
     X(free_device,           "cuMemFree_v2",                      (CUdeviceptr)) \
+    X(free_in_stream,        "cuMemFreeAsync",                    (CUdeviceptr, CUstream)) \
     X(upload,                "cuMemcpyHtoDAsync_v2",              (CUdeviceptr, const void *, size_t, CUstream)) \
     X(download,              "cuMemcpyDtoHAsync_v2",              (void *, CUdeviceptr, size_t, CUstream)) \
     X(create_stream,         "cuStreamCreate",                    (CUstream *, unsigned)) \

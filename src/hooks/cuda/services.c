@@ -87,6 +87,8 @@ void cg_driver_services_start(void) {
         .release = release,
         .mark = cg_side_stream_mark,
         .snapshot = cg_side_stream_snapshot,
+        .queue_guard_write = cg_side_stream_queue_guard_write,
+        .queue_guard_read = cg_side_stream_queue_guard_read,
         .can_use_pageable_memory = can_use_pageable_memory,
     };
     cg_guard_init();

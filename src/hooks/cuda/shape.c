@@ -116,14 +116,11 @@ struct cg_transfer cg_transfer_in_batch(const struct cg_batch *batch, size_t ind
     return transfer;
 }
 
-bool cg_batch_reads_late(const struct cg_batch *batch, size_t index) {
-    enum {
-        IN_STREAM_ORDER = 1
-    }; /* in any order, it may as well have been read already */
+enum cg_access_order cg_batch_access_order(const struct cg_batch *batch, size_t index) {
     if (batch->boxes)
-        return batch->boxes[index].access_order == IN_STREAM_ORDER;
+        return batch->boxes[index].access_order;
     size_t chosen = batch->attribute_count;
     while (chosen && batch->first_with_attribute[chosen - 1] > index)
         chosen--;
-    return chosen && batch->attributes[chosen - 1].access_order == IN_STREAM_ORDER;
+    return chosen ? batch->attributes[chosen - 1].access_order : CG_READS_IN_ANY_ORDER;
 }

@@ -60,5 +60,12 @@ struct cg_batch {
 };
 
 struct cg_transfer cg_transfer_in_batch(const struct cg_batch *batch, size_t index);
-/* Whether that copy may read its source after the call has returned. */
-bool cg_batch_reads_late(const struct cg_batch *batch, size_t index);
+
+/* When a copy reads its source. */
+enum cg_access_order {
+    CG_READS_IN_STREAM_ORDER = 1,
+    CG_READS_DURING_CALL,
+    CG_READS_IN_ANY_ORDER
+};
+
+enum cg_access_order cg_batch_access_order(const struct cg_batch *batch, size_t index);

@@ -24,7 +24,7 @@ struct cg_sim_block {
     CUdevice device;
     uint64_t id;
     void *owner;    /* the pool, or the physical memory that is mapped */
-    unsigned flags; /* as given at allocation or registration */
+    unsigned flags; /* as given at allocation or registration; or the pool's handle types */
     bool closed;    /* mapped without access, or its release is queued */
 };
 

@@ -46,7 +46,8 @@ static CUresult describe(void *out, CUpointer_attribute attribute, CUdeviceptr a
         return ANSWER(bool,
                       known && block->space == CG_SIM_DEVICE && block->origin == CG_SIM_ALLOCATED);
     case CU_POINTER_ATTRIBUTE_ALLOWED_HANDLE_TYPES:
-        return ANSWER(unsigned, CU_MEM_HANDLE_TYPE_NONE);
+        return ANSWER(unsigned,
+                      block->origin == CG_SIM_POOLED ? block->flags : CU_MEM_HANDLE_TYPE_NONE);
     case CU_POINTER_ATTRIBUTE_ACCESS_FLAGS:
         return ANSWER(unsigned,
                       known && !block->closed ? CU_POINTER_ATTRIBUTE_ACCESS_FLAG_READWRITE : 0);

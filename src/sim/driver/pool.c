@@ -7,6 +7,7 @@ struct CUmemPoolHandle_st {
     enum cg_sim_tag tag;
     enum cg_sim_space space;
     CUdevice device;
+    unsigned handle_types;
     cuuint64_t release_threshold;
 };
 
@@ -40,6 +41,7 @@ static CUresult allocate(CUdeviceptr *out, size_t size, CUmemoryPool pool, CUstr
         CG_SIM_TRY(cg_sim_block_create(pool->space, origin, size, &block));
     }
     block->owner = pool;
+    block->flags = pool->handle_types;
     block->device = pool->device;
     *out = block->range.start;
     return stream->capture
@@ -83,6 +85,7 @@ static CUresult create(CUmemoryPool *out, const CUmemPoolProps *properties) {
     *out = cg_sim_new(sizeof **out);
     (*out)->tag = CG_SIM_TAG_POOL;
     (*out)->device = device;
+    (*out)->handle_types = properties->handleTypes;
     (*out)->space = cg_sim_space_at(properties->location);
     return CUDA_SUCCESS;
 }
