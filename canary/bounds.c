@@ -63,6 +63,10 @@ enum cg_bounds_verdict cg_bounds_judge(const struct cg_caller *caller, cg_site s
     bounds->is_pointer = false;
     enum cg_bounds_verdict verdict =
         thread ? judge_local(caller, site, thread, &span, bounds) : judge_global(&span, bounds);
+    if (verdict != CG_BOUNDS_FIT && site) {
+        enum cg_bounds_verdict own = cg_thread_local_judge(&span, bounds);
+        verdict = own == CG_BOUNDS_ELSEWHERE ? verdict : own;
+    }
     if (verdict == CG_BOUNDS_ELSEWHERE)
         bounds->block.space = CG_SPACE_UNKNOWN;
     return verdict;

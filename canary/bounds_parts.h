@@ -59,6 +59,9 @@ static inline bool cg_stack_find_frame(struct cg_cursor *frame, uintptr_t addres
 /* These hand their caller's pointers to the driver, and never one to a local of their own. */
 bool cg_is_runtime_copy(const char *function);
 
+/* Leaves `bounds` alone unless the span starts in such a variable. Not signal-safe. */
+enum cg_bounds_verdict cg_thread_local_judge(const struct cg_span *span, struct cg_bounds *bounds);
+
 /* Judges a span in the calling thread's stack. */
 enum cg_bounds_verdict cg_stack_judge(const struct cg_caller *caller, const struct cg_span *span,
                                       struct cg_bounds *bounds);

@@ -5,6 +5,7 @@ canary_sources = files(
   'bounds_frame.c',
   'bounds_memo.c',
   'bounds_stack.c',
+  'bounds_thread_local.c',
   'exhaustion.c',
   'frames.c',
   'locals.c',

@@ -9,6 +9,7 @@ check_sources = files(
   'access/transfer_use.c',
   'access/trap_choice.c',
   'access/trap_verdict.c',
+  'access/unwritten.c',
   'fault/failure.c',
   'fault/fault.c',
   'fault/hang.c',

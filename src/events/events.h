@@ -38,6 +38,8 @@ void cg_event_release_returned(const struct cg_call *call, const struct cg_relea
 void cg_event_will_unmap(const struct cg_call *call, uintptr_t start, size_t bytes);
 void cg_event_will_unload(void *module);
 void cg_event_texture_made(uintptr_t address);
+/* Another process or a network card may get to write there. Their libraries ask about it first. */
+void cg_event_may_be_shared(uintptr_t address);
 
 /* Round a call that may end a context. The second takes the result of the first. */
 struct cg_cuda_block *cg_event_context_may_end(const struct cg_call *call, void *context);

@@ -1,4 +1,5 @@
 #include "check/access/trap.h"
+#include "check/access/unwritten.h"
 #include "check/fault/failure.h"
 #include "check/guards/cuda_guards.h"
 #include "check/guards/pool_guards.h"
@@ -176,7 +177,12 @@ void cg_event_will_unmap(const struct cg_call *call, uintptr_t start, size_t byt
     }
 }
 
+void cg_event_may_be_shared(uintptr_t address) {
+    cg_unwritten_excuse(address);
+}
+
 void cg_event_texture_made(uintptr_t address) {
+    cg_unwritten_excuse(address);
     cg_leaks_kept_by_driver(address);
 }
 

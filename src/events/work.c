@@ -4,6 +4,7 @@
 #include "check/access/arguments.h"
 #include "check/access/transfer.h"
 #include "check/access/trap.h"
+#include "check/access/unwritten.h"
 #include "check/fault/failure.h"
 #include "check/fault/fault.h"
 #include "check/guards/cuda_guards.h"
@@ -69,6 +70,8 @@ CG_HOT bool cg_event_will_copy(const struct cg_call *call, struct cg_transfer *t
     if (transfer->from.space != CG_SPACE_DEVICE)
         is_sound &= cg_sweep_side(call, &transfer->from);
     transfer->is_doubtful = !is_sound;
+    if (CG_UNLIKELY(cg_options.strict) && transfer->to.claim)
+        cg_unwritten_excuse(transfer->to.extent.start);
     if (call->is_captured)
         return true;
     if (cg_streams_may_race(call))
@@ -118,6 +121,8 @@ CG_HOT void cg_event_copied(const struct cg_call *call, const struct cg_transfer
     const struct cg_side *from = &transfer->from;
     uint64_t moment = cg_order_queued(call->stream);
     note_contents(call, transfer);
+    if (CG_UNLIKELY(cg_options.strict))
+        cg_unwritten_check(call, transfer);
     if (CG_UNLIKELY(cg_sample(CG_SAMPLE_WATCH_COPIED, call->site, transfer->to.extent.span)))
         cg_traps_note_copy(cg_side_is_on_host(from) ? from : &transfer->to);
     if (!cg_transfer_blocks(transfer)) {
@@ -220,14 +225,17 @@ void cg_event_launch_failed(const struct cg_call *call, int error, const unsigne
 }
 
 void cg_event_graph_changed(void) {
+    cg_unwritten_excuse_all();
     cg_leaks_graph_changed();
 }
 
 void cg_event_will_run_branches(const struct cg_call *call, const struct cg_graph *graph) {
+    cg_unwritten_excuse_all();
     cg_branches_check(call, graph);
 }
 
 void cg_event_gate_queued(const struct cg_call *call) {
+    cg_unwritten_excuse_all();
     cg_work_queued(call, call->stream, CG_WORK_GATE, cg_order_queued(call->stream));
 }
 

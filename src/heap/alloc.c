@@ -75,6 +75,7 @@ static void *allocate(struct request request, cg_site site) {
 
 /* Passes the block on. Its bytes from `kept` up to `size` are new to the program. */
 static void *with_fresh_bytes(void *block, size_t kept, size_t size) {
+    cg_fresh_fill(block, kept, size);
     if (cg_fills_with_nan() && block && size > kept)
         cg_nan_fill((uintptr_t)block + kept, size - kept);
     return block;

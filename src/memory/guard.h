@@ -46,6 +46,19 @@ CG_INLINE bool cg_fills_with_nan(void) {
 
 void cg_nan_fill(uintptr_t start, size_t bytes);
 
+/* With strict=1 the start of a fresh block gets this byte, which is also ASan's. */
+enum {
+    CG_FRESH_BYTE = 0xbe,
+    CG_FRESH_FILLED_BYTES = 1 << 20
+};
+
+/* For a block whose bytes from `kept` up to `size` are new to the program. */
+CG_INLINE void cg_fresh_fill(void *block, size_t kept, size_t size) {
+    size_t end = cg_min(size, CG_FRESH_FILLED_BYTES);
+    if (CG_UNLIKELY(cg_options.strict) && !cg_fills_with_nan() && block && end > kept)
+        __builtin_memset((char *)block + kept, CG_FRESH_BYTE, end - kept);
+}
+
 /* A freed block holds the pattern, or NaN with fill=nan. Both then count as undamaged, since the
  * block may have been freed before the options were read. */
 void cg_freed_fill(uintptr_t start, size_t bytes);

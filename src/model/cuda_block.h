@@ -82,6 +82,7 @@ struct cg_cuda_block {
     void *owner;         /* the context, or a symbol's module */
     _Atomic bool kernels_may_reach, is_in_table, was_sought; /* see reach.h */
     _Atomic bool has_had_upload, has_unsearched_upload, is_table;
+    _Atomic bool may_be_written; /* other than by a kernel */
     _Atomic bool is_copied_by_other_context;
     enum cg_page_room page_room;
     struct cg_page_trap trap;

@@ -33,6 +33,9 @@ enum cg_strength {
     X(COPY_OF_UNMAPPED,       "bad-pointer",      copy) \
     X(COPY_TO_READ_ONLY,      "bad-pointer",      copy) \
     X(COPY_IN_WRONG_SPACE,    "bad-pointer",      wrong_space) \
+    X(UPLOAD_OF_UNWRITTEN,    "uninitialized-copy", unwritten) \
+    X(UPLOAD_OF_CAPACITY,     "uninitialized-copy", unwritten) \
+    X(DOWNLOAD_OF_UNWRITTEN,  "uninitialized-copy", unwritten) \
     X(GUARD_DAMAGED,          "overrun",          damage) \
     X(KERNEL_DAMAGED_GUARD,   "kernel-overrun",   damage) \
     X(FREED_BLOCK_DAMAGED,    "use-after-free",   damage) \

@@ -33,6 +33,7 @@ report_sources = files(
   'wording/memory.c',
   'wording/phrases.c',
   'wording/stream_race.c',
+  'wording/unwritten.c',
   'wording/wording.c',
 )
 report_part = static_library('report', report_sources, kwargs: part_defaults)

@@ -28,6 +28,9 @@ enum cg_question {
     CG_QUESTION_COUNT
 };
 
+/* Offsets in thread-local storage are asked about as addresses from here on. */
+#define CG_THREAD_LOCAL_BASE ((uint64_t)1 << 62)
+
 /* An address in a module's file. */
 struct cg_subject {
     uint64_t address;

@@ -96,8 +96,8 @@ static bool holds(const struct cg_answer *answer, uintptr_t address, bool in_ful
 }
 
 /* A module's answers form a list, newest first. One that a rival thread hides is asked again. */
-static struct cg_answer *learn_global(uintptr_t address, bool in_full) {
-    const struct cg_known_module *module = cg_known_module(address);
+static struct cg_answer *learn_global(const struct cg_known_module *module, uintptr_t address,
+                                      bool in_full) {
     if (!module)
         return NULL;
     struct cg_answer *newest = cg_answer_get(topic_in(module, CG_ASK_GLOBAL), 0);
@@ -131,13 +131,25 @@ const struct cg_global *cg_symbols_global(uintptr_t address, bool in_full) {
         if (answer && answer->generation == generation && holds(answer, address, in_full))
             return &answer->global;
     }
-    struct cg_answer *answer = learn_global(address, in_full);
+    struct cg_answer *answer = learn_global(cg_known_module(address), address, in_full);
     if (!answer)
         return NULL;
     answer->generation = generation;
     for (size_t i = 0; i < CG_COUNT(places); i++)
         *places[i] = answer;
     return &answer->global;
+}
+
+bool cg_symbols_thread_local(uintptr_t in_module, size_t offset, struct cg_global *variable) {
+    const struct cg_known_module *module = cg_known_module(in_module);
+    uintptr_t base = module ? module->bias + CG_THREAD_LOCAL_BASE : 0;
+    const struct cg_answer *answer = learn_global(module, base + offset, false);
+    if (!answer)
+        return false;
+    *variable = answer->global;
+    variable->start -= base;
+    variable->end -= base;
+    return variable->is_object;
 }
 
 static bool find_instruction(enum cg_question question, uintptr_t address,

@@ -85,3 +85,7 @@ struct cg_global {
 /* NULL outside the modules' data. Without `in_full`, which may read all of the module's debug
  * information, the names and is_open_ended may be missing and the object too short. */
 const struct cg_global *cg_symbols_global(uintptr_t address, bool in_full);
+
+/* The variable at that offset of the thread-local storage of the module that holds `in_module`.
+ * Its start and end are offsets too. */
+bool cg_symbols_thread_local(uintptr_t in_module, size_t offset, struct cg_global *variable);

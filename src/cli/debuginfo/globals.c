@@ -79,6 +79,16 @@ static void search_symbols(struct search *search, const struct cg_object *object
             !strstr(all[i].name, "edata");
 }
 
+static void search_thread_locals(struct search *search, const struct cg_object *object) {
+    const struct cg_symbol *all = object->symbols;
+    search->found =
+        (struct cg_global){.start = CG_THREAD_LOCAL_BASE, .end = 2 * CG_THREAD_LOCAL_BASE};
+    for (size_t i = 0; i < object->symbol_count; i++)
+        if (all[i].type == STT_TLS &&
+            consider(search, CG_THREAD_LOCAL_BASE + all[i].start, all[i].size))
+            search->symbol = all[i].name;
+}
+
 static void search_statics(struct search *search, struct cg_object *object) {
     cg_statics_fill(&object->statics, object->units.dwarf);
     struct cg_static *statics = object->statics.all;
@@ -117,7 +127,9 @@ void cg_answer_global(struct cg_reply *reply, struct cg_object *object, uint64_t
         found->start = cg_align_down(address, SMALLEST_PAGE);
         found->end = found->start + SMALLEST_PAGE;
     }
-    if (holds_separate_objects(enter_section(&search, object->elf))) {
+    if (address >= CG_THREAD_LOCAL_BASE) {
+        search_thread_locals(&search, object);
+    } else if (holds_separate_objects(enter_section(&search, object->elf))) {
         search_symbols(&search, object);
         if (in_full || (!found->is_object && !found->is_constant))
             search_statics(&search, object);

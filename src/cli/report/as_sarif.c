@@ -33,6 +33,8 @@ static const struct rule {
      "Order them with an event, or put both in one stream."},
     {"bad-handle", "A stream, event or graph is destroyed, or belongs to another device.",
      "Destroy it once, after its last use, and call cudaSetDevice in each thread."},
+    {"uninitialized-copy", "A copy reads bytes that nothing has written.",
+     "Fill the buffer first, or copy only the part that was filled."},
     {"call-failed", "The driver refused a CUDA call.", "Check its arguments and its result."},
     {"leak", "Blocks were allocated and never released.", "Release each after its last use."},
     {"hang", "A CUDA call has waited for a long time.", "Look at the work that is pending."},

@@ -82,6 +82,8 @@ static bool allocate_and_record(struct cg_hook *hook, enum cg_allocator allocato
         cg_services->release(&model);
     else if (!model.block.back_guard_bytes)
         cg_count(CG_COUNT_UNGUARDED_BLOCKS);
+    if (model.kind == CG_CUDA_PINNED)
+        cg_fresh_fill(*result, 0, model.block.size);
     if (*result && cg_options.fill == CG_FILL_NAN)
         fill_with_nan(&model);
     return *result;

@@ -9,6 +9,7 @@ static struct cg_cuda_block *padded_block_at(uintptr_t address) {
 
 bool cg_hide_quarantine(CUdeviceptr *address) {
     static const char stranger;
+    cg_event_may_be_shared(*address);
     const struct cg_cuda_block *record = cg_cuda_block_at(*address);
     if (record && record->state == CG_CUDA_QUARANTINED)
         *address = (uintptr_t)&stranger;
