@@ -14,6 +14,12 @@ module fields
       integer(c_size_t), value :: bytes
       integer(c_int), value :: direction
     end function
+    integer(c_int) function cudaMemset(to, byte, bytes) bind(c, name="cudaMemset")
+      import
+      type(c_ptr), value :: to
+      integer(c_int), value :: byte
+      integer(c_size_t), value :: bytes
+    end function
   end interface
   type(c_ptr) :: device
   real(c_double), target :: pressure(0:4, 3)
@@ -46,6 +52,7 @@ program variables
   call get_command_argument(2, name)
   excess = merge(0, 4, variant == "fixed")
   if (cudaMalloc(device, 4096_c_size_t) /= 0) stop 3
+  if (cudaMemset(device, 0, 4096_c_size_t) /= 0) stop 3
   if (name == "flux") call fetch_flux(excess)
   if (name == "column") call fetch_column(len_trim(name), excess)
   if (name == "pressure") call download(c_loc(pressure), 120 + excess)
