@@ -16,6 +16,7 @@ PRELUDE = """\
 #include <stdio.h>
 #include <string.h>
 extern "C" int cudaMalloc(void **, size_t), cudaMemcpy(void *, const void *, size_t, int);
+extern "C" int cudaMemset(void *, int, size_t);
 struct Pair { int key; double value; };
 struct Odd { char bytes[7]; };
 struct Wide { long words[9]; };
@@ -143,5 +144,6 @@ def generate(seed: int, functions: int) -> tuple[str, list[Copy]]:
     """The source, and its copies by number."""
     program = Program(Random(seed))
     calls = [f"{program.define('APART', '', program.block(-1))}();" for _ in range(functions)]
-    main = ["int main() {", "if (cudaMalloc(&device, 1 << 16)) return 1;", *calls, "}\n"]
+    setup = "if (cudaMalloc(&device, 1 << 16) || cudaMemset(device, 0, 1 << 16)) return 1;"
+    main = ["int main() {", setup, *calls, "}\n"]
     return "\n".join([PRELUDE, *program.functions, *main]), program.copies
