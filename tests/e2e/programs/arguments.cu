@@ -24,6 +24,7 @@ int main(int count, char **words) {
     Table table = {1, nullptr};
     size_t length = 4;
     cudaMalloc(&table.cells, 64);
+    cudaMemset(table.cells, 0, 64);
     std::vector<void *> list(is("short_list") && bug ? 1 : 2, &table);
     std::vector<float> totals(4);
     std::vector<char> small(bug ? 4 : 256);
