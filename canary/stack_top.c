@@ -50,10 +50,11 @@ void cg_stack_top_repair(void) {
         struct top *top = thread->storage[CG_SLOT_STACK_TOP];
         if (thread->id != id || thread->state != CG_THREAD_RUNNING || !top || !top->copy ||
             top->thread != thread->number ||
-            !memcmp(top->witness, top->copy + ((uintptr_t)top->witness - top->start),
-                    sizeof *top->witness))
+            *top->witness ==
+                *(const uintptr_t *)(top->copy + ((uintptr_t)top->witness - top->start)))
             continue;
-        memcpy((void *)top->start, top->copy, top->bytes);
+        for (size_t i = 0; i < top->bytes; i++) /* as would the hook of memcpy */
+            ((volatile char *)top->start)[i] = top->copy[i];
         top->was_overwritten = true;
     }
 }
