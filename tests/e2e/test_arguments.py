@@ -7,6 +7,7 @@ KINDS = {
     "short_list": "transfer-overrun",
     "small_entry": "transfer-overrun",
     "small_result": "transfer-overrun",
+    "small_attribute": "transfer-overrun",
     "short_name": "transfer-overrun",
     "dead_entry": "use-after-free",
     "small_local": "transfer-overrun",

@@ -37,16 +37,16 @@ static CUresult describe(void *out, CUpointer_attribute attribute, CUdeviceptr a
     case CU_POINTER_ATTRIBUTE_RANGE_SIZE:
         return ANSWER(size_t, range->size);
     case CU_POINTER_ATTRIBUTE_MAPPED:
-        return ANSWER(bool, known);
+        return ANSWER(unsigned, known);
     case CU_POINTER_ATTRIBUTE_SYNC_MEMOPS:
-        return ANSWER(bool, block->space == CG_SIM_MANAGED);
+        return ANSWER(unsigned, block->space == CG_SIM_MANAGED);
     case CU_POINTER_ATTRIBUTE_MEMPOOL_HANDLE:
         return ANSWER(void *, block->origin == CG_SIM_POOLED ? block->owner : NULL);
     case CU_POINTER_ATTRIBUTE_IS_LEGACY_CUDA_IPC_CAPABLE:
-        return ANSWER(bool,
+        return ANSWER(unsigned,
                       known && block->space == CG_SIM_DEVICE && block->origin == CG_SIM_ALLOCATED);
     case CU_POINTER_ATTRIBUTE_ALLOWED_HANDLE_TYPES:
-        return ANSWER(unsigned,
+        return ANSWER(uint64_t,
                       block->origin == CG_SIM_POOLED ? block->flags : CU_MEM_HANDLE_TYPE_NONE);
     case CU_POINTER_ATTRIBUTE_ACCESS_FLAGS:
         return ANSWER(unsigned,

@@ -46,6 +46,9 @@ int main(int count, char **words) {
     }
     if (is("small_result"))
         cuMemGetInfo((size_t *)small.data(), &length);
+    if (is("small_attribute"))
+        cuPointerGetAttribute(small.data(), CU_POINTER_ATTRIBUTE_ALLOWED_HANDLE_TYPES,
+                              (CUdeviceptr)table.cells);
     if (is("short_name"))
         cuDeviceGetName(small.data(), 1000, 0);
     if (is("owner"))
