@@ -85,6 +85,6 @@ SCENARIO(handler_exits_from_the_driver) {
     OK(cuDevicePrimaryCtxRetain(&context, 0));
     OK(cuCtxSetCurrent(context));
     signal(SIGSEGV, [](int) { exit(0); });
-    OK(cuMemGetInfo(fixed ? &total : (size_t *)8, &total));
+    OK(cuCtxGetLimit(fixed ? &total : (size_t *)8, CU_LIMIT_STACK_SIZE));
     raise(SIGSEGV);
 }
