@@ -13,6 +13,13 @@ void cg_event_will_destroy_handle(const struct cg_call *call, uintptr_t value,
         &(struct cg_block){.start = value, .allocated = cg_handle_destroyed(call, value, kind)});
 }
 
+void cg_event_handle_given_away(uintptr_t value) {
+    struct cg_handle handle;
+    if (cg_handle_find(value, &handle) && !handle.destroyed.entry)
+        cg_leaks_released(&(struct cg_block){.start = value, .allocated = handle.made.site});
+    cg_handle_forget(value);
+}
+
 enum cg_handle_verdict cg_event_will_use_handle(const struct cg_call *call, uintptr_t value,
                                                 enum cg_handle_kind kind) {
     cg_leaks_used(value);

@@ -4,6 +4,8 @@
 #include "check/lifetime/handles.h"
 
 void cg_event_handle_made(const struct cg_call *call, const struct cg_handle *handle);
+/* The driver owns it now, and will destroy it unseen. */
+void cg_event_handle_given_away(uintptr_t value);
 void cg_event_will_destroy_handle(const struct cg_call *call, uintptr_t value,
                                   enum cg_handle_kind kind);
 enum cg_handle_verdict cg_event_will_use_handle(const struct cg_call *call, uintptr_t value,

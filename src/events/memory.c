@@ -133,7 +133,7 @@ enum cg_release_answer cg_event_will_release(const struct cg_call *call,
     /* The driver does not wait for a pool's block, but the guard must not be written after it. */
     bool is_pooled = record->kind == CG_CUDA_POOLED;
     bool has_waited = is_blocking && block->back_guard_bytes &&
-                      (is_pooled ? !cg_pool_guards_are_written(record)
+                      (is_pooled ? !cg_pool_guards_await_write(record)
                                  : should_hold || cg_cuda_guards_are_stale(record)) &&
                       wait_as_free_does(call, record->owner);
     if (is_blocking || block->front_guard_bytes)

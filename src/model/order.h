@@ -49,6 +49,7 @@ struct cg_stream {
     unsigned dependency_count;
     struct cg_stream *next_dependent, *next_to_settle, *next_capturing;
     bool is_listed, is_to_settle;
+    bool captures_into_graph; /* its latest capture fills a graph that the program gave */
     struct cg_stream_work work;
 
     void *_Atomic handle;    /* NULL once it is destroyed, and for the default streams */

@@ -5,6 +5,7 @@
 #include "memory/guard.h"
 #include "model/sample.h"
 #include "model/services.h"
+#include "os/os.h"
 
 /* Each has the place of the same index to land in. A read that is given up keeps its place, since
  * it may still land. */
@@ -46,6 +47,19 @@ bool cg_pool_guards_write(const struct cg_call *call, struct cg_cuda_block *mode
 bool cg_pool_guards_are_written(const struct cg_cuda_block *record) {
     return record->guard_write.moment >= markers_since &&
            cg_marker_has_landed(record->guard_write.marker);
+}
+
+static bool write_has_run(const struct cg_cuda_block *record) {
+    if (record->guard_write.moment >= markers_since)
+        return cg_marker_has_landed(record->guard_write.marker);
+    return cg_order_is_complete(record->guard_write.stream, record->guard_write.moment);
+}
+
+bool cg_pool_guards_await_write(const struct cg_cuda_block *record) {
+    const unsigned retry_us = 20;
+    while (!write_has_run(record) && cg_services->is_busy(record->guard_write.stream))
+        cg_sleep_us(retry_us);
+    return write_has_run(record);
 }
 
 static bool follows_write(const struct cg_call *call, const struct cg_cuda_block *record) {

@@ -11,6 +11,9 @@ bool cg_pool_guards_choose(const struct cg_call *call);
 bool cg_pool_guards_write(const struct cg_call *call, struct cg_cuda_block *model);
 /* Whether that write has run, so that the guard may be read from any stream. */
 bool cg_pool_guards_are_written(const struct cg_cuda_block *record);
+/* Waits for that write alone, since other streams may wait for this thread. False if its stream
+ * cannot be asked. */
+bool cg_pool_guards_await_write(const struct cg_cuda_block *record);
 
 /* Before a stream-ordered free. */
 void cg_pool_guards_read(const struct cg_call *call, const struct cg_cuda_block *record);

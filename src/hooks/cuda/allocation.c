@@ -130,10 +130,19 @@ static CUresult allocate_pooled(const struct cg_hook *hook, CUdeviceptr *result,
     return ((CUresult(*)(CUdeviceptr *, size_t, CUstream))hook->real)(result, bytes, stream);
 }
 
+/* Padding could exhaust such a pool, and any pool can be made its device's current one. */
+static atomic_bool some_pool_has_a_limit;
+
+bool cg_on_create_pool(const struct cg_pool_properties *properties) {
+    if (properties && properties->most_bytes)
+        some_pool_has_a_limit = true;
+    return true;
+}
+
 bool cg_on_allocate_pooled(struct cg_hook *hook, CUdeviceptr *result, size_t bytes,
                            void *const *pool, CUstream stream) {
     cg_hook_use_stream(hook, stream);
-    if (!result || !hook->call.stream ||
+    if (!result || !hook->call.stream || some_pool_has_a_limit ||
         hook->call.stream->context != cg_context_of(cg_current_context()) ||
         cg_capture_is_under_way() || !can_guard(CG_CUDA_POOLED) ||
         !cg_event_will_allocate_pooled(&hook->call))

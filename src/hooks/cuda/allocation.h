@@ -20,6 +20,15 @@ bool cg_on_unmap(struct cg_hook *hook, CUdeviceptr start, size_t bytes);
 
 /* False if it has made the call itself, for a block with a guard. `pool` is NULL if the entry takes
  * none. */
+
+/* The start of CUmemPoolProps, whose limit older headers lack. */
+struct cg_pool_properties {
+    int type, handle_types, location[2];
+    void *security_attributes;
+    size_t most_bytes;
+};
+
+bool cg_on_create_pool(const struct cg_pool_properties *properties);
 bool cg_on_allocate_pooled(struct cg_hook *hook, CUdeviceptr *result, size_t bytes,
                            void *const *pool, CUstream stream);
 

@@ -1,5 +1,6 @@
 #include "hooks/cuda/capture.h"
 
+#include "hooks/cuda/handle.h"
 #include "hooks/cuda/side_stream.h"
 #include "hooks/cuda/stream.h"
 #include "os/os.h"
@@ -68,8 +69,15 @@ void cg_after_begin_capture(struct cg_hook *hook) {
         cg_lock(&lock);
         hook->call.stream->next_capturing = origins;
         origins = hook->call.stream;
+        origins->captures_into_graph = false;
         cg_unlock(&lock);
     }
+}
+
+void cg_after_begin_capture_into_graph(struct cg_hook *hook) {
+    cg_after_begin_capture(hook);
+    if (!hook->result && hook->call.stream)
+        hook->call.stream->captures_into_graph = true;
 }
 
 static void end_matching(const struct cg_stream *stream, const struct cg_context *context) {
@@ -95,7 +103,10 @@ void cg_captures_end_in(const struct cg_context *context) {
 }
 
 /* A capture that was ruined ends with an error, and some errors do not end it. */
-void cg_after_end_capture(struct cg_hook *hook) {
+void cg_after_end_capture(struct cg_hook *hook, const CUgraph *result) {
+    /* A graph that was there before may be its parent's to destroy. */
+    if (!hook->call.stream || !hook->call.stream->captures_into_graph)
+        cg_after_make(hook, CG_GRAPH, result);
     if (hook->call.is_captured && !cg_stream_is_capturing(hook->call.stream_handle))
         cg_capture_end_of(hook->call.stream);
 }

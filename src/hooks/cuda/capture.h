@@ -14,7 +14,8 @@ bool cg_stream_is_capturing(CUstream handle);
 
 bool cg_on_begin_capture(struct cg_hook *hook, CUstream handle);
 void cg_after_begin_capture(struct cg_hook *hook);
-void cg_after_end_capture(struct cg_hook *hook);
+void cg_after_begin_capture_into_graph(struct cg_hook *hook);
+void cg_after_end_capture(struct cg_hook *hook, const CUgraph *result);
 
 /* A capture also ends with the stream that began it, and with its context. */
 void cg_capture_end_of(struct cg_stream *stream);

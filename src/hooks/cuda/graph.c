@@ -1,5 +1,6 @@
 #include "hooks/cuda/graph.h"
 
+#include "events/handles.h"
 #include "hooks/cuda/graph_edges.h"
 #include "hooks/cuda/kernel.h"
 #include "hooks/cuda/recorded.h"
@@ -233,6 +234,8 @@ void cg_after_describe_any(struct cg_hook *hook, const struct cg_any_node *any) 
         cg_after_describe_kernel(hook, &any->kernel);
     if (!hook->result && any->type == CU_GRAPH_NODE_TYPE_MEM_ALLOC)
         cg_after_describe_allocation(hook, &any->allocation);
+    if (!hook->result && any->type == CU_GRAPH_NODE_TYPE_GRAPH && any->is_child_moved)
+        cg_event_handle_given_away((uintptr_t)any->child);
 }
 
 static void change_transfer(struct cg_hook *hook, CUgraphExec handle, CUgraphNode node,

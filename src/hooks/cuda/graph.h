@@ -22,7 +22,10 @@ struct cg_any_node {
         CUDA_MEMSET_NODE_PARAMS memset;
         CUDA_MEM_ALLOC_NODE_PARAMS allocation;
         CUDA_KERNEL_NODE_PARAMS_v2 kernel;
-        CUgraph child;
+        struct {
+            CUgraph child;
+            int is_child_moved;
+        };
         CUevent event;
     };
 };

@@ -2,8 +2,10 @@
 #include "common.h"
 #include "stand_ins.h"
 
+#include <atomic>
 #include <cstring>
 #include <cuda.h>
+#include <unistd.h>
 
 static cudaStream_t first, second;
 static cudaEvent_t event;
@@ -92,6 +94,43 @@ SCENARIO(correct_exportable_pool_is_not_padded) {
     OK(cudaStreamSynchronize(first));
     OK(cudaMemPoolDestroy(pool));
 }
+
+SCENARIO(correct_plain_free_waits_for_no_other_stream) {
+    static std::atomic<bool> is_freed, was_in_time;
+    char *block;
+    OK(cudaMallocAsync(&block, BYTES, first));
+    OK(cudaLaunchHostFunc(
+        second,
+        [](void *) {
+            for (int i = 0; i < 5000 && !is_freed; i++)
+                usleep(1000);
+            was_in_time = is_freed.load();
+        },
+        nullptr));
+    OK(cudaFree(block));
+    is_freed = true;
+    OK(cudaStreamSynchronize(second));
+    REQUIRE(was_in_time);
+}
+
+#if CUDART_VERSION >= 12020
+SCENARIO(correct_limited_pool_is_not_padded) {
+    char *block;
+    cudaMemPool_t pool;
+    cudaMemPoolProps properties = {};
+    properties.allocType = cudaMemAllocationTypePinned;
+    properties.location.type = cudaMemLocationTypeDevice;
+    properties.maxSize = 64 << 20;
+    OK(cudaMemPoolCreate(&pool, &properties));
+    OK(cudaMallocFromPoolAsync(&block, BYTES, pool, first));
+    size_t shown = 0;
+    cuPointerGetAttribute(&shown, CU_POINTER_ATTRIBUTE_RANGE_SIZE, (CUdeviceptr)block + BYTES);
+    REQUIRE(shown != BYTES);
+    OK(cudaFreeAsync(block, first));
+    OK(cudaStreamSynchronize(first));
+    OK(cudaMemPoolDestroy(pool));
+}
+#endif
 
 #if CUDART_VERSION >= 13000
 SCENARIO(correct_batch_has_read_its_source) {
