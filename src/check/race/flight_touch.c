@@ -48,11 +48,16 @@ static bool has_arrived(const struct cg_flight *flight, const struct cg_access *
            cg_flight_sum(flight, edge.address, edge.bytes) != flight->edges[is_last];
 }
 
+/* Where the processor does not tell, a touch of a destination may be a poll. */
+static enum cg_access_kind kind_of(const struct cg_flight *flight, const struct cg_access *access) {
+    return access->kind == CG_ACCESS_UNKNOWN && !flight->is_source ? CG_ACCESS_READ : access->kind;
+}
+
 /* Bytes that change only now were surely on their way. */
 static bool is_pending(const struct cg_flight *flight, const struct cg_access *access) {
     if (flight->is_pageable || cg_marker_has_landed(flight->marker))
         return false;
-    if (access->kind != CG_ACCESS_READ)
+    if (kind_of(flight, access) != CG_ACCESS_READ)
         return cg_flight_is_provably_pending(flight);
     return !has_arrived(flight, access) &&
            (cg_flight_is_provably_pending(flight) || has_arrived(flight, access));
@@ -137,7 +142,7 @@ static bool survives_touch(struct cg_flight *flight, struct cg_occasion *occasio
     if (start >= end || (flight->is_source && touch->access.kind == CG_ACCESS_READ) ||
         (touch->is_single && end - start < touch->access.bytes))
         return true;
-    const struct cg_access access = {start, end - start, touch->access.kind};
+    const struct cg_access access = {start, end - start, kind_of(flight, &touch->access)};
     if (flight->race.is_seen)
         return note_later_touch(flight, &access);
     return !cg_flight_is_complete(flight) &&
