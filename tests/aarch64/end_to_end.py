@@ -61,6 +61,8 @@ UNSUPPORTED = {
 class EmulatedHarness(Harness):
     """Builds with the cross compiler, and always runs on the simulator."""
 
+    can_step = False
+
     @property
     def simulator(self) -> Path:
         return self.prefix / "lib/cuguard/sim"

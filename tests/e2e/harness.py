@@ -2,6 +2,7 @@
 
 import json
 import os
+import platform
 import shutil
 import subprocess
 from dataclasses import dataclass, field
@@ -54,6 +55,7 @@ class Harness:
     folder: Path
     built: dict[tuple[object, ...], Path] = field(default_factory=dict)
     numbers: "count[int]" = field(default_factory=count)
+    can_step = platform.machine() == "x86_64"
 
     @property
     def command(self) -> Path:

@@ -83,8 +83,9 @@ def test_unseen_ordering_is_no_finding(harness: Harness, name: str, exact: str) 
     run = harness.run("gates.cu", name, variant="fixed", options=(exact,))
     if "no scenario is named" in run.stdout:
         pytest.skip("this toolkit is too old for the scenario")
-    run.assert_silent()
-    assert run.of_type("note") == []
+    # Without stepping, a page trap sees only the first read of a poll.
+    sees_polls = harness.can_step or exact == "exact=0"
+    run.assert_silent(but_for_notes=() if sees_polls else ("in-flight-race",))
 
 
 def run_seeds(harness: Harness, variant: str, first: int, last: int, exact: str) -> Outcome:
