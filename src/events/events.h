@@ -7,6 +7,7 @@
 #include "model/graph.h"
 #include "model/launch.h"
 #include "model/libc_call.h"
+#include "model/tensor.h"
 #include <signal.h>
 
 /* Memory: memory.c */
@@ -60,6 +61,15 @@ void cg_event_function_returned(uintptr_t buffer, cg_site site);
 /* Both return 0 or an errno value. The block has start, size, back guard and name. */
 int cg_event_declared(const struct cg_call *call, struct cg_block block);
 int cg_event_undeclared(const struct cg_call *call, uintptr_t start, bool is_freed);
+
+/* A framework's pools: tensors.c */
+
+/* Bytes go to a user that cuguard has not been told about. */
+void cg_event_pool_lent(uintptr_t start, size_t room);
+/* The block has start, size and site. The room is 0 if it is not known. */
+void cg_event_tensor_made(struct cg_tensor tensor);
+/* With `forgets`, later use of the bytes is no finding. */
+void cg_event_tensor_freed(uintptr_t start, cg_site site, bool forgets);
 
 /* Calls of libc: libc.c. Each may stop the call, and leaves errno alone. */
 

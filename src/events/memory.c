@@ -3,6 +3,7 @@
 #include "check/fault/failure.h"
 #include "check/guards/cuda_guards.h"
 #include "check/guards/pool_guards.h"
+#include "check/guards/tensor_guards.h"
 #include "check/guards/watch.h"
 #include "check/leak/leak.h"
 #include "check/lifetime/lifetime.h"
@@ -35,6 +36,8 @@ uintptr_t cg_event_allocated(const struct cg_call *call, struct cg_cuda_block *m
     model->born = cg_moment_now();
     cg_tools_notice_pool(block->allocated);
     cg_padding_place(model);
+    if (model->kind != CG_CUDA_REGISTERED)
+        cg_event_pool_lent(model->base, model->reserved_bytes);
     bool is_padded = block->back_guard_bytes;
     if (is_padded && !cg_cuda_guards_write(call, model))
         block->back_guard_bytes = 0;
@@ -125,8 +128,10 @@ enum cg_release_answer cg_event_will_release(const struct cg_call *call,
     cg_streams_check_release(call, record);
     cg_leaks_released(block);
     cg_reach_note_release(record);
-    if (record->kind != CG_CUDA_REGISTERED)
+    if (record->kind != CG_CUDA_REGISTERED) {
         cg_watch_drop_within(call, block->start, block->size);
+        cg_tensors_forget(block->start, block->size);
+    }
     cg_flights_release(call, block->start, block->size, true);
     if (is_blocking)
         cg_event_will_wait(call, false);
@@ -194,6 +199,7 @@ struct cg_cuda_block *cg_event_context_may_end(const struct cg_call *call, void 
     cg_flights_drop_all();
     cg_trail_clear();
     cg_pool_guards_end(call);
+    cg_tensor_slack_end();
     shrink_quarantine(call, context, true);
     struct cg_cuda_block *claimed = cg_lifetime_claim_context(context);
     for (struct cg_cuda_block *record = claimed; record; record = record->next_claimed)

@@ -6,6 +6,7 @@
 #include "check/fault/hang.h"
 #include "check/guards/pool_guards.h"
 #include "check/guards/sweep.h"
+#include "check/guards/tensor_guards.h"
 #include "check/guards/watch.h"
 #include "check/leak/leak.h"
 #include "check/lifetime/release.h"
@@ -52,7 +53,9 @@ void cg_event_driver_will_end(bool may_call_driver) {
     if (!may_call_driver)
         return;
     cg_sweep_cuda(&call);
+    cg_tensor_guards_check_all(&call);
     cg_pool_guards_end(&call);
+    cg_tensor_slack_end();
     cg_events_judge_fault(&call, false);
     cg_leaks_at_exit();
     if (cg_run.has_asan && cg_run.findings) /* the run ends before LeakSanitizer's turn */
@@ -73,6 +76,8 @@ void cg_event_forked(void) {
     cg_traps_after_fork();
     cg_cuda_blocks_after_fork();
     cg_pool_guards_after_fork();
+    cg_tensors_after_fork();
+    cg_tensor_slack_after_fork();
     cg_flights_after_fork();
     cg_watch_after_fork();
 }

@@ -2,6 +2,7 @@
 #include "base/options.h"
 #include "canary/locals.h"
 #include "check/access/arguments.h"
+#include "check/access/tensor.h"
 #include "check/access/transfer.h"
 #include "check/access/trap.h"
 #include "check/access/unwritten.h"
@@ -9,6 +10,7 @@
 #include "check/fault/fault.h"
 #include "check/guards/cuda_guards.h"
 #include "check/guards/sweep.h"
+#include "check/guards/tensor_guards.h"
 #include "check/leak/leak.h"
 #include "check/lifetime/release.h"
 #include "check/race/branches.h"
@@ -60,7 +62,8 @@ CG_HOT bool cg_event_will_copy(const struct cg_call *call, struct cg_transfer *t
     cg_leaks_used(transfer->from.extent.start);
     bool is_sound =
         !CG_UNLIKELY(cg_locals_may_exist()) || cg_locals_check(&call->caller, call->entry);
-    if (!cg_transfer_admit(call, transfer))
+    if ((CG_UNLIKELY(cg_tensors_any()) && !cg_transfer_admit_tensors(call, transfer)) ||
+        !cg_transfer_admit(call, transfer))
         return false;
     if (CG_UNLIKELY(cg_watchpoints_in_use) &&
         (is_pageable(&transfer->to) || is_pageable(&transfer->from)))
@@ -206,6 +209,8 @@ CG_HOT void cg_event_will_launch(const struct cg_call *call, struct cg_launch *l
         cg_flights_note_launch(call, launch);
     if (launch->reaches_host)
         cg_flights_choose_arguments(call, launch);
+    if (CG_UNLIKELY(cg_tensors_any()))
+        cg_tensor_slack_before_launch(call, launch);
 }
 
 CG_HOT uint64_t cg_event_launched(const struct cg_call *call, const struct cg_launch *launch) {
@@ -216,6 +221,8 @@ CG_HOT uint64_t cg_event_launched(const struct cg_call *call, const struct cg_la
         cg_flight_watch(call, site.last);
     if (cg_streams_may_race(call))
         cg_streams_note_launch(call, launch, site.last);
+    if (CG_UNLIKELY(cg_tensor_slack_probes))
+        cg_tensor_slack_after_launch(call);
     return site.last;
 }
 
@@ -257,6 +264,8 @@ void cg_events_judge_fault(const struct cg_call *call, bool checked_buffers) {
 
 void cg_event_call_failed(const struct cg_call *call, int error) {
     cg_flight_cancel();
+    if (cg_tensor_slack_probes)
+        cg_tensor_slack_after_launch(call);
     if (cg_forgiven_overrun)
         cg_transfer_repair();
     /* A program that cannot even get a context may carry on without a GPU. */

@@ -1,6 +1,7 @@
 #include "heap/sites.h"
 
 #include "heap/classes.h"
+#include "unwind/python.h"
 
 enum {
     DEPTH = 16,
@@ -21,6 +22,7 @@ static struct counts {
     _Atomic uint16_t frees;
     _Atomic uint8_t large_units; /* that it allocated, and that have been freed */
     _Atomic uint8_t families;    /* a bit for each that it has called */
+    _Atomic bool serves_scripts; /* a busy return address, which therefore never gets hot */
     _Atomic cg_site line; /* of a stack that made small blocks: the site of its return address */
 } counts[1 << CG_SITE_BITS];
 static _Atomic unsigned caller_count;
@@ -60,8 +62,17 @@ cg_site cg_site_for_block(const struct cg_caller *caller, size_t size) {
         CG_STORE(counts[stack].line, site);
         return with_family(stack, caller->family);
     }
-    CG_STORE(counts[site].calls, UNWOUND_CALLS + 1);
-    CG_STORE(counts[site].frees, BUSY_FREES);
+    if (count == UNWOUND_CALLS) {
+        CG_STORE(counts[site].serves_scripts, cg_python_allocates_at(caller->pc));
+        CG_STORE(counts[site].calls, UNWOUND_CALLS + 1);
+        CG_STORE(counts[site].frees, BUSY_FREES);
+    }
+    if (counts[site].serves_scripts) {
+        cg_site script = cg_site_with_python(site);
+        if (script != site && !counts[script].line)
+            CG_STORE(counts[script].line, site);
+        return with_family(script, caller->family);
+    }
     if (site)
         make_hot(caller, with_family(site, caller->family));
     return site;

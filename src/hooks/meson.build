@@ -23,6 +23,16 @@ cuda_hook_sources = files(
 cuda_hooks_part = static_library('cuda_hooks', cuda_hook_sources, dependencies: cuda_headers,
   kwargs: part_defaults)
 
+python_hook_sources = files(
+  'python/cupy.c',
+  'python/flush.c',
+  'python/interpreter.c',
+  'python/small_buffers.c',
+  'python/torch.c',
+)
+python_hooks_part = static_library('python_hooks', python_hook_sources, dependencies: cuda_headers,
+  kwargs: part_defaults)
+
 entry_sources = files(
   'libc/bytes.c',
   'libc/call.c',
@@ -59,7 +69,7 @@ cuguard_library = shared_library('cuguard', entry_sources,
   c_args: library_arguments,
   include_directories: internal_includes,
   gnu_symbol_visibility: 'hidden',
-  link_whole: library_parts,
+  link_whole: [python_hooks_part, library_parts],
   link_args: ['-Wl,-z,nodelete', '-Wl,-z,now'],
   install: true)
 
@@ -71,3 +81,4 @@ link_object = custom_target('cuguard-link.o',
   install_dir: get_option('libdir'))
 
 fs.copyfile('libcuguard.so.in', 'libcuguard.so', install: true, install_dir: get_option('libdir'))
+fs.copyfile('python/cupy_pools.py', install: true, install_dir: private_libdir)

@@ -42,7 +42,7 @@ struct cuguard_finding {
 CUGUARD_FUNCTION_(void *cuguard_malloc(const char *name, size_t bytes), { (void)name; return malloc(bytes); })
 CUGUARD_FUNCTION_(void cuguard_free(void *buffer), { free(buffer); })
 
-/* Gives a name to the heap or CUDA block that starts here. Returns 0, or -1 if there is none. */
+/* Gives a name to the heap block, CUDA block or tensor that starts here. Returns 0, or -1. */
 CUGUARD_FUNCTION_(int cuguard_name(const void *block, const char *name), { (void)block; (void)name; return 0; })
 
 /* Gives bounds and a name to a buffer that the program owns, in any memory: part of a block or of a

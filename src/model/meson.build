@@ -20,6 +20,7 @@ model_sources = files(
   'roots.c',
   'sample.c',
   'services.c',
+  'tensor.c',
   'tools.c',
   'touch.c',
   'trail.c',

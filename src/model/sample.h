@@ -10,6 +10,7 @@
 #define CG_SAMPLED_CHECKS(X) \
     X(DEVICE_GUARD,     16,   48) /* a read of the GPU: 7 µs */ \
     X(POOL_GUARD,       16,  512) /* two copies and two markers in the stream */ \
+    X(TENSOR_SLACK,      8, 1024) /* two copies and a marker for each output of a kernel */ \
     X(MOVING_GUARD,     16, 2048) /* managed or write-combined: a page may move, twice */ \
     X(SWEEP_AFTER_WAIT, 16,  512) /* a system call for each of 16 blocks */ \
     X(BYSTANDER,       255,   16) /* any one block; asked once in 64 calls */ \

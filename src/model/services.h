@@ -20,6 +20,7 @@ struct cg_pointer_facts {
 
 enum {
     CG_GUARD_PLACES = 64,
+    CG_SLACK_PLACES = 64, /* which follow those */
     CG_SNAPSHOTS = 8192,
     CG_SNAPSHOT_BYTES = 120
 };
@@ -37,9 +38,10 @@ struct cg_services {
      * failure. */
     struct cg_marker (*mark)(const struct cg_call *call);
     const char *(*snapshot)(const struct cg_call *call, uintptr_t start);
-    /* Likewise, for a whole guard. A read lands in one of CG_GUARD_PLACES. */
+    /* Likewise, for a guard. A read, which may be shorter, lands in one of the places above. */
     bool (*queue_guard_write)(const struct cg_call *call, uintptr_t start);
-    const char *(*queue_guard_read)(const struct cg_call *call, uintptr_t start, size_t place);
+    const char *(*queue_guard_read)(const struct cg_call *call, uintptr_t start, size_t bytes,
+                                    size_t place);
     /* False where the stream cannot be asked now. */
     bool (*is_busy)(struct cg_stream *stream);
     bool (*can_use_pageable_memory)(void);

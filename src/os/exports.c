@@ -88,6 +88,35 @@ void cg_redirect_definition(const struct link_map *module, const char *name, voi
     }
 }
 
+void cg_replace_pointer(void **slot, void *replacement) {
+    void *page = (void *)cg_align_down((uintptr_t)slot, cg_page_size());
+    bool was_writable = cg_is_writable((uintptr_t)slot);
+    if (!was_writable && !cg_pages_protect(page, 1, PROT_READ | PROT_WRITE))
+        return;
+    __atomic_store_n(slot, replacement, __ATOMIC_RELEASE);
+    if (!was_writable)
+        cg_pages_protect(page, 1, PROT_READ);
+}
+
+static size_t number_of(const struct link_map *module, Elf64_Sxword tag) {
+    for (const Elf64_Dyn *entry = module->l_ld; entry && entry->d_tag != DT_NULL; entry++)
+        if (entry->d_tag == tag)
+            return entry->d_un.d_val;
+    return 0;
+}
+
+void cg_redirect_import(const struct link_map *module, const char *name, void *replacement) {
+    static const Elf64_Sxword tags[][2] = {{DT_JMPREL, DT_PLTRELSZ}, {DT_RELA, DT_RELASZ}};
+    const Elf64_Sym *symbols = table_of(module, DT_SYMTAB);
+    const char *names = table_of(module, DT_STRTAB);
+    for (size_t table = 0; symbols && names && table < CG_COUNT(tags); table++) {
+        const Elf64_Rela *rows = table_of(module, tags[table][0]);
+        for (size_t i = 0; rows && i < number_of(module, tags[table][1]) / sizeof *rows; i++)
+            if (is_same(names + symbols[ELF64_R_SYM(rows[i].r_info)].st_name, name))
+                cg_replace_pointer((void **)(module->l_addr + rows[i].r_offset), replacement);
+    }
+}
+
 /* Before 2.34, the functions of threads and of the loader lie in libraries of their own. */
 static bool is_part_of_glibc(const struct link_map *module) {
     const char *names = table_of(module, DT_STRTAB);

@@ -15,6 +15,11 @@ void *cg_definition_in(const struct link_map *module, const char *name);
  * Only one thread at a time may call it. */
 void cg_redirect_definition(const struct link_map *module, const char *name, void *replacement);
 
+/* Makes the module's own uses of a name that it imports lead to the replacement. */
+void cg_redirect_import(const struct link_map *module, const char *name, void *replacement);
+/* Stores a pointer in a table that the loader may have made read-only. */
+void cg_replace_pointer(void **slot, void *replacement);
+
 /* The first module behind cuguard that defines the name, or NULL. libc counts as behind, though it
  * comes first if only a library of the program needs cuguard. */
 const struct link_map *cg_next_module_with(const char *name);

@@ -16,6 +16,7 @@ static const struct {
     [CG_FILE_LIBRARY] = {"libcuguard.so.0", "src/hooks/libcuguard.so.0"},
     [CG_FILE_HELPER] = {"cuguard/cuguard-debuginfo", "src/cli/cuguard-debuginfo"},
     [CG_FILE_PROBE] = {"cuguard/cuguard-probe", "src/cli/doctor/cuguard-probe"},
+    [CG_FILE_CUPY_POOLS] = {"cuguard/cupy_pools.py", "src/hooks/cupy_pools.py"},
     [CG_FILE_SIMULATOR] = {"cuguard/sim", "src/sim"},
 };
 

@@ -11,3 +11,5 @@ void *cg_real_dlsym(void *handle, const char *name);
 
 /* Whether a loaded module's file name begins so. Leaves dlerror alone. */
 bool cg_is_loaded(const char *name_prefix);
+/* What any module but cuguard defines under the name, be it loaded with RTLD_LOCAL; or NULL. */
+void *cg_definition_anywhere(const char *name);

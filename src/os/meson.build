@@ -20,6 +20,7 @@ configure_file(output: 'layout.h',
 
 os_sources = files(
   'arch_' + host_machine.cpu_family() + '.c',
+  'attempt.c',
   'exports.c',
   'install.c',
   'libc_words.c',

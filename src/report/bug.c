@@ -38,9 +38,10 @@ void cg_put_lasting_name(struct cg_text *text, const char *name) {
     }
 }
 
-/* The depth of a recursion makes no new bug. Lambdas all have one name. */
+/* The depth of a recursion makes no new bug. Lambdas all have one name, as Python's modules do. */
 static bool is_recursion(const struct cg_trail *trail, const struct cg_frame *frame) {
-    if (!frame->name || cg_starts_with(frame->name, "operator()"))
+    if (!frame->name || cg_starts_with(frame->name, "operator()") ||
+        (frame->is_python && cg_ends_with(frame->name, ">")))
         return false;
     for (size_t i = 0; i < trail->count; i++)
         if (trail->frames[i]->name && strcmp(trail->frames[i]->name, frame->name) == 0)
@@ -123,8 +124,10 @@ struct cg_bug cg_bug_of(const struct cg_bug_facts *facts) {
 }
 
 /* Blanks and a closing comment do not count. */
-static uint64_t with_code(uint64_t hash, const char *line) {
-    for (; *line && !cg_starts_with(line, "//") && !cg_starts_with(line, "/*"); line++)
+static uint64_t with_code(uint64_t hash, const char *line, bool is_python) {
+    for (; *line &&
+           (is_python ? *line != '#' : !cg_starts_with(line, "//") && !cg_starts_with(line, "/*"));
+         line++)
         if (*line != ' ' && *line != '\t')
             hash = cg_hash_text(hash, (const char[]){*line, '\0'});
     return with_word(hash, NULL);
@@ -137,7 +140,7 @@ struct cg_digest cg_bug_source_id(const struct cg_bug *bug) {
     for (size_t i = 0; i < trail->count; i++) {
         const char *line = cg_source_line(trail->frames[i]);
         has_source |= *line != '\0';
-        hash = with_code(hash, line);
+        hash = with_code(hash, line, trail->frames[i]->is_python);
     }
     return has_source ? cg_digest_of(hash) : (struct cg_digest){""};
 }

@@ -197,6 +197,7 @@ struct cg_finding {
     struct cg_racer racers[2]; /* the work at `at`, and that in the role of other work */
     bool host_buffers_intact;
     bool is_declared;           /* the buffer was given to the API, and its site is that call */
+    bool is_recycled;           /* a pool gave the buffer bytes that the other work had */
     bool is_address_of_pointer; /* the buffer is a pointer variable */
     struct {
         size_t limit_bytes, blamed_bytes, blamed_frames;

@@ -36,7 +36,8 @@ static enum cg_prospect judge(const struct cg_finding *finding, struct cg_text *
         return CG_PROSPECT_NEEDLESS;
 
     const struct cg_block *block = &finding->buffer;
-    const struct cg_frame *frame = cg_stack_of_block(block->allocated, block->space).frames[0];
+    const struct cg_frame *frame =
+        cg_stack_of_block(cg_site_native(block->allocated), block->space).frames[0];
     if (!can_be_trapped(finding) || !frame->module)
         return CG_PROSPECT_NONE;
     struct cg_pinpoint site = {.is_before = finding->damage.first < block->start,

@@ -23,6 +23,7 @@
 static bool has_started, has_finished, is_forked;
 static _Atomic bool keeps_going;
 static void (*name_buffer)(struct cg_block *buffer);
+static void (*flush_interpreter)(void (*end)(int signal));
 
 static void start_locked(const void *unused) {
     (void)unused;
@@ -60,6 +61,13 @@ static void summarise_locked(const void *unused) {
     has_finished = true;
 }
 
+static void end_run(int signal) {
+    (void)signal;
+    if (cg_options.abort_on_error)
+        cg_abort();
+    cg_exit(cg_options.exitcode);
+}
+
 static void finish_locked(const void *unused) {
     summarise_locked(unused);
     if (!cg_run.findings)
@@ -67,9 +75,9 @@ static void finish_locked(const void *unused) {
     flush_standard_output();
     if (cg_run.ending_signal)
         cg_die_of(cg_run.ending_signal);
-    if (cg_options.abort_on_error)
-        cg_abort();
-    cg_exit(cg_options.exitcode);
+    if (flush_interpreter)
+        flush_interpreter(end_run);
+    end_run(0);
 }
 
 static void write_finding(const struct cg_finding *finding) {
@@ -146,6 +154,10 @@ void cg_report_keep_going(void) {
 
 void cg_report_name_buffers_with(void (*namer)(struct cg_block *buffer)) {
     name_buffer = namer;
+}
+
+void cg_report_flush_with(void (*flush)(void (*end)(int signal))) {
+    flush_interpreter = flush;
 }
 
 static void start_checking_locked(const void *unused) {

@@ -13,6 +13,10 @@ void cg_report_keep_going(void);
 /* The function may fill in a finding's buffer just before it is written. */
 void cg_report_name_buffers_with(void (*namer)(struct cg_block *buffer));
 
+/* The function runs last, when a finding ends the process. It may do that itself, by `end`, which
+ * can serve as a signal's handler. */
+void cg_report_flush_with(void (*flush)(void (*end)(int signal)));
+
 /* At the first CUDA call: writes the log's start record, once. */
 void cg_report_start(void);
 /* At the first one that succeeds: only then has anything been checked. */

@@ -17,6 +17,11 @@ static const char *const system_modules[] = {
 static const char *const interpreter_modules[] = {"python3",  "python2", "libpython",
                                                   "_ctypes.", "libffi",  NULL};
 
+static const char *const package_folders[] = {"/site-packages/", "/dist-packages/", NULL};
+static const char *const python_library_paths[] = {"/lib/python3", "/lib64/python3", "<frozen ",
+                                                   "/lib/cuguard/", NULL};
+static const char *const python_test_runners[] = {"/_pytest/", "/unittest/case.py", NULL};
+
 static const char *const system_paths[] = {
     "/usr/include/",    "/usr/lib/gcc/",   "/include/c++/",
     "/include/thrust/", "/include/cub/",   "/include/cccl/",
@@ -84,6 +89,8 @@ static bool matches_any(const char *string, const char *const *patterns,
 }
 
 static const char *api_name_of(const struct cg_frame *frame) {
+    if (frame->is_python)
+        return NULL;
     if (frame->name && cg_starts_with(frame->name, "__cudaLaunchKernel"))
         return "cudaLaunchKernel";
     return matches_any(frame->name, api_prefixes, is_api_name) ? frame->name : NULL;
@@ -91,11 +98,20 @@ static const char *api_name_of(const struct cg_frame *frame) {
 
 static bool is_interpreter(const struct cg_frame *frame) {
     const char *module = frame->module ? cg_base_name(frame->module) : "";
-    return equals(module, "python") || matches_any(module, interpreter_modules, cg_starts_with);
+    return equals(module, "python") || matches_any(module, interpreter_modules, cg_starts_with) ||
+           (frame->module && contains(frame->module, "/lib-dynload/"));
+}
+
+bool cg_frame_is_installed(const struct cg_frame *frame) {
+    return frame->is_python ? matches_any(frame->file, package_folders, contains) ||
+                                  matches_any(frame->file, python_library_paths, contains)
+                            : matches_any(frame->module, package_folders, contains);
 }
 
 bool cg_frame_is_system(const struct cg_frame *frame) {
-    return is_interpreter(frame) ||
+    if (frame->is_python)
+        return cg_frame_is_installed(frame);
+    return is_interpreter(frame) || cg_frame_is_installed(frame) ||
            (frame->module &&
             matches_any(cg_base_name(frame->module), system_modules, cg_starts_with)) ||
            matches_any(frame->file, system_paths, contains) ||
@@ -104,7 +120,20 @@ bool cg_frame_is_system(const struct cg_frame *frame) {
 }
 
 bool cg_frame_runs_tests(const struct cg_frame *frame) {
-    return matches_any(frame->name, test_runners, cg_starts_with);
+    return frame->is_python ? matches_any(frame->file, python_test_runners, contains)
+                            : matches_any(frame->name, test_runners, cg_starts_with);
+}
+
+static bool is_main(const struct cg_frame *frame) {
+    return !frame->is_python && frame->name && equals(frame->name, "main");
+}
+
+static bool is_beyond_main(const struct cg_frame *frame) {
+    return !frame->is_python && matches_any(frame->name, outermost_functions, cg_starts_with);
+}
+
+bool cg_frame_is_outermost(const struct cg_frame *frame) {
+    return is_main(frame) || is_beyond_main(frame);
 }
 
 /* nvcc's host wrapper bears the kernel's name, which its stub holds in mangled form. The wrapper's
@@ -124,7 +153,9 @@ static bool is_wrapper_of(const struct cg_frame *stub, const struct cg_frame *fr
 
 /* A statically linked runtime has no lines, and often no names, up to its public function. */
 static size_t count_runtime_frames(const struct cg_frame *const *frames, size_t count) {
-    for (size_t i = 0; i < count && (!frames[i]->file || cg_frame_is_system(frames[i])); i++)
+    for (size_t i = 0;
+         i < count && !frames[i]->is_python && (!frames[i]->file || cg_frame_is_system(frames[i]));
+         i++)
         if (api_name_of(frames[i]))
             return i + 1;
     return 0;
@@ -140,16 +171,35 @@ static void name_call(struct cg_stack *stack, const char *name) {
     cg_text_append(&text, name, length);
 }
 
+static bool has_script(const struct cg_frame *const *frames, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        if (frames[i]->is_python && !cg_frame_is_system(frames[i]))
+            return true;
+    return false;
+}
+
+/* A deep stack's room goes to the user's frames first. The first of a test runner's ends a trail.
+ */
+static bool is_padding(const struct cg_frame *const *frames, size_t index, size_t count,
+                       size_t kept) {
+    const struct cg_frame *frame = frames[index];
+    bool is_crowded = kept + count - index > CG_STACK_FRAMES && kept >= CG_STACK_FRAMES / 4;
+    return is_interpreter(frame) ||
+           (is_crowded && cg_frame_is_installed(frame) && !cg_frame_runs_tests(frame));
+}
+
+/* Beside a script's line, native code without one is taken for a library's. */
 void cg_stack_select(struct cg_stack *stack, const struct cg_frame *const *frames, size_t count,
                      const char *entry) {
     const char *call = entry ? entry : "";
     bool is_cuda_call = cg_starts_with(call, "cu");
     size_t runtime_frames = is_cuda_call ? count_runtime_frames(frames, count) : 0;
     const struct cg_frame *stub = NULL;
+    bool needs_line = has_script(frames, count);
     size_t first = 0;
     for (; first < count; first++) {
         const struct cg_frame *frame = frames[first];
-        if (first >= runtime_frames && !cg_frame_is_system(frame)) {
+        if (first >= runtime_frames && !cg_frame_is_system(frame) && (frame->file || !needs_line)) {
             first += is_wrapper_of(stub, frame);
             break;
         }
@@ -160,17 +210,17 @@ void cg_stack_select(struct cg_stack *stack, const struct cg_frame *const *frame
     }
     name_call(stack, call);
 
-    if (first == count || matches_any(frames[first]->name, outermost_functions, cg_starts_with))
+    if (first == count || is_beyond_main(frames[first]))
         first = runtime_frames < count ? runtime_frames : 0; /* none is the user's */
     static const struct cg_frame nowhere;
     stack->frames[0] = &nowhere;
     stack->count = 0;
     for (size_t i = first; i < count && stack->count < CG_STACK_FRAMES; i++) {
-        if (stack->count && matches_any(frames[i]->name, outermost_functions, cg_starts_with))
+        if (stack->count && is_beyond_main(frames[i]))
             break;
-        if (!stack->count || !is_interpreter(frames[i]))
+        if (!stack->count || !is_padding(frames, i, count, stack->count))
             stack->frames[stack->count++] = frames[i];
-        if (frames[i]->name && equals(frames[i]->name, "main"))
+        if (is_main(frames[i]))
             break;
     }
 }

@@ -6,7 +6,7 @@
 
 enum {
     CG_STACK_FRAMES = 32,
-    CG_RAW_FRAMES = 160,
+    CG_RAW_FRAMES = 384,
     CG_CALL_NAME_BYTES = 64
 };
 
@@ -38,6 +38,10 @@ size_t cg_stack_shown(struct cg_frame shown[CG_STACK_FRAMES], const struct cg_st
 /* Whether the frame belongs to the C or C++ runtime, a sanitizer, CUDA, Python, PyTorch or cuguard.
  */
 bool cg_frame_is_system(const struct cg_frame *frame);
+/* Whether it is in Python's own library or an installed package. Such are the system's too. */
+bool cg_frame_is_installed(const struct cg_frame *frame);
+/* Whether it starts the program or a thread. */
+bool cg_frame_is_outermost(const struct cg_frame *frame);
 /* Whether it is a test framework's. */
 bool cg_frame_runs_tests(const struct cg_frame *frame);
 /* The start of the frame's line of source, or "". It lasts until the next call. */

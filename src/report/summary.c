@@ -50,7 +50,7 @@ static void put_blind_spots(struct cg_text *text, const uint64_t *counts) {
     cg_json_close(text, ']');
     cg_json_open(text, "pools", '[');
     for (size_t i = 0; i < CG_KNOWN_POOLS; i++)
-        if (cg_run.has_pool[i])
+        if (cg_pool_is_opaque(i))
             cg_json_string(text, NULL, cg_known_pools[i].name);
     cg_json_close(text, ']');
 }

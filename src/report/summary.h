@@ -12,6 +12,8 @@ struct cg_known_pool {
 };
 
 enum {
+    CG_POOL_OF_PYTORCH,
+    CG_POOL_OF_CUPY,
     CG_KNOWN_POOLS = 4
 };
 extern CG_HIDDEN const struct cg_known_pool cg_known_pools[CG_KNOWN_POOLS];
@@ -26,6 +28,8 @@ struct cg_run {
     _Atomic bool
         handles_faults; /* by a SIGSEGV handler, which may open protected pages on demand */
     bool has_pool[CG_KNOWN_POOLS];
+    _Atomic bool sees_into_pool[CG_KNOWN_POOLS]; /* it tells of its buffers */
+    bool has_unknown_python;
     bool is_traced; /* from its start */
     bool has_page_traps;
     _Atomic bool has_watchpoints;
@@ -41,6 +45,10 @@ struct cg_run {
 };
 
 extern CG_HIDDEN struct cg_run cg_run;
+
+static inline bool cg_pool_is_opaque(size_t pool) {
+    return cg_run.has_pool[pool] && !cg_run.sees_into_pool[pool];
+}
 
 /* Both are called under the output lock. */
 /* A resumed start takes back this process's summary: the exec that it was written for failed. */

@@ -7,8 +7,11 @@
 #include "unwind/site.h"
 
 #include "os/module.h"
+#include "os/os.h"
 #include "os/thread.h"
+#include "unwind/python.h"
 #include "unwind/unwind.h"
+#include <signal.h>
 
 enum {
     WALKS_BEFORE_MEMO = 128,
@@ -162,7 +165,7 @@ static CG_NOINLINE cg_site recall_or_learn(const struct cg_caller *caller, unsig
     return site;
 }
 
-CG_HOT cg_site cg_site_of(const struct cg_caller *caller, unsigned depth) {
+CG_INLINE cg_site native_site_of(const struct cg_caller *caller, unsigned depth) {
     struct memo *memo = cg_thread_storage_if_made(CG_SLOT_SITES);
     if (CG_UNLIKELY(!memo || memo->is_busy || memo->generation != cg_modules_generation()))
         return recall_or_learn(caller, depth);
@@ -173,18 +176,38 @@ CG_HOT cg_site cg_site_of(const struct cg_caller *caller, unsigned depth) {
     return CG_LIKELY(site) ? site : recall_or_learn(caller, depth);
 }
 
-cg_site cg_site_of_signal(const void *context) {
+CG_HOT cg_site cg_site_of(const struct cg_caller *caller, unsigned depth) {
+    cg_site site = native_site_of(caller, depth);
+    return CG_UNLIKELY(cg_python_is_read) ? cg_site_with_python(site) : site;
+}
+
+static cg_site native_site_of_signal(const void *context) {
     struct cg_cursor cursor;
     cg_unwind_from_signal(&cursor, context);
     return cg_unwind_site(&cursor, 0);
+}
+
+/* A handler may have blocked the fault that ends a walk which has gone astray. */
+static cg_site with_interrupted_python(cg_site site) {
+    if (!cg_python_is_read)
+        return site;
+    uint64_t blocked = cg_signals_block_all();
+    cg_signals_restore(blocked & ~(1ULL << (SIGSEGV - 1)));
+    site = cg_site_with_python(site);
+    cg_signals_restore(blocked);
+    return site;
+}
+
+cg_site cg_site_of_signal(const void *context) {
+    return with_interrupted_python(native_site_of_signal(context));
 }
 
 cg_site cg_site_of_signal_from(const void *context, uintptr_t pc) {
     const uintptr_t *interrupted = NULL;
     uintptr_t frames[CG_SITE_MAX_FRAMES] = {pc + 1};
     size_t count =
-        cg_min(cg_site_frames(cg_site_of_signal(context), &interrupted), CG_COUNT(frames));
+        cg_min(cg_site_frames(native_site_of_signal(context), &interrupted), CG_COUNT(frames));
     for (size_t i = 1; i < count; i++)
         frames[i] = interrupted[i];
-    return cg_site_intern(frames, cg_max(count, 1));
+    return with_interrupted_python(cg_site_intern(frames, cg_max(count, 1)));
 }

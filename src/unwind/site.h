@@ -41,8 +41,15 @@ cg_site cg_site_of_signal_from(const void *context, uintptr_t pc);
 /* A store that is nearly full keeps only the first frame. */
 cg_site cg_site_intern(const uintptr_t *frames, size_t count);
 
-/* Frames run from the innermost outwards. Each is an address just past an instruction of interest,
- * so minus one lies within it: a return address, or an interrupted pc plus one. */
+/* The three functions that walk a stack add the thread's Python frames by this one. */
+cg_site cg_site_with_python(cg_site site);
+/* Its stack for python.h, or 0. */
+uint64_t cg_site_python(cg_site site);
+/* The same site without them. */
+cg_site cg_site_native(cg_site site);
+
+/* Native frames run from the innermost outwards. Each is an address just past an instruction of
+ * interest, so minus one lies within it: a return address, or an interrupted pc plus one. */
 size_t cg_site_frames(cg_site site, const uintptr_t **frames);
 /* One more than the largest site so far. */
 cg_site cg_site_limit(void);

@@ -3,6 +3,7 @@
 
 #include "base/arena.h"
 #include "os/os.h"
+#include "unwind/python.h"
 
 enum {
     BUCKET_BITS = 16,
@@ -13,10 +14,12 @@ enum {
     DEEP_FRAME_LIMIT = 8 << 20
 };
 
+/* One with Python frames has two words: its native site and its Python stack. */
 struct stack {
     struct stack *next;
     cg_site site;
-    uint32_t count;
+    uint16_t count;
+    bool is_mixed;
     uintptr_t frames[];
 };
 
@@ -36,9 +39,10 @@ CG_INLINE struct stack *_Atomic *bucket_of(const uintptr_t *frames, size_t count
     return &buckets[cg_hash_bits(key ^ key >> 32, BUCKET_BITS)];
 }
 
-CG_INLINE cg_site search(const struct stack *stack, const uintptr_t *frames, size_t count) {
+CG_INLINE cg_site search(const struct stack *stack, const uintptr_t *frames, size_t count,
+                         bool is_mixed) {
     for (; stack; stack = stack->next) {
-        if (stack->count != count)
+        if (stack->count != count || stack->is_mixed != is_mixed)
             continue;
         size_t same = 0;
         while (same < count && stack->frames[same] == frames[same])
@@ -55,7 +59,7 @@ static bool has_room(cg_site site, size_t count) {
     return site < DEEP_SITE_LIMIT && atomic_load(&stored_frames) < DEEP_FRAME_LIMIT;
 }
 
-static struct stack *store(const uintptr_t *frames, size_t count) {
+static struct stack *store(const uintptr_t *frames, size_t count, bool is_mixed) {
     cg_site last = atomic_load(&last_site);
     do {
         if (!has_room(last + 1, count))
@@ -67,6 +71,7 @@ static struct stack *store(const uintptr_t *frames, size_t count) {
         return NULL;
     stack->site = last + 1;
     stack->count = count;
+    stack->is_mixed = is_mixed;
     for (size_t i = 0; i < count; i++)
         stack->frames[i] = frames[i];
     atomic_fetch_add(&stored_frames, count);
@@ -75,39 +80,59 @@ static struct stack *store(const uintptr_t *frames, size_t count) {
 }
 
 /* Of two threads that add one stack at once, the loser leaves its number unused. */
-static CG_COLD cg_site add(const uintptr_t *frames, size_t count) {
-    struct stack *stack = store(frames, count);
+static CG_COLD cg_site add(const uintptr_t *frames, size_t count, bool is_mixed) {
+    struct stack *stack = store(frames, count, is_mixed);
     if (!stack)
         return 0;
     struct stack *_Atomic *bucket = bucket_of(frames, count);
     stack->next = atomic_load(bucket);
     do {
-        cg_site rival = search(stack->next, frames, count);
+        cg_site rival = search(stack->next, frames, count, is_mixed);
         if (rival)
             return rival;
     } while (!atomic_compare_exchange_weak(bucket, &stack->next, stack));
     return stack->site;
 }
 
-CG_INLINE cg_site intern(const uintptr_t *frames, size_t count) {
-    cg_site site = search(atomic_load(bucket_of(frames, count)), frames, count);
-    return CG_LIKELY(site) ? site : add(frames, count);
+CG_INLINE cg_site intern(const uintptr_t *frames, size_t count, bool is_mixed) {
+    cg_site site = search(atomic_load(bucket_of(frames, count)), frames, count, is_mixed);
+    return CG_LIKELY(site) ? site : add(frames, count, is_mixed);
 }
 
 cg_site cg_site_intern(const uintptr_t *frames, size_t count) {
     if (!count)
         return 0;
-    cg_site site = intern(frames, cg_min(count, CG_SITE_MAX_FRAMES));
+    cg_site site = intern(frames, cg_min(count, CG_SITE_MAX_FRAMES), false);
     return site ? site : cg_site_of_pc(frames[0]);
 }
 
 cg_site cg_site_of_pc(uintptr_t return_address) {
-    return intern(&return_address, 1);
+    return intern(&return_address, 1, false);
+}
+
+cg_site cg_site_with_python(cg_site site) {
+    uint64_t python = site && cg_python_is_read ? cg_python_stack() : 0;
+    cg_site mixed = python ? intern((const uintptr_t[]){site, python}, 2, true) : 0;
+    return mixed ? mixed : site;
+}
+
+static const struct stack *stack_of(cg_site site) {
+    struct shelf *shelf = site < SITE_LIMIT ? atomic_load(&shelves[site / SHELF_SITES]) : NULL;
+    return shelf ? atomic_load(&shelf->stacks[site % SHELF_SITES]) : NULL;
+}
+
+uint64_t cg_site_python(cg_site site) {
+    const struct stack *stack = stack_of(site);
+    return stack && stack->is_mixed ? stack->frames[1] : 0;
+}
+
+cg_site cg_site_native(cg_site site) {
+    const struct stack *stack = stack_of(site);
+    return stack && stack->is_mixed ? (cg_site)stack->frames[0] : site;
 }
 
 size_t cg_site_frames(cg_site site, const uintptr_t **frames) {
-    struct shelf *shelf = site < SITE_LIMIT ? atomic_load(&shelves[site / SHELF_SITES]) : NULL;
-    const struct stack *stack = shelf ? atomic_load(&shelf->stacks[site % SHELF_SITES]) : NULL;
+    const struct stack *stack = stack_of(cg_site_native(site));
     *frames = stack ? stack->frames : NULL;
     return stack ? stack->count : 0;
 }

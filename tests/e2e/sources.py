@@ -16,9 +16,9 @@ class Scenario:
     body: str
 
     def line(self, mark: str) -> int | None:
-        """The number of the line that ends with `// @mark`."""
+        """The number of the line that ends with `// @mark`, or `# @mark`."""
         for number, text in enumerate(self.body.splitlines(), self.first_line):
-            if text.endswith(f"// @{mark}"):
+            if text.endswith((f"// @{mark}", f"# @{mark}")):
                 return number
         return None
 
@@ -31,7 +31,9 @@ class Scenario:
 @cache
 def scenarios(file: str) -> dict[str, Scenario]:
     text = (PROGRAMS / file).read_text()
+    in_python = r"^def (\w+)\(\):$.*?\n\n\n"
+    pattern = in_python if file.endswith(".py") else r"^SCENARIO\((\w+)\) \{$.*?^\}$"
     return {
         found[1]: Scenario(file, found[1], text.count("\n", 0, found.start()) + 1, found[0])
-        for found in re.finditer(r"^SCENARIO\((\w+)\) \{$.*?^\}$", text, re.MULTILINE | re.DOTALL)
+        for found in re.finditer(pattern, text, re.MULTILINE | re.DOTALL)
     }

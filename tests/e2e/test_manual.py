@@ -3,6 +3,7 @@
 import re
 import shutil
 import subprocess
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -121,9 +122,9 @@ def is_for_source_tree(example: Example) -> bool:
 
 
 def test_every_example_is_of_a_kind_that_is_run() -> None:
-    kinds = {"sh", "c", "cuda", "report", "cmake", "meson", "suppressions"}
+    kinds = {"sh", "c", "cuda", "python", "report", "cmake", "meson", "suppressions"}
     assert {each.language for each in EXAMPLES} == kinds
-    assert len(examples("report")) == 2
+    assert len(examples("report")) == 3
 
 
 @pytest.mark.parametrize("example", filter(is_for_source_tree, examples("sh")), ids=str)
@@ -174,6 +175,14 @@ def test_report_of_the_cuda_example(harness: Harness, tmp_path: Path) -> None:
     source = tmp_path / "fill.cu"
     source.write_text(only_example("cuda"))
     assert_reports_as_shown(harness.execute(build(harness, source), mode=PRELOAD), source.name)
+
+
+def test_report_of_the_python_example(harness: Harness, tmp_path: Path) -> None:
+    script = tmp_path / "fetch.py"
+    script.write_text(only_example("python"))
+    settings = {"LD_LIBRARY_PATH": f"{toolkit()}/lib64"} if has_gpu() else None
+    run = harness.execute(sys.executable, script, mode=PRELOAD, environment=settings)
+    assert_reports_as_shown(run, script.name)
 
 
 def test_suppressions(harness: Harness, tmp_path: Path) -> None:

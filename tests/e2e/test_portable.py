@@ -1,7 +1,4 @@
-"""Installing without root: the tarball of packaging/build-portable, and a clone.
-
-CUGUARD_TEST_TARBALL names a tarball to test in place of a fresh one.
-"""
+"""Installing without root: the tarball of packaging/build-portable, and a clone."""
 
 import os
 import platform
@@ -70,11 +67,7 @@ def user() -> Iterator[User]:
 
 
 @pytest.fixture(scope="module")
-def tree(user: User) -> Path:
-    tarball = os.environ.get("CUGUARD_TEST_TARBALL")
-    if not tarball:
-        needs_program("micromamba")
-        tarball = subprocess.check_output([BUILDER, user.home, "-Dwerror=true"], text=True).strip()
+def tree(user: User, tarball: Path) -> Path:
     shutil.copyfile(tarball, user.home / "given.tar.gz")
     user.output_of("sh", "-ec", "mkdir unpacked; tar -C unpacked -xf given.tar.gz")
     (top,) = (user.home / "unpacked").iterdir()

@@ -78,9 +78,10 @@ def under_python(harness: Harness, library_name: str, size: int, **environment: 
     return harness.execute(sys.executable, "-c", script, mode=PRELOAD, environment=environment)
 
 
-def test_python_frames_are_left_out(harness: Harness) -> None:
+def test_the_interpreters_own_frames_are_left_out(harness: Harness) -> None:
     stack = under_python(harness, "extension.so", 101).only_finding()["at"]
-    assert [frame["name"] for frame in stack if "libc.so" not in frame["module"]] == ["download"]
+    shown = [frame["name"] for frame in stack if "libc.so" not in (frame["module"] or "")]
+    assert shown == ["download", "<module>"]
 
 
 def test_the_summary_names_a_known_pool(harness: Harness) -> None:

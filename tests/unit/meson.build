@@ -21,6 +21,7 @@ unit_tests = [
   ['site', [base_part]],
   ['suppression_file', [report_part, base_part]],
   ['symbols', [symbols_part, base_part]],
+  ['tensor', [model_part, base_part]],
   ['threads', [heap_part, trap_part, memory_part, base_part]],
   ['unwind', [base_part]],
 ]

@@ -4,6 +4,7 @@
 #include "heap/heap.h"
 #include "model/explained.h"
 #include "model/room.h"
+#include "model/tensor.h"
 #include "os/exports.h"
 #include "os/os.h"
 #include "report/report.h"
@@ -36,6 +37,13 @@ static bool find_allocated(uintptr_t address, struct cg_block *block) {
  */
 static bool find_block(uintptr_t start, size_t bytes, struct cg_block *block) {
     bool is_allocated = find_allocated(start, block);
+    struct cg_tensor tensor;
+    if (is_allocated && block->space != CG_SPACE_HEAP && cg_tensor_find(start, &tensor)) {
+        *block = tensor.block;
+        block->size = tensor.shows_room ? tensor.room : block->size;
+        cg_declared_find(start, block);
+        return true;
+    }
     if (!cg_declared_any() || (is_allocated && block->start == start && block->size == bytes))
         return is_allocated;
     return cg_declared_find(start, block) || is_allocated;

@@ -3,6 +3,7 @@
 #include "check/guards/cuda_guards.h"
 #include "check/guards/damage.h"
 #include "memory/guard.h"
+#include "model/padding.h"
 #include "model/sample.h"
 #include "model/services.h"
 #include "os/os.h"
@@ -88,8 +89,8 @@ void cg_pool_guards_read(const struct cg_call *call, const struct cg_cuda_block 
         return;
     }
     read->record = cg_cuda_block_copy(record);
-    read->contents =
-        cg_services->queue_guard_read(call, cg_block_end(&record->block), (size_t)(read - reads));
+    read->contents = cg_services->queue_guard_read(call, cg_block_end(&record->block),
+                                                   CG_CUDA_GUARD_BYTES, (size_t)(read - reads));
     cg_order_queued(call->stream);
     read->marker = read->contents ? cg_services->mark(call) : (struct cg_marker){0};
     if (read->marker.slot) {

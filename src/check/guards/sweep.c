@@ -4,6 +4,7 @@
 #include "check/guards/cuda_guards.h"
 #include "check/guards/heap_guards.h"
 #include "check/guards/pool_guards.h"
+#include "check/guards/tensor_guards.h"
 #include "check/guards/watch.h"
 #include "heap/heap.h"
 #include "memory/guard.h"
@@ -46,6 +47,8 @@ CG_HOT void cg_sweep_after_wait(const struct cg_call *call) {
         cg_cuda_guards_after_wait(call);
     if (cg_pool_guard_reads)
         cg_pool_guards_judge(call);
+    if (cg_tensor_slack_probes)
+        cg_tensor_slack_judge();
     uint64_t launch = cg_kernel_marks.latest;
     if (launch == swept_launch || !cg_kernels_are_idle())
         return;
@@ -113,12 +116,14 @@ static enum cg_answer check_cuda_blocks(const struct cg_call *call, bool on_devi
 
 enum cg_answer cg_sweep_host(const struct cg_call *call) {
     enum cg_answer answer = cg_watch_check_all(call);
+    answer = cg_answer_of_both(answer, cg_tensor_guards_check_all(call));
     answer = cg_answer_of_both(answer, check_cuda_blocks(call, false));
     return cg_heap_guards_check_all(call) ? answer : CG_BROKEN;
 }
 
 enum cg_answer cg_sweep_cuda(const struct cg_call *call) {
     cg_pool_guards_judge(call);
+    cg_tensor_slack_judge();
     return check_cuda_blocks(call, true);
 }
 

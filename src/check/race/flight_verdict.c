@@ -1,6 +1,7 @@
 /* Whether a buffer that changed in flight proves a mistake of the host's. */
 #include "check/race/flight_record.h"
 #include "model/reach.h"
+#include "model/tensor.h"
 #include "model/work.h"
 #include "os/os.h"
 #include "report/report.h"
@@ -68,7 +69,7 @@ static void report(const struct cg_flight *flight) {
         .race_doubt = race->doubt,
         .entry = race->entry,
         .at = race->at,
-        .buffer = flight->buffer,
+        .buffer = flight->record ? cg_tensor_or(flight->start, &flight->buffer) : flight->buffer,
         .access = race->access,
         .detail = roles[!!flight->kernel][flight->is_source]};
     cg_finding_relate(&finding,

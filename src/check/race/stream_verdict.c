@@ -1,6 +1,7 @@
 /* How strong the evidence is for two uses with no path between them. */
 #include "check/race/queued_use.h"
 #include "model/sample.h"
+#include "model/tensor.h"
 #include "model/work.h"
 #include "os/os.h"
 #include "report/report.h"
@@ -28,13 +29,17 @@ static bool host_may_have_seen_end(const struct cg_queued_use *use) {
     return false;
 }
 
-static bool is_behind_kernel(const struct cg_queued_use *use) {
+/* A kernel that the earlier work waits for cannot be waiting for that work. */
+static bool is_behind_kernel(const struct cg_queued_use *use, const struct cg_queued_use *earlier) {
     size_t asked = 0;
     for (struct cg_stream *stream = NULL;
          !use->follows_kernel && (stream = cg_work_next_unfinished(CG_WORK_KERNEL, stream));) {
         uint64_t oldest = cg_max(stream->work.first_kernel, stream->done_before);
+        uint64_t newest = stream->work.latest[CG_WORK_KERNEL].call.moment;
         if (++asked > STREAMS_ASKED ||
-            cg_order_precedes(stream, oldest, use->stream, CG_NEW_WORK) != CG_UNORDERED)
+            (cg_order_precedes(stream, oldest, use->stream, CG_NEW_WORK) != CG_UNORDERED &&
+             (newest > earlier->moment ||
+              cg_order_precedes(stream, newest, earlier->stream, earlier->moment) != CG_PRECEDES)))
             return true;
     }
     return use->follows_kernel;
@@ -78,7 +83,10 @@ static void report(const struct cg_call *call, const struct cg_cuda_block *recor
     const struct cg_extent shared = cg_extents_shared(&earlier->extent, &later->extent);
     finding.strength = doubt ? CG_SUSPECTED : CG_PROVEN;
     finding.race_doubt = doubt;
-    finding.buffer = record->block;
+    struct cg_tensor tensor;
+    bool is_tensor = cg_tensor_find(shared.start, &tensor) && !tensor.block.is_freed;
+    finding.buffer = is_tensor ? tensor.block : record->block;
+    finding.is_recycled = is_tensor && tensor.born > earlier->moment;
     finding.access = (struct cg_access){shared.start, shared.span,
                                         later->deed == CG_READS ? CG_ACCESS_READ : CG_ACCESS_WRITE};
     cg_finding_relate(&finding, (struct cg_related){.role = CG_ROLE_OTHER_WORK,
@@ -115,10 +123,10 @@ void cg_stream_race_judge(const struct cg_call *call, const struct cg_cuda_block
         cg_count(CG_COUNT_UNKNOWN_ORDER);
         return;
     }
-    enum cg_race_doubt doubt = has_kernel                ? CG_RACE_KERNEL_MAY_WRITE
-                               : !is_shown               ? CG_RACE_COPY_HAS_FINISHED
-                               : is_behind_kernel(later) ? CG_RACE_KERNEL_MAY_GATE
-                                                         : CG_RACE_IS_SURE;
+    enum cg_race_doubt doubt = has_kernel                         ? CG_RACE_KERNEL_MAY_WRITE
+                               : !is_shown                        ? CG_RACE_COPY_HAS_FINISHED
+                               : is_behind_kernel(later, earlier) ? CG_RACE_KERNEL_MAY_GATE
+                                                                  : CG_RACE_IS_SURE;
     if (doubt && !cg_is_ignoring())
         CG_STORE(*known, pair);
     report(call, record, earlier, later, doubt);

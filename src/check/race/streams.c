@@ -5,6 +5,7 @@
 #include "model/declared.h"
 #include "model/resolve.h"
 #include "model/sample.h"
+#include "model/tensor.h"
 #include "model/work.h"
 #include "report/summary.h"
 
@@ -160,25 +161,51 @@ static bool has_known_pool(void) {
     return has_pool;
 }
 
-/* The block of that pointer, if the kernel is likely to use it from there on. `next` walks the
- * launch's records, which are in the order of its pointers. */
+/* A walk over a launch's pointers, and its records, which are in the same order. */
+struct argument {
+    size_t next_record;
+    uintptr_t end; /* of the buffer that the latest pointer lay in */
+};
+
+/* A framework passes tensors in small structs, where a stale word is seldom a live one's start. */
+CG_NOINLINE static bool is_tensor(const struct cg_arguments *arguments, size_t index,
+                                  struct argument *argument) {
+    uintptr_t pointer = arguments->pointers[index];
+    struct cg_tensor tensor;
+    if (arguments->in_large_struct >> index & 1 || pointer == argument->end ||
+        !cg_tensor_find(pointer, &tensor) || tensor.block.is_freed ||
+        !cg_block_holds(&tensor.block, pointer))
+        return false;
+    bool is_new = argument->end != cg_block_end(&tensor.block);
+    argument->end = cg_block_end(&tensor.block);
+    return is_new && (arguments->whole_arguments >> index & 1 || pointer == tensor.block.start);
+}
+
+/* The block of that pointer, if the kernel is likely to use it from there to `argument->end`. */
 CG_INLINE struct cg_cuda_block *block_of_argument(const struct cg_launch *launch, size_t index,
-                                                  size_t *next) {
+                                                  struct argument *argument) {
     const struct cg_arguments *arguments = &launch->arguments;
     uintptr_t pointer = arguments->pointers[index];
+    size_t *next = &argument->next_record;
+    bool may_end_range = false;
     if (*next < launch->record_count && cg_block_holds(&launch->records[*next]->block, pointer)) {
         ++*next;
     } else if (!*next || !cg_block_holds(&launch->records[*next - 1]->block, pointer)) {
         *next +=
             *next < launch->record_count && cg_cuda_block_at(pointer) == launch->records[*next];
         return NULL;
-    } else if (pointer > arguments->pointers[index - 1]) {
-        return NULL; /* it may be the end of a range */
+    } else {
+        may_end_range = pointer > arguments->pointers[index - 1];
     }
+    struct cg_cuda_block *record = launch->records[*next - 1];
+    if (CG_UNLIKELY(cg_tensors_any()) && is_tensor(arguments, index, argument))
+        return record;
     bool is_member = !(arguments->whole_arguments >> index & 1);
-    return is_member && (arguments->in_large_struct >> index & 1 || has_known_pool())
-               ? NULL
-               : launch->records[*next - 1];
+    if (may_end_range ||
+        (is_member && (arguments->in_large_struct >> index & 1 || has_known_pool())))
+        return NULL;
+    argument->end = cg_block_end(&record->block);
+    return record;
 }
 
 CG_NOINLINE static bool is_given_pinned_memory(const struct cg_launch *launch) {
@@ -198,14 +225,14 @@ CG_INLINE bool may_write(const struct cg_arguments *arguments, size_t index) {
 
 CG_INLINE void describe_argument(struct cg_queued_use *use, const struct cg_call *call,
                                  uint64_t moment, const struct cg_launch *launch, size_t index,
-                                 const struct cg_cuda_block *record) {
+                                 uintptr_t end) {
     const struct cg_arguments *arguments = &launch->arguments;
     uintptr_t pointer = arguments->pointers[index];
     struct cg_block declared;
     bool is_declared = CG_UNLIKELY(cg_declared_any()) && cg_declared_find(pointer, &declared) &&
                        cg_block_holds(&declared, pointer);
     begin(use, call, moment, may_write(arguments, index) ? CG_MAY_WRITE : CG_READS);
-    reach_to_end(use, pointer, cg_block_end(is_declared ? &declared : &record->block));
+    reach_to_end(use, pointer, is_declared ? cg_block_end(&declared) : end);
     use->is_kernel = true;
     use->kernel = launch->kernel;
     use->may_converse =
@@ -218,12 +245,13 @@ CG_HOT void cg_streams_check_launch(const struct cg_call *call, const struct cg_
     bool is_due = false;
     for (size_t i = 0; launch->threads && !is_due && i < launch->record_count; i++)
         is_due = !cg_queued_uses_precede(launch->records[i], call->stream);
-    for (size_t i = 0, next = 0; is_due && i < launch->arguments.pointer_count; i++) {
-        struct cg_cuda_block *record = block_of_argument(launch, i, &next);
+    struct argument argument = {0};
+    for (size_t i = 0; is_due && i < launch->arguments.pointer_count; i++) {
+        struct cg_cuda_block *record = block_of_argument(launch, i, &argument);
         if (!record || cg_queued_uses_precede(record, call->stream))
             continue;
         struct cg_queued_use use;
-        describe_argument(&use, call, 0, launch, i, record);
+        describe_argument(&use, call, 0, launch, i, argument.end);
         cg_queued_uses_check(call, record, &use);
     }
 }
@@ -233,8 +261,9 @@ CG_HOT void cg_streams_note_launch(const struct cg_call *call, const struct cg_l
     if (!launch->threads || !launch->record_count)
         return;
     const struct cg_marker marker = sampled_marker(call);
-    for (size_t i = 0, next = 0; i < launch->arguments.pointer_count; i++) {
-        struct cg_cuda_block *record = block_of_argument(launch, i, &next);
+    struct argument argument = {0};
+    for (size_t i = 0; i < launch->arguments.pointer_count; i++) {
+        struct cg_cuda_block *record = block_of_argument(launch, i, &argument);
         struct cg_queued_use *use =
             record ? cg_queued_uses_open(record, call->stream, CG_USE_BY_KERNEL,
                                          launch->arguments.pointers[i] * 31 +
@@ -242,7 +271,7 @@ CG_HOT void cg_streams_note_launch(const struct cg_call *call, const struct cg_l
                    : NULL;
         if (!use)
             continue;
-        describe_argument(use, call, moment, launch, i, record);
+        describe_argument(use, call, moment, launch, i, argument.end);
         use->marker = marker;
         cg_queued_uses_close(use);
     }

@@ -33,7 +33,8 @@ struct cg_frame cg_field_as_frame(const json_t *frame) {
                              .file = cg_field_text_or_null(frame, "file"),
                              .line = (unsigned)cg_field_count(frame, "line"),
                              .module = cg_field_text_or_null(frame, "module"),
-                             .offset = strtoul(cg_field_text(frame, "offset"), NULL, 16)};
+                             .offset = strtoul(cg_field_text(frame, "offset"), NULL, 16),
+                             .is_python = cg_field_is(frame, "language", "python")};
 }
 
 bool cg_finding_is_damage(const json_t *finding) {

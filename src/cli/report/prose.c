@@ -47,6 +47,7 @@ const struct cg_place *cg_places_of(const json_t *record) {
         {"in the application at", json_object_get(record, CG_PLACED), "", false},
         {is_noticed ? cg_roles[CG_ROLE_FOUND_BROKEN].heading : "at", json_object_get(record, "at"),
          cg_field_text(record, "source"), false},
+        {CG_WITHIN, json_object_get(record, "within"), "", false},
         {cg_phrase_allocated(cg_field_text(buffer, "space")), json_object_get(buffer, "allocated"),
          "", false},
         {CG_FREED_AT, json_object_get(buffer, "freed"), "", false}};

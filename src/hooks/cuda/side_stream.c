@@ -28,7 +28,7 @@ struct side {
     _Atomic uint32_t markers[MARKERS];
     uint32_t trial_marker;
     _Alignas(uint64_t) char pattern[CG_CUDA_GUARD_BYTES + sizeof(uint64_t)];
-    char guards[CG_GUARD_PLACES][CG_CUDA_GUARD_BYTES + sizeof(uint64_t)];
+    char guards[CG_GUARD_PLACES + CG_SLACK_PLACES][CG_CUDA_GUARD_BYTES + sizeof(uint64_t)];
     atomic_bool is_tray_taken[TRAYS];
     _Alignas(64) char trays[TRAYS][TRAY_BYTES];             /* where reads land */
     char snapshots[][CG_SNAPSHOT_BYTES + sizeof(uint64_t)]; /* only with exact=1 */
@@ -206,11 +206,10 @@ bool cg_side_stream_queue_guard_write(const struct cg_call *call, uintptr_t star
 }
 
 const char *cg_side_stream_queue_guard_read(const struct cg_call *call, uintptr_t start,
-                                            size_t place) {
+                                            size_t bytes, size_t place) {
     struct side *side = side_behind(call);
     if (!side)
         return NULL;
     char *contents = side->guards[place] + start % sizeof(uint64_t);
-    return cg_cuda.download(contents, start, CG_CUDA_GUARD_BYTES, call->stream_handle) ? NULL
-                                                                                       : contents;
+    return cg_cuda.download(contents, start, bytes, call->stream_handle) ? NULL : contents;
 }

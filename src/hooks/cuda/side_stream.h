@@ -22,7 +22,7 @@ struct cg_marker cg_side_stream_mark(const struct cg_call *call);
 const char *cg_side_stream_snapshot(const struct cg_call *call, uintptr_t start);
 bool cg_side_stream_queue_guard_write(const struct cg_call *call, uintptr_t start);
 const char *cg_side_stream_queue_guard_read(const struct cg_call *call, uintptr_t start,
-                                            size_t place);
+                                            size_t bytes, size_t place);
 
 /* Fills fresh device memory with bytes that read as NaN, and waits for that. */
 void cg_side_stream_fill(CUcontext context, uintptr_t start, size_t bytes);

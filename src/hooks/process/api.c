@@ -28,7 +28,8 @@ static int as_status(int error) {
 }
 
 static bool name_block(const void *start, const char *name, cg_site site) {
-    const struct cg_block block = cg_block_at((uintptr_t)start);
+    const struct cg_block home = cg_block_at((uintptr_t)start);
+    const struct cg_block block = cg_tensor_or((uintptr_t)start, &home);
     bool is_block = block.allocated && block.start == (uintptr_t)start && !block.is_freed;
     if (is_block)
         cg_name_block(&block, name, site);

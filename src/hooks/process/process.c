@@ -15,6 +15,7 @@
 #include "hooks/process/monitor.h"
 #include "hooks/process/signal_mask.h"
 #include "hooks/process/termination.h"
+#include "hooks/python/python.h"
 #include "model/names.h"
 #include "model/roots.h"
 #include "model/tools.h"
@@ -97,6 +98,7 @@ static void await_driver_end(void) {
 static void on_first_cuda_call(void) {
     await_driver_end(); /* in case cuInit fails, or has been called already */
     cg_event_first_cuda_call();
+    cg_python_note_first_cuda_call();
     cg_monitor_start();
     cg_termination_start();
 }
@@ -191,6 +193,7 @@ static void in_forked_child(void) {
     cg_threads_after_fork();
     cg_symbols_after_fork();
     cg_report_after_fork();
+    cg_python_after_fork();
     cg_event_forked();
 }
 
@@ -221,6 +224,7 @@ __attribute__((constructor)) static void start(int count, char **arguments) {
     cg_signals_start();
     if (cg_signal_may_be_trap(SIGTRAP))
         cg_event_traps_are_handled();
+    cg_python_start();
     cg_driver_on_first_call(on_first_cuda_call);
     cg_driver_on_started(await_driver_end);
     if (cg_run.uses_cuda)

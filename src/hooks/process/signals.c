@@ -6,6 +6,7 @@
 #include "hooks/process/fatal.h"
 #include "hooks/process/signal_mask.h"
 #include "hooks/process/termination.h"
+#include "os/attempt.h"
 #include "os/exports.h"
 #include "os/os.h"
 #include "report/summary.h"
@@ -115,6 +116,8 @@ static void deliver(int number, siginfo_t *info, void *context) {
 
 static void on_signal(int number, siginfo_t *info, void *context) {
     cg_stack_top_repair();
+    if ((number == SIGSEGV || number == SIGBUS) && info->si_code > 0)
+        cg_attempt_give_up(context);
     const struct cg_belief interrupted = cg_belief;
     int saved = errno;
     bool is_own = cg_fatal_is_own_trap(number, info, context);

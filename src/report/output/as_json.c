@@ -24,6 +24,8 @@ void cg_record_stack(struct cg_text *text, const char *key, const struct cg_stac
         }
         cg_json_string(text, "module", frame->module);
         cg_json_address(text, "offset", frame->offset);
+        if (frame->is_python)
+            cg_json_string(text, "language", "python");
         cg_json_close(text, '}');
     }
     cg_json_close(text, ']');
@@ -196,6 +198,9 @@ void cg_finding_as_json(struct cg_text *text, const struct cg_finding *finding) 
     if (*site)
         cg_json_string(text, "pinpoint_site", site);
     cg_record_stack(text, "at", &stack, CG_STACK_FRAMES);
+    const struct cg_stack within = cg_stack_within(finding->at, &stack);
+    if (within.count)
+        cg_record_stack(text, "within", &within, CG_STACK_FRAMES);
     put_buffer(text, &finding->buffer);
     put_access(text, finding);
     put_damage(text, finding);

@@ -2,7 +2,7 @@
 #include "base/options.h"
 #include "report/history.h"
 #include "report/identity.h"
-#include "report/stack.h"
+#include "report/site_stack.h"
 #include "report/suppress/suppress.h"
 #include "report/wording/phrases.h"
 #include "report/wording/wording.h"
@@ -123,6 +123,11 @@ static void put_main_stack(struct cg_text *text, const struct cg_finding *findin
     cg_text_put(text, "  ");
     put_lead(text, finding, stack->call);
     put_stack(text, stack, CG_MAIN_FRAMES, true);
+    const struct cg_stack within = cg_stack_within(finding->at, stack);
+    if (within.count) {
+        cg_text_put(text, "  " CG_WITHIN " ");
+        put_stack(text, &within, CG_OTHER_FRAMES, false);
+    }
 }
 
 static size_t bar_cells(size_t bytes, size_t block_bytes, size_t limit) {

@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 enum {
-    MAX_SPOTS = CG_COUNT_KINDS + CG_KNOWN_POOLS + 8,
+    MAX_SPOTS = CG_COUNT_KINDS + CG_KNOWN_POOLS + 9,
     DETAIL_BYTES = 256
 };
 
@@ -28,6 +28,9 @@ const struct cg_blind_spot *cg_word_blind_spots(const uint64_t *counts) {
     if (cg_symbols_first_gap())
         *next++ = (struct cg_blind_spot){"symbols", "the bounds of some variables",
                                          .detail = cg_symbols_first_gap()};
+    if (cg_run.has_unknown_python)
+        *next++ = (struct cg_blind_spot){"python", "Python's frames and small buffers",
+                                         .detail = "cuguard does not know this interpreter"};
     if (cg_pages_ran_out())
         *next++ =
             (struct cg_blind_spot){"memory", .what = "whatever cuguard had no memory to record"};
@@ -42,7 +45,7 @@ const struct cg_blind_spot *cg_word_blind_spots(const uint64_t *counts) {
             *next++ = (struct cg_blind_spot){row->key, row->blind_spot, NULL, skipped, total};
     }
     for (size_t i = 0; i < CG_KNOWN_POOLS; i++)
-        if (cg_run.has_pool[i])
+        if (cg_pool_is_opaque(i))
             *next++ =
                 (struct cg_blind_spot){"pools", CG_POOL_BLOCKS, .detail = cg_known_pools[i].advice};
     if (cg_run.has_compute_sanitizer)

@@ -23,6 +23,7 @@ static inline const char *cg_plural(size_t count) {
 #define CG_NO_FINDINGS "no findings"
 #define CG_NOT_CHECKED "Not checked: "
 #define CG_NO_KERNEL_RAN " The GPU was simulated: no kernel ran."
+#define CG_WITHIN "that line had reached"
 #define CG_POOL_BLOCKS "the blocks of a pool"
 #define CG_THE_HEAP "the heap"
 #define CG_MALLOC_BELONGS_TO "malloc belongs to "

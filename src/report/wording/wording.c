@@ -74,6 +74,9 @@ static const char *advice_for(const struct cg_finding *finding, const struct cg_
     if (problem == CG_STACK_EXHAUSTED && finding->stack.is_main_thread)
         return "Move large arrays to the heap or bound the recursion; `ulimit -s` raises the "
                "limit.";
+    if (finding->is_recycled)
+        return "The other work's tensor was freed, and its pool reused the bytes. Keep it alive "
+               "until\nthat work is done, or in PyTorch call its record_stream.";
     if (problem == CG_SOURCE_CHANGED && !cg_options.exact)
         return "To get the line of the store, " CG_WITH_EXACT ".";
     if (problem == CG_COPY_PAST_ROOM && !frame->file && !cg_frame_is_system(frame))

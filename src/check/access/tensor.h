@@ -1,0 +1,8 @@
+/* Holds copies to the bounds and lifetimes of a framework's tensors. */
+#pragma once
+
+#include "model/call.h"
+#include "model/copy.h"
+
+/* False if the copy must not run; it has been reported. */
+bool cg_transfer_admit_tensors(const struct cg_call *call, struct cg_transfer *transfer);

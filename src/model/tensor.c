@@ -1,0 +1,160 @@
+/* A treap, by address. A node's priority is a hash of its address. */
+#include "model/tensor.h"
+
+#include "base/arena.h"
+#include "base/lock.h"
+
+struct node {
+    struct node *children[2];
+    struct cg_tensor tensor;
+};
+
+static struct node *root;
+static struct cg_lock lock;
+static struct cg_recycler recycler;
+_Atomic size_t cg_tensor_count;
+
+static uintptr_t start_of(const struct node *node) {
+    return node->tensor.block.start;
+}
+
+static uint64_t priority_of(const struct node *node) {
+    uint64_t hash = cg_hash_bits(start_of(node), 64);
+    return cg_hash_bits(hash ^ hash >> 32, 64);
+}
+
+/* The last node that starts at or below the address, and the first above it. */
+struct neighbours {
+    struct node *below, *above;
+};
+
+static struct neighbours neighbours_of(uintptr_t address) {
+    struct node *nearest[2] = {NULL, NULL};
+    for (struct node *node = root; node;) {
+        bool is_below = start_of(node) <= address;
+        nearest[is_below] = node;
+        node = node->children[is_below];
+    }
+    return (struct neighbours){nearest[1], nearest[0]};
+}
+
+static bool holds(const struct node *node, uintptr_t address) {
+    return node && address - start_of(node) < node->tensor.room;
+}
+
+static void insert(struct node *node) {
+    struct node **link = &root;
+    while (*link && priority_of(*link) > priority_of(node))
+        link = &(*link)->children[start_of(*link) < start_of(node)];
+    struct node **ends[] = {&node->children[0], &node->children[1]};
+    for (struct node *rest = *link; rest;) {
+        bool is_above = start_of(rest) > start_of(node);
+        *ends[is_above] = rest;
+        ends[is_above] = &rest->children[!is_above];
+        rest = *ends[is_above];
+    }
+    *ends[0] = *ends[1] = NULL;
+    *link = node;
+    CG_STORE(cg_tensor_count, cg_tensor_count + 1);
+}
+
+static void erase(struct node *node) {
+    struct node **link = &root;
+    while (*link != node)
+        link = &(*link)->children[start_of(*link) < start_of(node)];
+    struct node *sides[] = {node->children[0], node->children[1]};
+    while (sides[0] && sides[1]) {
+        bool side = priority_of(sides[1]) > priority_of(sides[0]);
+        *link = sides[side];
+        link = &sides[side]->children[!side];
+        sides[side] = *link;
+    }
+    *link = sides[0] ? sides[0] : sides[1];
+    cg_recycler_give(&recycler, node);
+    CG_STORE(cg_tensor_count, cg_tensor_count - 1);
+}
+
+/* Erases what overlaps the range, but returns a node that starts with it: pools repeat themselves.
+ */
+static struct node *clear(uintptr_t start, size_t bytes) {
+    for (;;) {
+        struct node *last = neighbours_of(start + bytes - 1).below;
+        if (last && start_of(last) == start)
+            return last;
+        if (!last || start_of(last) + last->tensor.room <= start)
+            return NULL;
+        erase(last);
+    }
+}
+
+/* A signal handler may have interrupted the holder. */
+static bool copy_nearest(uintptr_t address, bool wants_next, struct cg_tensor *tensor) {
+    if (!cg_tensors_any() || cg_lock_is_own(&lock))
+        return false;
+    cg_lock(&lock);
+    const struct neighbours found = neighbours_of(address);
+    const struct node *node = wants_next                    ? found.above
+                              : holds(found.below, address) ? found.below
+                                                            : NULL;
+    if (node)
+        *tensor = node->tensor;
+    cg_unlock(&lock);
+    return node;
+}
+
+bool cg_tensor_find(uintptr_t address, struct cg_tensor *tensor) {
+    return copy_nearest(address, false, tensor);
+}
+
+bool cg_tensor_after(uintptr_t address, struct cg_tensor *tensor) {
+    return copy_nearest(address, true, tensor);
+}
+
+void cg_tensor_add(const struct cg_tensor *tensor) {
+    cg_lock(&lock);
+    struct node *node = clear(tensor->block.start, tensor->room);
+    if (node) {
+        node->tensor = *tensor;
+    } else if ((node = cg_recycler_take(&recycler, sizeof *node))) {
+        node->tensor = *tensor;
+        insert(node);
+    }
+    cg_unlock(&lock);
+}
+
+bool cg_tensor_free(uintptr_t start, cg_site site, bool forgets, struct cg_tensor *tensor) {
+    cg_lock(&lock);
+    struct node *node = neighbours_of(start).below;
+    bool is_live = node && start_of(node) == start && !node->tensor.block.is_freed;
+    if (is_live) {
+        *tensor = node->tensor;
+        node->tensor.block.is_freed = true;
+        node->tensor.block.freed = site;
+        node->tensor.block.back_guard_bytes = 0;
+        if (forgets || tensor->is_forgotten_when_freed)
+            erase(node);
+    }
+    cg_unlock(&lock);
+    return is_live;
+}
+
+void cg_tensors_forget(uintptr_t start, size_t bytes) {
+    if (!cg_tensors_any() || !bytes)
+        return;
+    cg_lock(&lock);
+    struct node *node = clear(start, bytes);
+    if (node) /* it holds nothing, and is likely to be wanted next */
+        node->tensor = (struct cg_tensor){.block = {.start = start, .is_freed = true}};
+    cg_unlock(&lock);
+}
+
+struct cg_block cg_tensor_or(uintptr_t address, const struct cg_block *block) {
+    struct cg_tensor tensor;
+    return cg_tensor_find(address, &tensor) ? tensor.block : *block;
+}
+
+void cg_tensors_after_fork(void) {
+    root = NULL;
+    recycler = (struct cg_recycler){0};
+    cg_tensor_count = 0;
+}

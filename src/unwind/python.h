@@ -1,0 +1,29 @@
+/* The calling thread's Python stack, read from CPython's own structures. It needs neither the GIL
+ * nor a lock nor malloc, so malloc and signal handlers may ask for it. */
+#pragma once
+
+#include "unwind/frame.h"
+
+struct link_map;
+
+extern CG_HIDDEN bool cg_python_is_read;
+
+/* For the module that holds the interpreter, which is never unloaded. False if its version or
+ * build is not known. Faults must reach cg_attempt_give_up from now on. */
+bool cg_python_frames_start(const struct link_map *interpreter);
+
+/* A hash that names the stack for good; 0 if the thread runs no Python code. */
+uint64_t cg_python_stack(void);
+
+struct cg_python_step {
+    const struct cg_frame *frame; /* NULL for the interpreter's own plumbing */
+    bool was_called_natively;     /* so it is the last for one frame of the evaluation loop */
+    uint64_t rest;                /* the stack of its callers */
+};
+
+/* The innermost step of a stack; NULL at its end. */
+const struct cg_python_step *cg_python_step_of(uint64_t stack);
+
+/* Whether the code allocates buffers on a script's behalf, so that only the script's line says
+ * which one a block is. */
+bool cg_python_allocates_at(uintptr_t pc);
