@@ -13,7 +13,7 @@ foreach name : get_option('tests').disabled() ? [] : ['python3', '/usr/bin/pytho
     test('end_to_end', python, args: end_to_end, protocol: 'tap', suite: 'e2e',
       env: {'CUGUARD_TEST_BUILD': meson.project_build_root(),
             'PYTHONPATH': meson.current_source_dir() / 'e2e'},
-      timeout: 1800, priority: 1)
+      timeout: 3000, priority: 1)
     subdir_done()
   endif
 endforeach

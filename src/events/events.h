@@ -66,8 +66,10 @@ int cg_event_undeclared(const struct cg_call *call, uintptr_t start, bool is_fre
 
 /* Bytes go to a user that cuguard has not been told about. */
 void cg_event_pool_lent(uintptr_t start, size_t room);
+/* A pool has taken memory from what may be another pool. */
+void cg_event_pool_grew(uintptr_t start, size_t bytes);
 /* The block has start, size and site. The room is 0 if it is not known. */
-void cg_event_tensor_made(struct cg_tensor tensor);
+void cg_event_tensor_made(struct cg_tensor tensor, bool is_capturing);
 /* With `forgets`, later use of the bytes is no finding. */
 void cg_event_tensor_freed(uintptr_t start, cg_site site, bool forgets);
 

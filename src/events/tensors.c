@@ -8,15 +8,34 @@ void cg_event_pool_lent(uintptr_t start, size_t room) {
     cg_tensors_forget(start, room);
 }
 
-void cg_event_tensor_made(struct cg_tensor tensor) {
+static void stop_looking_into(struct cg_cuda_block *slab) {
+    if (slab && !atomic_exchange(&slab->hides_tensors, true))
+        cg_tensors_forget(slab->block.start, slab->block.size);
+}
+
+/* The outer pool will take the bytes back, and lend them out, unseen. */
+void cg_event_pool_grew(uintptr_t start, size_t bytes) {
+    struct cg_cuda_block *slab = cg_cuda_block_at(start);
+    if (slab && (slab->block.start != start || slab->block.size != bytes))
+        stop_looking_into(slab);
+}
+
+/* A pinned tensor's room is not told, but is its size rounded up to a power of two. */
+static bool owns(const struct cg_block *tensor, const struct cg_block *slab) {
+    return slab->start == tensor->start && !(slab->size & (slab->size - 1)) &&
+           slab->size / 2 < tensor->size && tensor->size <= slab->size;
+}
+
+/* A graph's pool keeps its slabs for the graph, whose replays make tensors there without asking. */
+void cg_event_tensor_made(struct cg_tensor tensor, bool is_capturing) {
     struct cg_block *block = &tensor.block;
-    const struct cg_cuda_block *slab = cg_cuda_block_at(block->start);
+    struct cg_cuda_block *slab = cg_cuda_block_at(block->start);
     if (!block->size)
         return;
-    bool is_known = slab && slab->state == CG_CUDA_LIVE;
-    /* A pinned tensor's room is not told, but one that starts its block may have all of it. */
-    bool owns_slab = is_known && !tensor.room && slab->block.start == block->start &&
-                     slab->block.size / 2 < block->size && block->size <= slab->block.size;
+    if (is_capturing)
+        stop_looking_into(slab);
+    bool is_known = slab && slab->state == CG_CUDA_LIVE && !slab->hides_tensors;
+    bool owns_slab = is_known && !tensor.room && owns(block, &slab->block);
     tensor.room = owns_slab ? slab->block.size : cg_max(tensor.room, block->size);
     if (!is_known) {
         cg_event_pool_lent(block->start, tensor.room);
@@ -26,7 +45,7 @@ void cg_event_tensor_made(struct cg_tensor tensor) {
         cg_tensor_slack_reused(block->start, tensor.room);
     tensor.born = cg_moment_now();
     block->space = slab->block.space;
-    tensor.is_forgotten_when_freed |= slab->kind == CG_CUDA_MAPPED;
+    tensor.is_forgotten_when_freed = slab->kind == CG_CUDA_MAPPED; /* the pool may unmap it */
     if (owns_slab && cg_cuda_block_is_plain_memory(slab))
         cg_tensor_guard_write(&tensor);
     cg_tensor_add(&tensor);

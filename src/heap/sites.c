@@ -48,7 +48,7 @@ static void make_hot(const struct cg_caller *caller, cg_site site) {
 
 cg_site cg_site_for_block(const struct cg_caller *caller, size_t size) {
     if (size > CG_SMALL_MAX_SIZE || keeps_stacks)
-        return with_family(cg_site_of(caller, DEPTH), caller->family);
+        return with_family(cg_site_of_heap_call(caller, DEPTH), caller->family);
     cg_site site = cg_site_if_hot(caller->pc, caller->family);
     if (site)
         return site;
@@ -58,7 +58,7 @@ cg_site cg_site_for_block(const struct cg_caller *caller, size_t size) {
         count = UNWOUND_CALLS - LATE_UNWOUND_CALLS;
     if (count < UNWOUND_CALLS) {
         CG_STORE(counts[site].calls, count + 1);
-        cg_site stack = cg_site_of(caller, DEPTH);
+        cg_site stack = cg_site_of_heap_call(caller, DEPTH);
         CG_STORE(counts[stack].line, site);
         return with_family(stack, caller->family);
     }
@@ -68,7 +68,7 @@ cg_site cg_site_for_block(const struct cg_caller *caller, size_t size) {
         CG_STORE(counts[site].frees, BUSY_FREES);
     }
     if (counts[site].serves_scripts) {
-        cg_site script = cg_site_with_python(site);
+        cg_site script = cg_site_of_heap_call(caller, 1);
         if (script != site && !counts[script].line)
             CG_STORE(counts[script].line, site);
         return with_family(script, caller->family);

@@ -84,6 +84,7 @@ struct cg_cuda_block {
     _Atomic bool has_had_upload, has_unsearched_upload, is_table;
     _Atomic bool may_be_written; /* other than by a kernel */
     _Atomic bool is_copied_by_other_context;
+    _Atomic bool hides_tensors; /* its bytes have users that no pool tells of */
     enum cg_page_room page_room;
     struct cg_page_trap trap;
     bool is_write_combined; /* and so, slow to read */

@@ -148,6 +148,15 @@ void cg_tensors_forget(uintptr_t start, size_t bytes) {
     cg_unlock(&lock);
 }
 
+void cg_tensor_visit(uintptr_t start, void (*look)(const struct cg_block *tensor, void *argument),
+                     void *argument) {
+    cg_lock(&lock);
+    const struct node *node = neighbours_of(start).below;
+    if (node && start_of(node) == start && !node->tensor.block.is_freed)
+        look(&node->tensor.block, argument);
+    cg_unlock(&lock);
+}
+
 struct cg_block cg_tensor_or(uintptr_t address, const struct cg_block *block) {
     struct cg_tensor tensor;
     return cg_tensor_find(address, &tensor) ? tensor.block : *block;

@@ -9,7 +9,6 @@ struct cg_tensor {
     uint64_t born;   /* see cg_moment_now */
     size_t room;     /* the pool's rounded size */
     bool shows_room; /* the framework tells the program of it */
-    /* The pool may keep the bytes for a graph, or unmap them, once the tensor is freed. */
     bool is_forgotten_when_freed;
 };
 
@@ -31,6 +30,10 @@ void cg_tensor_add(const struct cg_tensor *tensor);
 /* Copies it out as it was. False if no live one starts there. */
 bool cg_tensor_free(uintptr_t start, cg_site site, bool forgets, struct cg_tensor *tensor);
 void cg_tensors_forget(uintptr_t start, size_t bytes);
+
+/* Calls `look` under the lock, if a live one starts there, so that it cannot be freed meanwhile. */
+void cg_tensor_visit(uintptr_t start, void (*look)(const struct cg_block *tensor, void *argument),
+                     void *argument);
 
 /* For a report: the tensor at the address, or else the block that was given. */
 struct cg_block cg_tensor_or(uintptr_t address, const struct cg_block *block);

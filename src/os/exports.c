@@ -68,6 +68,11 @@ void *cg_definition_in(const struct link_map *module, const char *name) {
     return address;
 }
 
+void *cg_variable_of(const struct link_map *module, const char *name) {
+    void *moved = cg_definition_in(_r_debug.r_map, name);
+    return moved ? moved : cg_definition_in(module, name);
+}
+
 void cg_redirect_definition(const struct link_map *module, const char *name, void *replacement) {
     const Elf64_Ehdr *file = (const Elf64_Ehdr *)module->l_addr;
     const Elf64_Phdr *first = (const Elf64_Phdr *)(module->l_addr + file->e_phoff);

@@ -11,6 +11,9 @@ struct link_map;
 /* The default version of a name in that very module, or NULL. dlopen's handles are link maps. */
 void *cg_definition_in(const struct link_map *module, const char *name);
 
+/* The same for a variable, which the loader may have moved into the executable. */
+void *cg_variable_of(const struct link_map *module, const char *name);
+
 /* Makes every later look-up of the name in that library, by the loader too, find the replacement.
  * Only one thread at a time may call it. */
 void cg_redirect_definition(const struct link_map *module, const char *name, void *replacement);

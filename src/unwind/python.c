@@ -12,15 +12,15 @@
 #include <stdlib.h>
 
 enum {
-    MOST_FRAMES = 256,
-    BUCKET_BITS = 16,
-    MOST_RECORDS = 1 << 19,
+    BUCKET_BITS = 17,
+    MOST_RECORDS = 1 << 20,
     TEXT_BYTES = 1024
 };
 
 static const uint64_t FACTOR = 0x9e3779b97f4a7c15ULL, INVERSE_FACTOR = 0xf1de83e19937733dULL;
 
 bool cg_python_is_read;
+atomic_bool cg_python_has_dropped;
 static struct cg_python_layout layout;
 static struct {
     uintptr_t (*thread_state)(void);
@@ -151,8 +151,8 @@ static const struct cg_python_step *learn_frame(struct place place, uint64_t has
     return store(hash, (struct cg_python_step){frame, place.was_called_natively, 0});
 }
 
-static CG_NOINLINE void learn(uintptr_t frame, uint64_t stack) {
-    for (size_t i = 0; frame && i < MOST_FRAMES && !cg_python_step_of(stack); i++) {
+static CG_NOINLINE void learn(uintptr_t frame, uint64_t stack, size_t depth) {
+    for (size_t i = 0; frame && i < depth && !cg_python_step_of(stack); i++) {
         const struct place place = place_of(frame);
         uint64_t own = hash_of(place), rest = (stack - own) * INVERSE_FACTOR;
         const struct cg_python_step *lone = cg_python_step_of(own);
@@ -167,6 +167,7 @@ static CG_NOINLINE void learn(uintptr_t frame, uint64_t stack) {
 
 struct walk {
     uintptr_t thread_state;
+    size_t depth;
     uint64_t stack;
 };
 
@@ -176,24 +177,34 @@ static void walk(void *argument) {
     if (top && layout.thread.frame != CG_PY_ABSENT)
         top = WORD(top, layout.thread.frame);
     uint64_t stack = 0, power = 1;
-    size_t depth = 0;
-    for (uintptr_t frame = top; frame && depth++ < MOST_FRAMES;
+    size_t left = result->depth;
+    for (uintptr_t frame = top; frame && left--;
          frame = WORD(frame, layout.frame.previous), power *= FACTOR)
         stack += power * hash_of(place_of(frame));
     if (stack && CG_UNLIKELY(!cg_python_step_of(stack))) {
-        if (record_count >= MOST_RECORDS)
+        if (record_count >= MOST_RECORDS) {
+            cg_python_has_dropped = true;
             return;
-        learn(top, stack);
+        }
+        learn(top, stack, result->depth);
     }
     result->stack = stack;
 }
 
 /* The links lead anywhere while greenlets swap C stacks, or an exit frees a daemon's state. */
-uint64_t cg_python_stack(void) {
-    struct walk result = {python.thread_state(), 0};
+uint64_t cg_python_stack(size_t depth) {
+    struct walk result = {python.thread_state(), depth, 0};
     if (result.thread_state)
         cg_attempt(walk, &result);
     return result.stack;
+}
+
+bool cg_python_store_is_low(void) {
+    return record_count >= MOST_RECORDS / 2;
+}
+
+bool cg_python_is_interpreter(uintptr_t pc) {
+    return pc >= python.module.start && pc < python.module.end;
 }
 
 /* The interpreter's realloc ends in a tail call, so cuguard's own use of it counts too. */
@@ -227,8 +238,8 @@ bool cg_python_frames_start(const struct link_map *interpreter) {
     layout = *known;
     python.thread_state = cg_definition_in(interpreter, "PyGILState_GetThisThreadState");
     python.line_of = cg_definition_in(interpreter, "PyCode_Addr2Line");
-    python.code_type = (uintptr_t)cg_definition_in(interpreter, "PyCode_Type");
-    python.string_type = (uintptr_t)cg_definition_in(interpreter, "PyUnicode_Type");
+    python.code_type = (uintptr_t)cg_variable_of(interpreter, "PyCode_Type");
+    python.string_type = (uintptr_t)cg_variable_of(interpreter, "PyUnicode_Type");
     cg_python_is_read = python.thread_state && python.line_of &&
                         cg_module_of((uintptr_t)python.line_of, &python.module);
     return cg_python_is_read;

@@ -12,8 +12,17 @@ extern CG_HIDDEN bool cg_python_is_read;
  * build is not known. Faults must reach cg_attempt_give_up from now on. */
 bool cg_python_frames_start(const struct link_map *interpreter);
 
-/* A hash that names the stack for good; 0 if the thread runs no Python code. */
-uint64_t cg_python_stack(void);
+enum {
+    CG_PYTHON_MAX_FRAMES = 256
+};
+
+/* A hash that names the innermost frames for good; 0 if the thread runs no Python code, or if the
+ * store is full. */
+uint64_t cg_python_stack(size_t depth);
+/* Whether what is left of the store should be kept for CUDA's calls. */
+bool cg_python_store_is_low(void);
+/* Some site lacks its Python frames for want of room. */
+extern CG_HIDDEN atomic_bool cg_python_has_dropped;
 
 struct cg_python_step {
     const struct cg_frame *frame; /* NULL for the interpreter's own plumbing */
@@ -24,6 +33,7 @@ struct cg_python_step {
 /* The innermost step of a stack; NULL at its end. */
 const struct cg_python_step *cg_python_step_of(uint64_t stack);
 
+bool cg_python_is_interpreter(uintptr_t pc);
 /* Whether the code allocates buffers on a script's behalf, so that only the script's line says
  * which one a block is. */
 bool cg_python_allocates_at(uintptr_t pc);

@@ -14,6 +14,7 @@
 #include <signal.h>
 
 enum {
+    INTERPRETERS_FRAMES = 4,
     WALKS_BEFORE_MEMO = 128,
     BUCKET_BITS = 11,
     POOL_WORDS = 31 * 1024
@@ -178,7 +179,20 @@ CG_INLINE cg_site native_site_of(const struct cg_caller *caller, unsigned depth)
 
 CG_HOT cg_site cg_site_of(const struct cg_caller *caller, unsigned depth) {
     cg_site site = native_site_of(caller, depth);
-    return CG_UNLIKELY(cg_python_is_read) ? cg_site_with_python(site) : site;
+    return CG_UNLIKELY(cg_python_is_read) ? cg_site_with_python(site, CG_PYTHON_MAX_FRAMES) : site;
+}
+
+/* The interpreter allocates all the time, and a script's buffers a frame or two below its line. */
+cg_site cg_site_of_heap_call(const struct cg_caller *caller, unsigned depth) {
+    cg_site site = native_site_of(caller, depth);
+    if (CG_LIKELY(!cg_python_is_read))
+        return site;
+    if (cg_python_store_is_low() || cg_site_limit() > (1 << CG_SITE_BITS) / 2) {
+        CG_STORE(cg_python_has_dropped, true);
+        return site;
+    }
+    return cg_site_with_python(site, cg_python_is_interpreter(caller->pc) ? INTERPRETERS_FRAMES
+                                                                          : CG_PYTHON_MAX_FRAMES);
 }
 
 static cg_site native_site_of_signal(const void *context) {
@@ -193,7 +207,7 @@ static cg_site with_interrupted_python(cg_site site) {
         return site;
     uint64_t blocked = cg_signals_block_all();
     cg_signals_restore(blocked & ~(1ULL << (SIGSEGV - 1)));
-    site = cg_site_with_python(site);
+    site = cg_site_with_python(site, CG_PYTHON_MAX_FRAMES);
     cg_signals_restore(blocked);
     return site;
 }

@@ -41,8 +41,10 @@ cg_site cg_site_of_signal_from(const void *context, uintptr_t pc);
 /* A store that is nearly full keeps only the first frame. */
 cg_site cg_site_intern(const uintptr_t *frames, size_t count);
 
-/* The three functions that walk a stack add the thread's Python frames by this one. */
-cg_site cg_site_with_python(cg_site site);
+/* The three functions above that walk a stack add the thread's Python frames by this one. */
+cg_site cg_site_with_python(cg_site site, size_t depth);
+/* As cg_site_of, for malloc and free, whose stacks would otherwise fill the store. */
+cg_site cg_site_of_heap_call(const struct cg_caller *caller, unsigned depth);
 /* Its stack for python.h, or 0. */
 uint64_t cg_site_python(cg_site site);
 /* The same site without them. */

@@ -110,10 +110,13 @@ cg_site cg_site_of_pc(uintptr_t return_address) {
     return intern(&return_address, 1, false);
 }
 
-cg_site cg_site_with_python(cg_site site) {
-    uint64_t python = site && cg_python_is_read ? cg_python_stack() : 0;
-    cg_site mixed = python ? intern((const uintptr_t[]){site, python}, 2, true) : 0;
-    return mixed ? mixed : site;
+cg_site cg_site_with_python(cg_site site, size_t depth) {
+    uint64_t python = site ? cg_python_stack(depth) : 0;
+    cg_site mixed = python ? intern((const uintptr_t[]){site, python}, 2, true) : site;
+    if (mixed || !site)
+        return mixed;
+    cg_python_has_dropped = true;
+    return site;
 }
 
 static const struct stack *stack_of(cg_site site) {

@@ -81,6 +81,31 @@ def test_the_status_survives_the_flush(script, name):
     assert (run.status, run.stdout, len(run.findings)) == (FINDING_STATUS, "printed before\n", 1)
 
 
+def test_output_is_saved_beside_a_second_interpreter(harness):
+    run = Script(harness, FILE, interpreter("3.13")).run("beside_a_second_interpreter")
+    assert (run.status, run.stdout) == (FINDING_STATUS, "printed before\n")
+
+
+def test_the_heap_leaves_room_for_cudas_stacks(harness):
+    run = Script(harness, FILE, interpreter("3.13")).run("after_very_many_stacks")
+    assert names(run.only_finding()["at"])[0] == "download"
+    assert run.says("the Python frames of some stacks")
+
+
+def test_an_embedded_interpreter_has_frames(harness):
+    """The executable names a type, and so gets a copy of it."""
+    home = interpreter("3.12").parents[1]
+    source = harness.new_path("embeds.c")
+    source.write_text(
+        "#include <Python.h>\nint main(int count, char **words) {\n"
+        "return PyUnicode_Type.tp_name ? Py_BytesMain(count, words) : 1; }"
+    )
+    flags = [f"-I{home}/include/python3.12", f"-L{home}/lib", f"-Wl,-rpath,{home}/lib"]
+    program = harness.make("embeds", "gcc", source, *flags, "-lpython3.12")
+    run = Script(harness, FILE, program, settings={"PYTHONHOME": str(home)}).run("ctypes_buffer")
+    run.assert_lines(run.only_finding(), SCENARIOS["ctypes_buffer"])
+
+
 def test_an_unknown_interpreter_gets_native_frames(harness):
     run = Script(harness, FILE, interpreter("3.9")).run("ctypes_buffer")
     assert names(run.only_finding()["at"]) == []

@@ -22,7 +22,7 @@ TENSOR_MISTAKES = {
     "tensor_reused_under_another_stream": Expected("stream-race", size=4096),
 }
 ARRAY_MISTAKES = {
-    "upload_too_long": Expected("transfer-overrun", space="device", size=4000, excess=8),
+    "upload_too_long": Expected("transfer-overrun", space="device", size=4000, excess=100),
     "upload_of_dead_pinned_array": Expected("use-after-free", space="pinned"),
 }
 
@@ -104,3 +104,10 @@ def test_correct_use_of_arrays(cupy, name):
     run = cupy.run(name)
     run.assert_silent()
     assert run.finished(name)
+
+
+def test_use_of_an_arrays_slack_is_a_suspicion(cupy):
+    run = cupy.run("upload_into_the_slack")
+    run.assert_silent(but_for_notes=("transfer-overrun",))
+    assert len(run.suspicions) == 1
+    assert cupy.run("upload_into_the_slack", options=("strict=1",)).only_finding()["stopped"]

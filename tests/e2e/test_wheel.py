@@ -82,6 +82,16 @@ def test_a_script_is_stopped_at_its_lines(venv):
     assert venv.run(*command, "fixed", scenario.name).returncode == 0
 
 
+def test_the_simulator_is_one_library_under_both_names(venv):
+    code = "from ctypes import *; CDLL('libcuda.so.1').cuInit(0)\n"
+    code += "exit(CDLL('libcuda.so').cuDeviceGetCount(byref(c_int())))"
+    assert venv.run("cuguard", "--simulate", "--", "venv/bin/python", "-c", code).returncode == 0
+
+
+def test_the_command_adds_no_locale(venv):
+    assert "LC_CTYPE" not in venv.run("cuguard", "--", "env").stdout
+
+
 def test_the_package_is_typed(venv):
     done = venv.run("python", "-m", "mypy", "-c", "import cuguard; cuguard.check()[0].line + 1")
     assert 'Left operand is of type "int | None"' in done.stdout
@@ -111,6 +121,6 @@ def test_pytest_passes_a_correct_suite(venv):
 
 
 def test_pytest_in_a_script_is_told_what_to_do(venv):
-    done = venv.run("python", "-c", "import pytest; exit(pytest.main(['--cuguard']))")
+    done = venv.run("python", "-c", "import pytest; exit(pytest.main())", "--cuguard")
     assert done.returncode == pytest.ExitCode.USAGE_ERROR
     assert "put `cuguard --` before it" in done.stderr

@@ -2,16 +2,25 @@
 
 #include "check/access/transfer_use.h"
 #include "model/tensor.h"
+#include "report/report.h"
 #include "report/suppress/suppress.h"
 
-/* What the pool, or whoever saves and restores it, may do. A pinned slab is one tensor's alone. */
-static bool takes_whole(const struct cg_extent *extent, const struct cg_tensor *tensor,
-                        const struct cg_block *slab) {
-    if (tensor->shows_room && !tensor->block.is_freed &&
-        extent->span <= tensor->block.start + tensor->room - extent->start)
-        return extent->start + extent->span == tensor->block.start + tensor->room;
+/* As when a pool is saved or cleared. A pinned slab is one tensor's alone. */
+static bool takes_whole(const struct cg_extent *extent, const struct cg_block *slab) {
     return slab->space != CG_SPACE_PINNED && extent->start == slab->start &&
            extent->span == slab->size;
+}
+
+/* A program that is told the rounded size may use all of it. */
+static bool admit_in_slack(const struct cg_use *use, const struct cg_tensor *tensor) {
+    const struct cg_extent *extent = &use->side->extent;
+    if (extent->start + extent->span == tensor->block.start + tensor->room)
+        return true;
+    struct cg_finding finding = cg_use_finding(use, CG_COPY_PAST_END, &tensor->block);
+    finding.strength = CG_SUSPECTED;
+    finding.stopped = !cg_is_note(&finding);
+    cg_report(&finding);
+    return !finding.stopped || cg_suppression_was_used();
 }
 
 /* The pitch may be the distance between separate tensors. */
@@ -30,10 +39,13 @@ static bool admit(const struct cg_use *use, bool is_replayed) {
     if (!slab || slab->state != CG_CUDA_LIVE || !cg_tensor_find(extent->start, &tensor))
         return true;
     const struct cg_block *block = &tensor.block;
-    if (cg_extent_fits(extent, block) || takes_whole(extent, &tensor, &slab->block) ||
+    if (cg_extent_fits(extent, block) || takes_whole(extent, &slab->block) ||
         (is_replayed && !(block->is_freed && block->space == CG_SPACE_PINNED)) ||
         (!block->is_freed && may_span_tensors(extent, block)))
         return true;
+    if (tensor.shows_room && !block->is_freed &&
+        extent->span <= block->start + tensor.room - extent->start)
+        return admit_in_slack(use, &tensor);
     return cg_use_stop(use, block->is_freed ? CG_COPY_OF_FREED : CG_COPY_PAST_END, block) ||
            cg_suppression_was_used();
 }

@@ -23,26 +23,44 @@ void cg_tensor_guard_write(struct cg_tensor *tensor) {
     cg_guard_fill(cg_block_end(block), block->back_guard_bytes);
 }
 
-/* A framework's statics may free a tensor after the driver has unmapped it. */
-enum cg_answer cg_tensor_guard_check(const struct cg_call *call, const struct cg_block *tensor) {
-    if (!tensor->back_guard_bytes)
-        return CG_WHOLE;
-    struct cg_cuda_block *slab = cg_cuda_block_at(tensor->start);
+struct look {
+    struct cg_block tensor;
     struct cg_damage damage;
+};
+
+/* A framework's statics may free a tensor after the driver has unmapped it. */
+static void take_damage(const struct cg_block *tensor, void *argument) {
+    struct look *look = argument;
+    look->tensor = *tensor;
+    if (tensor->back_guard_bytes && cg_is_readable(cg_block_end(tensor)))
+        cg_guard_take_damage(cg_block_end(tensor), tensor->back_guard_bytes, &look->damage);
+}
+
+/* Unless it is the caller's own, another thread may put a longer tensor in its place. */
+static enum cg_answer check(const struct cg_call *call, const struct cg_block *tensor,
+                            bool is_own) {
+    struct cg_cuda_block *slab = tensor->back_guard_bytes ? cg_cuda_block_at(tensor->start) : NULL;
+    struct look look = {0};
     if (!slab || !cg_cuda_block_pin(slab))
         return CG_WHOLE;
-    bool is_broken = cg_is_readable(cg_block_end(tensor)) &&
-                     cg_guard_take_damage(cg_block_end(tensor), tensor->back_guard_bytes, &damage);
+    if (is_own)
+        take_damage(tensor, &look);
+    else
+        cg_tensor_visit(tensor->start, take_damage, &look);
     cg_cuda_block_unpin(slab);
-    if (is_broken && !cg_damage_was_explained(tensor))
-        cg_damage_report_watched(call, tensor, &damage);
-    return is_broken ? CG_BROKEN : CG_WHOLE;
+    if (look.damage.first && !cg_damage_was_explained(&look.tensor))
+        cg_damage_report_watched(call, &look.tensor, &look.damage);
+    return look.damage.first ? CG_BROKEN : CG_WHOLE;
+}
+
+void cg_tensor_guard_check(const struct cg_call *call, const struct cg_block *tensor) {
+    check(call, tensor, true);
 }
 
 enum cg_answer cg_tensor_guards_check_all(const struct cg_call *call) {
     enum cg_answer all = CG_WHOLE;
     for (struct cg_tensor tensor = {0}; cg_tensor_after(tensor.block.start, &tensor);)
-        all = cg_answer_of_both(all, cg_tensor_guard_check(call, &tensor.block));
+        all = cg_answer_of_both(all, check(call, &tensor.block, false));
     return all;
 }
 
@@ -55,6 +73,7 @@ static struct probe {
         GIVEN_UP
     } state;
     bool is_void;
+    bool may_be_used;               /* the program knows the rounded size */
     const struct cg_call *launcher; /* while it is begun */
     struct cg_block tensor;
     size_t bytes;
@@ -120,6 +139,7 @@ void cg_tensor_slack_before_launch(const struct cg_call *call, const struct cg_l
             continue;
         struct probe *probe = begin(&(struct probe){
             .state = BEGUN,
+            .may_be_used = tensor.shows_room,
             .launcher = call,
             .tensor = tensor.block,
             .bytes = cg_min(tensor.room - tensor.block.size, CG_CUDA_GUARD_BYTES),
@@ -179,7 +199,7 @@ static struct cg_damage difference_in(const struct probe *probe) {
 static CG_COLD void report(const struct probe *probe, const struct cg_damage *damage) {
     struct cg_finding finding = {.problem = CG_KERNEL_DAMAGED_GUARD,
                                  .origin = CG_ORIGIN_DEVICE,
-                                 .strength = CG_PROVEN,
+                                 .strength = probe->may_be_used ? CG_SUSPECTED : CG_PROVEN,
                                  .entry = probe->launch.entry,
                                  .at = probe->launch.site,
                                  .buffer = probe->tensor,

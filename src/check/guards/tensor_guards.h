@@ -8,7 +8,8 @@
 
 /* For a tensor that is not in the index yet. */
 void cg_tensor_guard_write(struct cg_tensor *tensor);
-enum cg_answer cg_tensor_guard_check(const struct cg_call *call, const struct cg_block *tensor);
+/* For one that the caller is freeing. */
+void cg_tensor_guard_check(const struct cg_call *call, const struct cg_block *tensor);
 enum cg_answer cg_tensor_guards_check_all(const struct cg_call *call);
 
 void cg_tensor_slack_before_launch(const struct cg_call *call, const struct cg_launch *launch);

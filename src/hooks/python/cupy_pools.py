@@ -10,7 +10,7 @@ Hook = Callable[..., None]
 PLAIN_LOCAL = threading.local
 
 
-def hook_device_pools(ignore: Hook, allocated: Hook, freed: Hook, hooked: Hook) -> None:
+def hook_device_pools(ignore: Hook, allocated: Hook, freed: Hook, grew: Hook) -> None:
     """For just before cupy.cuda.memory_hook runs.
 
     CuPy keeps hooks for each thread, and a thread without ours would reuse memory unseen. So the
@@ -19,7 +19,7 @@ def hook_device_pools(ignore: Hook, allocated: Hook, freed: Hook, hooked: Hook) 
     hook = SimpleNamespace(
         name="cuguard",
         alloc_preprocess=ignore,
-        alloc_postprocess=ignore,
+        alloc_postprocess=grew,
         malloc_preprocess=ignore,
         malloc_postprocess=allocated,
         free_preprocess=freed,
@@ -37,7 +37,6 @@ def hook_device_pools(ignore: Hook, allocated: Hook, freed: Hook, hooked: Hook) 
             module = sys.modules.get(type(value).__module__)
             if module and module.__name__ == "cupy.cuda.memory_hook":
                 module.get_memory_hooks()[hook.name] = hook
-                hooked()
 
     vars(threading)["local"] = HookedLocal
 
@@ -47,7 +46,7 @@ def restore_threading() -> None:
         vars(threading)["local"] = PLAIN_LOCAL
 
 
-def hook_pinned_pools(allocated: Hook, freed: Hook) -> None:
+def hook_pinned_pools(allocated: Hook, freed: Hook, grew: Hook) -> None:
     """Raises until CuPy has been imported far enough. The whole rounded block is the program's."""
     restore_threading()
     lease = sys.modules["cupy.cuda.pinned_memory"].PooledPinnedMemory
@@ -55,6 +54,7 @@ def hook_pinned_pools(allocated: Hook, freed: Hook) -> None:
 
     def init(self: Any, *arguments: object) -> None:
         plain_init(self, *arguments)
+        grew(mem_ptr=self.ptr, mem_size=self.size)
         allocated(mem_ptr=self.ptr, size=self.size, mem_size=self.size)
 
     def free(self: Any) -> None:

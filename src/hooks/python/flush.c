@@ -49,7 +49,7 @@ void cg_python_flush(void (*end)(int signal)) {
     pthread_t thread;
     if (CG_LIBC(pthread_create)(&thread, NULL, flush, (void *)end) != 0)
         return;
-    if (PY(PyGILState_Check)())
+    if (cg_python_holds_gil())
         PY(PyEval_SaveThread)();
     pthread_join(thread, NULL);
 }

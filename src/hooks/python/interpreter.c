@@ -11,6 +11,15 @@
 const struct link_map *cg_python_module;
 bool cg_python_is_forked;
 
+/* PyGILState_Check always says yes, once there has been a second interpreter. */
+bool cg_python_holds_gil(void) {
+    void *(*current)(void) = cg_definition_in(cg_python_module, "PyThreadState_GetUnchecked");
+    if (!current)
+        current = cg_definition_in(cg_python_module, "_PyThreadState_UncheckedGet");
+    void *own = PY(PyGILState_GetThisThreadState)();
+    return own && current && current() == own;
+}
+
 bool cg_python_run(const char *code, py_object *globals) {
     const int statements = 257;
     py_object *result =
@@ -40,7 +49,7 @@ void cg_python_start(void) {
 
 void cg_python_note_lookup(void *module, const char *name) {
     if (!cg_python_module || !name || module == RTLD_DEFAULT || module == RTLD_NEXT ||
-        !cg_starts_with(name, "PyInit_") || !PY(Py_IsInitialized)() || !PY(PyGILState_Check)())
+        !cg_starts_with(name, "PyInit_") || !PY(Py_IsInitialized)() || !cg_python_holds_gil())
         return;
     if (strcmp(name, "PyInit__C") == 0)
         cg_torch_attach();

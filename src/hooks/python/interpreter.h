@@ -19,7 +19,7 @@ struct py_method {
 };
 
 int Py_IsInitialized(void);
-int PyGILState_Check(void);
+void *PyGILState_GetThisThreadState(void);
 int PyGILState_Ensure(void);
 void *PyEval_SaveThread(void);
 void Py_IncRef(py_object *object);
@@ -40,6 +40,7 @@ int PyByteArray_Resize(py_object *array, ptrdiff_t bytes);
 
 #define PY(name) CG_DEFINITION_IN(cg_python_module, name)
 
+bool cg_python_holds_gil(void);
 /* Runs statements with those globals, under the GIL. Returns false if they raise. */
 bool cg_python_run(const char *code, py_object *globals);
 

@@ -37,7 +37,7 @@ static int initialise_with_bounds(py_object *self, py_object *arguments, py_obje
 }
 
 void cg_python_bound_bytearrays(void) {
-    char *type = cg_definition_in(cg_python_module, "PyByteArray_Type");
+    char *type = cg_variable_of(cg_python_module, "PyByteArray_Type");
     if (!type)
         return;
     initialiser **slot = (initialiser **)(type + CG_PY_TYPE_INIT);

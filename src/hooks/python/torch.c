@@ -74,8 +74,8 @@ static struct data_pointer allocate_device_tensor(void *self, size_t bytes) {
         cg_run.sees_into_pool[CG_POOL_OF_PYTORCH] = true;
     cg_event_tensor_made(
         (struct cg_tensor){.block = {.start = lent.start, .size = bytes, .allocated = THIS_SITE},
-                           .room = lent.room,
-                           .is_forgotten_when_freed = cg_capture_is_under_way()});
+                           .room = lent.room},
+        cg_capture_is_under_way());
     return result;
 }
 
@@ -111,8 +111,8 @@ static struct data_pointer allocate_pinned_tensor(void *self, size_t bytes) {
     block->deleter = result.deleter;
     result.deleter = free_pinned_tensor;
     cg_event_tensor_made(
-        (struct cg_tensor){.block = {.start = block->start, .size = bytes, .allocated = THIS_SITE},
-                           .is_forgotten_when_freed = cg_capture_is_under_way()});
+        (struct cg_tensor){.block = {.start = block->start, .size = bytes, .allocated = THIS_SITE}},
+        cg_capture_is_under_way());
     return result;
 }
 

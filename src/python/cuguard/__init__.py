@@ -154,5 +154,4 @@ def name(buffer: object, text: str) -> bool:
 
     A view names all of its storage. Returns False if cuguard knows no block that starts there.
     """
-    start = _start_of(buffer)
-    return is_active() and _process.cuguard_name(start, _encoded(text)) == 0
+    return is_active() and _process.cuguard_name(_start_of(buffer), _encoded(text)) == 0

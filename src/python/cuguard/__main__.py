@@ -21,6 +21,8 @@ def become_command(arguments: list[str]) -> NoReturn:
 
 
 def main() -> NoReturn:
+    if b"\0LC_CTYPE=" not in b"\0" + Path("/proc/self/environ").read_bytes():
+        os.environ.pop("LC_CTYPE", None)  # which Python sets where there is no locale
     become_command(sys.argv[1:])
 
 

@@ -22,12 +22,17 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     )
 
 
+def is_pytests_own_process() -> bool:
+    """A script that calls pytest.main would do its other work twice."""
+    package = getattr(sys.modules["__main__"], "__package__", None)
+    return package == "pytest" or os.path.basename(sys.argv[0]) in ("pytest", "py.test")
+
+
 @pytest.hookimpl(hookwrapper=True, tryfirst=True)
 def pytest_load_initial_conftests(early_config: pytest.Config) -> Wrapper:
     """The library has to be there from the start. Nothing is captured or collected yet."""
     if early_config.known_args_namespace.cuguard:
-        is_command = early_config.invocation_params.args == tuple(sys.argv[1:])
-        if not cuguard.is_active() and is_command and RESTARTED not in os.environ:
+        if not cuguard.is_active() and is_pytests_own_process() and RESTARTED not in os.environ:
             os.environ[RESTARTED] = "1"
             become_command(["--", sys.executable, *sys.orig_argv[1:]])
         os.environ.pop(RESTARTED, None)

@@ -6,11 +6,12 @@
 #include "report/summary.h"
 #include "report/wording/phrases.h"
 #include "report/wording/wording.h"
+#include "unwind/python.h"
 #include <string.h>
 #include <unistd.h>
 
 enum {
-    MAX_SPOTS = CG_COUNT_KINDS + CG_KNOWN_POOLS + 9,
+    MAX_SPOTS = CG_COUNT_KINDS + CG_KNOWN_POOLS + 10,
     DETAIL_BYTES = 256
 };
 
@@ -31,6 +32,9 @@ const struct cg_blind_spot *cg_word_blind_spots(const uint64_t *counts) {
     if (cg_run.has_unknown_python)
         *next++ = (struct cg_blind_spot){"python", "Python's frames and small buffers",
                                          .detail = "cuguard does not know this interpreter"};
+    if (cg_python_has_dropped)
+        *next++ =
+            (struct cg_blind_spot){"python_stacks", .what = "the Python frames of some stacks"};
     if (cg_pages_ran_out())
         *next++ =
             (struct cg_blind_spot){"memory", .what = "whatever cuguard had no memory to record"};

@@ -12,7 +12,7 @@ host = ctypes.create_string_buffer(8192)
 
 def upload_too_long():
     labels = cupy.Array(4000)  # @allocated
-    cuda.cuMemcpyHtoD_v2(labels.start, host, c_size_t(pick(4008, 4000)))  # @here
+    cuda.cuMemcpyHtoD_v2(labels.start, host, c_size_t(pick(4100, 4000)))  # @here
 
 
 def upload_of_dead_pinned_array():
@@ -26,6 +26,19 @@ def upload_of_dead_pinned_array():
 def correct_clearing_of_the_rounded_size():
     labels = cupy.Array(4000)
     assert cuda.cuMemsetD8_v2(labels.start, 0, c_size_t(4096)) == 0
+
+
+def upload_into_the_slack():
+    labels = cupy.Array(600)
+    assert cuda.cuMemcpyHtoD_v2(labels.start, host, c_size_t(800)) == 0
+
+
+def correct_reuse_by_a_pool_beneath():
+    cupy.Array(512)
+    for hook in cupy.get_memory_hooks().values():
+        hook.alloc_postprocess(mem_ptr=cupy.slab.value, mem_size=4096)
+    cupy.Array(4096)
+    assert cuda.cuMemsetD8_v2(cupy.slab, 0, c_size_t(8192)) == 0
 
 
 def correct_reuse_by_another_thread():

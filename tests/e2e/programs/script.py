@@ -1,6 +1,7 @@
 """Mistakes of a script that has only ctypes. A name that starts with "correct_" is silent."""
 
 import ctypes
+import importlib
 import multiprocessing
 import os
 import sys
@@ -117,6 +118,18 @@ def with_a_log_and_the_gil():
         host = ctypes.create_string_buffer(1000)
         ctypes.PyDLL("libcuda.so.1").cuMemcpyDtoH_v2(host, device_block(4096), c_size_t(1004))
         print("printed after")
+
+
+def beside_a_second_interpreter():
+    importlib.import_module("_interpreters").create()
+    print("printed before")
+    overrun()
+
+
+def after_very_many_stacks():
+    for line in range(600_000):
+        eval(compile("bytes(size)", "cell", "eval"), {"size": 2000 + line % 2})
+    overrun()
 
 
 def with_a_flush_that_hangs():

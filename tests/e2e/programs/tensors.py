@@ -2,10 +2,11 @@
 
 import ctypes
 import sys
+import threading
 from contextlib import contextmanager
 from ctypes import byref, c_size_t, c_void_p
 
-from cuda_script import cuda, made, pick, run
+from cuda_script import cuda, made, pick, run, start_cuda
 from installed import Tensor, kernels, torch
 
 NON_BLOCKING = 1
@@ -127,6 +128,34 @@ def correct_graph_with_temporaries():
     del staging, temporary
     for _between_launches in (None, Tensor(100)):
         assert cuda.cuGraphLaunch(graph, stream) == cuda.cuStreamSynchronize(stream) == 0
+
+
+def correct_replay_that_makes_its_output_unasked():
+    with captured(new_stream()):
+        output = Tensor(4096).start
+    Tensor(8192)  # the warm-up for another shape
+    assert cuda.cuMemcpyDtoH_v2(host, output, c_size_t(4096)) == 0
+
+
+def correct_checks_beside_a_pinning_thread():
+    import cuguard
+
+    def pin():
+        start_cuda()
+        while not is_done:
+            for size in (3000, 4000):
+                staging = Tensor(size, is_pinned=True)
+                ctypes.memset(staging.start, 1, size)
+                assert ctypes.string_at(staging.start, size) == b"\1" * size
+                del staging
+
+    is_done = False
+    thread = threading.Thread(target=pin)
+    thread.start()
+    for _ in range(2000):
+        cuguard.check()
+    is_done = True
+    thread.join()
 
 
 def correct_slack_with_a_new_owner():
