@@ -262,6 +262,11 @@ void cg_large_free(struct cg_large *large, cg_site site) {
         cg_large_span_give(large, site);
 }
 
+/* A buffer that is appended to has its guard verified and written anew at every step. */
+enum {
+    RESIZED_GUARD_BYTES = 256
+};
+
 void *cg_large_resize(struct cg_large *large, size_t size, cg_site site) {
     if (large->is_paged || large->was_protected)
         unprotect(large);
@@ -277,10 +282,13 @@ void *cg_large_resize(struct cg_large *large, size_t size, cg_site site) {
     if (fits) {
         cg_spans_count_use(size, large->size);
         large->start = large->region.base + offset;
+        /* Growth tends to repeat, and the unlock would wait for the next guard's cold lines. */
+        for (size_t at = 0; size > large->size && at <= RESIZED_GUARD_BYTES; at += CG_CACHE_LINE)
+            __builtin_prefetch((void *)(large->start + size + (size - large->size) + at), 1);
         large->size = size;
-        large->back_guard_bytes = CG_LARGE_GUARD_BYTES;
+        large->back_guard_bytes = RESIZED_GUARD_BYTES;
         large->allocated = site;
-        cg_guard_fill(large->start + size, CG_LARGE_GUARD_BYTES);
+        cg_guard_fill(large->start + size, RESIZED_GUARD_BYTES);
     }
     cg_large_end_change(large);
     return fits ? (void *)large->start : NULL;
