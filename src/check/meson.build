@@ -20,6 +20,7 @@ check_sources = files(
   'guards/pool_guards.c',
   'guards/sweep.c',
   'guards/tensor_guards.c',
+  'guards/tensor_slack.c',
   'guards/watch.c',
   'leak/leak.c',
   'leak/leak_blocks.c',

@@ -3,7 +3,7 @@
 #include "check/fault/failure.h"
 #include "check/guards/cuda_guards.h"
 #include "check/guards/pool_guards.h"
-#include "check/guards/tensor_guards.h"
+#include "check/guards/tensor_slack.h"
 #include "check/guards/watch.h"
 #include "check/leak/leak.h"
 #include "check/lifetime/lifetime.h"

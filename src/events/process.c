@@ -7,6 +7,7 @@
 #include "check/guards/pool_guards.h"
 #include "check/guards/sweep.h"
 #include "check/guards/tensor_guards.h"
+#include "check/guards/tensor_slack.h"
 #include "check/guards/watch.h"
 #include "check/leak/leak.h"
 #include "check/lifetime/release.h"

@@ -1,4 +1,5 @@
 #include "check/guards/tensor_guards.h"
+#include "check/guards/tensor_slack.h"
 #include "events/events.h"
 #include "model/order.h"
 

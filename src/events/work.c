@@ -10,7 +10,7 @@
 #include "check/fault/fault.h"
 #include "check/guards/cuda_guards.h"
 #include "check/guards/sweep.h"
-#include "check/guards/tensor_guards.h"
+#include "check/guards/tensor_slack.h"
 #include "check/leak/leak.h"
 #include "check/lifetime/release.h"
 #include "check/race/branches.h"

@@ -42,6 +42,11 @@ static bool holds(const struct node *node, uintptr_t address) {
     return node && address - start_of(node) < node->tensor.room;
 }
 
+static struct node *live_at(uintptr_t start) {
+    struct node *node = neighbours_of(start).below;
+    return node && start_of(node) == start && !node->tensor.block.is_freed ? node : NULL;
+}
+
 static void insert(struct node *node) {
     struct node **link = &root;
     while (*link && priority_of(*link) > priority_of(node))
@@ -124,9 +129,8 @@ void cg_tensor_add(const struct cg_tensor *tensor) {
 
 bool cg_tensor_free(uintptr_t start, cg_site site, bool forgets, struct cg_tensor *tensor) {
     cg_lock(&lock);
-    struct node *node = neighbours_of(start).below;
-    bool is_live = node && start_of(node) == start && !node->tensor.block.is_freed;
-    if (is_live) {
+    struct node *node = live_at(start);
+    if (node) {
         *tensor = node->tensor;
         node->tensor.block.is_freed = true;
         node->tensor.block.freed = site;
@@ -135,7 +139,7 @@ bool cg_tensor_free(uintptr_t start, cg_site site, bool forgets, struct cg_tenso
             erase(node);
     }
     cg_unlock(&lock);
-    return is_live;
+    return node;
 }
 
 void cg_tensors_forget(uintptr_t start, size_t bytes) {
@@ -151,8 +155,8 @@ void cg_tensors_forget(uintptr_t start, size_t bytes) {
 void cg_tensor_visit(uintptr_t start, void (*look)(const struct cg_block *tensor, void *argument),
                      void *argument) {
     cg_lock(&lock);
-    const struct node *node = neighbours_of(start).below;
-    if (node && start_of(node) == start && !node->tensor.block.is_freed)
+    const struct node *node = live_at(start);
+    if (node)
         look(&node->tensor.block, argument);
     cg_unlock(&lock);
 }

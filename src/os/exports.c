@@ -10,13 +10,20 @@ enum {
     HIDDEN_VERSION = 0x8000
 };
 
-/* The loader relocates these addresses only where the dynamic section is writable. */
-static const void *table_of(const struct link_map *module, Elf64_Sxword tag) {
+static const Elf64_Dyn *entry_of(const struct link_map *module, Elf64_Sxword tag) {
     for (const Elf64_Dyn *entry = module->l_ld; entry && entry->d_tag != DT_NULL; entry++)
         if (entry->d_tag == tag)
-            return (const char *)entry->d_un.d_ptr +
-                   (entry->d_un.d_ptr < module->l_addr ? module->l_addr : 0);
+            return entry;
     return NULL;
+}
+
+/* The loader relocates these addresses only where the dynamic section is writable. */
+static const void *table_of(const struct link_map *module, Elf64_Sxword tag) {
+    const Elf64_Dyn *entry = entry_of(module, tag);
+    if (!entry)
+        return NULL;
+    return (const char *)entry->d_un.d_ptr +
+           (entry->d_un.d_ptr < module->l_addr ? module->l_addr : 0);
 }
 
 /* Returns the end of the run of symbols that may have the name. */
@@ -103,20 +110,14 @@ void cg_replace_pointer(void **slot, void *replacement) {
         cg_pages_protect(page, 1, PROT_READ);
 }
 
-static size_t number_of(const struct link_map *module, Elf64_Sxword tag) {
-    for (const Elf64_Dyn *entry = module->l_ld; entry && entry->d_tag != DT_NULL; entry++)
-        if (entry->d_tag == tag)
-            return entry->d_un.d_val;
-    return 0;
-}
-
 void cg_redirect_import(const struct link_map *module, const char *name, void *replacement) {
     static const Elf64_Sxword tags[][2] = {{DT_JMPREL, DT_PLTRELSZ}, {DT_RELA, DT_RELASZ}};
     const Elf64_Sym *symbols = table_of(module, DT_SYMTAB);
     const char *names = table_of(module, DT_STRTAB);
     for (size_t table = 0; symbols && names && table < CG_COUNT(tags); table++) {
         const Elf64_Rela *rows = table_of(module, tags[table][0]);
-        for (size_t i = 0; rows && i < number_of(module, tags[table][1]) / sizeof *rows; i++)
+        const Elf64_Dyn *bytes = entry_of(module, tags[table][1]);
+        for (size_t i = 0; rows && bytes && i < bytes->d_un.d_val / sizeof *rows; i++)
             if (is_same(names + symbols[ELF64_R_SYM(rows[i].r_info)].st_name, name))
                 cg_replace_pointer((void **)(module->l_addr + rows[i].r_offset), replacement);
     }
@@ -124,13 +125,11 @@ void cg_redirect_import(const struct link_map *module, const char *name, void *r
 
 /* Before 2.34, the functions of threads and of the loader lie in libraries of their own. */
 static bool is_part_of_glibc(const struct link_map *module) {
-    const char *names = table_of(module, DT_STRTAB);
-    for (const Elf64_Dyn *entry = module->l_ld; entry && entry->d_tag != DT_NULL; entry++)
-        if (entry->d_tag == DT_SONAME)
-            return is_same(names + entry->d_un.d_val, LIBC_SO) ||
-                   is_same(names + entry->d_un.d_val, LIBDL_SO) ||
-                   is_same(names + entry->d_un.d_val, LIBPTHREAD_SO);
-    return false;
+    const Elf64_Dyn *entry = entry_of(module, DT_SONAME);
+    if (!entry)
+        return false;
+    const char *name = (const char *)table_of(module, DT_STRTAB) + entry->d_un.d_val;
+    return is_same(name, LIBC_SO) || is_same(name, LIBDL_SO) || is_same(name, LIBPTHREAD_SO);
 }
 
 const struct link_map *cg_glibc_part_with(const char *name) {

@@ -23,7 +23,7 @@
 static bool has_started, has_finished, is_forked;
 static _Atomic bool keeps_going;
 static void (*name_buffer)(struct cg_block *buffer);
-static void (*flush_interpreter)(void (*end)(int signal));
+static void (*flush_interpreter)(void (*end)(int signal), bool is_forked);
 
 static void start_locked(const void *unused) {
     (void)unused;
@@ -76,7 +76,7 @@ static void finish_locked(const void *unused) {
     if (cg_run.ending_signal)
         cg_die_of(cg_run.ending_signal);
     if (flush_interpreter)
-        flush_interpreter(end_run);
+        flush_interpreter(end_run, is_forked);
     end_run(0);
 }
 
@@ -156,7 +156,7 @@ void cg_report_name_buffers_with(void (*namer)(struct cg_block *buffer)) {
     name_buffer = namer;
 }
 
-void cg_report_flush_with(void (*flush)(void (*end)(int signal))) {
+void cg_report_flush_with(void (*flush)(void (*end)(int signal), bool is_forked)) {
     flush_interpreter = flush;
 }
 

@@ -15,7 +15,7 @@ void cg_report_name_buffers_with(void (*namer)(struct cg_block *buffer));
 
 /* The function runs last, when a finding ends the process. It may do that itself, by `end`, which
  * can serve as a signal's handler. */
-void cg_report_flush_with(void (*flush)(void (*end)(int signal)));
+void cg_report_flush_with(void (*flush)(void (*end)(int signal), bool is_forked));
 
 /* At the first CUDA call: writes the log's start record, once. */
 void cg_report_start(void);

@@ -213,7 +213,7 @@ bool cg_python_allocates_at(uintptr_t pc) {
     if (!cg_python_is_read || !cg_module_of(pc, &module))
         return false;
     const char *name = cg_base_name(module.path);
-    return module.start == python.module.start || cg_starts_with(name, "_multiarray_umath.") ||
+    return cg_python_is_interpreter(pc) || cg_starts_with(name, "_multiarray_umath.") ||
            cg_starts_with(name, "libcuguard.");
 }
 

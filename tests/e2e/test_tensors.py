@@ -11,6 +11,12 @@ from sources import PROGRAMS, scenarios
 
 TENSORS = scenarios("tensors.py")
 ARRAYS = scenarios("arrays.py")
+CORRECT = [
+    (framework, name)
+    for framework, names in (("torch", TENSORS), ("cupy", ARRAYS))
+    for name in names
+    if name.startswith("correct_")
+]
 TENSOR_MISTAKES = {
     "upload_too_long": Expected("transfer-overrun", space="device", size=2000, excess=4),
     "download_of_dead_tensor": Expected("use-after-free", space="device", size=2000),
@@ -77,9 +83,9 @@ def test_tensors_in_a_kernels_struct_are_suspects(torch):
     torch.run(name).assert_silent(but_for_notes=("stream-race",))
 
 
-@pytest.mark.parametrize("name", [name for name in TENSORS if name.startswith("correct_")])
-def test_correct_use_of_tensors(torch, name):
-    run = torch.run(name)
+@pytest.mark.parametrize(("framework", "name"), CORRECT)
+def test_correct_use_is_silent(request, framework, name):
+    run = request.getfixturevalue(framework).run(name)
     run.assert_silent()
     assert run.finished(name)
 
@@ -97,13 +103,6 @@ def test_an_unknown_allocator_is_left_alone_and_named(harness):
 @pytest.mark.parametrize("name", ARRAY_MISTAKES)
 def test_mistake_with_an_array(cupy, name):
     assert_found(cupy, name, ARRAY_MISTAKES[name], ARRAYS[name])
-
-
-@pytest.mark.parametrize("name", [name for name in ARRAYS if name.startswith("correct_")])
-def test_correct_use_of_arrays(cupy, name):
-    run = cupy.run(name)
-    run.assert_silent()
-    assert run.finished(name)
 
 
 def test_use_of_an_arrays_slack_is_a_suspicion(cupy):

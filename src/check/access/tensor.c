@@ -2,7 +2,6 @@
 
 #include "check/access/transfer_use.h"
 #include "model/tensor.h"
-#include "report/report.h"
 #include "report/suppress/suppress.h"
 
 /* As when a pool is saved or cleared. A pinned slab is one tensor's alone. */
@@ -14,13 +13,8 @@ static bool takes_whole(const struct cg_extent *extent, const struct cg_block *s
 /* A program that is told the rounded size may use all of it. */
 static bool admit_in_slack(const struct cg_use *use, const struct cg_tensor *tensor) {
     const struct cg_extent *extent = &use->side->extent;
-    if (extent->start + extent->span == tensor->block.start + tensor->room)
-        return true;
-    struct cg_finding finding = cg_use_finding(use, CG_COPY_PAST_END, &tensor->block);
-    finding.strength = CG_SUSPECTED;
-    finding.stopped = !cg_is_note(&finding);
-    cg_report(&finding);
-    return !finding.stopped || cg_suppression_was_used();
+    return extent->start + extent->span == tensor->block.start + tensor->room ||
+           cg_use_suspect(use, CG_COPY_PAST_END, &tensor->block);
 }
 
 /* The pitch may be the distance between separate tensors. */

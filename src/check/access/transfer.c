@@ -149,14 +149,6 @@ static bool asan_objects(const struct cg_extent *extent, struct cg_block *block)
     return is_about_start && !cg_extent_fits(extent, block);
 }
 
-/* A suspected copy runs, and may do so in a hot loop. */
-static bool is_first_suspicion(const struct cg_finding *note) {
-    static _Atomic uintptr_t seen[1 << 8];
-    uintptr_t key = (uintptr_t)note->buffer.name * 31 + note->at;
-    _Atomic uintptr_t *place = &seen[cg_hash_bits(key, 8)];
-    return *place != key && atomic_exchange(place, key) != key;
-}
-
 CG_COLD static bool judge_variable(const struct cg_use *use, enum cg_bounds_verdict verdict,
                                    const struct cg_bounds *bounds) {
     static const enum cg_problem problems[] = {[CG_BOUNDS_SUSPECTED] = CG_COPY_PAST_END,
@@ -173,20 +165,8 @@ CG_COLD static bool judge_variable(const struct cg_use *use, enum cg_bounds_verd
     struct cg_finding finding = cg_use_finding(use, problems[verdict], &bounds->block);
     finding.is_address_of_pointer = finding.problem == CG_COPY_PAST_END && bounds->is_pointer;
     finding.strength = verdict == CG_BOUNDS_SUSPECTED ? CG_SUSPECTED : CG_PROVEN;
-    finding.stopped = !cg_is_note(&finding);
-    if (finding.stopped || is_first_suspicion(&finding))
-        cg_report(&finding);
+    cg_use_report(&finding);
     return !finding.stopped || (cg_suppression_was_used() && verdict != CG_BOUNDS_READ_ONLY);
-}
-
-CG_COLD static bool suspect(const struct cg_use *use, enum cg_problem problem,
-                            const struct cg_block *block) {
-    struct cg_finding finding = cg_use_finding(use, problem, block);
-    finding.strength = CG_SUSPECTED;
-    finding.stopped = !cg_is_note(&finding);
-    if (finding.stopped || is_first_suspicion(&finding))
-        cg_report(&finding);
-    return !finding.stopped || cg_suppression_was_used();
 }
 
 static bool owns_memory(const char *type) {
@@ -247,11 +227,11 @@ CG_NOINLINE static bool admit_other(const struct cg_use *use, struct cg_side *si
     if (verdict > CG_BOUNDS_UNKNOWN)
         return judge_variable(use, verdict, &bounds);
     if (verdict == CG_BOUNDS_FIT && is_over_owner(use, &block))
-        return suspect(use, CG_COPY_OVER_OWNER, &block);
+        return cg_use_suspect(use, CG_COPY_OVER_OWNER, &block);
     /* Poison alone is no proof: containers and pools poison memory that they own. */
     if (extent->pitch == extent->width && !extent->has_slices &&
         !cg_asan_allows(extent->start, extent->span) && cg_asan_find(extent->start, &block) &&
-        cg_extent_fits(extent, &block) && !suspect(use, CG_COPY_OF_POISONED, &block))
+        cg_extent_fits(extent, &block) && !cg_use_suspect(use, CG_COPY_OF_POISONED, &block))
         return false;
     if (verdict == CG_BOUNDS_ELSEWHERE)
         return admit_unbounded(use, side, is_watched);

@@ -31,6 +31,29 @@ bool cg_use_stop(const struct cg_use *use, enum cg_problem problem, const struct
     return cg_suppression_was_used() && block && block->space < CG_SPACE_PINNED && !block->is_freed;
 }
 
+/* A suspected copy runs, and may do so in a hot loop. */
+static bool is_first_suspicion(const struct cg_finding *note) {
+    static _Atomic uintptr_t seen[1 << 8];
+    uintptr_t key =
+        (uintptr_t)note->buffer.name * 31 + note->at + ((uintptr_t)note->buffer.allocated << 32);
+    _Atomic uintptr_t *place = &seen[cg_hash_bits(key, 8)];
+    return *place != key && atomic_exchange(place, key) != key;
+}
+
+void cg_use_report(struct cg_finding *finding) {
+    finding->stopped = !cg_is_note(finding);
+    if (finding->stopped || is_first_suspicion(finding))
+        cg_report(finding);
+}
+
+CG_COLD bool cg_use_suspect(const struct cg_use *use, enum cg_problem problem,
+                            const struct cg_block *block) {
+    struct cg_finding finding = cg_use_finding(use, problem, block);
+    finding.strength = CG_SUSPECTED;
+    cg_use_report(&finding);
+    return !finding.stopped || cg_suppression_was_used();
+}
+
 bool cg_use_stop_wild(const struct cg_use *use) {
     const struct cg_side *side = use->side;
     uintptr_t start = side->extent.start;

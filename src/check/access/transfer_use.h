@@ -30,3 +30,9 @@ CG_COLD bool cg_use_stop(const struct cg_use *use, enum cg_problem problem,
                          const struct cg_block *block);
 /* The same for an address at which there is nothing. */
 CG_COLD bool cg_use_stop_wild(const struct cg_use *use);
+
+/* Reports it, and sets `stopped` unless it is only a note. */
+void cg_use_report(struct cg_finding *finding);
+/* Returns whether the copy may run all the same. */
+bool cg_use_suspect(const struct cg_use *use, enum cg_problem problem,
+                    const struct cg_block *block);

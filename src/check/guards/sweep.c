@@ -5,6 +5,7 @@
 #include "check/guards/heap_guards.h"
 #include "check/guards/pool_guards.h"
 #include "check/guards/tensor_guards.h"
+#include "check/guards/tensor_slack.h"
 #include "check/guards/watch.h"
 #include "heap/heap.h"
 #include "memory/guard.h"

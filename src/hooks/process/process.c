@@ -193,7 +193,6 @@ static void in_forked_child(void) {
     cg_threads_after_fork();
     cg_symbols_after_fork();
     cg_report_after_fork();
-    cg_python_after_fork();
     cg_event_forked();
 }
 

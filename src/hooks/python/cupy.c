@@ -1,6 +1,5 @@
 /* CuPy's pools call hooks that are Python objects. cupy_pools.py installs these functions as such.
  */
-#include "base/text.h"
 #include "events/events.h"
 #include "hooks/cuda/capture.h"
 #include "hooks/python/interpreter.h"

@@ -27,15 +27,21 @@ static const char SCRIPT[] =
     "if not is_forked:\n"
     "    flush([each for each in gc.get_objects() if type(each) is _io.TextIOWrapper])\n";
 
+struct ending {
+    void (*end)(int signal);
+    bool is_forked;
+};
+
 /* It keeps the GIL, so that the script's other threads get no further. */
-static void *flush(void *end) {
+static void *flush(void *argument) {
+    const struct ending *ending = argument;
     PY(PyGILState_Ensure)();
-    cg_python_run(SCRIPT, PY(Py_BuildValue)("{si}", "is_forked", (int)cg_python_is_forked));
-    ((void (*)(int))end)(0);
+    cg_python_run(SCRIPT, PY(Py_BuildValue)("{si}", "is_forked", (int)ending->is_forked));
+    ending->end(0);
     return NULL;
 }
 
-void cg_python_flush(void (*end)(int signal)) {
+void cg_python_flush(void (*end)(int signal), bool is_forked) {
     static const int mishaps[] = {SIGALRM, SIGSEGV, SIGBUS, SIGILL, SIGABRT, SIGTRAP};
     if (!PY(Py_IsInitialized)())
         return;
@@ -47,7 +53,8 @@ void cg_python_flush(void (*end)(int signal)) {
     alarm(PATIENCE_SECONDS);
     cg_signals_restore(blocked);
     pthread_t thread;
-    if (CG_LIBC(pthread_create)(&thread, NULL, flush, (void *)end) != 0)
+    struct ending ending = {end, is_forked};
+    if (CG_LIBC(pthread_create)(&thread, NULL, flush, &ending) != 0)
         return;
     if (cg_python_holds_gil())
         PY(PyEval_SaveThread)();

@@ -9,7 +9,6 @@
 #include <string.h>
 
 const struct link_map *cg_python_module;
-bool cg_python_is_forked;
 
 /* PyGILState_Check always says yes, once there has been a second interpreter. */
 bool cg_python_holds_gil(void) {
@@ -65,8 +64,4 @@ void cg_python_note_first_cuda_call(void) {
     if (!cg_python_module && (cg_is_loaded("libpython3") || cg_is_loaded("libpypy")))
         cg_run.has_unknown_python = true;
     cg_torch_attach();
-}
-
-void cg_python_after_fork(void) {
-    cg_python_is_forked = true;
 }

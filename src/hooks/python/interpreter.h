@@ -6,7 +6,6 @@
 
 /* The module that holds CPython, or NULL. */
 extern CG_HIDDEN const struct link_map *cg_python_module;
-extern CG_HIDDEN bool cg_python_is_forked;
 
 /* The part of CPython's interface that is used here. All of it has one ABI from 3.10 on. */
 typedef struct py_object py_object;
@@ -45,7 +44,7 @@ bool cg_python_holds_gil(void);
 bool cg_python_run(const char *code, py_object *globals);
 
 /* flush.c: for cg_report_flush_with. */
-void cg_python_flush(void (*end)(int signal));
+void cg_python_flush(void (*end)(int signal), bool is_forked);
 
 /* small_buffers.c */
 void cg_python_bound_bytearrays(void);

@@ -12,4 +12,3 @@ void cg_python_start(void);
  * about to import it: the GIL is held, and Python code may run. */
 void cg_python_note_lookup(void *module, const char *name);
 void cg_python_note_first_cuda_call(void);
-void cg_python_after_fork(void);
