@@ -10,13 +10,23 @@ static void give_host_memory(struct cg_launch *launch, struct cg_cuda_block *rec
     CG_STORE(record->kernels_may_reach, true);
 }
 
-CG_NOINLINE static void resolve_stray(struct cg_launch *launch, uintptr_t address, bool is_whole) {
+/* In place of a lambda that captures nothing, nvcc passes the address of the host's copy of it. */
+static bool is_empty_object(uintptr_t address) {
+    struct cg_block block;
+    return cg_heap_find(address, &block) && block.start == address && block.size == 1;
+}
+
+CG_NOINLINE static void resolve_stray(struct cg_launch *launch, size_t index) {
+    uintptr_t address = launch->arguments.pointers[index];
+    bool is_whole = launch->arguments.whole_arguments >> index & 1;
     struct cg_cuda_block *registered = cg_registered_block_in(address, 1);
     struct cg_strays *strays = &launch->strays;
     if (registered && registered->state == CG_CUDA_LIVE) {
         give_host_memory(launch, registered);
         return;
     }
+    if (is_whole && !(launch->arguments.has_direction >> index & 1) && is_empty_object(address))
+        return;
     cg_reach_note_pageable(address);
     launch->reaches_host |= is_whole && cg_heap_owns(address); /* some GPUs can read the heap */
     if (is_whole && !strays->freed && (!strays->argument || cg_heap_owns(address)))
@@ -49,7 +59,7 @@ CG_HOT void cg_launch_resolve(struct cg_launch *launch) {
             continue;
         struct cg_cuda_block *record = cg_cuda_block_at(address);
         if (!record) {
-            resolve_stray(launch, address, is_whole);
+            resolve_stray(launch, i);
         } else if (record->state == CG_CUDA_LIVE) {
             launch->records[launch->record_count++] = record;
             if (record->block.space != CG_SPACE_DEVICE)

@@ -20,6 +20,7 @@
 #include "model/roots.h"
 #include "model/tools.h"
 #include "os/exports.h"
+#include "os/loader.h"
 #include "os/os.h"
 #include "os/thread.h"
 #include "report/family.h"
@@ -115,14 +116,15 @@ static void finish(void) {
     cg_report_conclude(cg_inheritance_heads_run(), !cg_process_is_bystander());
 }
 
-/* Launchers such as mpirun and torchrun, and their helpers, load the driver and never start it. */
+/* Launchers such as torchrun, and their helpers, load the driver and never start it. In mpirun,
+ * hwloc starts it, only to list the devices. */
 static bool has_missed_cuda(void) {
     if (cg_run.uses_cuda || cg_lookup_has_intercepted() || !cg_lookup_driver_is_loaded())
         return false;
     struct rusage children = {0};
     getrusage(RUSAGE_CHILDREN, &children);
     return !(children.ru_minflt || cg_process_is_bystander()) ||
-           cg_has_open_file("/dev/nvidia-uvm");
+           (cg_has_open_file("/dev/nvidia-uvm") && !cg_is_loaded("libhwloc."));
 }
 
 static void after_destructors(int status, void *unused) {

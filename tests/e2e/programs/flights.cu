@@ -50,6 +50,24 @@ SCENARIO(source_refilled) {
     OK(cudaMemcpyAsync(device + LENGTH, pinned, LENGTH, UP, first));
 }
 
+// As nvcc wraps a lambda that captures nothing, of which PyTorch has many.
+struct EmptyLambda {
+    void *host_copy;
+};
+
+__global__ void apply(EmptyLambda) {}
+
+SCENARIO(source_refilled_behind_lambda) {
+    const EmptyLambda lambda = {malloc(1)};
+    apply<<<1, 1, 0, first>>>(lambda);
+    free(lambda.host_copy);
+    occupy(first);
+    OK(cudaMemcpyAsync(device, pinned, LENGTH, UP, first)); // @copy
+    if (fixed)
+        OK(cudaStreamSynchronize(first));
+    memset(pinned, 2, LENGTH);
+}
+
 SCENARIO(one_byte_changed) {
     occupy(first);
     OK(cudaMemcpyAsync(device, pinned, LENGTH, UP, first)); // @copy
