@@ -5,7 +5,7 @@ declare -A packages_for=(
     [build]='meson ninja-build pkg-config gcc g++ libcapstone-dev libdw-dev libiberty-dev libjansson-dev
         libxxhash-dev'
     [test]='cmake check clang libclang-rt-dev lld llvm gfortran python3-pytest make openmpi-bin
-        libopenmpi-dev chromium libjemalloc2 libtcmalloc-minimal4 libucx-dev bubblewrap git
+        libopenmpi-dev mpich libmpich-dev chromium libjemalloc2 libtcmalloc-minimal4 libucx-dev bubblewrap git
         libgtest-dev catch2 gdb python3-jsonschema'
     [aarch64]='gcc-aarch64-linux-gnu g++-aarch64-linux-gnu qemu-user python3-pytest python3-jsonschema'
     [package]='dpkg-dev'

@@ -7,6 +7,7 @@
 #include "model/graph.h"
 #include "model/launch.h"
 #include "model/libc_call.h"
+#include "model/message.h"
 #include "model/tensor.h"
 #include <signal.h>
 
@@ -134,6 +135,21 @@ enum {
 
 /* After that many calls of a thread. */
 void cg_event_round_of_calls(const struct cg_call *call);
+
+/* MPI and NCCL: messages.c */
+
+void cg_event_mpi_is_used(void);
+/* Comes first for every message, and locates its parts. The call is never refused: its peers would
+ * hang. */
+void cg_event_will_pass(const struct cg_call *call, struct cg_message *message);
+void cg_event_will_start_message(const struct cg_call *call, const struct cg_message *message,
+                                 bool is_blocking);
+void cg_event_request_made(const struct cg_call *call, const struct cg_message *message,
+                           uintptr_t request);
+/* Round NCCL's launch in the call's stream. */
+void cg_event_will_queue_collective(const struct cg_call *call, const struct cg_message *message);
+void cg_event_collective_queued(const struct cg_call *call, const struct cg_message *message,
+                                uint64_t moment);
 
 /* The process: process.c */
 

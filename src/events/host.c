@@ -7,6 +7,7 @@
 #include "check/lifetime/mismatch.h"
 #include "check/lifetime/release.h"
 #include "check/race/flight.h"
+#include "check/race/messages.h"
 #include "events/events.h"
 #include "heap/heap.h"
 #include "model/declared.h"
@@ -19,6 +20,8 @@ static bool will_free(const struct cg_call *call, const struct cg_block *block) 
     if (!cg_release_admit_host_block(call, block))
         return false;
     cg_flights_release(call, block->start, block->size, false);
+    if (cg_requests_any())
+        cg_busy_check_release(call, block);
     return true;
 }
 
@@ -57,8 +60,8 @@ bool cg_event_will_free_foreign(uintptr_t address, const struct cg_caller *calle
         return true;
     if (!cg_release_admit_foreign(&call, address))
         return false;
-    if (!cg_asan_is_present() ||
-        (!cg_declared_any() && !cg_flights_any() && !cg_registered_block_in(0, SIZE_MAX)))
+    if (!cg_asan_is_present() || (!cg_declared_any() && !cg_flights_any() && !cg_requests_any() &&
+                                  !cg_registered_block_in(0, SIZE_MAX)))
         return true;
     return will_free(&call, &(struct cg_block){.start = address,
                                                .size = cg_asan_block_size(address),
@@ -71,6 +74,9 @@ void cg_event_malloc_failed(size_t bytes, cg_site site) {
 
 void cg_event_pages_unmapped(const struct cg_call *call, uintptr_t start, size_t bytes) {
     cg_release_unmapped(call, start, bytes);
+    if (cg_requests_any())
+        cg_busy_check_release(
+            call, &(struct cg_block){.start = start, .size = bytes, .space = CG_SPACE_MAPPING});
 }
 
 void cg_event_function_returned(uintptr_t buffer, cg_site site) {

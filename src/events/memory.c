@@ -9,6 +9,7 @@
 #include "check/lifetime/lifetime.h"
 #include "check/lifetime/release.h"
 #include "check/race/flight.h"
+#include "check/race/messages.h"
 #include "check/race/streams.h"
 #include "events/events.h"
 #include "events/fault.h"
@@ -129,6 +130,8 @@ enum cg_release_answer cg_event_will_release(const struct cg_call *call,
     cg_leaks_released(block);
     cg_reach_note_release(record);
     if (record->kind != CG_CUDA_REGISTERED) {
+        if (cg_requests_any())
+            cg_busy_check_release(call, block);
         cg_watch_drop_within(call, block->start, block->size);
         cg_tensors_forget(block->start, block->size);
     }

@@ -12,6 +12,7 @@
 #include "check/leak/leak.h"
 #include "check/lifetime/release.h"
 #include "check/race/flight.h"
+#include "check/race/messages.h"
 #include "events/events.h"
 #include "events/fault.h"
 #include "model/census.h"
@@ -80,6 +81,7 @@ void cg_event_forked(void) {
     cg_tensors_after_fork();
     cg_tensor_slack_after_fork();
     cg_flights_after_fork();
+    cg_requests_end_all();
     cg_watch_after_fork();
 }
 

@@ -15,6 +15,7 @@
 #include "check/lifetime/release.h"
 #include "check/race/branches.h"
 #include "check/race/flight.h"
+#include "check/race/messages.h"
 #include "check/race/streams.h"
 #include "events/events.h"
 #include "events/fault.h"
@@ -77,6 +78,10 @@ CG_HOT bool cg_event_will_copy(const struct cg_call *call, struct cg_transfer *t
         cg_unwritten_excuse(transfer->to.extent.start);
     if (call->is_captured)
         return true;
+    if (CG_UNLIKELY(cg_requests_any())) {
+        cg_busy_check_side(call, &transfer->from, false);
+        cg_busy_check_side(call, &transfer->to, true);
+    }
     if (cg_streams_may_race(call))
         cg_streams_check_copy(call, transfer);
     if (transfer->form == CG_PLAIN_COPY)
@@ -203,6 +208,8 @@ CG_HOT void cg_event_will_launch(const struct cg_call *call, struct cg_launch *l
         if (block->front_guard_bytes || (cg_options.exact && block->back_guard_bytes))
             cg_cuda_guards_before_launch(call, launch->records[i]);
     }
+    if (CG_UNLIKELY(cg_requests_any()))
+        cg_busy_check_launch(call, launch);
     if (cg_streams_may_race(call))
         cg_streams_check_launch(call, launch);
     if (cg_flights_any())

@@ -33,6 +33,17 @@ python_hook_sources = files(
 python_hooks_part = static_library('python_hooks', python_hook_sources, dependencies: cuda_headers,
   kwargs: part_defaults)
 
+message_hook_sources = files(
+  'messages/attach.c',
+  'messages/entries.c',
+  'messages/mpi.c',
+  'messages/mpi_abi.c',
+  'messages/nccl.c',
+  'messages/operands.c',
+)
+message_hooks_part = static_library('message_hooks', message_hook_sources,
+  dependencies: cuda_headers, kwargs: part_defaults)
+
 entry_sources = files(
   'libc/bytes.c',
   'libc/call.c',
@@ -69,7 +80,7 @@ cuguard_library = shared_library('cuguard', entry_sources,
   c_args: library_arguments,
   include_directories: internal_includes,
   gnu_symbol_visibility: 'hidden',
-  link_whole: [python_hooks_part, library_parts],
+  link_whole: [message_hooks_part, python_hooks_part, library_parts],
   link_args: ['-Wl,-z,nodelete', '-Wl,-z,now'],
   install: true)
 

@@ -16,6 +16,7 @@ model_sources = files(
   'paths.c',
   'range_index.c',
   'reach.c',
+  'request.c',
   'resolve.c',
   'roots.c',
   'sample.c',

@@ -10,6 +10,9 @@
 static const char *const drivers[] = {"libcuda.", "libcudart.", "libnvidia-", NULL};
 static const char *const frameworks[] = {"python3",   "libpython", "libtorch", "libc10",
                                          "libcublas", "libcudnn",  "libnccl",  NULL};
+static const char *const transports[] = {"libmpi.", "libmpich.", "libmpi_",   "libopen-pal",
+                                         "mca_",    "libuc",     "libfabric", "libhcoll",
+                                         "libpsm",  "libpami",   NULL};
 static const char *const loaders[] = {"ld-linux", NULL};
 /* Calls from a script pass through these. */
 static const char *const bridges[] = {"libffi", NULL};
@@ -81,6 +84,16 @@ bool cg_site_is_systems(cg_site site) {
         if (!is_in(frames[i] - 1, go_betweens))
             return cg_code_is_system(frames[i] - 1);
     return true;
+}
+
+bool cg_site_is_mpis(cg_site site) {
+    static _Atomic cg_site known[1 << 10];
+    const uintptr_t *frames = NULL;
+    _Atomic cg_site *place = &known[site % CG_COUNT(known)];
+    for (size_t i = cg_site_frames(site, &frames); *place != site && i--;)
+        if (is_in(frames[i] - 1, transports))
+            CG_STORE(*place, site);
+    return *place == site;
 }
 
 bool cg_call_site_is_users(cg_site site) {

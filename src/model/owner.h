@@ -19,6 +19,8 @@ bool cg_caller_is_driver(const struct cg_caller *caller);
 bool cg_code_is_system(uintptr_t address);
 /* Whether such code asked for the block, perhaps through libc or a language's runtime. */
 bool cg_site_is_systems(cg_site site);
+/* Whether MPI, or a transport beneath it, made the call. */
+bool cg_site_is_mpis(cg_site site);
 /* Whether the user's own code made a CUDA call, perhaps through the runtime. */
 bool cg_call_site_is_users(cg_site site);
 

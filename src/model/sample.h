@@ -28,6 +28,8 @@
     X(BRANCHES,         16,   64) /* of a graph that has changed, searched for races anew */ \
     X(MARK,              4, 8192) /* a marker, to show that racing work is pending: 2 µs */ \
     X(RACE_AGAIN,       16,   16) /* more of those, for a site that has shown a conflict */ \
+    X(HOLD,             16, 1024) /* a send beside a kernel that has its buffer waits for it */ \
+    X(BUSY_ARGUMENTS,   16,   16) /* a launch's pointers, against MPI's requests */ \
     X(UNWRITTEN,        16,   64) /* a look for bytes that nothing wrote, with strict=1 */ \
     X(ADDRESSES,        16, 4096) /* a search of an upload or of arguments, byte by byte */
 /* clang-format on */

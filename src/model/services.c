@@ -1,6 +1,11 @@
 #include "model/services.h"
 
-const struct cg_services *cg_services;
+/* Before the first CUDA call, memory that the host cannot read may be any device's. */
+static struct cg_pointer_facts describe_without_driver(uintptr_t address) {
+    return (struct cg_pointer_facts){.space = CG_SPACE_MAPPING, .start = address};
+}
+
+const struct cg_services *cg_services = &(struct cg_services){.describe = describe_without_driver};
 _Atomic int cg_sticky_error;
 
 bool cg_error_is_sticky(int error) {

@@ -1,4 +1,4 @@
-/* What the checks may ask of the driver. The driver layer fills this in before the first fact. */
+/* What the checks may ask of the driver. Until the first CUDA call there is only `describe`. */
 #pragma once
 
 #include "model/call.h"

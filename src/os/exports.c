@@ -80,46 +80,75 @@ void *cg_variable_of(const struct link_map *module, const char *name) {
     return moved ? moved : cg_definition_in(module, name);
 }
 
-void cg_redirect_definition(const struct link_map *module, const char *name, void *replacement) {
+/* patchelf moves the symbols out of the first segment. */
+static bool is_executable(const struct link_map *module, uintptr_t address) {
     const Elf64_Ehdr *file = (const Elf64_Ehdr *)module->l_addr;
-    const Elf64_Phdr *first = (const Elf64_Phdr *)(module->l_addr + file->e_phoff);
-    while (first->p_type != PT_LOAD)
-        first++;
-    int protection = PROT_READ | (first->p_flags & PF_X ? PROT_EXEC : 0);
+    const Elf64_Phdr *segments = (const Elf64_Phdr *)(module->l_addr + file->e_phoff);
+    for (const Elf64_Phdr *each = segments; each < segments + file->e_phnum; each++)
+        if (each->p_type == PT_LOAD && address - module->l_addr - each->p_vaddr < each->p_memsz)
+            return each->p_flags & PF_X;
+    return false;
+}
+
+static void store_word(uintptr_t *slot, uintptr_t value, int protection) {
+    void *page = (void *)cg_align_down((uintptr_t)slot, cg_page_size());
+    bool was_writable = cg_is_writable((uintptr_t)slot);
+    if (!was_writable && !cg_pages_protect(page, 1, protection | PROT_WRITE))
+        return;
+    __atomic_store_n(slot, value, __ATOMIC_RELEASE);
+    if (!was_writable)
+        cg_pages_protect(page, 1, protection);
+}
+
+void cg_redirect_definition(const struct link_map *module, const char *name, void *replacement) {
     Elf64_Sym *symbols = (Elf64_Sym *)table_of(module, DT_SYMTAB);
     const char *names = table_of(module, DT_STRTAB);
+    int protection = PROT_READ | (is_executable(module, (uintptr_t)symbols) ? PROT_EXEC : 0);
     size_t i = 0;
-    for (size_t end = candidates(module, name, &i); i < end; i++) {
-        uintptr_t value = (uintptr_t)&symbols[i].st_value;
-        void *page = (void *)cg_align_down(value, cg_page_size());
-        if (is_same(names + symbols[i].st_name, name) && value - module->l_addr < first->p_memsz &&
-            cg_pages_protect(page, 1, protection | PROT_WRITE)) {
-            symbols[i].st_value = (uintptr_t)replacement - module->l_addr;
-            cg_pages_protect(page, 1, protection);
-        }
-    }
+    for (size_t end = candidates(module, name, &i); i < end; i++)
+        if (is_same(names + symbols[i].st_name, name))
+            store_word(&symbols[i].st_value, (uintptr_t)replacement - module->l_addr, protection);
 }
 
 void cg_replace_pointer(void **slot, void *replacement) {
-    void *page = (void *)cg_align_down((uintptr_t)slot, cg_page_size());
-    bool was_writable = cg_is_writable((uintptr_t)slot);
-    if (!was_writable && !cg_pages_protect(page, 1, PROT_READ | PROT_WRITE))
-        return;
-    __atomic_store_n(slot, replacement, __ATOMIC_RELEASE);
-    if (!was_writable)
-        cg_pages_protect(page, 1, PROT_READ);
+    store_word((uintptr_t *)slot, (uintptr_t)replacement, PROT_READ);
+}
+
+enum {
+    RELOCATION_TABLES = 2
+};
+
+static size_t relocations(const struct link_map *module, size_t table, const Elf64_Rela **rows) {
+    static const Elf64_Sxword tags[RELOCATION_TABLES][2] = {{DT_JMPREL, DT_PLTRELSZ},
+                                                            {DT_RELA, DT_RELASZ}};
+    const Elf64_Dyn *bytes = entry_of(module, tags[table][1]);
+    *rows = table_of(module, tags[table][0]);
+    return *rows && bytes ? bytes->d_un.d_val / sizeof **rows : 0;
 }
 
 void cg_redirect_import(const struct link_map *module, const char *name, void *replacement) {
-    static const Elf64_Sxword tags[][2] = {{DT_JMPREL, DT_PLTRELSZ}, {DT_RELA, DT_RELASZ}};
     const Elf64_Sym *symbols = table_of(module, DT_SYMTAB);
     const char *names = table_of(module, DT_STRTAB);
-    for (size_t table = 0; symbols && names && table < CG_COUNT(tags); table++) {
-        const Elf64_Rela *rows = table_of(module, tags[table][0]);
-        const Elf64_Dyn *bytes = entry_of(module, tags[table][1]);
-        for (size_t i = 0; rows && bytes && i < bytes->d_un.d_val / sizeof *rows; i++)
+    const Elf64_Rela *rows = NULL;
+    for (size_t table = 0; symbols && names && table < RELOCATION_TABLES; table++)
+        for (size_t i = 0, count = relocations(module, table, &rows); i < count; i++)
             if (is_same(names + symbols[ELF64_R_SYM(rows[i].r_info)].st_name, name))
                 cg_replace_pointer((void **)(module->l_addr + rows[i].r_offset), replacement);
+}
+
+void cg_rebind_imports(const struct link_map *module, uintptr_t start, uintptr_t end,
+                       void *(*replacement_for)(void *function)) {
+    const Elf64_Rela *rows = NULL;
+    for (size_t table = 0; table < RELOCATION_TABLES; table++) {
+        for (size_t i = 0, count = relocations(module, table, &rows); i < count; i++) {
+            void **slot = (void **)(module->l_addr + rows[i].r_offset);
+            if (!ELF64_R_SYM(rows[i].r_info) || (uintptr_t)slot % sizeof *slot ||
+                (uintptr_t)*slot - start >= end - start)
+                continue;
+            void *replacement = replacement_for(*slot);
+            if (replacement)
+                cg_replace_pointer(slot, replacement);
+        }
     }
 }
 

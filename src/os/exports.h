@@ -20,6 +20,9 @@ void cg_redirect_definition(const struct link_map *module, const char *name, voi
 
 /* Makes the module's own uses of a name that it imports lead to the replacement. */
 void cg_redirect_import(const struct link_map *module, const char *name, void *replacement);
+/* Rebinds the module's imports that are bound within a range, where `replacement_for` has one. */
+void cg_rebind_imports(const struct link_map *module, uintptr_t start, uintptr_t end,
+                       void *(*replacement_for)(void *function));
 /* Stores a pointer in a table that the loader may have made read-only. */
 void cg_replace_pointer(void **slot, void *replacement);
 

@@ -1,6 +1,7 @@
 #include "report/finding.h"
 
 #include "base/options.h"
+#include "base/text.h"
 
 const struct cg_related *cg_finding_related(const struct cg_finding *finding, enum cg_role role) {
     for (size_t i = 0; i < finding->related_count; i++)
@@ -40,3 +41,8 @@ const char *const cg_strength_names[] = {"none", "suspected", "proven"};
 const char *const cg_origin_names[] = {"unknown", "host", "device", "environment"};
 const char *const cg_space_names[CG_SPACE_COUNT] = {
     "unknown", "heap", "stack", "global", "pinned", "managed", "device", "mapping", "handle"};
+
+bool cg_finding_is_of_message(const struct cg_finding *finding) {
+    const char *entry = finding->entry;
+    return entry && (cg_starts_with(entry, "MPI_") || cg_starts_with(entry, "nccl"));
+}

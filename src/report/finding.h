@@ -64,6 +64,8 @@ enum cg_strength {
     X(TOUCHED_IN_FLIGHT,      "in-flight-race",   race) \
     X(RELEASED_IN_FLIGHT,     "in-flight-race",   race) \
     X(FRAME_LEFT_IN_FLIGHT,   "in-flight-race",   race) \
+    X(MESSAGE_TOO_EARLY,      "in-flight-race",   early_message) \
+    X(MESSAGE_BUFFER_USED,    "in-flight-race",   busy_buffer) \
     X(STREAM_RACE,            "stream-race",      stream_race) \
     X(BRANCH_RACE,            "stream-race",      stream_race) \
     X(HANDLE_DESTROYED,       "bad-handle",       handle) \
@@ -103,6 +105,7 @@ enum cg_problem {
     X(COPY, "copy", "the copy was queued earlier by")                                              \
     X(OTHER_WAIT, "other_wait", "it was not covered by")                                           \
     X(OTHER_WORK, "other_work", "the other work:")                                                 \
+    X(REQUEST, "request", "the request comes from")                                                \
     X(STREAM, "stream", "this call's stream comes from")                                           \
     X(OTHER_STREAM, "other_stream", "the other stream comes from")                                 \
     X(DESTROYED, "destroyed", "destroyed by")                                                      \
@@ -153,7 +156,8 @@ enum cg_race_doubt {
     CG_RACE_KERNEL_MAY_WRITE,
     CG_RACE_KERNEL_MAY_GATE,
     CG_RACE_KERNEL_MAY_NOT_USE,
-    CG_RACE_HOST_MAY_POLL
+    CG_RACE_HOST_MAY_POLL,
+    CG_RACE_SENDER_MAY_WAIT
 };
 
 /* One of two pieces of queued work that touch the same bytes in no order. */
@@ -239,6 +243,9 @@ const struct cg_related *cg_finding_related(const struct cg_finding *finding, en
 size_t cg_finding_count_related(const struct cg_finding *finding, enum cg_role role);
 /* The suspect at whose launch a device finding is placed, or NULL. */
 const struct cg_related *cg_finding_culprit(const struct cg_finding *finding);
+
+/* Whether the call is MPI's or NCCL's. */
+bool cg_finding_is_of_message(const struct cg_finding *finding);
 
 /* The one place that decides whether evidence makes a finding, or only a note. */
 bool cg_is_note(const struct cg_finding *finding);

@@ -11,6 +11,7 @@
     X(CALLS, "calls_checked", NULL)                                                                \
     X(COPIES, "copies_checked", NULL)                                                              \
     X(LAUNCHES, "launches", NULL)                                                                  \
+    X(MESSAGES, "messages_checked", NULL)                                                          \
     X(WATCHABLE_COPIES, "copies_in_flight", NULL)                                                  \
     X(WATCHES_TRIED, "copies_in_flight_tried", "copies in flight passed over by sampling",         \
       CG_OUT_OF(WATCHABLE_COPIES))                                                                 \
@@ -45,6 +46,9 @@
     X(REUSED_HANDLES, "handles_maybe_reused", "handles that may have been made anew")              \
     X(UNKNOWN_ORDER, "stream_order_unknown", "uses of the same bytes whose order is unknown")      \
     X(FORGOTTEN_USES, "stream_uses_forgotten", "races with queued work too old to remember")       \
+    X(UNREAD_MESSAGES, "messages_unread", "collectives whose buffers cuguard does not follow")     \
+    X(FORGOTTEN_REQUESTS, "requests_forgotten", "MPI requests too many to remember")               \
+    X(EXPIRED_HOLDS, "holds_timed_out", "races of MPI with work that did not end in time")         \
     X(UNKNOWN_GRAPHS, "graph_launches_unread",                                                     \
       "launches of graphs with copies that cuguard could not follow")                              \
     X(UNCHECKED_BRANCHES, "graph_branches_unchecked", "races between the branches of a graph")     \

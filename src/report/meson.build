@@ -31,6 +31,7 @@ report_sources = files(
   'wording/handle.c',
   'wording/leak.c',
   'wording/memory.c',
+  'wording/message.c',
   'wording/phrases.c',
   'wording/stream_race.c',
   'wording/unwritten.c',

@@ -107,6 +107,8 @@ CG_NOINLINE void cuguard_on_finding(void) {
 
 static void report_locked(const void *argument) {
     struct cg_finding finding = *(const struct cg_finding *)argument;
+    bool halts = (cg_options.halt_on_error && !keeps_going) || has_finished;
+    finding.stopped &= halts || !cg_finding_is_of_message(&finding); /* its peers would hang */
     finding.crash.signal = cg_run.fatal_signal;
     finding.label = cg_label_of(&finding);
     finding.thread = cg_thread_id();
@@ -132,7 +134,7 @@ static void report_locked(const void *argument) {
     if (cg_is_note(&finding))
         return;
     cuguard_on_finding();
-    if ((cg_options.halt_on_error && !keeps_going) || has_finished)
+    if (halts)
         finish_locked(NULL);
     cg_ledger_add(&finding);
 }

@@ -11,7 +11,7 @@ static const char *const system_modules[] = {
     "libcusolver", "libcurand", "libcudnn",  "libcutensor", "libnccl",     "libnpp",
     "libnvidia-",  "libnvjpeg", "libc.so",   "libstdc++",   "libc++",      "libgcc_s",
     "libgfortran", "libgomp",   "libomp",    "libasan",     "libclang_rt", "ld-linux",
-    "libtorch",    "libc10",    NULL};
+    "libtorch",    "libc10",    "libmpi",    NULL};
 
 /* Its frames only repeat that Python code was running. */
 static const char *const interpreter_modules[] = {"python3",  "python2", "libpython",
@@ -47,6 +47,9 @@ static const char *const system_functions[] = {"__device_stub_",
                                                "thrust::",
                                                "cub::",
                                                "pybind11::",
+                                               "MPI_",
+                                               "PMPI_",
+                                               "MPI::",
                                                NULL};
 
 /* ASan's interceptors keep libc's names, and clang links them into the executable. */

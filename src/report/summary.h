@@ -30,7 +30,8 @@ struct cg_run {
     bool has_pool[CG_KNOWN_POOLS];
     _Atomic bool sees_into_pool[CG_KNOWN_POOLS]; /* it tells of its buffers */
     bool has_unknown_python;
-    bool is_traced; /* from its start */
+    bool has_unknown_messages; /* an MPI or NCCL that could not be hooked */
+    bool is_traced;            /* from its start */
     bool has_page_traps;
     _Atomic bool has_watchpoints;
     const char *_Atomic why_no_watchpoints; /* if they were tried */

@@ -49,3 +49,7 @@ bool cg_transfer_admit_tensors(const struct cg_call *call, struct cg_transfer *t
     return admit(&(struct cg_use){call, &transfer->to, true, false}, is_replayed) &&
            admit(&(struct cg_use){call, &transfer->from, false, false}, is_replayed);
 }
+
+bool cg_tensors_admit_part(const struct cg_call *call, const struct cg_message_part *part) {
+    return admit(&(struct cg_use){call, &part->side, part->writes, false}, false);
+}

@@ -14,6 +14,7 @@
 #include "model/resolve.h"
 #include "model/sample.h"
 #include "model/services.h"
+#include "model/tensor.h"
 
 #include "heap/heap.h"
 #include "report/history.h"
@@ -301,6 +302,29 @@ CG_INLINE bool admit_quickly(const struct cg_call *call, struct cg_side *side) {
 CG_HOT bool cg_transfer_admit(const struct cg_call *call, struct cg_transfer *transfer) {
     return (admit_quickly(call, &transfer->to) || admit_side(call, &transfer->to, true)) &&
            (admit_quickly(call, &transfer->from) || admit_side(call, &transfer->from, false));
+}
+
+CG_HOT bool cg_transfer_admit_part(const struct cg_call *call, struct cg_message_part *part) {
+    return admit_quickly(call, &part->side) || admit_side(call, &part->side, part->writes);
+}
+
+bool cg_transfer_is_scattered(const struct cg_message_part *part) {
+    const struct cg_extent element =
+        cg_extent_linear(part->side.extent.start, part->scattered_bytes);
+    uintptr_t last = element.start + part->side.extent.span - 1;
+    const struct cg_block home = cg_block_at(element.start);
+    if (home.is_freed)
+        return false;
+    const struct cg_block first = cg_tensor_or(element.start, &home);
+    if (cg_extent_fits(&element, &first))
+        return false;
+    struct cg_place place;
+    bool is_live = cg_resolve_quickly(last, &place) || cg_heap_owns(last)
+                       ? !place.block.is_freed && cg_block_holds(&place.block, last)
+                       : cg_is_readable(last) || cg_services->describe(last).space;
+    if (is_live)
+        cg_count(CG_COUNT_UNKNOWN_BOUNDS);
+    return is_live;
 }
 
 bool cg_transfer_admit_argument(const struct cg_call *call, const void *start, size_t bytes,

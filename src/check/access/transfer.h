@@ -2,11 +2,15 @@
 #pragma once
 
 #include "model/call.h"
-#include "model/copy.h"
+#include "model/message.h"
 
 /* Locates both sides. False if the copy must not run; it has been reported. */
 bool cg_transfer_admit(const struct cg_call *call, struct cg_transfer *transfer);
-/* The same for other host memory that a call reads or writes. Null is left to the driver. */
+bool cg_transfer_admit_part(const struct cg_call *call, struct cg_message_part *part);
+/* Whether one element leads from one live buffer into another, so that it has no bounds. */
+bool cg_transfer_is_scattered(const struct cg_message_part *part);
+/* As a copy's side, for other host memory that a call reads or writes. Null is left to the driver.
+ */
 bool cg_transfer_admit_argument(const struct cg_call *call, const void *start, size_t bytes,
                                 bool is_write);
 

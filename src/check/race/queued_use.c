@@ -153,13 +153,39 @@ static bool conflict(const struct cg_cuda_block *record, const struct cg_queued_
 }
 
 static int worth_of(const struct cg_queued_use *use) {
-    return use->deed == CG_ALLOCATES ? 0 : use->is_kernel ? 1 : 2;
+    return use->deed == CG_ALLOCATES ? 0 : use->is_kernel ? 1 + (use->deed != CG_READS) : 3;
 }
 
 /* A copy makes the best evidence, and a later one is likelier to be pending. */
 static bool is_better_rival(const struct cg_queued_use *one, const struct cg_queued_use *other) {
     return !other->stream || worth_of(one) > worth_of(other) ||
            (worth_of(one) == worth_of(other) && one->moment > other->moment);
+}
+
+bool cg_queued_uses_find(struct cg_cuda_block *record,
+                         bool (*matches)(const struct cg_queued_use *use, const void *argument),
+                         const void *argument, struct cg_queued_use *found) {
+    struct cg_queued_uses *uses = table_of(record);
+    if (!uses || !__atomic_load_n(&uses->occupied, __ATOMIC_RELAXED) || !hold(uses))
+        return false;
+    found->stream = NULL;
+    for (uint32_t left = uses->owner == record ? uses->occupied : 0; left; left &= left - 1) {
+        const struct cg_queued_use *use = &uses->slots[__builtin_ctz(left)];
+        if (cg_order_is_complete(use->stream, use->moment))
+            uses->occupied &= ~(left & -left);
+        else if (matches(use, argument) && is_better_rival(use, found))
+            *found = *use;
+    }
+    let_go(uses);
+    return found->stream;
+}
+
+/* NCCL orders the collectives of a communicator, by events that it waits for within the call. */
+static bool may_be_ordered_within(const struct cg_queued_use *earlier,
+                                  const struct cg_queued_use *later) {
+    return earlier->may_converse || later->may_converse ||
+           (later->is_collective &&
+            earlier->stream->work.latest[CG_WORK_GATE].call.moment >= earlier->moment);
 }
 
 void cg_queued_uses_check(const struct cg_call *call, struct cg_cuda_block *record,
@@ -190,7 +216,7 @@ void cg_queued_uses_check(const struct cg_call *call, struct cg_cuda_block *reco
             uses->occupied &= ~(left & -left); /* the write stands in for it */
         else if (answer == CG_PRECEDES)
             earlier->follower = use->stream;
-        else if (answer == CG_MAY_PRECEDE || earlier->may_converse || use->may_converse)
+        else if (answer == CG_MAY_PRECEDE || may_be_ordered_within(earlier, use))
             is_unknown = true;
         else if (is_better_rival(earlier, &rival))
             rival = *earlier;

@@ -12,6 +12,8 @@ struct cg_queued_use {
     const struct cg_stream *follower; /* all of whose new work is known to come after it */
     enum cg_deed deed;
     bool is_kernel;
+    bool has_no_direction; /* a kernel that is taken to read, and may write */
+    bool is_collective;
     bool is_in_graph;
     bool follows_kernel; /* perhaps, within its graph */
     bool may_converse;   /* a kernel that may wait for a signal, or give one */
@@ -27,6 +29,14 @@ struct cg_queued_use {
 void cg_stream_race_judge(const struct cg_call *call, const struct cg_cuda_block *record,
                           const struct cg_queued_use *earlier, const struct cg_queued_use *later);
 
+/* Whether it can be shown. With `may_be_seen`, the host may know of its end before its stream does.
+ */
+bool cg_queued_use_is_pending(const struct cg_queued_use *use, bool may_be_seen);
+
+/* Copies out the best evidence among the unfinished uses that `matches` accepts. */
+bool cg_queued_uses_find(struct cg_cuda_block *record,
+                         bool (*matches)(const struct cg_queued_use *use, const void *argument),
+                         const void *argument, struct cg_queued_use *found);
 /* Compares a new use with the latest ones of its block. */
 void cg_queued_uses_check(const struct cg_call *call, struct cg_cuda_block *record,
                           const struct cg_queued_use *use);

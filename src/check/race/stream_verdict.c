@@ -52,7 +52,7 @@ static bool looks_pending(const struct cg_queued_use *use) {
 }
 
 /* A download's bytes arrive a little before its end shows, and long before that of its graph. */
-static bool is_pending(const struct cg_queued_use *use, bool may_be_seen) {
+bool cg_queued_use_is_pending(const struct cg_queued_use *use, bool may_be_seen) {
     if ((use->is_in_graph && may_be_seen) || !looks_pending(use))
         return false;
     if (!use->writes_host)
@@ -116,7 +116,7 @@ void cg_stream_race_judge(const struct cg_call *call, const struct cg_cuda_block
     if (*known == pair || cg_sample(CG_SAMPLE_RACE_AGAIN, later->site, 0))
         cg_sample_anew(CG_SAMPLE_MARK, earlier->site);
     bool may_be_seen = host_may_have_seen_end(earlier);
-    bool is_shown = is_pending(earlier, may_be_seen);
+    bool is_shown = cg_queued_use_is_pending(earlier, may_be_seen);
     if (cg_order_is_complete(earlier->stream, earlier->moment))
         return; /* another thread has just seen to that */
     if (!is_shown && may_be_seen) {

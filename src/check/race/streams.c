@@ -10,12 +10,23 @@
 #include "report/summary.h"
 
 const struct cg_stream *_Atomic cg_lone_stream;
+static atomic_bool notes_all;
+
+void cg_streams_note_all(void) {
+    if (notes_all)
+        return;
+    notes_all = cg_order_has_streams = true;
+    if (atomic_exchange(&cg_lone_stream, NULL))
+        cg_order_lose_track(cg_moment_now());
+}
 
 /* A program that keeps to one stream soon stops paying. Each time that proves wrong, it takes much
  * longer to be believed. */
 CG_INLINE void note_turn(const struct cg_stream *stream) {
     static const struct cg_stream *_Atomic latest;
     static _Atomic uint64_t in_a_row, patience = 4096;
+    if (notes_all)
+        return;
     if (stream == latest && !cg_lone_stream) {
         CG_STORE(in_a_row, in_a_row + 1);
         if (in_a_row >= patience)
@@ -43,7 +54,7 @@ CG_INLINE void begin(struct cg_queued_use *use, const struct cg_call *call, uint
     use->follower = NULL;
     use->deed = deed;
     use->is_kernel = use->is_in_graph = use->follows_kernel = false;
-    use->may_converse = use->writes_host = false;
+    use->may_converse = use->writes_host = use->has_no_direction = use->is_collective = false;
     use->site = call->site;
     use->entry = call->entry;
     use->kernel = NULL;
@@ -234,6 +245,7 @@ CG_INLINE void describe_argument(struct cg_queued_use *use, const struct cg_call
     begin(use, call, moment, may_write(arguments, index) ? CG_MAY_WRITE : CG_READS);
     reach_to_end(use, pointer, is_declared ? cg_block_end(&declared) : end);
     use->is_kernel = true;
+    use->has_no_direction = !(arguments->has_direction >> index & 1);
     use->kernel = launch->kernel;
     use->may_converse =
         arguments->is_volatile || (launch->reaches_host && is_given_pinned_memory(launch));
@@ -275,6 +287,38 @@ CG_HOT void cg_streams_note_launch(const struct cg_call *call, const struct cg_l
         use->marker = marker;
         cg_queued_uses_close(use);
     }
+}
+
+static void describe_part(struct cg_queued_use *use, const struct cg_call *call, uint64_t moment,
+                          const struct cg_message_part *part) {
+    begin(use, call, moment, part->writes ? CG_WRITES : CG_READS);
+    use->extent = part->side.extent;
+    use->source = cg_moment_now(); /* like no other write's */
+    use->is_collective = true;
+    use->writes_host = part->writes && part->side.space != CG_SPACE_DEVICE;
+}
+
+void cg_streams_check_collective(const struct cg_call *call, const struct cg_message_part *part) {
+    struct cg_cuda_block *record = block_of(&part->side);
+    if (!record || cg_queued_uses_precede(record, call->stream))
+        return;
+    struct cg_queued_use use;
+    describe_part(&use, call, 0, part);
+    cg_queued_uses_check(call, record, &use);
+}
+
+void cg_streams_note_collective(const struct cg_call *call, const struct cg_message_part *part,
+                                uint64_t moment) {
+    struct cg_cuda_block *record = block_of(&part->side);
+    const struct cg_extent *extent = &part->side.extent;
+    struct cg_queued_use *use =
+        record ? cg_queued_uses_open(record, call->stream, CG_USE_BY_COPY,
+                                     extent->start * 31 + (extent->span << 20) + part->writes)
+               : NULL;
+    if (!use)
+        return;
+    describe_part(use, call, moment, part);
+    cg_queued_uses_close(use);
 }
 
 void cg_streams_note_allocation(const struct cg_call *call, struct cg_cuda_block *record) {

@@ -2,8 +2,8 @@
  * before its call, and noted after it. */
 #pragma once
 
-#include "model/copy.h"
 #include "model/launch.h"
+#include "model/message.h"
 #include "model/order.h"
 
 /* One that has long been the only one in use. */
@@ -14,12 +14,18 @@ static inline bool cg_streams_may_race(const struct cg_call *call) {
     return cg_order_has_streams && call->stream && call->stream != cg_lone_stream;
 }
 
+/* MPI can race with a single stream, so from now on all work is noted. */
+void cg_streams_note_all(void);
+
 void cg_streams_check_copy(const struct cg_call *call, const struct cg_transfer *transfer);
 void cg_streams_note_copy(const struct cg_call *call, const struct cg_transfer *transfer,
                           uint64_t moment);
 void cg_streams_check_launch(const struct cg_call *call, const struct cg_launch *launch);
 void cg_streams_note_launch(const struct cg_call *call, const struct cg_launch *launch,
                             uint64_t moment);
+void cg_streams_check_collective(const struct cg_call *call, const struct cg_message_part *part);
+void cg_streams_note_collective(const struct cg_call *call, const struct cg_message_part *part,
+                                uint64_t moment);
 
 /* These two take any block. Only a call that has a stream is ordered in it. */
 void cg_streams_note_allocation(const struct cg_call *call, struct cg_cuda_block *record);

@@ -2,6 +2,7 @@
 #include "os/loader.h"
 #include "hooks/cuda/lookup.h"
 #include "hooks/libc/allocator.h"
+#include "hooks/messages/attach.h"
 #include "hooks/python/python.h"
 #include "os/arch.h"
 #include "os/module.h"
@@ -21,6 +22,7 @@ void *cg_route_dlsym(void *handle, const void *name) {
     if (cg_malloc_mode == CG_MALLOC_UNDECIDED)
         cg_malloc_redirect_glibc(); /* a constructor may ask for free before any malloc */
     cg_python_note_lookup(handle, name);
+    cg_messages_note_lookup(handle, name);
     return handle != RTLD_NEXT && cg_lookup_is_hooked(name) ? (void *)look_up_entry
                                                             : cg_dlsym_of_glibc();
 }

@@ -9,6 +9,7 @@
 #include "hooks/cuda/start.h"
 #include "hooks/libc/allocator.h"
 #include "hooks/libc/call.h"
+#include "hooks/messages/attach.h"
 #include "hooks/process/ending.h"
 #include "hooks/process/fatal.h"
 #include "hooks/process/inheritance.h"
@@ -226,6 +227,7 @@ __attribute__((constructor)) static void start(int count, char **arguments) {
     if (cg_signal_may_be_trap(SIGTRAP))
         cg_event_traps_are_handled();
     cg_python_start();
+    cg_messages_start();
     cg_driver_on_first_call(on_first_cuda_call);
     cg_driver_on_started(await_driver_end);
     if (cg_run.uses_cuda)

@@ -11,7 +11,7 @@
 #include <unistd.h>
 
 enum {
-    MAX_SPOTS = CG_COUNT_KINDS + CG_KNOWN_POOLS + 10,
+    MAX_SPOTS = CG_COUNT_KINDS + CG_KNOWN_POOLS + 11,
     DETAIL_BYTES = 256
 };
 
@@ -32,6 +32,9 @@ const struct cg_blind_spot *cg_word_blind_spots(const uint64_t *counts) {
     if (cg_run.has_unknown_python)
         *next++ = (struct cg_blind_spot){"python", "Python's frames and small buffers",
                                          .detail = "cuguard does not know this interpreter"};
+    if (cg_run.has_unknown_messages)
+        *next++ = (struct cg_blind_spot){"messages", "the calls of an MPI or NCCL library",
+                                         .detail = "it is linked in, or of an unknown kind"};
     if (cg_python_has_dropped)
         *next++ =
             (struct cg_blind_spot){"python_stacks", .what = "the Python frames of some stacks"};

@@ -174,6 +174,8 @@ void cg_phrase_null(struct cg_text *text, uintptr_t address) {
 const char *cg_phrase_transfer(const struct cg_finding *finding) {
     const struct cg_related *node = cg_finding_related(finding, CG_ROLE_RECORDED);
     const char *entry = node ? node->entry : finding->entry;
+    if (cg_finding_is_of_message(finding))
+        return "call";
     return entry && strstr(entry, "Memset") ? "memset" : "copy";
 }
 

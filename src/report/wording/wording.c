@@ -60,6 +60,10 @@ static const char *const usual_advice[CG_PROBLEM_COUNT] = {
     [CG_STREAM_RACE] =
         ("Call cudaEventRecord after the other work, in its stream, and "
          "cudaStreamWaitEvent before this call, in this one.\nOr put both in one stream."),
+    [CG_MESSAGE_TOO_EARLY] =
+        ("MPI does not wait for a stream. Call cudaStreamSynchronize first, or "
+         "wait for an event recorded\nafter that work."),
+    [CG_MESSAGE_BUFFER_USED] = "Complete the request first, with MPI_Wait or MPI_Test.",
     [CG_BRANCH_RACE] = "Add an edge between the two nodes; in a capture, wait for an event.",
     [CG_HANDLE_DESTROYED] = "Destroy it once, after its last use. Was its owner copied?",
     [CG_HANDLE_OF_OTHER_DEVICE] = "Call cudaSetDevice first; each new thread starts on device 0.",

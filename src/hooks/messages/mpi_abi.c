@@ -1,0 +1,153 @@
+#include "hooks/messages/mpi_abi.h"
+
+#include "base/text.h"
+#include "hooks/messages/attach.h"
+#include "os/exports.h"
+#include <link.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    KNOWN_TYPE_BITS = 6,
+    MPICH_NULL_TYPE = 0x0c000000,
+    MPICH_NULL_COMMUNICATOR = 0x04000000
+};
+
+/* All are given by their profiling names, so a profiler does not see cuguard's questions. */
+static struct {
+    int (*size)(uintptr_t type, int64_t *size);
+    int (*extent)(uintptr_t type, ptrdiff_t *start, ptrdiff_t *extent);
+    int (*true_extent)(uintptr_t type, ptrdiff_t *start, ptrdiff_t *span);
+    int (*envelope)(uintptr_t type, int *integers, int *addresses, int *types, int *combiner);
+    int (*large_envelope)(uintptr_t type, int64_t *integers, int64_t *addresses, int64_t *counts,
+                          int64_t *types, int *combiner);
+    int (*contents)(uintptr_t type, int integers, int addresses, int types, int *integer_list,
+                    ptrdiff_t *address_list, void *type_list);
+    int (*free_type)(void *type);
+    int (*is_intercommunicator)(uintptr_t communicator, int *answer);
+    int (*rank)(uintptr_t communicator, int *rank);
+    int (*ranks)(uintptr_t communicator, int *ranks);
+    int (*is_initialised)(int *answer);
+    uintptr_t null_type, null_communicator;
+} mpi;
+
+bool cg_mpi_has_int_handles;
+static _Atomic uint64_t types_freed = 1;
+
+struct known_type {
+    uintptr_t handle;
+    uint64_t types_freed; /* after which a handle may be another type's */
+    struct cg_datatype type;
+};
+
+struct envelope {
+    int integers, addresses, types;
+};
+
+/* The older question is an error for a type that was made with large counts. */
+static struct envelope envelope_of(uintptr_t type) {
+    struct envelope envelope = {0};
+    int64_t ignored = 0, large_counts = 0;
+    int combiner = 0;
+    if (mpi.large_envelope)
+        mpi.large_envelope(type, &ignored, &ignored, &large_counts, &ignored, &combiner);
+    if (large_counts)
+        return (struct envelope){1, 1, 1};
+    mpi.envelope(type, &envelope.integers, &envelope.addresses, &envelope.types, &combiner);
+    return envelope;
+}
+
+/* Struct, hindexed and hvector are made of both integers and addresses. Any other derived type is
+ * made of one other, which the caller of MPI_Type_get_contents has to free. */
+static bool has_addresses(uintptr_t type) {
+    for (bool is_own = false;; is_own = true) {
+        const struct envelope envelope = envelope_of(type);
+        if (!envelope.types)
+            return false;
+        uintptr_t inner = 0;
+        ptrdiff_t bounds[2];
+        int *integers = envelope.types > 1 || (envelope.integers && envelope.addresses)
+                            ? NULL
+                            : malloc(((size_t)envelope.integers + 1) * sizeof *integers);
+        if (integers)
+            mpi.contents(type, envelope.integers, envelope.addresses, 1, integers, bounds, &inner);
+        free(integers);
+        if (is_own)
+            mpi.free_type(&type);
+        if (!inner)
+            return true;
+        type = inner;
+    }
+}
+
+CG_NOINLINE static const struct cg_datatype *learn_type(struct known_type *known,
+                                                        uintptr_t handle) {
+    uint64_t freed = types_freed;
+    struct cg_datatype type = {0};
+    ptrdiff_t start = 0;
+    int64_t size = 0;
+    int is_initialised = 0;
+    mpi.is_initialised(&is_initialised);
+    if (!is_initialised || !handle || handle == mpi.null_type || mpi.size(handle, &size) ||
+        mpi.extent(handle, &start, &type.extent) ||
+        mpi.true_extent(handle, &type.true_start, &type.true_span))
+        return NULL;
+    type.size = size;
+    type.has_addresses = has_addresses(handle);
+    *known = (struct known_type){handle, freed, type};
+    return &known->type;
+}
+
+CG_HOT static const struct cg_datatype *datatype(uintptr_t word) {
+    uintptr_t handle = cg_mpi_handle(word);
+    struct known_type *known =
+        cg_thread_storage(CG_SLOT_DATATYPES, sizeof *known << KNOWN_TYPE_BITS);
+    if (!known)
+        return NULL;
+    known += cg_hash_bits(handle, KNOWN_TYPE_BITS);
+    return CG_LIKELY(known->handle == handle && known->types_freed == types_freed)
+               ? &known->type
+               : learn_type(known, handle);
+}
+
+int cg_mpi_on_type_free(const struct cg_message_call *call) {
+    types_freed++;
+    return cg_message_call_real(call);
+}
+
+/* Between two groups, a collective's arguments have other meanings. */
+static bool place_in(uintptr_t word, int *rank, int *ranks) {
+    uintptr_t communicator = cg_mpi_handle(word);
+    int is_between_groups = 1;
+    return communicator && communicator != mpi.null_communicator &&
+           !mpi.is_intercommunicator(communicator, &is_between_groups) && !is_between_groups &&
+           !mpi.rank(communicator, rank) && !mpi.ranks(communicator, ranks);
+}
+
+struct cg_dialect cg_mpi_dialect = {.datatype = datatype, .place_in = place_in};
+
+/* MPICH's interface is also that of Intel MPI, MVAPICH and Cray's; its build of MPI 5's standard
+ * interface is another. */
+bool cg_mpi_learn(const struct link_map *module) {
+    bool is_open_mpi = cg_definition_in(module, "ompi_mpi_comm_null");
+    if ((!is_open_mpi && !cg_definition_in(module, "MPIR_Dup_fn")) ||
+        strstr(cg_base_name(module->l_name), "_abi"))
+        return false;
+    cg_mpi_has_int_handles = !is_open_mpi;
+    cg_mpi_dialect.in_place = is_open_mpi ? 1 : UINTPTR_MAX;
+    cg_mpi_dialect.no_peer = is_open_mpi ? -2 : -1;
+    mpi.null_type =
+        is_open_mpi ? (uintptr_t)cg_variable_of(module, "ompi_mpi_datatype_null") : MPICH_NULL_TYPE;
+    mpi.null_communicator = is_open_mpi ? (uintptr_t)cg_variable_of(module, "ompi_mpi_comm_null")
+                                        : MPICH_NULL_COMMUNICATOR;
+    types_freed++;
+#define FIND(member, name) (mpi.member = (__typeof__(mpi.member))cg_definition_in(module, name))
+    FIND(large_envelope, "PMPI_Type_get_envelope_c");
+    return FIND(size, "PMPI_Type_size_x") && FIND(extent, "PMPI_Type_get_extent") &&
+           FIND(true_extent, "PMPI_Type_get_true_extent") &&
+           FIND(envelope, "PMPI_Type_get_envelope") && FIND(contents, "PMPI_Type_get_contents") &&
+           FIND(free_type, "PMPI_Type_free") && FIND(rank, "PMPI_Comm_rank") &&
+           FIND(ranks, "PMPI_Comm_size") && FIND(is_intercommunicator, "PMPI_Comm_test_inter") &&
+           FIND(is_initialised, "PMPI_Initialized");
+#undef FIND
+}

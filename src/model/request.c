@@ -1,0 +1,72 @@
+#include "model/request.h"
+
+enum {
+    BUCKET_BITS = 6,
+    BUCKET_SLOTS = 64
+};
+
+/* A bit tells which buckets, and which of their slots, are in use. */
+_Atomic uint64_t cg_busy_buckets;
+static uint64_t used_slots[1 << BUCKET_BITS];
+static struct cg_busy_buffer slots[BUCKET_SLOTS][1 << BUCKET_BITS];
+static struct cg_lock lock;
+
+CG_HOT void cg_request_add(const struct cg_call *call, const struct cg_message_part *part,
+                           uintptr_t request) {
+    size_t bucket = cg_hash_bits(request, BUCKET_BITS);
+    cg_lock(&lock);
+    uint64_t free_slots = ~used_slots[bucket];
+    if (free_slots) {
+        slots[__builtin_ctzll(free_slots)][bucket] = (struct cg_busy_buffer){
+            request,      part->side.extent.start, part->side.extent.span, call->entry, call->site,
+            part->writes, part->has_gaps};
+        used_slots[bucket] |= free_slots & -free_slots;
+        CG_STORE(cg_busy_buckets, cg_busy_buckets | 1ULL << bucket);
+    }
+    cg_unlock(&lock);
+    if (!free_slots)
+        cg_count(CG_COUNT_FORGOTTEN_REQUESTS);
+}
+
+CG_HOT void cg_request_end(uintptr_t request) {
+    size_t bucket = cg_hash_bits(request, BUCKET_BITS);
+    if (!(cg_busy_buckets >> bucket & 1))
+        return;
+    cg_lock(&lock);
+    for (uint64_t left = used_slots[bucket]; left; left &= left - 1)
+        if (slots[__builtin_ctzll(left)][bucket].request == request)
+            used_slots[bucket] &= ~(left & -left);
+    if (!used_slots[bucket])
+        CG_STORE(cg_busy_buckets, cg_busy_buckets & ~(1ULL << bucket));
+    cg_unlock(&lock);
+}
+
+void cg_requests_end_all(void) {
+    cg_lock(&lock);
+    for (size_t bucket = 0; bucket < CG_COUNT(used_slots); bucket++)
+        used_slots[bucket] = 0;
+    cg_busy_buckets = 0;
+    cg_unlock(&lock);
+}
+
+static const struct cg_busy_buffer *find_locked(const struct cg_extent *extent, bool writes) {
+    for (uint64_t buckets = cg_busy_buckets; buckets; buckets &= buckets - 1) {
+        size_t bucket = (size_t)__builtin_ctzll(buckets);
+        for (uint64_t left = used_slots[bucket]; left; left &= left - 1) {
+            const struct cg_busy_buffer *busy = &slots[__builtin_ctzll(left)][bucket];
+            if ((writes || busy->is_written) &&
+                cg_message_touches(busy->start, busy->span, busy->has_gaps, extent))
+                return busy;
+        }
+    }
+    return NULL;
+}
+
+bool cg_requests_find(const struct cg_extent *extent, bool writes, struct cg_busy_buffer *found) {
+    cg_lock(&lock);
+    const struct cg_busy_buffer *busy = find_locked(extent, writes);
+    if (busy)
+        *found = *busy;
+    cg_unlock(&lock);
+    return busy;
+}
