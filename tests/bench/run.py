@@ -68,6 +68,14 @@ LATE_BUGS = {
 TRAINING = {
     "small": "PyTorch step, small transformer",
     "large": "PyTorch step, large transformer",
+    "loader": "the small one, fed by a DataLoader",
+    "inference": "inference with the small one",
+}
+MESSAGES = {
+    "blocking": "MPI_Sendrecv, pinned",
+    "requests": "MPI_Irecv, MPI_Isend and MPI_Waitall, pinned",
+    "heap_requests": "the same in the heap",
+    "reduction": "MPI_Allreduce of a local",
 }
 # What it reads is the noise in every other column.
 CONTROL = Mode("plain again")
@@ -119,6 +127,15 @@ def print_training(bench: Bench, modes: list[Mode]) -> None:
     print_table("Training, as a ratio", samples, TRAINING)
 
 
+def print_messages(bench: Bench, modes: list[Mode]) -> None:
+    if not shutil.which("mpicc"):
+        print("\nMPI is not installed, so no message was timed.")
+        return
+    command = [str(bench.build(HERE / "messages.cu")), str(bench.settings.turn_seconds)]
+    samples = bench.side_by_side(modes, list(MESSAGES), bench.settings.turns, command)
+    print_table("Nanoseconds added to a message", samples, MESSAGES, as_added=True)
+
+
 def calls_on(bench: Bench) -> dict[str, str]:
     """The simulator moves no bytes at a GPU's speed, and the allocator has a table of its own."""
     left_out = () if bench.has_gpu else ("map_churn", "fill_and_upload")
@@ -159,7 +176,7 @@ def compare_tools(bench: Bench, pair: list[Mode]) -> None:
 
 def read_settings() -> argparse.Namespace:
     parts = ["calls", "hooks", "allocator", "tools", "programs", "training", "scaling"]
-    parts += ["memory", "start", "delays", "lines"]
+    parts += ["messages", "memory", "start", "delays", "lines"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("prefix", type=lambda path: Path(path).resolve(), help="an installation")
     parser.add_argument("--rounds", type=int, default=5, help="of new processes")
@@ -209,6 +226,8 @@ def measure(bench: Bench) -> None:
         turns = (settings.turns + 4) // 5
         samples = bench.side_by_side(pair, list(SCALING), turns, on_one_core=False)
         print_table("Nanoseconds added, by scale", samples, SCALING, as_added=True)
+    if "messages" in settings.parts:
+        print_messages(bench, trio)
     if "memory" in settings.parts:
         print_memory(bench, pair)
     if "delays" in settings.parts:

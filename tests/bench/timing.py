@@ -81,6 +81,9 @@ class Bench:
         if "<cuguard.h>" in source.read_text():
             prefix = self.settings.prefix
             flags += [f"-I{prefix}/include", f"-L{prefix}/lib", "-lcuguard"]
+        if "<mpi.h>" in source.read_text():
+            shown = shlex.split(subprocess.check_output(["mpicc", "-show"], text=True))
+            flags += ["-DOMPI_SKIP_MPICXX", *(w for w in shown if w[:2] in ("-I", "-L", "-l"))]
         if not output.exists():
             subprocess.run(["nvcc", "-g", level, *flags, source, "-o", output], check=True)
         return output
