@@ -10,15 +10,25 @@ enum {
     MAX_RANK_DIGITS = 9
 };
 
-/* Innermost first: srun may start mpirun, and either may start torchrun. */
+/* Innermost first: srun may start mpirun, and either may start torchrun. Any other RANK may be left
+ * over from a shell or a job's template, so it yields to MPI's launchers. It does not yield to
+ * SLURM_PROCID, which every process of a batch script inherits. */
 static const struct {
     const char *variable;
     const char *companion; /* must be set too, where the name alone proves little */
-} sources[] = {{"RANK", "WORLD_SIZE"},
-               {"OMPI_COMM_WORLD_RANK", NULL},
-               {"PMI_RANK", NULL},
-               {"PMIX_RANK", NULL},
-               {"SLURM_PROCID", NULL}};
+} sources[] = {
+    {"RANK", "TORCHELASTIC_RUN_ID"},
+    {"OMPI_COMM_WORLD_RANK", NULL},
+    {"MV2_COMM_WORLD_RANK", NULL},
+    {"MVP_COMM_WORLD_RANK", NULL},
+    {"PMI_RANK", NULL},
+    {"FLUX_TASK_RANK", NULL},
+    {"PALS_RANKID", NULL},
+    {"JSM_NAMESPACE_RANK", NULL},
+    {"PMIX_RANK", NULL},
+    {"RANK", "WORLD_SIZE"},
+    {"SLURM_PROCID", NULL},
+};
 
 static struct cg_identity own;
 

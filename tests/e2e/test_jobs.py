@@ -1,6 +1,7 @@
 """Many processes: their logs, their ranks, and the status of the whole run."""
 
 import json
+import os
 import socket
 import subprocess
 from pathlib import Path
@@ -98,6 +99,9 @@ def test_text_log_that_cannot_be_written(harness: Harness, tmp_path: Path) -> No
     assert outcome.says("HOST bug: transfer-overrun")
 
 
+TORCHRUN_WORKER = {"RANK": "15", "WORLD_SIZE": "16", "TORCHELASTIC_RUN_ID": "none"}
+
+
 @pytest.mark.parametrize(
     ("settings", "rank"),
     [
@@ -107,11 +111,21 @@ def test_text_log_that_cannot_be_written(harness: Harness, tmp_path: Path) -> No
         ({"SLURM_PROCID": "1", "PMIX_RANK": "2"}, 2),
         ({"SLURM_PROCID": "1", "PMI_RANK": "3"}, 3),
         ({"SLURM_PROCID": "1", "OMPI_COMM_WORLD_RANK": "4"}, 4),
-        ({"OMPI_COMM_WORLD_RANK": "4", "RANK": "15", "WORLD_SIZE": "16"}, 15),
+        ({"SLURM_PROCID": "1", "MV2_COMM_WORLD_RANK": "5"}, 5),
+        ({"SLURM_PROCID": "1", "MVP_COMM_WORLD_RANK": "6"}, 6),
+        ({"SLURM_PROCID": "1", "PMIX_RANK": "1", "FLUX_TASK_RANK": "7"}, 7),
+        ({"PALS_RANKID": "8"}, 8),
+        ({"JSM_NAMESPACE_RANK": "9"}, 9),
+        ({"RANK": "15", "WORLD_SIZE": "16"}, 15),
+        ({"SLURM_PROCID": "0", "RANK": "15", "WORLD_SIZE": "16"}, 15),
+        ({"OMPI_COMM_WORLD_RANK": "3", "RANK": "0", "WORLD_SIZE": "1"}, 3),
+        ({"PMI_RANK": "3", "RANK": "1", "WORLD_SIZE": "16"}, 3),
+        ({"OMPI_COMM_WORLD_RANK": "1", **TORCHRUN_WORKER}, 15),
+        ({"SLURM_PROCID": "1", "PMIX_RANK": "1", **TORCHRUN_WORKER}, 15),
     ],
 )
 def test_rank(harness: Harness, settings: dict[str, str], rank: int | None) -> None:
-    ranks = ("RANK", "OMPI_COMM_WORLD_RANK", "PMI_RANK", "PMIX_RANK", "SLURM_PROCID")
+    ranks = [name for name in os.environ if "RANK" in name or name == "SLURM_PROCID"]
     environment = dict.fromkeys(ranks, "") | settings
     outcome = harness.execute(harness.build("endings.c"), "bug", BUG, environment=environment)
     assert {record.get("rank") for record in outcome.records} == {rank}
