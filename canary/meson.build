@@ -1,4 +1,6 @@
 canary_sources = files(
+  'array_search.c',
+  'array_shape.c',
   'bounds.c',
   'bounds_crossing.c',
   'bounds_formula.c',

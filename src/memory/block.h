@@ -23,9 +23,10 @@ struct cg_block {
     bool is_freed;
     uint32_t front_guard_bytes, back_guard_bytes;
     cg_site allocated, freed;
-    const char *name;     /* of a variable or a named buffer, else NULL */
-    const char *type;     /* of a variable, else NULL */
-    const char *function; /* that owns a local, else NULL */
+    const char *name;             /* of a variable or a named buffer, else NULL */
+    const char *type;             /* of a variable, else NULL */
+    const char *function;         /* that owns a local, else NULL */
+    const struct cg_array *array; /* in Fortran's terms; set only while a finding is written */
 };
 
 static inline uintptr_t cg_block_end(const struct cg_block *block) {

@@ -24,6 +24,7 @@ report_sources = files(
   'suppress/match.c',
   'suppress/suppress.c',
   'suppress/suppression_file.c',
+  'wording/array.c',
   'wording/as_text.c',
   'wording/closing.c',
   'wording/crash.c',

@@ -23,6 +23,7 @@
 static bool has_started, has_finished, is_forked;
 static _Atomic bool keeps_going;
 static void (*name_buffer)(struct cg_block *buffer);
+static cg_array_finder *find_array;
 static void (*flush_interpreter)(void (*end)(int signal), bool is_forked);
 
 static void start_locked(const void *unused) {
@@ -100,6 +101,14 @@ static void write_finding(const struct cg_finding *finding) {
     cg_output_records(&text);
 }
 
+/* Only for the words: by now the finding has been told from others, and is not suppressed. */
+static void describe_array(struct cg_finding *finding) {
+    static struct cg_array array;
+    uintptr_t address = finding->damage.first ? finding->damage.first : finding->access.start;
+    if (find_array && !finding->leak.blocks && find_array(&finding->buffer, address, &array))
+        finding->buffer.array = &array;
+}
+
 /* The empty statement keeps the call from being optimised away. */
 CG_NOINLINE void cuguard_on_finding(void) {
     __asm__ volatile("" ::: "memory");
@@ -118,6 +127,7 @@ static void report_locked(const void *argument) {
     if (!cg_options.show_data)
         finding.damage.sample_bytes =
             (uint8_t)cg_min(finding.damage.sample_bytes, sizeof(uint64_t));
+    finding.buffer.array = NULL;
     if (name_buffer)
         name_buffer(&finding.buffer);
     cg_prospect_note(&finding);
@@ -129,6 +139,7 @@ static void report_locked(const void *argument) {
     if (cg_repeats_is_first(&finding)) {
         *(cg_is_note(&finding) ? &cg_run.notes : &cg_run.findings) += 1;
         cg_run.suspicions += cg_is_note(&finding) && finding.strength == CG_SUSPECTED;
+        describe_array(&finding);
         write_finding(&finding);
     }
     if (cg_is_note(&finding))
@@ -156,6 +167,10 @@ void cg_report_keep_going(void) {
 
 void cg_report_name_buffers_with(void (*namer)(struct cg_block *buffer)) {
     name_buffer = namer;
+}
+
+void cg_report_find_arrays_with(cg_array_finder *finder) {
+    find_array = finder;
 }
 
 void cg_report_flush_with(void (*flush)(void (*end)(int signal), bool is_forked)) {

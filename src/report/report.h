@@ -1,6 +1,7 @@
 /* Publishes findings and ends the run. None of it calls malloc; a signal handler may use it. */
 #pragma once
 
+#include "memory/array.h"
 #include "report/finding.h"
 
 /* Writes a finding or a note, unless the same one came from the same site before. A finding then
@@ -12,6 +13,11 @@ void cg_report_keep_going(void);
 
 /* The function may fill in a finding's buffer just before it is written. */
 void cg_report_name_buffers_with(void (*namer)(struct cg_block *buffer));
+
+/* The function may tell which Fortran array the buffer is, or its part at that address. */
+typedef bool cg_array_finder(const struct cg_block *buffer, uintptr_t address,
+                             struct cg_array *array);
+void cg_report_find_arrays_with(cg_array_finder *finder);
 
 /* The function runs last, when a finding ends the process. It may do that itself, by `end`, which
  * can serve as a signal's handler. */

@@ -69,6 +69,16 @@ static void find_slots(struct packet *packet, struct cg_slots *table) {
     }
 }
 
+static void find_arrays(struct packet *packet, struct cg_array_layouts *arrays) {
+    if (arrays->count)
+        arrays->all = list_at(packet, arrays->all, arrays->count, sizeof *arrays->all);
+    for (size_t i = 0; i < arrays->count && !packet->is_broken; i++) {
+        find_terms(packet, &arrays->all[i].object);
+        find_terms(packet, &arrays->all[i].shape);
+        find_names(packet, &arrays->all[i].names);
+    }
+}
+
 static void find_frames(struct packet *packet, struct cg_answer *answer) {
     answer->frames = list_at(packet, answer->frames, answer->frame_count, sizeof *answer->frames);
     for (size_t i = 0; i < answer->frame_count && !packet->is_broken; i++) {
@@ -91,5 +101,7 @@ struct cg_answer *cg_reply_keep(enum cg_question question, const void *bytes, si
         find_names(&packet, &answer->global.names);
     else if (question <= CG_ASK_FULL_NAME)
         find_text(&packet, &answer->name);
+    else if (question <= CG_ASK_STATIC_ARRAYS)
+        find_arrays(&packet, &answer->arrays);
     return packet.is_broken ? NULL : answer;
 }

@@ -3,12 +3,13 @@
  * pointers count from its start. Nothing here calls malloc. */
 #pragma once
 
+#include "symbols/arrays.h"
 #include "symbols/instruction.h"
 #include "symbols/symbols.h"
 #include "symbols/variables.h"
 
 enum {
-    CG_PROTOCOL_VERSION = 7,     /* an upgrade may replace the helper under a running program */
+    CG_PROTOCOL_VERSION = 8,     /* an upgrade may replace the helper under a running program */
     CG_REPLY_BYTES = 192 * 1024, /* a socket's usual buffer holds 208 KiB */
     CG_SHORT_NAME_BYTES = 160,   /* of each of a variable's names */
     CG_NAME_BYTES = 1024,        /* of a frame's name, with its NUL */
@@ -23,6 +24,8 @@ enum cg_question {
     CG_ASK_GLOBAL_IN_FULL,
     CG_ASK_SHORT_NAME,
     CG_ASK_FULL_NAME,
+    CG_ASK_ARRAYS,
+    CG_ASK_STATIC_ARRAYS, /* the address is a page of the list */
     CG_ASK_INSTRUCTION,
     CG_ASK_INSTRUCTION_ENDING, /* with the byte at the address */
     CG_QUESTION_COUNT
@@ -58,6 +61,7 @@ struct cg_answer {
         };
         struct cg_slots slots;
         struct cg_global global; /* the helper gives addresses in the file */
+        struct cg_array_layouts arrays;
         const char *name;
         struct cg_instruction instruction; /* of no length, if it could not be decoded */
     };

@@ -152,6 +152,24 @@ bool cg_symbols_thread_local(uintptr_t in_module, size_t offset, struct cg_globa
     return variable->is_object;
 }
 
+static const struct cg_array_layouts *
+find_arrays(enum cg_question question, const struct cg_known_module *module, uintptr_t address) {
+    static const struct cg_array_layouts none;
+    const struct cg_answer *answer = cg_answer_get(topic_in(module, question), address);
+    if (!answer && module)
+        answer = cg_answer_put(topic_in(module, question), address, ask(question, module, address));
+    return answer ? &answer->arrays : &none;
+}
+
+const struct cg_array_layouts *cg_symbols_arrays_in_frame(uintptr_t instruction) {
+    return find_arrays(CG_ASK_ARRAYS, cg_known_module(instruction), instruction);
+}
+
+const struct cg_array_layouts *cg_symbols_static_arrays(uintptr_t in_module, uint64_t page) {
+    const struct cg_known_module *module = cg_known_module(in_module);
+    return find_arrays(CG_ASK_STATIC_ARRAYS, module, module ? module->bias + page : 0);
+}
+
 static bool find_instruction(enum cg_question question, uintptr_t address,
                              struct cg_instruction *instruction) {
     const struct cg_known_module *module = cg_known_module(address);

@@ -19,6 +19,9 @@ enum cg_operation {
     CG_SHIFT_LEFT,
     CG_SHIFT_RIGHT,
     CG_SHIFT_RIGHT_SIGNED,
+    /* These two occur only in an array's shape, and are gone before a formula runs. */
+    CG_PUSH_OBJECT,
+    CG_END_FORMULA,
 };
 
 struct cg_term {

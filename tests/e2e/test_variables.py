@@ -59,7 +59,8 @@ def assert_names(run: Outcome, variable: Variable) -> None:
     assert (buffer["space"], buffer["name"]) == (space, variable.name)
     assert buffer.get("function") == variable.function
     assert variable.type in (None, buffer["type"].replace(" ", ""))
-    assert all(run.says(buffer[key]) for key in ("name", "type", "function") if key in buffer)
+    named = buffer.get("array", buffer)
+    assert all(run.says(named[key]) for key in ("name", "type", "function") if key in named)
 
 
 def assert_counted_as_unknown(run: Outcome) -> None:

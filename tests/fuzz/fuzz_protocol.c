@@ -41,6 +41,16 @@ static void check_slots(void) {
     }
 }
 
+static void check_arrays(void) {
+    for (size_t i = 0; i < answer->arrays.count; i++) {
+        const struct cg_array_layout *array = &answer->arrays.all[i];
+        check_list(array, 1, sizeof *array);
+        check_list(array->object.terms, array->object.count, sizeof(struct cg_term));
+        check_list(array->shape.terms, array->shape.count, sizeof(struct cg_term));
+        check_names(&array->names);
+    }
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t count) {
     length = count;
     if ((answer = cg_reply_keep(CG_ASK_FRAMES, bytes, count)))
@@ -51,6 +61,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t count) {
         check_names(&answer->global.names);
     if ((answer = cg_reply_keep(CG_ASK_FULL_NAME, bytes, count)))
         check_text(answer->name);
+    if ((answer = cg_reply_keep(CG_ASK_ARRAYS, bytes, count)))
+        check_arrays();
     release_arena();
     return 0;
 }

@@ -27,6 +27,10 @@ static bool answer(const struct cg_request *request, int process_id) {
     else if (question <= CG_ASK_GLOBAL_IN_FULL)
         cg_answer_global(&reply, cg_object_of(request, process_id), address,
                          question == CG_ASK_GLOBAL_IN_FULL);
+    else if (question == CG_ASK_ARRAYS)
+        cg_answer_arrays(&reply, cg_object_of(request, process_id), address);
+    else if (question == CG_ASK_STATIC_ARRAYS)
+        cg_answer_static_arrays(&reply, cg_object_of(request, process_id), address);
     else if (question >= CG_ASK_INSTRUCTION)
         cg_answer_instruction(&reply, cg_object_of(request, process_id), address,
                               question == CG_ASK_INSTRUCTION_ENDING);

@@ -47,6 +47,8 @@ extern size_t cg_object_count;
  * comes before the address does not count: in a stripped file that would be the wrong function. */
 const char *cg_object_function(const struct cg_object *object, uint64_t address);
 
+/* False unless the variable has a fixed address. */
+bool cg_static_address(Dwarf_Die *variable, Dwarf_Addr *address);
 /* Does nothing the second time. Of a huge module, it lists only what can be read in time. */
 void cg_statics_fill(struct cg_statics *statics, Dwarf *dwarf);
 
@@ -54,5 +56,7 @@ void cg_answer_frames(struct cg_reply *reply, const struct cg_object *object, ui
 void cg_answer_slots(struct cg_reply *reply, const struct cg_object *object, uint64_t address);
 void cg_answer_global(struct cg_reply *reply, struct cg_object *object, uint64_t address,
                       bool in_full);
+void cg_answer_arrays(struct cg_reply *reply, const struct cg_object *object, uint64_t address);
+void cg_answer_static_arrays(struct cg_reply *reply, const struct cg_object *object, uint64_t page);
 void cg_answer_instruction(struct cg_reply *reply, const struct cg_object *object, uint64_t address,
                            bool is_last_byte);

@@ -12,7 +12,7 @@ enum {
 /* Well within the library's patience. */
 static const uint64_t INDEXING_NS = 3000000000;
 
-static bool find_address(Dwarf_Die *variable, Dwarf_Addr *address) {
+bool cg_static_address(Dwarf_Die *variable, Dwarf_Addr *address) {
     Dwarf_Attribute location, entry;
     Dwarf_Op *op;
     size_t length;
@@ -30,7 +30,7 @@ static void add_variable(struct cg_statics *statics, Dwarf_Die *variable, Dwarf_
     Dwarf_Addr address;
     Dwarf_Die type;
     /* What the linker dropped is left at address 0. */
-    if (!find_address(variable, &address) || !address || !cg_type_of(variable, &type))
+    if (!cg_static_address(variable, &address) || !address || !cg_type_of(variable, &type))
         return;
     struct cg_draft size = {0};
     cg_draft_size(&size, NULL, type);

@@ -3,6 +3,7 @@
 
 #include "asan/asan.h"
 #include "base/options.h"
+#include "canary/array_search.h"
 #include "events/events.h"
 #include "heap/heap.h"
 #include "hooks/cuda/lookup.h"
@@ -219,6 +220,7 @@ __attribute__((constructor)) static void start(int count, char **arguments) {
     cg_run.malloc_owner = cg_malloc_other_owner();
     cg_thread_prepare();
     cg_report_name_buffers_with(cg_name_apply);
+    cg_report_find_arrays_with(cg_array_find);
     cg_events_hear_heap();
     cg_libc_calls_start();
     cg_roots_start();

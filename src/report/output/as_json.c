@@ -1,5 +1,6 @@
 #include "report/output/as_json.h"
 
+#include "memory/array.h"
 #include "report/history.h"
 #include "report/prospect.h"
 #include "report/site_stack.h"
@@ -62,6 +63,25 @@ static void put_site(struct cg_text *text, const char *key, cg_site site, enum c
         cg_record_stack(text, key, &stack, max_frames);
 }
 
+static void put_array(struct cg_text *text, const struct cg_array *array) {
+    cg_json_open(text, "array", '{');
+    cg_json_string(text, "name", array->name);
+    if (array->function)
+        cg_json_string(text, "function", array->function);
+    cg_json_address(text, "address", array->start);
+    cg_json_string(text, "element_type", array->element_type);
+    cg_json_number(text, "element_bytes", array->element_bytes);
+    cg_json_open(text, "bounds", '[');
+    for (size_t i = 0; i < array->rank; i++) {
+        cg_json_open(text, NULL, '[');
+        cg_json_signed(text, NULL, array->dimensions[i].lower);
+        cg_json_signed(text, NULL, array->dimensions[i].upper);
+        cg_json_close(text, ']');
+    }
+    cg_json_close(text, ']');
+    cg_json_close(text, '}');
+}
+
 static void put_buffer(struct cg_text *text, const struct cg_block *buffer) {
     if (buffer->space == CG_SPACE_UNKNOWN)
         return;
@@ -74,6 +94,8 @@ static void put_buffer(struct cg_text *text, const struct cg_block *buffer) {
         cg_json_string(text, "type", buffer->type);
     if (buffer->function)
         cg_json_string(text, "function", buffer->function);
+    if (buffer->array)
+        put_array(text, buffer->array);
     put_site(text, "allocated", buffer->allocated, buffer->space, CG_STACK_FRAMES);
     put_site(text, "freed", buffer->freed, buffer->space, CG_STACK_FRAMES);
     cg_json_close(text, '}');

@@ -34,12 +34,12 @@ void cg_word_copy(struct cg_text *text, const struct cg_finding *finding, const 
         return;
     }
     cg_phrase_buffer(text, &finding->buffer);
-    if (access->start > finding->buffer.start && finding->buffer.size)
-        cg_text_format(text, " at offset %zu", access->start - finding->buffer.start);
+    if (finding->buffer.size)
+        cg_phrase_start(text, &finding->buffer, access->start);
     if (finding->problem == CG_COPY_PAST_END)
-        cg_text_format(text, ", %zu byte%s past its end", excess, cg_plural(excess));
+        cg_phrase_past_end(text, &finding->buffer, excess);
     if (finding->problem == CG_COPY_BEFORE_START)
-        cg_text_format(text, ", from %zu byte%s before its start", excess, cg_plural(excess));
+        cg_phrase_before_start(text, &finding->buffer, excess);
     if (finding->problem == CG_COPY_PAST_REGISTRATION)
         cg_text_format(text, ", %zu byte%s past the end of what is registered", excess,
                        cg_plural(excess));
@@ -127,12 +127,11 @@ void cg_word_libc_call(struct cg_text *text, const struct cg_finding *finding, c
         return;
     }
     cg_phrase_buffer(text, buffer);
-    if (access->start > buffer->start)
-        cg_text_format(text, " at offset %zu", access->start - buffer->start);
+    cg_phrase_start(text, buffer, access->start);
     if (excess && access->start < buffer->start)
-        cg_text_format(text, ", from %zu byte%s before its start", excess, cg_plural(excess));
+        cg_phrase_before_start(text, buffer, excess);
     else if (excess)
-        cg_text_format(text, ", %zu byte%s past its end", excess, cg_plural(excess));
+        cg_phrase_past_end(text, buffer, excess);
     cg_text_put(text, ".\n");
     if (access->bytes > PTRDIFF_MAX)
         cg_text_put(text, "The size is a negative number, or its arithmetic overflowed.\n");

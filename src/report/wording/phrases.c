@@ -180,7 +180,9 @@ const char *cg_phrase_transfer(const struct cg_finding *finding) {
 }
 
 void cg_phrase_buffer(struct cg_text *text, const struct cg_block *buffer) {
-    if (buffer->space == CG_SPACE_UNKNOWN) {
+    if (buffer->array) {
+        cg_phrase_array(text, buffer);
+    } else if (buffer->space == CG_SPACE_UNKNOWN) {
         cg_text_put(text, "memory that cuguard does not know");
     } else if (buffer->space == CG_SPACE_STACK || buffer->space == CG_SPACE_GLOBAL) {
         const char *noun = buffer->space == CG_SPACE_STACK ? "local" : "global";
@@ -205,6 +207,10 @@ void cg_phrase_buffer(struct cg_text *text, const struct cg_block *buffer) {
 }
 
 void cg_phrase_position(struct cg_text *text, const struct cg_block *buffer, uintptr_t address) {
+    if (buffer->array) {
+        cg_phrase_array_position(text, buffer, address);
+        return;
+    }
     if (!buffer->size)
         cg_text_put(text, "in ");
     else if (address < buffer->start)

@@ -79,6 +79,15 @@ void cg_phrase_buffer(struct cg_text *text, const struct cg_block *buffer);
 /* Such as "8 bytes past the end of" that. */
 void cg_phrase_position(struct cg_text *text, const struct cg_block *buffer, uintptr_t address);
 
+/* Those two, for a buffer that has an array. */
+void cg_phrase_array(struct cg_text *text, const struct cg_block *buffer);
+void cg_phrase_array_position(struct cg_text *text, const struct cg_block *buffer,
+                              uintptr_t address);
+/* These follow any buffer: " at offset 8" or ", from a(2)"; ", 2 elements past its end". */
+void cg_phrase_start(struct cg_text *text, const struct cg_block *buffer, uintptr_t address);
+void cg_phrase_past_end(struct cg_text *text, const struct cg_block *buffer, size_t bytes);
+void cg_phrase_before_start(struct cg_text *text, const struct cg_block *buffer, size_t bytes);
+
 /* For a device finding, what comes before the compute-sanitizer command. */
 void cg_phrase_device_advice(struct cg_text *text, const struct cg_finding *finding);
 

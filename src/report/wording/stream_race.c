@@ -31,11 +31,19 @@ void cg_word_stream_race(struct cg_text *text, const struct cg_finding *finding,
     if (!is_in_graph)
         cg_text_format(text, " in %s", stream_of(own, "one stream"));
     cg_text_format(text, " %s ", deeds[own->deed]);
-    if (finding->access.bytes && finding->access.bytes != finding->buffer.size) {
+    bool is_part = finding->access.bytes && finding->access.bytes != finding->buffer.size;
+    if (is_part) {
         cg_phrase_bytes(text, finding->access.bytes);
-        cg_text_format(text, " at offset %zu of ", finding->access.start - finding->buffer.start);
+        cg_text_put(text, " ");
     }
-    cg_phrase_buffer(text, &finding->buffer);
+    if (is_part && finding->buffer.array) {
+        cg_phrase_position(text, &finding->buffer, finding->access.start);
+    } else {
+        if (is_part)
+            cg_text_format(text, "at offset %zu of ",
+                           finding->access.start - finding->buffer.start);
+        cg_phrase_buffer(text, &finding->buffer);
+    }
     cg_text_format(text, ", which %s in %s %s.\nNothing orders the two.\n%s",
                    other->is_kernel ? "a kernel" : "work",
                    is_in_graph ? "another branch of the graph" : stream_of(other, "another stream"),
