@@ -139,11 +139,10 @@ void cg_event_round_of_calls(const struct cg_call *call);
 /* MPI and NCCL: messages.c */
 
 void cg_event_mpi_is_used(void);
-/* Comes first for every message, and locates its parts. The call is never refused: its peers would
- * hang. */
-void cg_event_will_pass(const struct cg_call *call, struct cg_message *message);
-void cg_event_will_start_message(const struct cg_call *call, const struct cg_message *message,
-                                 bool is_blocking);
+/* Comes first for every message. It locates the parts, and drops those that are out of bounds. The
+ * call is never refused: its peers would hang. */
+void cg_event_will_pass(struct cg_call *call, struct cg_message *message,
+                        enum cg_message_form form);
 void cg_event_request_made(const struct cg_call *call, const struct cg_message *message,
                            uintptr_t request);
 /* Round NCCL's launch in the call's stream. */

@@ -52,11 +52,13 @@ void cg_heap_spare_no_cost(void) {
     cg_regions_allow_many();
 }
 
-void cg_heap_mark(uintptr_t start) {
-    struct cg_span *span = cg_span_at(start);
+void cg_heap_mark(uintptr_t address) {
+    struct cg_span *span = cg_span_at(address);
     if (as_large(span))
         cg_large_mark(as_large(span));
-    cg_record *record = as_chunk(span) ? cg_chunk_record_at(as_chunk(span), start) : NULL;
+    struct cg_chunk *chunk = as_chunk(span);
+    size_t index = chunk ? cg_chunk_index(chunk, (uint32_t)(address - chunk->first)) : 0;
+    cg_record *record = chunk && index < chunk->carved ? &chunk->records[index] : NULL;
     uint64_t value = record ? cg_record_load(record) : 0;
     if ((value & CG_RECORD_FLAGS) == CG_RECORD_LIVE)
         atomic_compare_exchange_strong(record, &value, value | CG_RECORD_MARKED);

@@ -82,9 +82,9 @@ bool cg_heap_find(uintptr_t address, struct cg_block *block);
 /* The trap, set or not, of the block whose mapping holds the address; or NULL. Signal-safe. */
 struct cg_page_trap *cg_heap_trap_near(uintptr_t address);
 
-/* Asks for `releasing_marked` when the live block that starts here goes. Cheap if it is marked
- * already. */
-void cg_heap_mark(uintptr_t start);
+/* Asks for `releasing_marked` when the live block that holds the address goes. Cheap if it is
+ * marked already. */
+void cg_heap_mark(uintptr_t address);
 
 /* A damaged guard, and the block to blame: where damage spans blocks, the first. */
 struct cg_heap_damage {

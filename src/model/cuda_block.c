@@ -55,6 +55,8 @@ static void detach(struct cg_cuda_block *record) {
     count(list, record, -1);
 }
 
+atomic_bool cg_has_had_registration;
+
 CG_HOT struct cg_cuda_block *cg_cuda_block_at(uintptr_t address) {
     return cg_range_index_find(&table.allocated, address);
 }
@@ -92,6 +94,8 @@ static void claim_locked(struct cg_cuda_block *record) {
 }
 
 struct cg_cuda_block *cg_cuda_block_add(const struct cg_cuda_block *model) {
+    if (model->kind == CG_CUDA_REGISTERED)
+        cg_has_had_registration = true;
     struct cg_range_index *index = index_of(model);
     cg_lock(&lock);
     for (struct cg_cuda_block *old;

@@ -124,6 +124,12 @@ static inline bool cg_cuda_block_is_plain_memory(const struct cg_cuda_block *rec
            !record->is_write_combined && !record->is_io_memory;
 }
 
+extern CG_HIDDEN atomic_bool cg_has_had_registration;
+
+static inline bool cg_registered_any(void) {
+    return atomic_load_explicit(&cg_has_had_registration, memory_order_relaxed);
+}
+
 /* The lowest block, or registered range, that overlaps this range. Lock-free. */
 struct cg_cuda_block *cg_cuda_block_in(uintptr_t start, size_t bytes);
 struct cg_cuda_block *cg_registered_block_in(uintptr_t start, size_t bytes);

@@ -17,6 +17,15 @@ struct cg_message {
     struct cg_message_part parts[2];
 };
 
+enum cg_message_form {
+    CG_BLOCKING_MESSAGE,
+    CG_MESSAGE_WITH_REQUEST,
+    CG_MESSAGE_FOR_LATER /* a persistent request is made, or the work is a stream's */
+};
+
+/* A small message takes little longer than finding its stack, so that waits until it is wanted. */
+void cg_message_find_site(struct cg_call *call);
+
 /* Whether a part with that span surely uses a byte of the extent. */
 static inline bool cg_message_touches(uintptr_t start, size_t span, bool has_gaps,
                                       const struct cg_extent *extent) {

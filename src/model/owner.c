@@ -8,8 +8,9 @@
 #include <string.h>
 
 static const char *const drivers[] = {"libcuda.", "libcudart.", "libnvidia-", NULL};
-static const char *const frameworks[] = {"python3",   "libpython", "libtorch", "libc10",
-                                         "libcublas", "libcudnn",  "libnccl",  NULL};
+static const char *const frameworks[] = {"python3",   "libpython",   "libtorch", "libc10",
+                                         "libcublas", "libcudnn",    "libnccl",  "libmpi.",
+                                         "libmpich.", "libopen-pal", NULL};
 static const char *const transports[] = {"libmpi.", "libmpich.", "libmpi_",   "libopen-pal",
                                          "mca_",    "libuc",     "libfabric", "libhcoll",
                                          "libpsm",  "libpami",   NULL};

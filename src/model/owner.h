@@ -38,8 +38,8 @@ CG_INLINE bool cg_code_is_known_as_system(uintptr_t address) {
     return *cg_system_code_page(address) == address >> CG_CODE_PAGE_BITS;
 }
 
-/* Each 64 KiB of Python, PyTorch and NVIDIA's libraries, once anything has been asked about the
- * module. Their calls come from all over, so this is dense: a cache line covers 2 MiB. */
+/* Each 64 KiB of Python, PyTorch, MPI and NVIDIA's libraries, once anything has been asked about
+ * the module. Their calls come from all over, so this is dense: a cache line covers 2 MiB. */
 extern CG_HIDDEN _Atomic uint16_t cg_framework_tags[1 << 16];
 
 CG_INLINE _Atomic uint16_t *cg_framework_tag_at(uintptr_t address) {

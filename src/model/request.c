@@ -1,6 +1,7 @@
 #include "model/request.h"
 
 enum {
+    SITE_FRAMES = 8, /* enough to pass Fortran's bindings and a profiler */
     BUCKET_BITS = 6,
     BUCKET_SLOTS = 64
 };
@@ -10,6 +11,15 @@ _Atomic uint64_t cg_busy_buckets;
 static uint64_t used_slots[1 << BUCKET_BITS];
 static struct cg_busy_buffer slots[BUCKET_SLOTS][1 << BUCKET_BITS];
 static struct cg_lock lock;
+
+CG_HOT void cg_message_find_site(struct cg_call *call) {
+    static CG_THREAD_LOCAL bool knows_stack;
+    if (CG_UNLIKELY(!knows_stack))
+        cg_thread_learn_stack();
+    knows_stack = true;
+    if (!call->site)
+        call->site = cg_site_of(&call->caller, SITE_FRAMES);
+}
 
 CG_HOT void cg_request_add(const struct cg_call *call, const struct cg_message_part *part,
                            uintptr_t request) {

@@ -107,6 +107,10 @@ static bool is_misfit(const struct cg_libc_call *call, const struct cg_access *a
 }
 
 size_t cg_libc_admit(struct cg_libc_call *call, const struct cg_access *access) {
+    const struct cg_cuda_block *record = cg_cuda_block_at(access->start);
+    if (record && record->state == CG_CUDA_LIVE && !cg_tensors_any() && !cg_declared_any() &&
+        access->bytes <= room_in(&record->block, access->start))
+        return access->bytes;
     struct cg_block block;
     return is_misfit(call, access, &block) && report(call, access, &block, WOULD)
                ? room_in(&block, access->start)

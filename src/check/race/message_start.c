@@ -114,7 +114,8 @@ static struct cg_extent shared_with(const struct cg_message_part *part,
     return cg_extents_shared(other, cg_extents_overlap(other, &first) ? &first : &last);
 }
 
-CG_NOINLINE static void weigh(const struct cg_call *call, struct race *race, bool is_blocking) {
+CG_NOINLINE static void weigh(struct cg_call *call, struct race *race, bool is_blocking) {
+    cg_message_find_site(call);
     const struct cg_queued_use *work = &race->work;
     race->shared = shared_with(race->part, &work->extent);
     race->is_exact = !work->is_kernel || (race->shared.span == work->extent.span &&
@@ -129,7 +130,7 @@ CG_NOINLINE static void weigh(const struct cg_call *call, struct race *race, boo
     judge(call, race, is_blocking);
 }
 
-CG_HOT void cg_message_check_start(const struct cg_call *call, const struct cg_message_part *part,
+CG_HOT void cg_message_check_start(struct cg_call *call, const struct cg_message_part *part,
                                    bool is_blocking) {
     struct race race;
     race.part = part;

@@ -5,7 +5,7 @@
 #include "model/request.h"
 
 /* message_start.c: MPI is about to use bytes that unfinished work uses. The part is located. */
-void cg_message_check_start(const struct cg_call *call, const struct cg_message_part *part,
+void cg_message_check_start(struct cg_call *call, const struct cg_message_part *part,
                             bool is_blocking);
 
 /* busy_buffer.c: other calls use the buffer of an unfinished request. */

@@ -1,6 +1,7 @@
 #include "hooks/messages/attach.h"
 
 #include "base/text.h"
+#include "model/owner.h"
 #include "os/loader.h"
 #include "os/module.h"
 #include "report/summary.h"
@@ -42,6 +43,7 @@ static bool attach(enum cg_message_library library, const struct link_map *modul
         !libraries[library].learn(module))
         return false;
     *home = (struct cg_message_home){extent.start, extent.end, false};
+    cg_code_is_system((uintptr_t)sign); /* which spares its short calls of libc their checks */
     bool is_whole = true;
     for (struct cg_message_entry *const *entry = cg_message_entries; *entry; entry++)
         if ((*entry)->library == library)

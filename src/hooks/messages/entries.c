@@ -1,23 +1,5 @@
 /* Makes a hook and an entry of each form of each row. */
-#include "hooks/messages/attach.h"
 #include "hooks/messages/entry.h"
-#include "model/order.h"
-
-enum {
-    SITE_FRAMES = 12
-};
-
-CG_HOT void cg_message_call_begin(const struct cg_message_call *from, struct cg_call *call) {
-    static CG_THREAD_LOCAL bool knows_stack;
-    if (CG_UNLIKELY(!knows_stack))
-        cg_thread_learn_stack();
-    knows_stack = true;
-    *call = (struct cg_call){.entry = from->entry->name + 1,
-                             .site = cg_site_of(&from->caller, SITE_FRAMES),
-                             .caller = from->caller,
-                             .began = cg_moment_now(),
-                             .may_call_driver = true};
-}
 
 #define SENDS(at, count_at, ...) .sends = {.buffer = at, .count = count_at, .type = __VA_ARGS__}
 #define RECEIVES(at, count_at, ...)                                                                \

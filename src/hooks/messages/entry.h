@@ -70,8 +70,13 @@ CG_INLINE int cg_message_call_real(const struct cg_message_call *call) {
                              word[9], word[10], word[11], word[12]);
 }
 
-/* The call as the checks need it. */
-void cg_message_call_begin(const struct cg_message_call *from, struct cg_call *call);
+/* The call as the checks need it, but for its site. */
+CG_INLINE void cg_message_call_begin(const struct cg_message_call *from, struct cg_call *call) {
+    *call = (struct cg_call){.entry = from->entry->name + 1, .may_call_driver = true};
+    call->caller.pc = from->caller.pc;
+    call->caller.sp = from->caller.sp;
+    call->caller.fp = from->caller.fp;
+}
 
 cg_message_handler cg_mpi_on_blocking, cg_mpi_on_request, cg_mpi_on_persistent, cg_mpi_on_start,
     cg_mpi_on_end, cg_mpi_on_free, cg_mpi_on_test, cg_mpi_on_status, cg_mpi_on_type_free,

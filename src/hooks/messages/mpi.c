@@ -40,8 +40,7 @@ CG_HOT int cg_mpi_on_blocking(const struct cg_message_call *call) {
     struct cg_call checked;
     if (read_message(call, &message)) {
         cg_message_call_begin(call, &checked);
-        cg_event_will_pass(&checked, &message);
-        cg_event_will_start_message(&checked, &message, true);
+        cg_event_will_pass(&checked, &message, CG_BLOCKING_MESSAGE);
     }
     return cg_message_call_real(call);
 }
@@ -52,8 +51,8 @@ CG_HOT int cg_mpi_on_request(const struct cg_message_call *call) {
     if (!read_message(call, &message))
         return cg_message_call_real(call);
     cg_message_call_begin(call, &checked);
-    cg_event_will_pass(&checked, &message);
-    cg_event_will_start_message(&checked, &message, false);
+    cg_message_find_site(&checked);
+    cg_event_will_pass(&checked, &message, CG_MESSAGE_WITH_REQUEST);
     int error = cg_message_call_real(call);
     if (!error)
         cg_event_request_made(&checked, &message,
@@ -69,7 +68,7 @@ int cg_mpi_on_persistent(const struct cg_message_call *call) {
     if (!read_message(call, &message))
         return cg_message_call_real(call);
     cg_message_call_begin(call, &checked);
-    cg_event_will_pass(&checked, &message);
+    cg_event_will_pass(&checked, &message, CG_MESSAGE_FOR_LATER);
     int error = cg_message_call_real(call);
     uintptr_t request =
         error ? 0 : cg_mpi_handle_at(call->words[row->last + (row->communicator ? 2 : 1)], 0);
@@ -101,18 +100,15 @@ int cg_mpi_on_start(const struct cg_message_call *call) {
         return cg_message_call_real(call);
     struct cg_call checked;
     cg_message_call_begin(call, &checked);
+    cg_message_find_site(&checked);
     size_t count = request_count(call);
     uintptr_t on_stack[REQUESTS_ON_STACK];
     uintptr_t *before = count <= CG_COUNT(on_stack) ? on_stack : calloc(count, sizeof *before);
     for (size_t i = 0; before && i < count; i++) {
         before[i] = request_at(call, i);
         struct persistent *kept = before[i] ? cg_map_find(&persistent_requests, before[i]) : NULL;
-        for (size_t part = 0; kept && part < kept->message.part_count; part++)
-            cg_side_unlocate(&kept->message.parts[part].side);
-        if (!kept)
-            continue;
-        cg_event_will_pass(&checked, &kept->message);
-        cg_event_will_start_message(&checked, &kept->message, false);
+        if (kept)
+            cg_event_will_pass(&checked, &kept->message, CG_MESSAGE_WITH_REQUEST);
     }
     int error = cg_message_call_real(call);
     for (size_t i = 0; before && i < count; i++) {

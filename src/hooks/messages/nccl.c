@@ -84,7 +84,8 @@ int cg_nccl_on_collective(const struct cg_message_call *call) {
         !cg_message_read(call, &dialect, &own.message))
         return cg_message_call_real(call);
     cg_message_call_begin(call, &own.call);
-    cg_event_will_pass(&own.call, &own.message);
+    own.call.site = cg_call_stack(&own.call);
+    cg_event_will_pass(&own.call, &own.message, CG_MESSAGE_FOR_LATER);
     if (own.message.part_count)
         own.call.stream = stream_of((CUstream)call->words[call->entry->row->last],
                                     own.message.parts[0].side.record);

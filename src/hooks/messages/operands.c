@@ -81,12 +81,16 @@ CG_INLINE void add_part(const struct reading *reading, const struct cg_operand *
     struct cg_message_part *part = &message->parts[message->part_count++];
     part->side.claim = CG_CLAIM_EITHER;
     part->side.extent = cg_extent_linear(start, span);
-    cg_side_unlocate(&part->side);
     part->reads = reads;
     part->writes = writes;
     part->has_gaps =
         has_holes || type->size != type->true_span || (places > 1 && stride != (size_t)type->size);
     part->scattered_bytes = has_holes ? span : type->has_addresses ? (size_t)type->true_span : 0;
+}
+
+CG_INLINE bool depends_on_place(const struct cg_message_row *row) {
+    return row->communicator &&
+           (row->root || row->sends.shares || row->receives.shares || row->receives.ranks);
 }
 
 CG_HOT bool cg_message_read(const struct cg_message_call *call, const struct cg_dialect *dialect,
@@ -95,7 +99,7 @@ CG_HOT bool cg_message_read(const struct cg_message_call *call, const struct cg_
     struct reading reading = {call, dialect, 0, 1};
     message->part_count = 0;
     if (!(row->sends.buffer || row->receives.buffer) ||
-        (row->communicator &&
+        (depends_on_place(row) &&
          !dialect->place_in(call->words[row->communicator], &reading.rank, &reading.ranks))) {
         cg_count(CG_COUNT_UNREAD_MESSAGES);
         return false;
