@@ -124,7 +124,8 @@ enum cg_release_answer cg_event_will_release(const struct cg_call *call,
         return cg_release_refuse(call, release) ? CG_RELEASE_REFUSED : CG_RELEASE_GO;
     const struct cg_block *block = &record->block;
     bool is_blocking = release->releaser != CG_RELEASER_ASYNC;
-    bool should_hold = is_blocking && cg_quarantine_accepts(record);
+    bool should_hold = is_blocking && cg_quarantine_accepts(call, record);
+    cg_cuda_guards_note_release(record);
     cg_traps_lift(record);
     cg_streams_check_release(call, record);
     cg_leaks_released(block);

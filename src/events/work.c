@@ -93,6 +93,10 @@ CG_HOT bool cg_event_will_copy(const struct cg_call *call, struct cg_transfer *t
     }
     if (transfer->form == CG_ASYNC_COPY || (transfer->form == CG_GRAPH_COPY && !cg_chosen_flight))
         cg_flight_choose(call, transfer);
+    const struct cg_side *from = &transfer->from;
+    if (from->record && from->space == CG_SPACE_DEVICE && cg_transfer_blocks(transfer) &&
+        cg_cuda_guards_are_stale(from->record))
+        cg_cuda_guards_read_ahead(call, from);
     return true;
 }
 
@@ -150,8 +154,8 @@ CG_HOT void cg_event_copied(const struct cg_call *call, const struct cg_transfer
         return;
     if (CG_UNLIKELY(from->claim == CG_CLAIM_HOST))
         cg_transfer_suspect_source(call, from);
-    if (cg_cuda_guards_are_stale(from->record))
-        cg_cuda_guards_check_if_due(call, from->record, from->extent.span);
+    if (CG_UNLIKELY(cg_reads_guard_ahead))
+        cg_cuda_guards_judge_ahead(call, true);
 }
 
 void cg_event_copy_queued(const struct cg_call *call, struct cg_transfer *transfer,
@@ -271,6 +275,8 @@ void cg_events_judge_fault(const struct cg_call *call, bool checked_buffers) {
 
 void cg_event_call_failed(const struct cg_call *call, int error) {
     cg_flight_cancel();
+    if (cg_reads_guard_ahead)
+        cg_cuda_guards_judge_ahead(call, false);
     if (cg_tensor_slack_probes)
         cg_tensor_slack_after_launch(call);
     if (cg_forgiven_overrun)

@@ -18,6 +18,7 @@ enum {
 
 static struct cg_lock lock;
 static struct cg_account *shelves[(1 << CG_SITE_BITS) / SHELF_SITES];
+static _Atomic uint64_t holders[(1 << CG_SITE_BITS) / 64]; /* a bit for each that ever was one */
 static unsigned censuses;
 static atomic_bool has_ended;
 static struct { uint64_t started_ns, count_ns, record_ns, highest_bytes; } schedule;
@@ -56,9 +57,26 @@ static struct cg_account *account_locked(cg_site site) {
     return *shelf ? &(*shelf)[site % SHELF_SITES] : NULL;
 }
 
+void cg_census_note_holder(cg_site site) {
+    if (!(holders[site / 64] >> site % 64 & 1))
+        holders[site / 64] |= 1ULL << site % 64;
+}
+
+bool cg_census_next_holder(cg_site *site) {
+    for (cg_site limit = cg_min(cg_site_limit(), 1 << CG_SITE_BITS); *site < limit;
+         *site = (*site | 63) + 1) {
+        uint64_t rest = holders[*site / 64] >> *site % 64;
+        if (rest) {
+            *site += (cg_site)__builtin_ctzll(rest);
+            return true;
+        }
+    }
+    return false;
+}
+
 /* The first account that holds blocks, from `*site` on. */
 static struct cg_account *next_locked(cg_site *site) {
-    for (cg_site limit = cg_min(cg_site_limit(), 1 << CG_SITE_BITS); *site < limit; ++*site) {
+    for (; cg_census_next_holder(site); ++*site) {
         struct cg_account *shelf = shelves[*site / SHELF_SITES];
         if (shelf && shelf[*site % SHELF_SITES].held.blocks)
             return &shelf[(*site)++ % SHELF_SITES];
@@ -71,6 +89,7 @@ static void count_block(const struct cg_block *block, void *total) {
     ++*(size_t *)total;
     if (!account || block->name)
         return;
+    cg_census_note_holder(block->allocated);
     account->held.site = block->allocated;
     account->held.space = block->space;
     account->held.blocks++;

@@ -20,6 +20,10 @@ struct cg_account {
 
 /* Returns the number of blocks. */
 size_t cg_census_take(void);
+/* Most sites are of calls, and never hold a block. This finds the first from `*site` on that a
+ * census has seen holding one, or that was noted. */
+bool cg_census_next_holder(cg_site *site);
+void cg_census_note_holder(cg_site site);
 /* By the latest census. */
 struct cg_account cg_census_account(cg_site site);
 /* For later records: how many of the site's blocks the leak check has found to be lost. */

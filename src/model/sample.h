@@ -8,7 +8,9 @@
  * N is set so that a check adds about half a percent to that. */
 /* clang-format off */
 #define CG_SAMPLED_CHECKS(X) \
-    X(DEVICE_GUARD,     16,   48) /* a read of the GPU: 7 µs */ \
+    X(DEVICE_GUARD,     16,   32) /* a read of the GPU, ahead of a download: 2 µs */ \
+    X(BUSY_GUARD,      255,   12) /* a device guard's write, and its read at the free: 7 µs each */ \
+    X(BUSY_QUARANTINE, 255,   12) /* the wait before a freed block is held back: 3 µs */ \
     X(POOL_GUARD,       16,  512) /* two copies and two markers in the stream */ \
     X(TENSOR_SLACK,      8, 1024) /* two copies and a marker for each output of a kernel */ \
     X(MOVING_GUARD,     16, 2048) /* managed or write-combined: a page may move, twice */ \
@@ -48,17 +50,31 @@ enum {
 extern CG_HIDDEN _Atomic uint8_t cg_first_tries[CG_SAMPLED_SITES][CG_SAMPLED_KINDS];
 extern CG_HIDDEN CG_THREAD_LOCAL int32_t cg_calls_to_try[CG_SAMPLED_KINDS];
 
-void cg_sample_take(enum cg_sampled check, cg_site site, unsigned first);
+void cg_sample_take(enum cg_sampled check, cg_site site);
 
-CG_INLINE bool cg_sample(enum cg_sampled check, cg_site site, size_t bytes) {
+CG_INLINE unsigned cg_first_tries_of(enum cg_sampled check) {
 #define X(name, first, every) first,
     static const uint8_t firsts[] = {CG_SAMPLED_CHECKS(X)};
 #undef X
+    return firsts[check];
+}
+
+CG_INLINE bool cg_sample_is_early(enum cg_sampled check, cg_site site) {
+    return cg_first_tries[site % CG_SAMPLED_SITES][check] < cg_first_tries_of(check);
+}
+
+/* For a check whose first tries are used up by something else than its calls. */
+CG_INLINE void cg_sample_count(enum cg_sampled check, cg_site site) {
+    _Atomic uint8_t *tries = &cg_first_tries[site % CG_SAMPLED_SITES][check];
+    if (cg_sample_is_early(check, site))
+        CG_STORE(*tries, *tries + 1);
+}
+
+CG_INLINE bool cg_sample(enum cg_sampled check, cg_site site, size_t bytes) {
     cg_calls_to_try[check] -= 1 + (int32_t)cg_min(bytes / CG_BYTES_A_CALL, INT16_MAX);
-    if (CG_LIKELY(cg_calls_to_try[check] > 0 &&
-                  cg_first_tries[site % CG_SAMPLED_SITES][check] >= firsts[check]))
+    if (CG_LIKELY(cg_calls_to_try[check] > 0 && !cg_sample_is_early(check, site)))
         return false;
-    cg_sample_take(check, site, firsts[check]);
+    cg_sample_take(check, site);
     return true;
 }
 

@@ -21,6 +21,7 @@ struct cg_pointer_facts {
 enum {
     CG_GUARD_PLACES = 64,
     CG_SLACK_PLACES = 64, /* which follow those */
+    CG_PLACE_AHEAD = CG_GUARD_PLACES + CG_SLACK_PLACES,
     CG_SNAPSHOTS = 8192,
     CG_SNAPSHOT_BYTES = 120
 };

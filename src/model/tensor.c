@@ -6,10 +6,16 @@
 
 struct node {
     struct node *children[2];
+    size_t free_run; /* no other node starts within this many bytes of its own start */
     struct cg_tensor tensor;
 };
 
+enum {
+    SHORTCUT_BITS = 12
+};
+
 static struct node *root;
+static struct node *shortcuts[1 << SHORTCUT_BITS]; /* by a start that was lately sought */
 static struct cg_lock lock;
 static struct cg_recycler recycler;
 _Atomic size_t cg_tensor_count;
@@ -42,8 +48,23 @@ static bool holds(const struct node *node, uintptr_t address) {
     return node && address - start_of(node) < node->tensor.room;
 }
 
+static struct node **shortcut_to(uintptr_t start) {
+    return &shortcuts[cg_hash_bits(start, SHORTCUT_BITS)];
+}
+
+/* Most questions are about a tensor's start. */
+static struct node *at_or_below(uintptr_t address) {
+    struct node **shortcut = shortcut_to(address);
+    if (*shortcut && start_of(*shortcut) == address)
+        return *shortcut;
+    struct node *node = neighbours_of(address).below;
+    if (node && start_of(node) == address)
+        *shortcut = node;
+    return node;
+}
+
 static struct node *live_at(uintptr_t start) {
-    struct node *node = neighbours_of(start).below;
+    struct node *node = at_or_below(start);
     return node && start_of(node) == start && !node->tensor.block.is_freed ? node : NULL;
 }
 
@@ -67,6 +88,8 @@ static void erase(struct node *node) {
     struct node **link = &root;
     while (*link != node)
         link = &(*link)->children[start_of(*link) < start_of(node)];
+    if (*shortcut_to(start_of(node)) == node)
+        *shortcut_to(start_of(node)) = NULL;
     struct node *sides[] = {node->children[0], node->children[1]};
     while (sides[0] && sides[1]) {
         bool side = priority_of(sides[1]) > priority_of(sides[0]);
@@ -82,12 +105,21 @@ static void erase(struct node *node) {
 /* Erases what overlaps the range, but returns a node that starts with it: pools repeat themselves.
  */
 static struct node *clear(uintptr_t start, size_t bytes) {
+    struct node *same = *shortcut_to(start);
+    if (same && start_of(same) == start && bytes <= same->free_run)
+        return same;
     for (;;) {
         struct node *last = neighbours_of(start + bytes - 1).below;
-        if (last && start_of(last) == start)
-            return last;
-        if (!last || start_of(last) + last->tensor.room <= start)
+        if (!last)
             return NULL;
+        if (start_of(last) == start) {
+            last->free_run = bytes;
+            return last;
+        }
+        if (start_of(last) + last->tensor.room <= start) {
+            last->free_run = cg_min(last->free_run, start - start_of(last));
+            return NULL;
+        }
         erase(last);
     }
 }
@@ -97,10 +129,8 @@ static bool copy_nearest(uintptr_t address, bool wants_next, struct cg_tensor *t
     if (!cg_tensors_any() || cg_lock_is_own(&lock))
         return false;
     cg_lock(&lock);
-    const struct neighbours found = neighbours_of(address);
-    const struct node *node = wants_next                    ? found.above
-                              : holds(found.below, address) ? found.below
-                                                            : NULL;
+    const struct node *node = wants_next ? neighbours_of(address).above : at_or_below(address);
+    node = wants_next || holds(node, address) ? node : NULL;
     if (node)
         *tensor = node->tensor;
     cg_unlock(&lock);
@@ -122,8 +152,10 @@ void cg_tensor_add(const struct cg_tensor *tensor) {
         node->tensor = *tensor;
     } else if ((node = cg_recycler_take(&recycler, sizeof *node))) {
         node->tensor = *tensor;
+        node->free_run = tensor->room;
         insert(node);
     }
+    *shortcut_to(tensor->block.start) = node;
     cg_unlock(&lock);
 }
 
@@ -168,6 +200,8 @@ struct cg_block cg_tensor_or(uintptr_t address, const struct cg_block *block) {
 
 void cg_tensors_after_fork(void) {
     root = NULL;
+    for (size_t i = 0; cg_tensor_count && i < CG_COUNT(shortcuts); i++)
+        shortcuts[i] = NULL;
     recycler = (struct cg_recycler){0};
     cg_tensor_count = 0;
 }

@@ -21,6 +21,12 @@
     X(SLOW_GUARDS, "gpu_guards_due", NULL)                                                         \
     X(SLOW_GUARDS_TRIED, "gpu_guards_tried", "reads of guards on the GPU passed over by sampling", \
       CG_OUT_OF(SLOW_GUARDS))                                                                      \
+    X(DEVICE_BLOCKS, "device_guards_due", NULL)                                                    \
+    X(DEVICE_BLOCKS_TRIED, "device_guards_tried",                                                  \
+      "guards of busy sites' device blocks passed over", CG_OUT_OF(DEVICE_BLOCKS))                 \
+    X(QUARANTINES, "quarantines_due", NULL)                                                        \
+    X(QUARANTINES_TRIED, "quarantines_tried",                                                      \
+      "the holding back of busy sites' CUDA blocks passed over", CG_OUT_OF(QUARANTINES))           \
     X(LIBC_VARIABLES, "libc_variables_due", NULL)                                                  \
     X(LIBC_VARIABLES_TRIED, "libc_variables_tried",                                                \
       "locals and globals in libc calls passed over", CG_OUT_OF(LIBC_VARIABLES))                   \

@@ -168,6 +168,7 @@ static CG_NOINLINE void learn(uintptr_t frame, uint64_t stack, size_t depth) {
 struct walk {
     uintptr_t thread_state;
     size_t depth;
+    bool learns;
     uint64_t stack;
 };
 
@@ -181,7 +182,7 @@ static void walk(void *argument) {
     for (uintptr_t frame = top; frame && left--;
          frame = WORD(frame, layout.frame.previous), power *= FACTOR)
         stack += power * hash_of(place_of(frame));
-    if (stack && CG_UNLIKELY(!cg_python_step_of(stack))) {
+    if (CG_UNLIKELY(result->learns) && stack && !cg_python_step_of(stack)) {
         if (record_count >= MOST_RECORDS) {
             cg_python_has_dropped = true;
             return;
@@ -192,8 +193,8 @@ static void walk(void *argument) {
 }
 
 /* The links lead anywhere while greenlets swap C stacks, or an exit frees a daemon's state. */
-uint64_t cg_python_stack(size_t depth) {
-    struct walk result = {python.thread_state(), depth, 0};
+uint64_t cg_python_stack(size_t depth, bool learns) {
+    struct walk result = {python.thread_state(), depth, learns, 0};
     if (result.thread_state)
         cg_attempt(walk, &result);
     return result.stack;

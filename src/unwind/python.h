@@ -16,9 +16,9 @@ enum {
     CG_PYTHON_MAX_FRAMES = 256
 };
 
-/* A hash that names the innermost frames for good; 0 if the thread runs no Python code, or if the
- * store is full. */
-uint64_t cg_python_stack(size_t depth);
+/* A hash of the innermost frames; 0 if the thread runs no Python code. With `learns` it names them
+ * for good, and is 0 too if the store is full. */
+uint64_t cg_python_stack(size_t depth, bool learns);
 /* Whether what is left of the store should be kept for CUDA's calls. */
 bool cg_python_store_is_low(void);
 /* Some site lacks its Python frames for want of room. */

@@ -7,6 +7,7 @@
 
 enum {
     BUCKET_BITS = 16,
+    PAIR_BITS = 14,
     SHELF_SITES = 4096,
     SITE_LIMIT = 1 << CG_SITE_BITS,
     /* Deep stacks stop short of the limit, so that a full store can still name single lines. */
@@ -110,13 +111,32 @@ cg_site cg_site_of_pc(uintptr_t return_address) {
     return intern(&return_address, 1, false);
 }
 
-cg_site cg_site_with_python(cg_site site, size_t depth) {
-    uint64_t python = site ? cg_python_stack(depth) : 0;
+/* The latest pairs, each in one word: most of its hash, and its site. The stores behind them would
+ * cost four misses of the processor's cache. */
+static _Atomic uint64_t pairs[1 << PAIR_BITS];
+
+CG_INLINE uint64_t hash_of_pair(cg_site site, uint64_t python) {
+    return python + cg_hash_bits(site, 64);
+}
+
+static CG_NOINLINE cg_site learn_pair(cg_site site, size_t depth) {
+    uint64_t python = cg_python_stack(depth, true);
     cg_site mixed = python ? intern((const uintptr_t[]){site, python}, 2, true) : site;
-    if (mixed || !site)
-        return mixed;
-    cg_python_has_dropped = true;
-    return site;
+    uint64_t hash = hash_of_pair(site, python);
+    if (mixed)
+        CG_STORE(pairs[hash % CG_COUNT(pairs)], cg_align_down(hash, SITE_LIMIT) | mixed);
+    else
+        cg_python_has_dropped = true;
+    return mixed ? mixed : site;
+}
+
+cg_site cg_site_with_python(cg_site site, size_t depth) {
+    uint64_t python = site ? cg_python_stack(depth, false) : 0;
+    if (!python)
+        return site;
+    uint64_t hash = hash_of_pair(site, python);
+    uint64_t mixed = pairs[hash % CG_COUNT(pairs)] ^ cg_align_down(hash, SITE_LIMIT);
+    return CG_LIKELY(mixed && mixed < SITE_LIMIT) ? (cg_site)mixed : learn_pair(site, depth);
 }
 
 static const struct stack *stack_of(cg_site site) {

@@ -42,6 +42,10 @@ int main(int count, char **arguments) {
         const std::chrono::duration<double, std::milli> elapsed = clock::now() - start;
         store<<<1, COUNT + 1>>>(device, COUNT + (is_bad && bug == "kernel"),
                                 is_bad && bug == "race" ? 200000 : 0);
+        if (int *scratch = nullptr; bug == "kernel_scratch" && !cudaMalloc(&scratch, BYTES)) {
+            store<<<1, COUNT + 1>>>(scratch, COUNT + is_bad, 0);
+            cudaFree(scratch);
+        }
         cudaMemcpyAsync(device, pinned, BYTES, cudaMemcpyHostToDevice);
         if (is_bad && bug == "race")
             pinned[0]++;

@@ -42,6 +42,8 @@ WORKLOADS = {
 SCALING = {
     "among_blocks=1000": "blocking copy, 1,000 live blocks",
     "among_blocks=1000000": "blocking copy, 1,000,000 live blocks",
+    "among_device_blocks=1000": "blocking copy, 1,000 device blocks",
+    "among_device_blocks=10000": "blocking copy, 10,000 device blocks",
     "among_streams=1": "copy and wait, 1 stream",
     "among_streams=1000": "copy and wait, 1,000 streams",
     "queued_copy=64": "queueing a copy of 64 bytes",
@@ -64,6 +66,7 @@ LATE_BUGS = {
     "bystander": "a store past one of 10,000 blocks that are not",
     "race": "a source changed in flight",
     "kernel": "a kernel's store past a device block",
+    "kernel_scratch": "the same, in a block that each step allocates",
 }
 TRAINING = {
     "small": "PyTorch step, small transformer",
@@ -85,6 +88,9 @@ def print_memory(bench: Bench, pair: list[Mode]) -> None:
     print("\n| Peak memory, MiB | plain | cuguard |\n| --- | --- | --- |")
     runs = {f"held_blocks={size}": f"256 MiB in {size:,}-byte blocks" for size in BLOCK_SIZES}
     runs |= {f"fixed_calls={calls}": f"{calls:,} calls" for calls in bench.settings.calls}
+    for kind, count in (("device_blocks", 1000), ("streams", 100), ("threads", 16)):
+        for each in (count, 10 * count):
+            runs[f"among_{kind}={each}"] = f"{each:,} {kind.replace('_', ' ')}"
     for name, label in runs.items():
         outputs = [bench.run(mode, [*bench.workloads(mode), name])[0] for mode in pair]
         peaks = [f"{int(output.split()[-1]) / 1024:.0f}" for output in outputs]
@@ -111,7 +117,7 @@ def print_delays(bench: Bench, cuguard: Mode) -> None:
     program = bench.build(HERE / "late_bug.cu")
     going_on = Mode("", [cuguard.launcher[0], "--halt_on_error=0", "--exitcode=0", "--"])
     for name, label in LATE_BUGS.items():
-        if name == "kernel" and not bench.has_gpu:
+        if name.startswith("kernel") and not bench.has_gpu:
             continue
         words = [bench.run(going_on, [str(program), name])[0].split() for _ in range(3)]
         steps, times = ([float(each[column]) for each in words] for column in (1, 3))
@@ -163,7 +169,7 @@ def compare_tools(bench: Bench, pair: list[Mode]) -> None:
     launcher, turns = pair[1].launcher, (bench.settings.turns + 1) // 2
     exact = Mode("exact=1", [launcher[0], "--exact", "--"])
     asan = Mode("ASan", asan=True)
-    modes = [*pair, exact, asan, Mode("ASan and cuguard", launcher, asan=True)]
+    modes = [*pair, CONTROL, exact, asan, Mode("ASan and cuguard", launcher, asan=True)]
     if bench.has_gpu and shutil.which("compute-sanitizer"):
         modes.append(Mode("compute-sanitizer", ["compute-sanitizer"]))
     samples = bench.side_by_side(modes, list(calls_on(bench)), turns)

@@ -279,6 +279,20 @@ double among_blocks(size_t count) {
     });
 }
 
+double among_device_blocks(size_t count) {
+    std::vector<char> host(SMALL);
+    std::vector<char *> blocks(count);
+    for (char *&block : blocks)
+        CHECK(cudaMalloc(&block, SMALL));
+    size_t next = 0;
+    double time = measure(100, [&] {
+        CHECK(cudaMemcpy(host.data(), blocks[next++ % 100 * (count / 100)], SMALL, DOWN));
+    });
+    for (char *block : blocks)
+        CHECK(cudaFree(block));
+    return time;
+}
+
 double among_streams(size_t count) {
     Buffers buffers(SMALL);
     std::vector<cudaStream_t> streams(count);
@@ -329,13 +343,14 @@ double fixed_calls(size_t calls) {
 #define WORKLOAD(name)                                                                             \
     { #name, name }
 const std::map<std::string, double (*)(size_t)> workloads = {
-    WORKLOAD(blocking_copy),     WORKLOAD(copy_to_local),   WORKLOAD(async_copy),
-    WORKLOAD(queued_copy),       WORKLOAD(launch),          WORKLOAD(fill_and_upload),
-    WORKLOAD(solver_step),       WORKLOAD(map_churn),       WORKLOAD(device_allocation),
-    WORKLOAD(pinned_allocation), WORKLOAD(among_blocks),    WORKLOAD(among_streams),
-    WORKLOAD(among_threads),     WORKLOAD(fixed_calls),     WORKLOAD(held_blocks),
-    WORKLOAD(passed_blocks),     WORKLOAD(buffers_in_turn), WORKLOAD(growth),
-    WORKLOAD(small_memcpy),      WORKLOAD(small_memset),    WORKLOAD(small_strlen)};
+    WORKLOAD(blocking_copy),      WORKLOAD(copy_to_local),   WORKLOAD(async_copy),
+    WORKLOAD(queued_copy),        WORKLOAD(launch),          WORKLOAD(fill_and_upload),
+    WORKLOAD(solver_step),        WORKLOAD(map_churn),       WORKLOAD(device_allocation),
+    WORKLOAD(pinned_allocation),  WORKLOAD(among_blocks),    WORKLOAD(among_streams),
+    WORKLOAD(among_threads),      WORKLOAD(fixed_calls),     WORKLOAD(held_blocks),
+    WORKLOAD(passed_blocks),      WORKLOAD(buffers_in_turn), WORKLOAD(growth),
+    WORKLOAD(small_memcpy),       WORKLOAD(small_memset),    WORKLOAD(small_strlen),
+    WORKLOAD(among_device_blocks)};
 
 void run(const std::string &request) {
     const size_t equals = request.find('=');

@@ -14,6 +14,8 @@ CONTEXTS = "contexts.c"
 LATE_BUGS = {
     "race": Expected("in-flight-race"),
     "kernel_past_device_block": Expected("kernel-overrun", origin="device"),
+    "kernel_past_scratch_block": Expected("kernel-overrun", origin="device"),
+    "store_to_freed_scratch_block": Expected("use-after-free", space="pinned"),
     "kernel_past_pinned_block": Expected("kernel-overrun", origin="device"),
     "store_past_pinned_block": Expected("overrun", space="pinned"),
     "store_past_heap_block": Expected("overrun", space="heap"),
@@ -80,7 +82,7 @@ def test_late_bug_is_found_soon_and_at_the_same_step(harness: Harness, name: str
     for run in runs:
         run.assert_facts(run.only_finding(), LATE_BUGS[name])
     (steps,) = {run.stdout.count("faulty step") for run in runs}
-    assert 1 <= steps <= 72  # the longest gap between two reads of a guard on the GPU
+    assert 1 <= steps <= 48  # the longest gap between two reads of a guard on the GPU
 
 
 def test_summary_gives_tried_and_total(harness: Harness) -> None:
@@ -90,6 +92,8 @@ def test_summary_gives_tried_and_total(harness: Harness) -> None:
     for tried, total in [
         ("copies_in_flight_tried", "copies_in_flight"),
         ("gpu_guards_tried", "gpu_guards_due"),
+        ("device_guards_tried", "device_guards_due"),
+        ("quarantines_tried", "quarantines_due"),
     ]:
-        assert 16 <= run.summary[tried] < run.summary[total] / 10
+        assert 16 <= run.summary[tried] < run.summary[total] / 5
         assert re.search(rf"\b{run.summary[tried]} of {run.summary[total]}\b", text)

@@ -21,6 +21,14 @@ static struct cg_lock exposed_lock;
 static uintptr_t exposed[EXPOSED_BLOCKS];
 _Atomic size_t cg_exposed_blocks;
 
+CG_THREAD_LOCAL bool cg_reads_guard_ahead;
+static CG_THREAD_LOCAL struct {
+    struct cg_cuda_block *record;
+    const char *contents; /* NULL if no read could be queued */
+    uint64_t kernels_before;
+} ahead;
+static atomic_bool is_place_taken;
+
 static bool is_on_device(const struct cg_cuda_block *record) {
     return record->block.space == CG_SPACE_DEVICE;
 }
@@ -36,15 +44,31 @@ CG_INLINE void mark_whole(const struct cg_call *call, struct cg_cuda_block *reco
         CG_STORE(record->given_count, 0);
 }
 
+/* A site that has freed many blocks, as one in a loop has, gets guards for a sample. */
+static bool write_on_device(const struct cg_cuda_block *model) {
+    const struct cg_block *block = &model->block;
+    cg_count(CG_COUNT_DEVICE_BLOCKS);
+    if (!cg_sample_is_early(CG_SAMPLE_BUSY_GUARD, block->allocated) &&
+        !cg_sample(CG_SAMPLE_BUSY_GUARD, block->allocated, block->size))
+        return false;
+    cg_count(CG_COUNT_DEVICE_BLOCKS_TRIED);
+    if (cg_services->write_device_guard(model->owner, cg_block_end(block), block->back_guard_bytes))
+        return true;
+    cg_count(CG_COUNT_UNGUARDED_BLOCKS);
+    return false;
+}
+
+void cg_cuda_guards_note_release(const struct cg_cuda_block *record) {
+    cg_sample_count(CG_SAMPLE_BUSY_GUARD, record->block.allocated);
+}
+
 bool cg_cuda_guards_write(const struct cg_call *call, struct cg_cuda_block *model) {
     const struct cg_block *block = &model->block;
     mark_whole(call, model);
     if (is_on_device(model)) {
         model->kernels_done = cg_kernel_marks.latest; /* none that is running knows the address */
-        if (model->kind == CG_CUDA_POOLED)
-            return cg_pool_guards_write(call, model);
-        return cg_services->write_device_guard(model->owner, cg_block_end(block),
-                                               block->back_guard_bytes);
+        return model->kind == CG_CUDA_POOLED ? cg_pool_guards_write(call, model)
+                                             : write_on_device(model);
     }
     cg_guard_fill(block->start - block->front_guard_bytes, block->front_guard_bytes);
     cg_guard_fill(cg_block_end(block), block->back_guard_bytes);
@@ -186,6 +210,40 @@ CG_HOT enum cg_answer cg_cuda_guards_check_if_due(const struct cg_call *call,
         return CG_WHOLE;
     }
     return is_due(call, record, copied_bytes) ? cg_cuda_guards_check(call, record) : CG_UNCHECKED;
+}
+
+/* The call blocks until the download is done, and so until the read is. */
+void cg_cuda_guards_read_ahead(const struct cg_call *call, const struct cg_side *source) {
+    struct cg_cuda_block *record = source->record;
+    if (!call->stream || !is_due(call, record, source->extent.span))
+        return;
+    ahead.record = record;
+    ahead.kernels_before = cg_kernel_marks.latest;
+    bool may_read = record->kind == CG_CUDA_DEVICE && !cg_sticky_error &&
+                    (uintptr_t)record->owner == call->stream->context->node.key &&
+                    !atomic_exchange(&is_place_taken, true);
+    ahead.contents =
+        may_read ? cg_services->queue_guard_read(call, cg_block_end(&record->block),
+                                                 record->block.back_guard_bytes, CG_PLACE_AHEAD)
+                 : NULL;
+    if (may_read && !ahead.contents)
+        is_place_taken = false;
+    cg_reads_guard_ahead = true;
+}
+
+/* Any doubt is settled by a read of the usual kind. */
+void cg_cuda_guards_judge_ahead(const struct cg_call *call, bool has_copied) {
+    struct cg_cuda_block *record = ahead.record;
+    bool is_whole = has_copied && ahead.contents &&
+                    cg_kernel_marks.latest == ahead.kernels_before &&
+                    cg_guard_is_whole((uintptr_t)ahead.contents, record->block.back_guard_bytes);
+    cg_reads_guard_ahead = false;
+    if (ahead.contents)
+        is_place_taken = false;
+    if (is_whole)
+        mark_whole(call, record);
+    else if (has_copied)
+        cg_cuda_guards_check(call, record);
 }
 
 /* False if there is no room. */

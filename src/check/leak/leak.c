@@ -27,6 +27,7 @@ enum {
     FEWEST_HANDLES = 64,        /* fewer cost next to nothing, and pools of streams need no scan */
     LARGE_HEAP_BLOCKS = 65536,
     BLOCKS_A_BYTE = 16,
+    EARLY_WAITS = 1024,
     RUNTIME_FRAMES = 8
 };
 
@@ -75,6 +76,12 @@ static cg_site id_of(const struct cg_leak_site *site) {
     return (cg_site)(site - cg_leak_sites);
 }
 
+/* The first for NULL. */
+static struct cg_leak_site *next_holder(const struct cg_leak_site *previous) {
+    cg_site site = previous ? id_of(previous) + 1 : 0;
+    return cg_census_next_holder(&site) && site < cg_leak_site_room ? &cg_leak_sites[site] : NULL;
+}
+
 static void excuse_for_graphs(struct cg_leak_site *site, uint32_t blocks) {
     uint32_t changes = graph_changes;
     if (site->graph_changes == changes || site->handle_maker)
@@ -111,7 +118,7 @@ static bool judge_by_scan(size_t total, uintptr_t frame) {
         cg_leak_blocks_release(&blocks);
         return false;
     }
-    for (struct cg_leak_site *site = cg_leak_sites, *end = sites_end(); site < end; site++) {
+    for (struct cg_leak_site *site = NULL; (site = next_holder(site));) {
         if (!site->telling_misses)
             continue;
         /* A stale word may reach a few of the lost blocks, but not half of them. */
@@ -155,7 +162,7 @@ CG_NOINLINE static void count_and_scan(uintptr_t frame) {
     latest_count.moment = cg_moment_now() + waits;
     bool is_any_due = false;
     bool is_following_up = false;
-    for (struct cg_leak_site *site = cg_leak_sites, *end = sites_end(); site < end; site++) {
+    for (struct cg_leak_site *site = NULL; (site = next_holder(site));) {
         const struct cg_account account = refresh(site);
         site->live = account.held.blocks; /* a context's end takes blocks unannounced */
         if (!is_due(site, &account))
@@ -176,7 +183,7 @@ CG_NOINLINE static void count_and_scan(uintptr_t frame) {
     }
     fruitless_scans += !is_following_up;
     judge_by_scan(total, frame);
-    for (struct cg_leak_site *site = cg_leak_sites, *end = sites_end(); site < end; site++)
+    for (struct cg_leak_site *site = NULL; (site = next_holder(site));)
         if (site->telling_misses)
             cg_census_note_lost(id_of(site), site->lost);
 }
@@ -191,7 +198,7 @@ CG_NOINLINE static void wipe_stack(void) {
  * whole has, or after as many waits and pieces of work as there are blocks. */
 static bool is_count_due(void) {
     bool is_asked_for = !count_at_waits;
-    count_at_waits = waits + 1 + waits / 8;
+    count_at_waits = waits + 1 + (waits < EARLY_WAITS ? waits / 8 : waits / 3);
     return is_asked_for || latest_count.blocks < LARGE_HEAP_BLOCKS || cg_run.has_asan ||
            cg_heap_peak_bytes() > latest_count.heap_peak_bytes ||
            cg_moment_now() + waits - latest_count.moment >= latest_count.blocks;
@@ -213,6 +220,7 @@ void cg_leaks_allocated(const struct cg_call *call, cg_site allocated) {
         return;
     struct cg_leak_site *site = &cg_leak_sites[allocated];
     uint32_t live = ++site->live;
+    cg_census_note_holder(allocated);
     excuse_for_graphs(site, live - 1);
     if (live == due_at(site))
         count_at_waits = 0;
@@ -275,7 +283,7 @@ static bool has_kept_losing(const struct cg_leak_site *site, enum cg_space space
 static void scan_at_exit(void) {
     size_t total = cg_census_take();
     bool is_any_judged = false;
-    for (struct cg_leak_site *site = cg_leak_sites, *end = sites_end(); site < end; site++) {
+    for (struct cg_leak_site *site = NULL; (site = next_holder(site));) {
         const struct cg_account account = refresh(site);
         site->telling_misses = is_listed_in_full(&account.held) || site->missed;
         is_any_judged |= site->telling_misses;
@@ -299,7 +307,7 @@ void cg_leaks_at_exit(void) {
     if (cg_options.leaks == CG_LEAKS_FULL || cg_leak_missed_span)
         scan_at_exit();
     bool will_accuse = false;
-    for (struct cg_leak_site *site = cg_leak_sites, *end = sites_end(); site < end; site++)
+    for (struct cg_leak_site *site = NULL; (site = next_holder(site));)
         will_accuse |= has_kept_losing(site, cg_census_account(id_of(site)).held.space);
     cg_asan_blocks_each(excuse, &will_accuse);
     scanner = 0;
@@ -365,7 +373,7 @@ void cg_leaks_report(bool have_destructors_run) {
     await_turn_at_exit();
     cg_census_end();
     size_t total = cg_census_take();
-    for (struct cg_leak_site *site = cg_leak_sites, *end = sites_end(); site < end; site++)
+    for (struct cg_leak_site *site = NULL; (site = next_holder(site));)
         refresh(site);
     struct cg_leak_blocks blocks;
     if (cg_leak_blocks_take(&blocks, total)) {
@@ -377,6 +385,6 @@ void cg_leaks_report(bool have_destructors_run) {
     scanner = 0;
     /* The process is ending anyway, and the list is worth more than its first entry. */
     cg_options.halt_on_error = false;
-    for (struct cg_leak_site *site = cg_leak_sites, *end = sites_end(); site < end; site++)
+    for (struct cg_leak_site *site = NULL; (site = next_holder(site));)
         report_site(site, have_destructors_run);
 }

@@ -1,6 +1,7 @@
 #include "check/lifetime/lifetime.h"
 
 #include "base/options.h"
+#include "model/sample.h"
 #include "report/summary.h"
 
 enum {
@@ -11,9 +12,16 @@ static size_t quarantine_bytes(void) {
     return (size_t)cg_options.quarantine_mb * CG_MIB / 2;
 }
 
-bool cg_quarantine_accepts(const struct cg_cuda_block *record) {
-    return !cg_run.has_compute_sanitizer && record->block.front_guard_bytes &&
-           !record->is_write_combined && record->reserved_bytes <= quarantine_bytes();
+bool cg_quarantine_accepts(const struct cg_call *call, const struct cg_cuda_block *record) {
+    if (cg_run.has_compute_sanitizer || !record->block.front_guard_bytes ||
+        record->is_write_combined || record->reserved_bytes > quarantine_bytes())
+        return false;
+    cg_count(CG_COUNT_QUARANTINES);
+    if (!cg_sample(CG_SAMPLE_BUSY_QUARANTINE, call->site, record->block.size) &&
+        record->page_room == CG_SHARES_PAGES)
+        return false;
+    cg_count(CG_COUNT_QUARANTINES_TRIED);
+    return true;
 }
 
 static bool is_owned_by(const struct cg_cuda_block *record, const void *context) {

@@ -4,7 +4,7 @@
 #include "model/call.h"
 #include "model/cuda_block.h"
 
-bool cg_quarantine_accepts(const struct cg_cuda_block *record);
+bool cg_quarantine_accepts(const struct cg_call *call, const struct cg_cuda_block *record);
 /* Claims the oldest block that must go back to the driver; with `empties`, any. That waits for the
  * block's context, so only those of the context given are chosen, if one is. */
 struct cg_cuda_block *cg_quarantine_claim_excess(void *context, bool empties);

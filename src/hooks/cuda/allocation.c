@@ -80,7 +80,7 @@ static bool allocate_and_record(struct cg_hook *hook, enum cg_allocator allocato
     *result = (void *)cg_event_allocated(&hook->call, &model);
     if (!*result)
         cg_services->release(&model);
-    else if (!model.block.back_guard_bytes)
+    else if (padding.reserved_bytes == bytes)
         cg_count(CG_COUNT_UNGUARDED_BLOCKS);
     if (model.kind == CG_CUDA_PINNED)
         cg_fresh_fill(*result, 0, model.block.size);

@@ -28,7 +28,7 @@ struct side {
     _Atomic uint32_t markers[MARKERS];
     uint32_t trial_marker;
     _Alignas(uint64_t) char pattern[CG_CUDA_GUARD_BYTES + sizeof(uint64_t)];
-    char guards[CG_GUARD_PLACES + CG_SLACK_PLACES][CG_CUDA_GUARD_BYTES + sizeof(uint64_t)];
+    char guards[CG_PLACE_AHEAD + 1][CG_CUDA_GUARD_BYTES + sizeof(uint64_t)];
     atomic_bool is_tray_taken[TRAYS];
     _Alignas(64) char trays[TRAYS][TRAY_BYTES];             /* where reads land */
     char snapshots[][CG_SNAPSHOT_BYTES + sizeof(uint64_t)]; /* only with exact=1 */

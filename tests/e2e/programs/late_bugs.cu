@@ -63,6 +63,25 @@ SCENARIO(kernel_past_device_block) {
     }
 }
 
+SCENARIO(kernel_past_scratch_block) {
+    for (int step = 0; step < STEPS; step++) {
+        char *scratch = nullptr;
+        OK(cudaMalloc(&scratch, BYTES));
+        paint_block(scratch, BYTES + is_faulty(step));
+        OK(cudaFree(scratch));
+    }
+}
+
+SCENARIO(store_to_freed_scratch_block) {
+    for (int step = 0; step < STEPS; step++) {
+        char *scratch = nullptr;
+        OK(cudaMallocHost(&scratch, BYTES));
+        OK(cudaFreeHost(scratch));
+        if (is_faulty(step))
+            memset(scratch, 7, 8);
+    }
+}
+
 SCENARIO(kernel_past_pinned_block) {
     for (int step = 0; step < STEPS; step++)
         paint_block(pinned, BYTES + is_faulty(step));
