@@ -78,7 +78,7 @@ SCENARIO(store_to_freed_scratch_block) {
         OK(cudaMallocHost(&scratch, BYTES));
         OK(cudaFreeHost(scratch));
         if (is_faulty(step))
-            memset(scratch, 7, 8);
+            memset(scratch, 7, pick(8, 0));
     }
 }
 
