@@ -61,10 +61,6 @@ CG_HOT struct cg_cuda_block *cg_cuda_block_at(uintptr_t address) {
     return cg_range_index_find(&table.allocated, address);
 }
 
-struct cg_cuda_block *cg_cuda_block_in(uintptr_t start, size_t bytes) {
-    return cg_range_index_first(&table.allocated, start, bytes);
-}
-
 struct cg_cuda_block *cg_registered_block_in(uintptr_t start, size_t bytes) {
     return cg_range_index_first(&table.registered, start, bytes);
 }
@@ -227,7 +223,8 @@ void cg_cuda_block_forget(struct cg_cuda_block *record) {
 void cg_cuda_blocks_forget_gone(uintptr_t start, size_t bytes) {
     cg_lock(&lock);
     for (struct cg_cuda_block *record;
-         (record = cg_cuda_block_in(start, bytes)) && record->state == CG_CUDA_GONE;)
+         (record = cg_range_index_first(&table.allocated, start, bytes)) &&
+         record->state == CG_CUDA_GONE;)
         forget_locked(record);
     cg_unlock(&lock);
 }

@@ -130,8 +130,7 @@ static inline bool cg_registered_any(void) {
     return atomic_load_explicit(&cg_has_had_registration, memory_order_relaxed);
 }
 
-/* The lowest block, or registered range, that overlaps this range. Lock-free. */
-struct cg_cuda_block *cg_cuda_block_in(uintptr_t start, size_t bytes);
+/* The lowest registered range that overlaps this one. Lock-free. */
 struct cg_cuda_block *cg_registered_block_in(uintptr_t start, size_t bytes);
 
 /* Adds a live copy of the model, and forgets whatever it overlaps. NULL if memory ran out. */

@@ -27,6 +27,9 @@
     X(QUARANTINES, "quarantines_due", NULL)                                                        \
     X(QUARANTINES_TRIED, "quarantines_tried",                                                      \
       "the holding back of busy sites' CUDA blocks passed over", CG_OUT_OF(QUARANTINES))           \
+    X(MESSAGE_RACES, "message_races_due", NULL)                                                    \
+    X(MESSAGE_RACES_TRIED, "message_races_tried", "possible races with MPI passed over",           \
+      CG_OUT_OF(MESSAGE_RACES))                                                                    \
     X(LIBC_VARIABLES, "libc_variables_due", NULL)                                                  \
     X(LIBC_VARIABLES_TRIED, "libc_variables_tried",                                                \
       "locals and globals in libc calls passed over", CG_OUT_OF(LIBC_VARIABLES))                   \

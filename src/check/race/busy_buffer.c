@@ -3,7 +3,6 @@
 #include "check/race/messages.h"
 #include "model/owner.h"
 #include "model/resolve.h"
-#include "model/sample.h"
 #include "model/tensor.h"
 #include "model/work.h"
 #include "report/report.h"
@@ -24,7 +23,7 @@ static struct cg_finding finding_for(const struct cg_call *call, const struct cg
 /* The stream may be held back, on purpose, until the request is complete. */
 CG_COLD static void judge_side(const struct cg_call *call, const struct cg_side *side, bool writes,
                                struct cg_busy_buffer busy) {
-    if (cg_site_is_mpis(call->site) || !cg_sample(CG_SAMPLE_RACE_AGAIN, call->site, 0))
+    if (cg_site_is_mpis(call->site) || !cg_message_race_is_tried(CG_SAMPLE_RACE_AGAIN, call->site))
         return;
     bool is_gated = call->stream && cg_work_is_gated(call->stream);
     bool may_wait = is_gated || (call->stream && cg_work_is_behind_kernel(call->stream));
@@ -52,7 +51,8 @@ void cg_busy_check_side(const struct cg_call *call, const struct cg_side *side, 
  * receive must cover all that the kernel can reach through a pointer. */
 void cg_busy_check_launch(const struct cg_call *call, const struct cg_launch *launch) {
     const struct cg_arguments *arguments = &launch->arguments;
-    if (!launch->threads || !call->stream || !cg_sample(CG_SAMPLE_BUSY_ARGUMENTS, call->site, 0))
+    if (!launch->threads || !call->stream ||
+        !cg_message_race_is_tried(CG_SAMPLE_BUSY_ARGUMENTS, call->site))
         return;
     for (size_t i = 0; i < arguments->pointer_count; i++) {
         const struct cg_extent first = cg_extent_linear(arguments->pointers[i], 1);

@@ -5,7 +5,6 @@
 #include "check/race/queued_use.h"
 #include "model/owner.h"
 #include "model/resolve.h"
-#include "model/sample.h"
 #include "model/tensor.h"
 #include "model/work.h"
 #include "report/report.h"
@@ -122,8 +121,8 @@ CG_NOINLINE static void weigh(struct cg_call *call, struct race *race, bool is_b
                                           (race->part->writes || work->deed == CG_MAY_WRITE));
     if ((!race->is_exact && !race->part->reads) || cg_site_is_mpis(work->site))
         return;
-    if (race->is_exact ? !cg_sample(CG_SAMPLE_RACE_AGAIN, call->site, 0)
-                       : !cg_sample(CG_SAMPLE_HOLD, call->site, 0))
+    if (!cg_message_race_is_tried(race->is_exact ? CG_SAMPLE_RACE_AGAIN : CG_SAMPLE_HOLD,
+                                  call->site))
         return;
     if (race->is_exact)
         cg_sample_anew(CG_SAMPLE_MARK, work->site);
