@@ -34,11 +34,10 @@ static void check(cudaError_t result) {
 
 /* Returns the last value that arrived. */
 static double exchange(double *outgoing, double *ghost, int to, int from) {
-    double *incoming = malloc(ROW_BYTES);
-    int count = planted("long-message") ? WIDTH + 2 : WIDTH;
+    double *incoming = malloc(planted("long-message") ? ROW_BYTES - 16 : ROW_BYTES);
     MPI_Request requests[2];
     MPI_Status statuses[2];
-    MPI_Irecv(incoming, count, MPI_DOUBLE, from, 0, MPI_COMM_WORLD, &requests[0]);
+    MPI_Irecv(incoming, WIDTH, MPI_DOUBLE, from, 0, MPI_COMM_WORLD, &requests[0]);
     MPI_Isend(outgoing, WIDTH, MPI_DOUBLE, to, 0, MPI_COMM_WORLD, &requests[1]);
     if (planted("freed-send"))
         check(cudaFreeHost(outgoing));

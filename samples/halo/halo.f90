@@ -100,10 +100,9 @@ contains
   subroutine exchange(to, from)
     integer, intent(in) :: to, from
     real(8), allocatable, target, asynchronous :: incoming(:)
-    integer :: count, requests(2)
-    allocate(incoming(0:width - 1))
-    count = merge(width + 2, width, mistake == 'long-message')
-    call MPI_Irecv(incoming, count, MPI_REAL8, from, 0, MPI_COMM_WORLD, requests(1), error)
+    integer :: requests(2)
+    allocate(incoming(0:width - merge(3, 1, mistake == 'long-message')))
+    call MPI_Irecv(incoming, width, MPI_REAL8, from, 0, MPI_COMM_WORLD, requests(1), error)
     call MPI_Isend(outgoing, width, MPI_REAL8, to, 0, MPI_COMM_WORLD, requests(2), error)
     if (mistake == 'freed-send') call check(cudaFreeHost(c_loc(outgoing)))
     if (mistake == 'freed-receive') deallocate(incoming)

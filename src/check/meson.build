@@ -4,6 +4,7 @@ check_sources = files(
   'access/crash.c',
   'access/libc_call.c',
   'access/libc_variables.c',
+  'access/spill.c',
   'access/tensor.c',
   'access/transfer.c',
   'access/transfer_outcome.c',

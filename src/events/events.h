@@ -140,9 +140,11 @@ void cg_event_round_of_calls(const struct cg_call *call);
 
 void cg_event_mpi_is_used(void);
 /* Comes first for every message. It locates the parts, and drops those that are out of bounds. The
- * call is never refused: its peers would hang. */
-void cg_event_will_pass(struct cg_call *call, struct cg_message *message,
-                        enum cg_message_form form);
+ * call is never refused: its peers would hang. A persistent request and a stream's work start
+ * later. */
+void cg_event_will_pass(struct cg_call *call, struct cg_message *message, bool starts_now);
+/* After a call that may have completed a receive. */
+void cg_event_messages_arrived(void);
 void cg_event_request_made(const struct cg_call *call, const struct cg_message *message,
                            uintptr_t request);
 /* Round NCCL's launch in the call's stream. */

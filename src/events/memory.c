@@ -131,7 +131,8 @@ enum cg_release_answer cg_event_will_release(const struct cg_call *call,
     cg_leaks_released(block);
     cg_reach_note_release(record);
     if (record->kind != CG_CUDA_REGISTERED) {
-        if (cg_requests_any())
+        /* A host function ahead of it may complete the request. */
+        if (cg_requests_any() && !(call->stream && cg_work_is_gated(call->stream)))
             cg_busy_check_release(call, block);
         cg_watch_drop_within(call, block->start, block->size);
         cg_tensors_forget(block->start, block->size);

@@ -1,5 +1,6 @@
 #include "check/race/messages.h"
 #include "base/options.h"
+#include "check/access/spill.h"
 #include "check/access/tensor.h"
 #include "check/access/transfer.h"
 #include "check/access/unwritten.h"
@@ -35,12 +36,10 @@ CG_INLINE bool fits_quickly(struct cg_side *side) {
 CG_NOINLINE static bool admit(struct cg_call *call, struct cg_message_part *part) {
     cg_message_find_site(call);
     return !(part->scattered_bytes && cg_transfer_is_scattered(part)) &&
-           (!cg_tensors_any() || cg_tensors_admit_part(call, part)) &&
-           cg_transfer_admit_part(call, part);
+           (!cg_tensors_any() || cg_tensors_admit_part(call, part)) && cg_spill_admit(call, part);
 }
 
-CG_HOT void cg_event_will_pass(struct cg_call *call, struct cg_message *message,
-                               enum cg_message_form form) {
+CG_HOT void cg_event_will_pass(struct cg_call *call, struct cg_message *message, bool starts_now) {
     bool has_inner_bounds = cg_tensors_any() || cg_declared_any();
     cg_count(CG_COUNT_MESSAGES);
     for (size_t i = 0; i < message->part_count; i++) {
@@ -51,9 +50,14 @@ CG_HOT void cg_event_will_pass(struct cg_call *call, struct cg_message *message,
             cg_unwritten_excuse(part->side.extent.start);
         if (CG_UNLIKELY(has_inner_bounds || !fits_quickly(&part->side)) && !admit(call, part))
             message->parts[i--] = message->parts[--message->part_count];
-        else if (form != CG_MESSAGE_FOR_LATER && (part->side.record || cg_registered_any()))
-            cg_message_check_start(call, part, form == CG_BLOCKING_MESSAGE);
+        else if (starts_now && (part->side.record || cg_registered_any()))
+            cg_message_check_start(call, part);
     }
+}
+
+void cg_event_messages_arrived(void) {
+    if (CG_UNLIKELY(cg_spill_count))
+        cg_spills_check();
 }
 
 CG_HOT void cg_event_request_made(const struct cg_call *call, const struct cg_message *message,

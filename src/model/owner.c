@@ -11,15 +11,16 @@ static const char *const drivers[] = {"libcuda.", "libcudart.", "libnvidia-", NU
 static const char *const frameworks[] = {"python3",   "libpython",   "libtorch", "libc10",
                                          "libcublas", "libcudnn",    "libnccl",  "libmpi.",
                                          "libmpich.", "libopen-pal", NULL};
-static const char *const transports[] = {"libmpi.", "libmpich.", "libmpi_",   "libopen-pal",
-                                         "mca_",    "libuc",     "libfabric", "libhcoll",
-                                         "libpsm",  "libpami",   NULL};
+static const char *const transports[] = {
+    "libmpi.", "libmpich.", "libmpi_",   "libopen-pal", "mca_",   "libucp",  "libuct",
+    "libucs",  "libucc",    "libfabric", "libhcoll",    "libpsm", "libpami", NULL};
 static const char *const loaders[] = {"ld-linux", NULL};
 /* Calls from a script pass through these. */
 static const char *const bridges[] = {"libffi", NULL};
 /* These allocate on behalf of their caller. */
-static const char *const go_betweens[] = {"libc.so", "libstdc++",   "libc++",      "libgfortran",
-                                          "libasan", "libclang_rt", "libcuguard.", NULL};
+static const char *const go_betweens[] = {"libc.so",     "libstdc++", "libc++",
+                                          "libgfortran", "libasan",   "libclang_rt",
+                                          "libcuguard.", "libucm",    NULL};
 
 static bool is_named(const struct cg_module *module, const char *const *names) {
     for (; *names; names++)
@@ -31,6 +32,11 @@ static bool is_named(const struct cg_module *module, const char *const *names) {
 static bool is_in(uintptr_t address, const char *const *names) {
     struct cg_module module;
     return cg_module_of(address, &module) && !module.is_executable && is_named(&module, names);
+}
+
+bool cg_code_watches_mappings(uintptr_t address) {
+    return is_in(address,
+                 (const char *const[]){"libucm", "libopen-pal", "mca_", "libfabric", NULL});
 }
 
 bool cg_code_is_drivers(uintptr_t address) {

@@ -11,6 +11,8 @@ enum cg_site_owner {
 
 /* The driver, the shared CUDA runtime, or the simulator that stands in for them. */
 bool cg_code_is_drivers(uintptr_t address);
+/* A registration cache, which overwrites the start of mmap and its kin with a jump to itself. */
+bool cg_code_watches_mappings(uintptr_t address);
 /* Whether the driver made this call, perhaps through ASan's interceptor. */
 bool cg_caller_is_driver(const struct cg_caller *caller);
 

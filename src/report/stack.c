@@ -11,7 +11,7 @@ static const char *const system_modules[] = {
     "libcusolver", "libcurand", "libcudnn",  "libcutensor", "libnccl",     "libnpp",
     "libnvidia-",  "libnvjpeg", "libc.so",   "libstdc++",   "libc++",      "libgcc_s",
     "libgfortran", "libgomp",   "libomp",    "libasan",     "libclang_rt", "ld-linux",
-    "libtorch",    "libc10",    "libmpi",    NULL};
+    "libtorch",    "libc10",    "libmpi",    "libucm",      NULL};
 
 /* Its frames only repeat that Python code was running. */
 static const char *const interpreter_modules[] = {"python3",  "python2", "libpython",

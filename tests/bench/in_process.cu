@@ -9,23 +9,17 @@
 #include <cuda.h>
 #include <dlfcn.h>
 
-extern "C" void *__libc_malloc(size_t) noexcept;
-extern "C" void __libc_free(void *) noexcept;
-
 namespace {
 
 constexpr int WARM_UP_TURNS = 40;
 
 struct Route {
     const char *mode;
-    decltype(&malloc) allocate;
-    decltype(&free) release;
     decltype(&cuMemcpyDtoH) download;
     decltype(&cuMemcpyHtoDAsync) upload;
     decltype(&cuLaunchKernel) launch;
 
-    Route(const char *name, decltype(&dlsym) find, decltype(allocate) get, decltype(release) put)
-        : mode(name), allocate(get), release(put) {
+    Route(const char *name, decltype(&dlsym) find) : mode(name) {
         void *driver = dlopen("libcuda.so.1", RTLD_NOW);
         download = reinterpret_cast<decltype(download)>(find(driver, "cuMemcpyDtoH_v2"));
         upload = reinterpret_cast<decltype(upload)>(find(driver, "cuMemcpyHtoDAsync_v2"));
@@ -46,15 +40,13 @@ int main(int count, char **arguments) {
     const int turns = count > 1 ? atoi(arguments[1]) : 0;
     char *values, *pinned, *host = static_cast<char *>(malloc(SMALL));
     cudaStream_t stream;
-    CUfunction empty, scaling;
-    CHECK(cudaMalloc(&values, PARTIAL_BYTES));
+    CUfunction empty;
+    CHECK(cudaMalloc(&values, SMALL));
     CHECK(cudaMallocHost(&pinned, SMALL));
     CHECK(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
     CHECK(cudaGetFuncBySymbol(&empty, reinterpret_cast<void *>(nothing)));
-    CHECK(cudaGetFuncBySymbol(&scaling, reinterpret_cast<void *>(scale)));
     auto device = reinterpret_cast<CUdeviceptr>(values);
-    const Route routes[] = {{"plain", libc_dlsym(), __libc_malloc, __libc_free},
-                            {"cuguard", dlsym, malloc, free}};
+    const Route routes[] = {{"plain", libc_dlsym()}, {"cuguard", dlsym}};
     CHECK(routes[0].launch == routes[1].launch);
 
     auto compare = [&](const char *name, int steps, auto step) {
@@ -76,15 +68,6 @@ int main(int count, char **arguments) {
             [&](const Route &route) { CHECK(route.upload(device, pinned, SMALL, stream)); });
     compare("launch", 500, [&](const Route &route) {
         CHECK(route.launch(empty, 1, 1, 1, 1, 1, 1, 0, stream, nullptr, nullptr));
-    });
-    compare("solver_step", 80, [&](const Route &route) {
-        void *partial = route.allocate(PARTIAL_BYTES);
-        for (double factor : {2.0, 0.5}) {
-            void *parameters[] = {&device, &factor};
-            CHECK(route.launch(scaling, 16, 1, 1, 256, 1, 1, 0, nullptr, parameters, nullptr));
-        }
-        CHECK(route.download(partial, device, PARTIAL_BYTES));
-        route.release(partial);
     });
     free(host);
 }

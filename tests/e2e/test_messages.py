@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 from harness import GCC_ASAN, LINK, PLAIN_MODES, PRELOAD, Harness, Mode, needs_program
-from machine import ROOT, has_gpu, nvcc, toolkit
+from machine import ROOT, call, has_gpu, nvcc, toolkit
 from outcome import Expected, Outcome, leading_place, places
 from sources import PROGRAMS, scenarios
 
@@ -82,8 +82,6 @@ def place_in(source: Path, code: str) -> str:
 def test_mistake_is_named_at_its_line(harness: Harness, mpi: str, name: str) -> None:
     if name.startswith("gpu_") and not has_gpu():
         pytest.skip("the simulator runs no kernels")
-    if "unmapped" in name and mpi == "mpich":
-        pytest.skip("UCX takes munmap for itself")
     run = run_ranks(harness, mpi, build_messages(harness, mpi, PRELOAD), "bug", name)
     finding = only_finding(run)
     kind = "transfer-overrun" if name.startswith("long_") else "in-flight-race"
@@ -97,7 +95,7 @@ def test_short_evidence_is_a_suspicion(harness: Harness, mpi: str, name: str) ->
     if "in_time" in name and not has_gpu():
         pytest.skip("the simulator leaves a download pending until it is asked")
     run = run_ranks(harness, mpi, build_messages(harness, mpi, PRELOAD), "bug", name)
-    run.assert_silent(but_for_notes=("in-flight-race",))
+    run.assert_silent(but_for_notes=("transfer-overrun" if "count" in name else "in-flight-race",))
     assert leading_place(run.suspicions[0]["at"]) == scenarios(MESSAGES)[name].place("here")
 
 
@@ -167,6 +165,31 @@ def test_mpi_that_is_loaded_late(harness: Harness) -> None:
     run.assert_facts(run.only_finding(), Expected("transfer-overrun", "MPI_Bcast", "heap", 1000, 1))
 
 
+@pytest.mark.parametrize(("library", "is_note"), [("libmpi.so", True), ("libother.so", False)])
+def test_mpis_read_past_its_own_block(
+    harness: Harness, tmp_path: Path, library: str, is_note: bool
+) -> None:
+    source = tmp_path / "init.c"
+    source.write_text(
+        "#include <stdlib.h>\n#include <string.h>\nchar to[4096];\n"
+        "int main(void) { char *name = calloc(1, 213); return !memcpy(to, name, 300); }"
+    )
+    call("gcc", "-fno-builtin", "-shared", "-fPIC", source, "-o", tmp_path / library)
+    program = harness.make("init", "gcc", tmp_path / library)
+    run = harness.execute(program, mode=PRELOAD)
+    assert [each["kind"] for each in run.suspicions + run.findings] == ["overrun"]
+    assert (run.status == 0) == is_note
+
+
+def test_second_mpi_is_named_as_unchecked(harness: Harness) -> None:
+    needs_program("mpirun.mpich")
+    needs_program("mpirun.openmpi")
+    script = "import ctypes; [ctypes.CDLL(n).MPI_Send for n in ('libmpich.so.12', 'libmpi.so.40')]"
+    script += "; ctypes.CDLL('libcuda.so.1').cuInit(0)"
+    run = harness.execute("/usr/bin/python3", "-c", script, mode=PRELOAD)
+    assert "messages" in [each["key"] for each in run.summary["not_checked"]]
+
+
 @each_mpi
 @pytest.mark.parametrize(
     ("variant", "code"), [("long", "call MPI_Irecv"), ("freed", "deallocate"), ("fixed", None)]
@@ -177,8 +200,8 @@ def test_f08_bindings(harness: Harness, mpi: str, variant: str, code: str | None
     run = harness.execute(
         f"mpirun.{mpi}", "-n", "1", program, variant, mode=PRELOAD, environment=OPEN_MPI_SETTINGS
     )
-    assert [leading_place(each["at"]) for each in run.findings + run.suspicions] == (
-        [place_in(source, code)] if code else []
+    assert {leading_place(each["at"]) for each in run.findings + run.suspicions} == (
+        {place_in(source, code)} if code else set()
     )
     assert (run.status != 0) == bool(code)
 

@@ -90,8 +90,16 @@ static CG_COLD bool report(struct cg_libc_call *call, const struct cg_access *ac
         finding.excess_bytes = access->start < block->start
                                    ? block->start - access->start
                                    : access->start - cg_block_end(block) + access->bytes;
+    /* MPICH 5 reads past a block of its own as it starts, and its user can do nothing about that.
+     */
+    if (access->kind == CG_ACCESS_READ && cg_site_is_mpis(finding.at) &&
+        cg_site_is_mpis(block->allocated)) {
+        finding.strength = CG_SUSPECTED;
+        finding.stopped = !cg_is_note(&finding);
+        finding.is_mpis_own = true;
+    }
     cg_report(&finding);
-    call->is_stopped = !cg_suppression_was_used();
+    call->is_stopped = !cg_is_note(&finding) && !cg_suppression_was_used();
     if (access->kind == CG_ACCESS_WRITE && (tense == DID || (tense == WOULD && !call->is_stopped)))
         cg_damage_explain(block);
     return call->is_stopped;

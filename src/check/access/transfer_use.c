@@ -25,8 +25,22 @@ struct cg_finding cg_use_finding(const struct cg_use *use, enum cg_problem probl
     return finding;
 }
 
+CG_THREAD_LOCAL struct cg_finding *cg_withheld_overrun;
+
+static bool withhold(const struct cg_finding *finding) {
+    if (!cg_withheld_overrun || finding->buffer.space > CG_SPACE_PINNED ||
+        finding->excess_bytes > finding->access.bytes ||
+        (finding->problem != CG_COPY_PAST_END && finding->problem != CG_COPY_PAST_ROOM) ||
+        finding->strength != CG_PROVEN)
+        return false;
+    *cg_withheld_overrun = *finding;
+    return true;
+}
+
 bool cg_use_stop(const struct cg_use *use, enum cg_problem problem, const struct cg_block *block) {
     struct cg_finding finding = cg_use_finding(use, problem, block);
+    if (withhold(&finding))
+        return false;
     cg_report(&finding);
     return cg_suppression_was_used() && block && block->space < CG_SPACE_PINNED && !block->is_freed;
 }
@@ -41,6 +55,8 @@ static bool is_first_suspicion(const struct cg_finding *note) {
 }
 
 void cg_use_report(struct cg_finding *finding) {
+    if (withhold(finding))
+        return;
     finding->stopped = !cg_is_note(finding);
     if (finding->stopped || is_first_suspicion(finding))
         cg_report(finding);

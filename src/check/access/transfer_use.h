@@ -20,6 +20,10 @@ static inline bool cg_extent_fits(const struct cg_extent *extent, const struct c
     return !block->is_freed && offset <= block->size && extent->span <= block->size - offset;
 }
 
+/* While this is set, an overrun of ordinary or pinned host memory is put there, and not reported.
+ */
+extern CG_HIDDEN CG_THREAD_LOCAL struct cg_finding *cg_withheld_overrun;
+
 struct cg_finding cg_use_finding(const struct cg_use *use, enum cg_problem problem,
                                  const struct cg_block *block);
 

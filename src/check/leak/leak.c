@@ -349,6 +349,8 @@ static void report_site(const struct cg_leak_site *site, bool have_destructors_r
     if (!is_lost && !was_asked_for(&stack, library))
         return;
     is_proven |= !is_lost && is_out_of_reach(site);
+    /* With one rank, NCCL 2.28 loses a record for each collective, whatever its user does. */
+    is_proven &= !(held->space == CG_SPACE_HEAP && library && cg_starts_with(library, "libnccl."));
     bool has_symbols = cg_starts_with(stack.call, "cuda") || stack.frames[0]->name;
     bool may_be_released =
         is_proven && (!have_destructors_run ||

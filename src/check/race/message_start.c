@@ -41,9 +41,15 @@ static uint64_t sum_of(struct cg_cuda_block *record, uintptr_t start, size_t byt
 }
 
 static uint64_t sum_of_shared(const struct race *race) {
-    return race->work.deed == CG_READS && !race->work.is_kernel
-               ? 0
-               : sum_of(race->record, race->shared.start, race->shared.span);
+    return sum_of(race->record, race->shared.start, race->shared.span);
+}
+
+static bool may_write(const struct cg_queued_use *work) {
+    return work->deed != CG_READS || work->has_no_direction;
+}
+
+static bool is_about_sending(const struct race *race) {
+    return race->part->reads && may_write(&race->work);
 }
 
 /* The host may have polled a flag, or the last bytes of a short download. */
@@ -61,9 +67,10 @@ static void report(const struct cg_call *call, const struct race *race, enum cg_
     finding.strength = doubt ? CG_SUSPECTED : CG_PROVEN;
     finding.race_doubt = doubt;
     finding.buffer = cg_tensor_or(race->shared.start, &home);
+    bool sends = is_about_sending(race);
     finding.access = (struct cg_access){race->shared.start, race->shared.span,
-                                        race->part->reads ? CG_ACCESS_READ : CG_ACCESS_WRITE};
-    finding.racers[0].deed = race->part->reads ? CG_READS : CG_WRITES;
+                                        sends ? CG_ACCESS_READ : CG_ACCESS_WRITE};
+    finding.racers[0].deed = sends ? CG_READS : CG_WRITES;
     finding.racers[1] = (struct cg_racer){.deed = work->deed, .is_kernel = work->is_kernel};
     cg_finding_relate(&finding, (struct cg_related){.role = CG_ROLE_OTHER_WORK,
                                                     .entry = work->entry,
@@ -72,11 +79,11 @@ static void report(const struct cg_call *call, const struct race *race, enum cg_
     cg_report(&finding);
 }
 
-/* Bytes that change after the call began are proof, whatever wrote them. A receive that does not
- * block is never proven wrong: its sender may be waiting for a later word from this process. */
-static void judge(const struct cg_call *call, const struct race *race, bool is_blocking) {
+/* Bytes that change after the call began are proof, whatever wrote them. A receive is never proven
+ * wrong: its sender may be waiting for a later word from this process. */
+static void judge(const struct cg_call *call, const struct race *race) {
     const struct cg_queued_use *work = &race->work;
-    bool can_be_proven = race->part->reads || is_blocking;
+    bool can_be_proven = is_about_sending(race);
     bool is_gated = cg_work_is_gated(work->stream);
     uint64_t sum = can_be_proven ? sum_of_shared(race) : 0;
     bool was_pending = cg_queued_use_is_pending(work, true);
@@ -99,8 +106,7 @@ static void judge(const struct cg_call *call, const struct race *race, bool is_b
 
 static bool conflicts(const struct cg_queued_use *work, const void *argument) {
     const struct cg_message_part *part = argument;
-    bool may_write = work->deed != CG_READS || work->has_no_direction;
-    return work->deed != CG_ALLOCATES && (part->writes || may_write) &&
+    return work->deed != CG_ALLOCATES && (part->writes || may_write(work)) &&
            cg_message_touches(part->side.extent.start, part->side.extent.span, part->has_gaps,
                               &work->extent);
 }
@@ -113,27 +119,26 @@ static struct cg_extent shared_with(const struct cg_message_part *part,
     return cg_extents_shared(other, cg_extents_overlap(other, &first) ? &first : &last);
 }
 
-CG_NOINLINE static void weigh(struct cg_call *call, struct race *race, bool is_blocking) {
+CG_NOINLINE static void weigh(struct cg_call *call, struct race *race) {
     cg_message_find_site(call);
     const struct cg_queued_use *work = &race->work;
     race->shared = shared_with(race->part, &work->extent);
     race->is_exact = !work->is_kernel || (race->shared.span == work->extent.span &&
                                           (race->part->writes || work->deed == CG_MAY_WRITE));
-    if ((!race->is_exact && !race->part->reads) || cg_site_is_mpis(work->site))
+    if ((!race->is_exact && !is_about_sending(race)) || cg_site_is_mpis(work->site))
         return;
     if (!cg_message_race_is_tried(race->is_exact ? CG_SAMPLE_RACE_AGAIN : CG_SAMPLE_HOLD,
                                   call->site))
         return;
     if (race->is_exact)
         cg_sample_anew(CG_SAMPLE_MARK, work->site);
-    judge(call, race, is_blocking);
+    judge(call, race);
 }
 
-CG_HOT void cg_message_check_start(struct cg_call *call, const struct cg_message_part *part,
-                                   bool is_blocking) {
+CG_HOT void cg_message_check_start(struct cg_call *call, const struct cg_message_part *part) {
     struct race race;
     race.part = part;
     race.record = part->side.record ? part->side.record : cg_side_pinning(&part->side);
     if (race.record && cg_queued_uses_find(race.record, conflicts, part, &race.work))
-        weigh(call, &race, is_blocking);
+        weigh(call, &race);
 }

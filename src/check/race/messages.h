@@ -14,8 +14,7 @@ static inline bool cg_message_race_is_tried(enum cg_sampled check, cg_site site)
 }
 
 /* message_start.c: MPI is about to use bytes that unfinished work uses. The part is located. */
-void cg_message_check_start(struct cg_call *call, const struct cg_message_part *part,
-                            bool is_blocking);
+void cg_message_check_start(struct cg_call *call, const struct cg_message_part *part);
 
 /* busy_buffer.c: other calls use the buffer of an unfinished request. */
 void cg_busy_check_side(const struct cg_call *call, const struct cg_side *side, bool writes);

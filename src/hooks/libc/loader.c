@@ -1,9 +1,11 @@
 /* dlsym and dlclose, as the program calls them. */
 #include "os/loader.h"
+#include "base/text.h"
 #include "hooks/cuda/lookup.h"
 #include "hooks/libc/allocator.h"
 #include "hooks/messages/attach.h"
 #include "hooks/python/python.h"
+#include "model/owner.h"
 #include "os/arch.h"
 #include "os/module.h"
 #include <dlfcn.h>
@@ -15,6 +17,21 @@ static void *look_up_entry(void *handle, const char *name) {
     return found && !answer ? cg_real_dlsym(RTLD_NEXT, name) : answer;
 }
 
+static bool changes_mappings(const char *name) {
+    static const char *const names[] = {"mmap", "munmap", "mremap", "madvise"};
+    for (size_t i = 0; name && i < CG_COUNT(names); i++)
+        if (cg_starts_with(name, names[i]) && cg_starts_with(names[i], name))
+            return true;
+    return false;
+}
+
+/* Who would overwrite cuguard's function gets libc's, which cuguard's then calls. */
+static void *look_up_mapping_call(void *handle, const char *name) {
+    return cg_code_watches_mappings((uintptr_t)__builtin_return_address(0))
+               ? cg_definition_in(cg_libc(), name)
+               : cg_real_dlsym(handle, name);
+}
+
 /* Chooses where dlsym jumps. glibc reads its return address to resolve RTLD_NEXT and RTLD_DEFAULT,
  * so all that is not ours must reach it by a jump, not a call. */
 CG_HIDDEN void *cg_route_dlsym(void *handle, const void *name);
@@ -23,6 +40,8 @@ void *cg_route_dlsym(void *handle, const void *name) {
         cg_malloc_redirect_glibc(); /* a constructor may ask for free before any malloc */
     cg_python_note_lookup(handle, name);
     cg_messages_note_lookup(handle, name);
+    if (handle == RTLD_DEFAULT && changes_mappings(name))
+        return (void *)look_up_mapping_call;
     return handle != RTLD_NEXT && cg_lookup_is_hooked(name) ? (void *)look_up_entry
                                                             : cg_dlsym_of_glibc();
 }

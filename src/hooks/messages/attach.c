@@ -86,7 +86,7 @@ static int attach_if_new(struct dl_phdr_info *first, size_t size, void *argument
 static void look_for_libraries(void *handle) {
     for (size_t library = 0; library < CG_MESSAGE_LIBRARIES; library++) {
         void *sign = cg_definition_anywhere(libraries[library].sign);
-        if (sign && !is_hook(sign) && has_started)
+        if (sign && has_started)
             sign = cg_real_dlsym(handle, libraries[library].sign);
         if (sign && !is_hook(sign))
             dl_iterate_phdr(attach_if_new, &(struct search){library, sign});

@@ -29,6 +29,7 @@ struct cg_operand {
 struct cg_message_row {
     uint8_t last; /* MPI's request comes after it; for NCCL, it is the stream */
     uint8_t communicator, root;
+    bool is_one_sided; /* so a flush of its window may complete it */
     struct cg_operand sends, receives;
 
     /* For a call that starts or completes requests. */

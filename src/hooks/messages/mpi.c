@@ -35,28 +35,37 @@ CG_INLINE bool read_message(const struct cg_message_call *call, struct cg_messag
            message->part_count;
 }
 
+/* A receive is a message's last part. */
+CG_INLINE int pass(const struct cg_message_call *call, const struct cg_message *message) {
+    const struct cg_message_part *last = &message->parts[message->part_count > 1];
+    return CG_UNLIKELY(message->part_count && last->spill) ? cg_mpi_call_with_spill(call, last)
+                                                           : cg_message_call_real(call);
+}
+
 CG_HOT int cg_mpi_on_blocking(const struct cg_message_call *call) {
     struct cg_message message;
     struct cg_call checked;
-    if (read_message(call, &message)) {
-        cg_message_call_begin(call, &checked);
-        cg_event_will_pass(&checked, &message, CG_BLOCKING_MESSAGE);
-    }
-    return cg_message_call_real(call);
+    if (!read_message(call, &message))
+        return cg_message_call_real(call);
+    cg_message_call_begin(call, &checked);
+    cg_event_will_pass(&checked, &message, true);
+    int error = pass(call, &message);
+    cg_event_messages_arrived();
+    return error;
 }
 
 CG_HOT int cg_mpi_on_request(const struct cg_message_call *call) {
+    const struct cg_message_row *row = call->entry->row;
     struct cg_message message;
     struct cg_call checked;
     if (!read_message(call, &message))
         return cg_message_call_real(call);
     cg_message_call_begin(call, &checked);
     cg_message_find_site(&checked);
-    cg_event_will_pass(&checked, &message, CG_MESSAGE_WITH_REQUEST);
-    int error = cg_message_call_real(call);
-    if (!error)
-        cg_event_request_made(&checked, &message,
-                              cg_mpi_handle_at(call->words[call->entry->row->last + 1], 0));
+    cg_event_will_pass(&checked, &message, true);
+    int error = pass(call, &message);
+    if (!error && !row->is_one_sided)
+        cg_event_request_made(&checked, &message, cg_mpi_handle_at(call->words[row->last + 1], 0));
     return error;
 }
 
@@ -68,8 +77,8 @@ int cg_mpi_on_persistent(const struct cg_message_call *call) {
     if (!read_message(call, &message))
         return cg_message_call_real(call);
     cg_message_call_begin(call, &checked);
-    cg_event_will_pass(&checked, &message, CG_MESSAGE_FOR_LATER);
-    int error = cg_message_call_real(call);
+    cg_event_will_pass(&checked, &message, false);
+    int error = pass(call, &message);
     uintptr_t request =
         error ? 0 : cg_mpi_handle_at(call->words[row->last + (row->communicator ? 2 : 1)], 0);
     struct persistent *kept =
@@ -108,7 +117,7 @@ int cg_mpi_on_start(const struct cg_message_call *call) {
         before[i] = request_at(call, i);
         struct persistent *kept = before[i] ? cg_map_find(&persistent_requests, before[i]) : NULL;
         if (kept)
-            cg_event_will_pass(&checked, &kept->message, CG_MESSAGE_WITH_REQUEST);
+            cg_event_will_pass(&checked, &kept->message, true);
     }
     int error = cg_message_call_real(call);
     for (size_t i = 0; before && i < count; i++) {
@@ -132,7 +141,9 @@ int cg_mpi_on_start(const struct cg_message_call *call) {
 /* Before the call, which overwrites the handles. */
 CG_HOT int cg_mpi_on_end(const struct cg_message_call *call) {
     end_requests(call);
-    return cg_message_call_real(call);
+    int error = cg_message_call_real(call);
+    cg_event_messages_arrived();
+    return error;
 }
 
 int cg_mpi_on_free(const struct cg_message_call *call) {
@@ -175,6 +186,7 @@ int cg_mpi_on_test(const struct cg_message_call *call) {
         before[i] = request_at(call, i);
     int error = cg_message_call_real(call);
     end_reported(call, before, count, error);
+    cg_event_messages_arrived();
     if (before != on_stack)
         free(before);
     return error;

@@ -1,6 +1,7 @@
 #include "hooks/messages/mpi_abi.h"
 
 #include "base/text.h"
+#include "events/events.h"
 #include "hooks/messages/attach.h"
 #include "os/exports.h"
 #include <link.h>
@@ -9,6 +10,7 @@
 
 enum {
     KNOWN_TYPE_BITS = 6,
+    MPICH_KIND_BITS = 0x3c000000,
     MPICH_NULL_TYPE = 0x0c000000,
     MPICH_NULL_COMMUNICATOR = 0x04000000
 };
@@ -27,7 +29,9 @@ static struct {
     int (*is_intercommunicator)(uintptr_t communicator, int *answer);
     int (*rank)(uintptr_t communicator, int *rank);
     int (*ranks)(uintptr_t communicator, int *ranks);
-    int (*is_initialised)(int *answer);
+    int (*make_type)(int count, const int *lengths, const ptrdiff_t *places, uintptr_t element,
+                     void *type);
+    int (*commit_type)(void *type);
     uintptr_t null_type, null_communicator;
 } mpi;
 
@@ -80,19 +84,25 @@ static bool has_addresses(uintptr_t type) {
     }
 }
 
+/* MPICH's handles tell their kind. */
+static bool is_datatype(uintptr_t handle) {
+    return handle && handle != mpi.null_type &&
+           (!cg_mpi_has_int_handles || (handle & MPICH_KIND_BITS) == MPICH_NULL_TYPE);
+}
+
 CG_NOINLINE static const struct cg_datatype *learn_type(struct known_type *known,
                                                         uintptr_t handle) {
     uint64_t freed = types_freed;
     struct cg_datatype type = {0};
     ptrdiff_t start = 0;
     int64_t size = 0;
-    int is_initialised = 0;
-    mpi.is_initialised(&is_initialised);
-    if (!is_initialised || !handle || handle == mpi.null_type || mpi.size(handle, &size) ||
+    cg_event_mpi_is_used();
+    if (!is_datatype(handle) || mpi.size(handle, &size) ||
         mpi.extent(handle, &start, &type.extent) ||
         mpi.true_extent(handle, &type.true_start, &type.true_span))
         return NULL;
     type.size = size;
+    type.is_basic = !envelope_of(handle).types;
     type.has_addresses = has_addresses(handle);
     *known = (struct known_type){handle, freed, type};
     return &known->type;
@@ -113,6 +123,24 @@ CG_HOT static const struct cg_datatype *datatype(uintptr_t word) {
 int cg_mpi_on_type_free(const struct cg_message_call *call) {
     types_freed++;
     return cg_message_call_real(call);
+}
+
+/* MPI keeps a type for as long as a request needs it. */
+int cg_mpi_call_with_spill(const struct cg_message_call *call, const struct cg_message_part *part) {
+    const struct cg_operand *operand = &call->entry->row->receives;
+    struct cg_message_call led = *call;
+    int fitting = (int)(part->side.extent.span / part->spill_unit);
+    const int lengths[] = {fitting, (int)call->words[operand->count] - fitting};
+    const ptrdiff_t places[] = {0, (ptrdiff_t)(part->spill - part->side.extent.start)};
+    uintptr_t type = 0;
+    if (mpi.make_type(2, lengths, places, cg_mpi_handle(call->words[operand->type]), &type) ||
+        mpi.commit_type(&type))
+        return cg_message_call_real(call);
+    led.words[operand->count] = 1;
+    led.words[operand->type] = type;
+    int error = cg_message_call_real(&led);
+    mpi.free_type(&type);
+    return error;
 }
 
 /* Between two groups, a collective's arguments have other meanings. */
@@ -148,6 +176,6 @@ bool cg_mpi_learn(const struct link_map *module) {
            FIND(envelope, "PMPI_Type_get_envelope") && FIND(contents, "PMPI_Type_get_contents") &&
            FIND(free_type, "PMPI_Type_free") && FIND(rank, "PMPI_Comm_rank") &&
            FIND(ranks, "PMPI_Comm_size") && FIND(is_intercommunicator, "PMPI_Comm_test_inter") &&
-           FIND(is_initialised, "PMPI_Initialized");
+           FIND(make_type, "PMPI_Type_create_hindexed") && FIND(commit_type, "PMPI_Type_commit");
 #undef FIND
 }

@@ -15,3 +15,6 @@ CG_INLINE uintptr_t cg_mpi_handle_at(uintptr_t list, size_t index) {
     return cg_mpi_has_int_handles ? ((const uint32_t *)list)[index]
                                   : ((const uintptr_t *)list)[index];
 }
+
+/* Makes the real call, with a type that leads the end of its receive to the part's spill. */
+int cg_mpi_call_with_spill(const struct cg_message_call *call, const struct cg_message_part *part);

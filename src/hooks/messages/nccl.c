@@ -28,7 +28,7 @@ static int (*ranks_in)(uintptr_t communicator, int *ranks);
 
 static const struct cg_datatype *datatype(uintptr_t word) {
 #define OF(bytes)                                                                                  \
-    { bytes, bytes, 0, bytes, false }
+    { bytes, bytes, 0, bytes, false, false }
     static const struct cg_datatype types[] = {OF(1), OF(1), OF(4), OF(4), OF(8), OF(8),
                                                OF(2), OF(4), OF(8), OF(2), OF(1), OF(1)};
 #undef OF
@@ -85,7 +85,7 @@ int cg_nccl_on_collective(const struct cg_message_call *call) {
         return cg_message_call_real(call);
     cg_message_call_begin(call, &own.call);
     own.call.site = cg_call_stack(&own.call);
-    cg_event_will_pass(&own.call, &own.message, CG_MESSAGE_FOR_LATER);
+    cg_event_will_pass(&own.call, &own.message, false);
     if (own.message.part_count)
         own.call.stream = stream_of((CUstream)call->words[call->entry->row->last],
                                     own.message.parts[0].side.record);

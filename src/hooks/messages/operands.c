@@ -1,5 +1,7 @@
 #include "hooks/messages/operands.h"
 
+#include <limits.h>
+
 struct reading {
     const struct cg_message_call *call;
     const struct cg_dialect *dialect;
@@ -81,6 +83,12 @@ CG_INLINE void add_part(const struct reading *reading, const struct cg_operand *
     struct cg_message_part *part = &message->parts[message->part_count++];
     part->side.claim = CG_CLAIM_EITHER;
     part->side.extent = cg_extent_linear(start, span);
+    const struct cg_message_row *row = reading->call->entry->row;
+    bool is_limit = writes && type->is_basic && !row->communicator && !row->is_one_sided &&
+                    operand->count != row->sends.count && elements.count <= INT_MAX &&
+                    (size_t)type->size == stride;
+    part->spill_unit = is_limit ? stride : 0;
+    part->spill = 0;
     part->reads = reads;
     part->writes = writes;
     part->has_gaps =
@@ -105,7 +113,9 @@ CG_HOT bool cg_message_read(const struct cg_message_call *call, const struct cg_
         return false;
     }
     add_part(&reading, &row->sends, true, false, message);
-    add_part(&reading, &row->receives, call->words[row->sends.buffer] == dialect->in_place, true,
+    /* In place, a rank's own share is only read. */
+    bool is_in_place = call->words[row->sends.buffer] == dialect->in_place;
+    add_part(&reading, &row->receives, is_in_place, !(is_in_place && row->receives.shares),
              message);
     return true;
 }

@@ -5,6 +5,7 @@
 
 struct cg_datatype {
     ptrdiff_t size, extent, true_start, true_span;
+    bool is_basic;
     bool
         has_addresses; /* its displacements are in bytes, and may lead from one buffer to another */
 };

@@ -80,6 +80,8 @@ void cg_word_closing_line(struct cg_text *text, const uint64_t *counts, size_t s
     cg_phrase_count(text, " (", counts[CG_COUNT_COPIES], "copy or memset", "copies and memsets");
     cg_phrase_count(text, ", ", counts[CG_COUNT_LAUNCHES], "launch", "launches");
     cg_phrase_count(text, ", ", counts[CG_COUNT_CUDA_BLOCKS], "CUDA block)", "CUDA blocks)");
+    if (counts[CG_COUNT_MESSAGES])
+        cg_phrase_count(text, " and ", counts[CG_COUNT_MESSAGES], "message", "messages");
     if (cg_run.has_asan)
         cg_text_put(text, "; heap checked by AddressSanitizer");
     else if (!cg_run.malloc_owner)

@@ -52,6 +52,8 @@ void cg_word_copy(struct cg_text *text, const struct cg_finding *finding, const 
     else if (finding->problem == CG_COPY_OF_POISONED)
         cg_text_put(text, "Some of those bytes are poisoned for ASan, like a vector's spare "
                           "capacity or a pool's free space.\n");
+    else if (finding->strength == CG_SUSPECTED && writes && cg_finding_is_of_message(finding))
+        cg_text_put(text, "That is not proven: the message may be shorter than the count.\n");
     else if (finding->strength == CG_SUSPECTED && finding->buffer.space == CG_SPACE_STACK)
         cg_text_put(text, "That is not proven: the compiler may have lent the variable's place to "
                           "a larger object.\n");
@@ -133,6 +135,8 @@ void cg_word_libc_call(struct cg_text *text, const struct cg_finding *finding, c
     else if (excess)
         cg_phrase_past_end(text, buffer, excess);
     cg_text_put(text, ".\n");
+    if (finding->is_mpis_own)
+        cg_text_put(text, "The block and the call are both the MPI library's own.\n");
     if (access->bytes > PTRDIFF_MAX)
         cg_text_put(text, "The size is a negative number, or its arithmetic overflowed.\n");
 }

@@ -70,6 +70,12 @@ static const char *const usual_advice[CG_PROBLEM_COUNT] = {
     [CG_FREE_WHILE_REGISTERED] = "Call cudaHostUnregister first.",
 };
 
+static bool is_temporary(const struct cg_finding *finding, const struct cg_frame *release) {
+    const struct cg_frame *birth = cg_stack_of(finding->buffer.allocated, NULL).frames[0];
+    return finding->racers[0].deed == CG_FREES && birth->file && release->file &&
+           birth->line == release->line && strcmp(birth->file, release->file) == 0;
+}
+
 static const char *advice_for(const struct cg_finding *finding, const struct cg_frame *frame) {
     enum cg_problem problem = finding->problem;
     if (problem == CG_CRASH && finding->crash.has_garbled_stack)
@@ -78,6 +84,9 @@ static const char *advice_for(const struct cg_finding *finding, const struct cg_
     if (problem == CG_STACK_EXHAUSTED && finding->stack.is_main_thread)
         return "Move large arrays to the heap or bound the recursion; `ulimit -s` raises the "
                "limit.";
+    if (problem == CG_MESSAGE_BUFFER_USED && is_temporary(finding, frame))
+        return "The buffer is a temporary of that very line, as for a Fortran section that is not\n"
+               "contiguous. Pass a contiguous array, or describe the section by a datatype.";
     if (finding->is_recycled)
         return "The other work's tensor was freed, and its pool reused the bytes. Keep it alive "
                "until\nthat work is done, or in PyTorch call its record_stream.";

@@ -96,8 +96,27 @@ SCENARIO(long_send_from_device) {
 
 SCENARIO(long_receive_into_local) {
     int local[10];
-    const int count = pick(400, 10);
-    MPI_Sendrecv(spare, 10, MPI_INT, peer, 0, local, count, MPI_INT, peer, 0, WORLD, ANY); // @here
+    const int sent = rank && is_variant("bug") ? 400 : 10, n = pick(400, 10);
+    MPI_Sendrecv(spare, sent, MPI_INT, peer, 0, local, n, MPI_INT, peer, 0, WORLD, ANY); // @here
+}
+
+SCENARIO(long_persistent_receive) {
+    MPI_Recv_init(pinned + pick(1, 0), COUNT, REAL, peer, 0, WORLD, &request); // @here
+    OK(MPI_Start(&request));
+    feed();
+    for (int done = 0; !done;)
+        OK(MPI_Test(&request, &done, ANY));
+    OK(MPI_Request_free(&request));
+}
+
+SCENARIO(note_count_is_only_a_limit) {
+    MPI_Status status;
+    int count = 0;
+    MPI_Irecv(heap, pick(1 << 28, COUNT), REAL, peer, 0, WORLD, &request); // @here
+    spare[COUNT - 1] = 5;
+    feed();
+    OK(MPI_Wait(&request, &status) || MPI_Get_count(&status, REAL, &count));
+    REQUIRE(count == COUNT && heap[COUNT - 1] == 5);
 }
 
 SCENARIO(long_column) {
@@ -170,10 +189,10 @@ SCENARIO(race_start_before_download) {
     OK(MPI_Request_free(&request));
 }
 
-SCENARIO(race_receive_over_upload) {
+SCENARIO(note_receive_over_upload) {
     OK(MPI_Isend(spare, COUNT, REAL, peer, 0, WORLD, &request));
     occupy();
-    OK(cudaMemcpyAsync(device, pinned, LENGTH, UP, stream)); // @also
+    OK(cudaMemcpyAsync(device, pinned, LENGTH, UP, stream));
     if (fixed)
         OK(cudaStreamSynchronize(stream));
     MPI_Recv(pinned, COUNT, REAL, peer, 0, WORLD, ANY); // @here
@@ -358,6 +377,33 @@ SCENARIO(clean_upload_behind_gate) {
     feed();
     OK(MPI_Wait(&request, ANY));
     has_arrived = true;
+}
+
+SCENARIO(clean_get_completed_by_flush) {
+    MPI_Win window;
+    double *base = nullptr;
+    OK(MPI_Win_allocate(LENGTH, 1, MPI_INFO_NULL, WORLD, &base, &window));
+    OK(MPI_Win_lock_all(0, window));
+    OK(MPI_Rget(heap, COUNT, REAL, peer, 0, COUNT, REAL, window, &request));
+    OK(MPI_Win_flush(peer, window));
+    OK(cudaMemcpy(device, heap, LENGTH, UP));
+    OK(MPI_Wait(&request, ANY) || MPI_Win_unlock_all(window) || MPI_Win_free(&window));
+}
+
+SCENARIO(clean_upload_of_own_share) {
+    constexpr int SHARE = COUNT / 2;
+    OK(MPI_Iallgather(MPI_IN_PLACE, 0, REAL, pinned, SHARE, REAL, WORLD, &request));
+    OK(cudaMemcpy(device, pinned + rank * SHARE, LENGTH / 2, UP));
+    OK(MPI_Wait(&request, ANY));
+}
+
+// MPI's registration caches put their own hooks on mmap.
+SCENARIO(clean_pointers_in_a_mapping) {
+    constexpr int BLOCKS = 300;
+    static auto *table =
+        (void **)mmap(nullptr, PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    for (int i = 0; i < BLOCKS; i++)
+        OK(cudaMalloc(&table[i], 64) || cudaDeviceSynchronize());
 }
 
 SCENARIO(clean_collective_between_groups) {

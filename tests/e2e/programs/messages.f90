@@ -11,10 +11,10 @@ program messages
 
   call get_command_argument(1, variant)
   call MPI_Init()
-  allocate(row(10))
+  allocate(row(merge(9, 10, variant == 'long')))
   call MPI_Bcast(first, 3, MPI_INTEGER, 0, MPI_COMM_WORLD)
   call MPI_Allreduce(MPI_IN_PLACE, grid, 100, MPI_REAL8, MPI_SUM, MPI_COMM_WORLD)
-  call MPI_Irecv(row, merge(11, 10, variant == 'long'), MPI_REAL8, 0, 0, MPI_COMM_SELF, request)
+  call MPI_Irecv(row, 10, MPI_REAL8, 0, 0, MPI_COMM_SELF, request)
   call MPI_Send(grid(3, :), 10, MPI_REAL8, 0, 0, MPI_COMM_SELF)
   if (variant /= 'freed') call MPI_Wait(request, MPI_STATUS_IGNORE)
   deallocate(row)
