@@ -111,3 +111,14 @@ size_t cg_heap_peak_bytes(void);
 
 /* Visits the live blocks, while other threads may change them. */
 void cg_heap_each(void (*visit)(const struct cg_block *block, void *argument), void *argument);
+
+/* Some of one site's live blocks. */
+struct cg_heap_tally {
+    cg_site site;
+    size_t blocks, bytes;
+    uintptr_t sample_start;
+    size_t sample_size;
+};
+
+/* The same in sums, which is several times faster. A site may come more than once. */
+void cg_heap_tally(void (*add)(const struct cg_heap_tally *tally, void *argument), void *argument);

@@ -13,5 +13,6 @@ heap_sources = files(
   'sites.c',
   'slots.c',
   'span.c',
+  'tally.c',
 )
 heap_part = static_library('heap', heap_sources, kwargs: part_defaults)

@@ -38,15 +38,19 @@ static void visit_cuda(const struct cg_cuda_block *record, void *argument) {
     visit->count += record->kind != CG_CUDA_POOLED && record->kind != CG_CUDA_SYMBOL;
 }
 
-bool cg_census_each_block(cg_block_visitor *visit, void *argument) {
+static bool each_beside_heap(cg_block_visitor *visit, void *argument) {
     struct cuda_visit cuda = {visit, argument, 0};
-    cg_heap_each(visit, argument);
     cg_cuda_blocks_each(CG_CUDA_LIVE, visit_cuda, &cuda);
     if (!cuda.count && has_ended)
         cg_cuda_blocks_each(CG_CUDA_GONE, visit_cuda, &cuda);
     bool is_complete = cg_asan_blocks_each(visit, argument);
     cg_handles_each(visit, argument); /* last, so that each hides the driver's block under it */
     return is_complete;
+}
+
+bool cg_census_each_block(cg_block_visitor *visit, void *argument) {
+    cg_heap_each(visit, argument);
+    return each_beside_heap(visit, argument);
 }
 
 /* NULL if memory ran out. */
@@ -84,18 +88,30 @@ static struct cg_account *next_locked(cg_site *site) {
     return NULL;
 }
 
-static void count_block(const struct cg_block *block, void *total) {
-    struct cg_account *account = account_locked(block->allocated);
-    ++*(size_t *)total;
-    if (!account || block->name)
+static void add_locked(const struct cg_heap_tally *tally, enum cg_space space) {
+    struct cg_account *account = account_locked(tally->site);
+    if (!account)
         return;
-    cg_census_note_holder(block->allocated);
-    account->held.site = block->allocated;
-    account->held.space = block->space;
-    account->held.blocks++;
-    account->held.bytes += block->size;
-    account->sample_start = block->start;
-    account->sample_size = block->size;
+    cg_census_note_holder(tally->site);
+    account->held.site = tally->site;
+    account->held.space = space;
+    account->held.blocks += tally->blocks;
+    account->held.bytes += tally->bytes;
+    account->sample_start = tally->sample_start;
+    account->sample_size = tally->sample_size;
+}
+
+static void count_heap_blocks(const struct cg_heap_tally *tally, void *total) {
+    *(size_t *)total += tally->blocks;
+    add_locked(tally, CG_SPACE_HEAP);
+}
+
+static void count_block(const struct cg_block *block, void *total) {
+    ++*(size_t *)total;
+    if (!block->name)
+        add_locked(
+            &(struct cg_heap_tally){block->allocated, 1, block->size, block->start, block->size},
+            block->space);
 }
 
 /* A site grows if it passed its peak twice, last in the later half of the censuses, and is near it.
@@ -120,7 +136,8 @@ size_t cg_census_take(void) {
     censuses++;
     for (cg_site site = 0; (account = next_locked(&site));)
         account->held.blocks = account->held.bytes = 0;
-    cg_census_each_block(count_block, &total);
+    cg_heap_tally(count_heap_blocks, &total);
+    each_beside_heap(count_block, &total);
     for (cg_site site = 0; (account = next_locked(&site));)
         follow_growth(account);
     cg_unlock(&lock);

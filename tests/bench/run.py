@@ -221,7 +221,10 @@ def measure(bench: Bench) -> None:
     if "tools" in settings.parts:
         compare_tools(bench, pair)
     if "programs" in settings.parts and bench.has_gpu:
-        commands = {"the solver sample": [str(solver), "--size=512", "--steps=30"]}
+        commands = {
+            f"the solver sample, {label}": [str(solver), "--size=512", f"--steps={steps}"]
+            for steps, label in ((1, "1 step"), (30, "30 steps"), (150, "150 steps"))
+        }
         for name, _, command in (each.partition("=") for each in settings.program):
             commands[name] = shlex.split(command)
         samples = bench.programs(trio, commands, settings.rounds)

@@ -10,13 +10,13 @@
 
 #pragma GCC diagnostic ignored "-Wdeprecated-declarations" /* mallinfo */
 
-static void add_size(const struct cg_block *block, void *total) {
-    *(size_t *)total += block->size;
+static void add_size(const struct cg_heap_tally *tally, void *total) {
+    *(size_t *)total += tally->bytes;
 }
 
 static size_t live_bytes(void) {
     size_t total = 0;
-    cg_heap_each(add_size, &total);
+    cg_heap_tally(add_size, &total);
     return total;
 }
 

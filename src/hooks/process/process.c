@@ -85,25 +85,11 @@ static void before_driver_ends(void) {
     }
 }
 
-/* What libc leaves in a control whose routine has run, which spares the hook a second call. */
-static pthread_once_t has_run = PTHREAD_ONCE_INIT;
-
-static void do_nothing(void) {}
-
-static void learn_once(void) {
-    pthread_once_t once = PTHREAD_ONCE_INIT;
-    CG_LIBC(pthread_once)(&once, do_nothing);
-    has_run = once;
-}
-
 /* Every function of the runtime begins with this, also one that is linked statically and has shut
  * down. Nothing else shows such a call. */
 CG_HOT CG_EXPORT int pthread_once(pthread_once_t *once, void (*routine)(void)) {
     if (CG_UNLIKELY(is_driver_ending))
         cg_event_late_call(&CG_CALLER());
-    else if (CG_LIKELY(has_run != PTHREAD_ONCE_INIT &&
-                       __atomic_load_n(once, __ATOMIC_ACQUIRE) == has_run))
-        return 0;
     return CG_NEXT(pthread_once)(once, routine);
 }
 
@@ -242,7 +228,6 @@ __attribute__((constructor)) static void start(int count, char **arguments) {
     cg_signals_start();
     if (cg_signal_may_be_trap(SIGTRAP))
         cg_event_traps_are_handled();
-    learn_once();
     cg_python_start();
     cg_messages_start();
     cg_driver_on_first_call(on_first_cuda_call);

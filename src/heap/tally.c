@@ -1,0 +1,57 @@
+/* Sums the live blocks by site, from their records alone. */
+#include "heap/chunk.h"
+#include "heap/heap.h"
+#include "heap/large_span.h"
+#include "heap/sites.h"
+
+enum {
+    OPEN_TALLIES = 64
+};
+
+struct tallies {
+    void (*add)(const struct cg_heap_tally *tally, void *argument);
+    void *argument;
+    struct cg_heap_tally open[OPEN_TALLIES];
+};
+
+static void close_tally(struct tallies *tallies, struct cg_heap_tally *tally) {
+    tally->site = cg_site_as_counted(tally->site);
+    if (tally->blocks)
+        tallies->add(tally, tallies->argument);
+}
+
+CG_INLINE void count(struct tallies *tallies, cg_site site, uintptr_t start, size_t size) {
+    struct cg_heap_tally *tally = &tallies->open[site % OPEN_TALLIES];
+    if (CG_UNLIKELY(tally->site != site || !tally->blocks)) {
+        close_tally(tallies, tally);
+        *tally = (struct cg_heap_tally){.site = site, .sample_start = start, .sample_size = size};
+    }
+    tally->blocks++;
+    tally->bytes += size;
+}
+
+/* A chunk that changes hands meanwhile is counted roughly, as the whole heap is. */
+static void count_chunk(struct tallies *tallies, const struct cg_chunk *chunk) {
+    size_t carved = chunk->carved;
+    size_t stride = carved ? chunk->class->stride : 0;
+    uintptr_t first = chunk->first;
+    for (size_t index = 0; index < carved; index++) {
+        uint64_t record = cg_record_load(&chunk->records[index]);
+        if (record & CG_RECORD_LIVE)
+            count(tallies, (record >> CG_RECORD_ALLOCATED_SHIFT) % (1 << CG_SITE_BITS),
+                  first + index * stride, cg_record_size(record));
+    }
+}
+
+void cg_heap_tally(void (*add)(const struct cg_heap_tally *tally, void *argument), void *argument) {
+    struct tallies tallies = {.add = add, .argument = argument};
+    struct cg_block block;
+    for (struct cg_span *span = cg_spans(); span; span = span->older)
+        if (span->kind == CG_SPAN_CHUNK)
+            count_chunk(&tallies, (const struct cg_chunk *)span);
+        else if (span->kind == CG_SPAN_LARGE && cg_large_block((struct cg_large *)span, &block) &&
+                 !block.is_freed)
+            count(&tallies, block.allocated, block.start, block.size);
+    for (size_t i = 0; i < OPEN_TALLIES; i++)
+        close_tally(&tallies, &tallies.open[i]);
+}
