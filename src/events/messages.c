@@ -1,7 +1,6 @@
 #include "check/race/messages.h"
 #include "base/options.h"
 #include "check/access/spill.h"
-#include "check/access/tensor.h"
 #include "check/access/transfer.h"
 #include "check/access/unwritten.h"
 #include "check/leak/leak.h"
@@ -35,8 +34,7 @@ CG_INLINE bool fits_quickly(struct cg_side *side) {
 
 CG_NOINLINE static bool admit(struct cg_call *call, struct cg_message_part *part) {
     cg_message_find_site(call);
-    return !(part->scattered_bytes && cg_transfer_is_scattered(part)) &&
-           (!cg_tensors_any() || cg_tensors_admit_part(call, part)) && cg_spill_admit(call, part);
+    return !(part->scattered_bytes && cg_transfer_is_scattered(part)) && cg_spill_admit(call, part);
 }
 
 CG_HOT void cg_event_will_pass(struct cg_call *call, struct cg_message *message, bool starts_now) {

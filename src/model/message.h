@@ -4,6 +4,10 @@
 #include "model/call.h"
 #include "model/copy.h"
 
+enum {
+    CG_LARGEST_SPILL = 64 << 20 /* MPI refuses a message that is longer still */
+};
+
 struct cg_message_part {
     struct cg_side side; /* from its first byte to its last */
     bool reads, writes;

@@ -202,6 +202,7 @@ struct cg_finding {
     bool host_buffers_intact;
     bool is_declared;           /* the buffer was given to the API, and its site is that call */
     bool is_recycled;           /* a pool gave the buffer bytes that the other work had */
+    bool has_spilled;           /* a message came that was too long for the buffer */
     bool is_mpis_own;           /* MPI made both the buffer and the call */
     bool is_address_of_pointer; /* the buffer is a pointer variable */
     struct {

@@ -56,6 +56,7 @@
     X(UNKNOWN_ORDER, "stream_order_unknown", "uses of the same bytes whose order is unknown")      \
     X(FORGOTTEN_USES, "stream_uses_forgotten", "races with queued work too old to remember")       \
     X(UNREAD_MESSAGES, "messages_unread", "collectives whose buffers cuguard does not follow")     \
+    X(UNJUDGED_RECEIVES, "receives_unjudged", "the messages of receives that may not fit")         \
     X(FORGOTTEN_REQUESTS, "requests_forgotten", "MPI requests too many to remember")               \
     X(EXPIRED_HOLDS, "holds_timed_out", "races of MPI with work that did not end in time")         \
     X(UNKNOWN_GRAPHS, "graph_launches_unread",                                                     \

@@ -117,7 +117,8 @@ CG_NOINLINE void cuguard_on_finding(void) {
 static void report_locked(const void *argument) {
     struct cg_finding finding = *(const struct cg_finding *)argument;
     bool halts = (cg_options.halt_on_error && !keeps_going) || has_finished;
-    finding.stopped &= halts || !cg_finding_is_of_message(&finding); /* its peers would hang */
+    finding.stopped &=
+        halts || finding.has_spilled || !cg_finding_is_of_message(&finding); /* peers would hang */
     finding.crash.signal = cg_run.fatal_signal;
     finding.label = cg_label_of(&finding);
     finding.thread = cg_thread_id();

@@ -122,6 +122,15 @@ def test_linked_program_is_checked(harness: Harness, mode: Mode) -> None:
     run.assert_facts(only_finding(run), Expected("transfer-overrun", "MPI_Gather", "heap", 4000))
 
 
+def test_suppressed_receive_runs_as_it_is(harness: Harness, tmp_path: Path) -> None:
+    file = tmp_path / "suppressions"
+    file.write_text("*:long_persistent_receive")
+    program, name = build_messages(harness, "mpich", PRELOAD), "long_persistent_receive"
+    run = run_ranks(harness, "mpich", program, "bug", name, options=(f"suppressions={file}",))
+    run.assert_silent()
+    assert "the last element is 5" in run.stdout
+
+
 def test_run_that_goes_on_leaves_no_peer_waiting(harness: Harness) -> None:
     program = build_messages(harness, "mpich", PRELOAD)
     run = run_ranks(harness, "mpich", program, "bug", "long_send", options=("halt_on_error=0",))

@@ -4,7 +4,7 @@
 
 #include "model/message.h"
 
-/* As cg_transfer_admit_part, but a part that may spill is cut to its buffer, with a suspicion. */
+/* Checks its bounds. A part that may spill is cut to its buffer, with a suspicion. */
 bool cg_spill_admit(const struct cg_call *call, struct cg_message_part *part);
 
 extern CG_HIDDEN _Atomic size_t cg_spill_count;

@@ -212,6 +212,12 @@ CG_HOT enum cg_answer cg_cuda_guards_check_if_due(const struct cg_call *call,
     return is_due(call, record, copied_bytes) ? cg_cuda_guards_check(call, record) : CG_UNCHECKED;
 }
 
+/* It could break the guard after the read, and end before the download does. */
+static bool has_kernel_beside(const struct cg_stream *stream) {
+    const struct cg_stream *first = cg_work_next_unfinished(CG_WORK_KERNEL, NULL);
+    return first && (first != stream || cg_work_next_unfinished(CG_WORK_KERNEL, first));
+}
+
 /* The call blocks until the download is done, and so until the read is. */
 void cg_cuda_guards_read_ahead(const struct cg_call *call, const struct cg_side *source) {
     struct cg_cuda_block *record = source->record;
@@ -220,6 +226,7 @@ void cg_cuda_guards_read_ahead(const struct cg_call *call, const struct cg_side 
     ahead.record = record;
     ahead.kernels_before = cg_kernel_marks.latest;
     bool may_read = record->kind == CG_CUDA_DEVICE && !cg_sticky_error &&
+                    !has_kernel_beside(call->stream) &&
                     (uintptr_t)record->owner == call->stream->context->node.key &&
                     !atomic_exchange(&is_place_taken, true);
     ahead.contents =

@@ -50,7 +50,8 @@ static bool attach(enum cg_message_library library, const struct link_map *modul
             is_whole &= redirect(module, *entry);
     for (const struct link_map *user = _r_debug.r_map; user; user = user->l_next)
         cg_rebind_imports(user, extent.start, extent.end, hook_for);
-    return home->is_attached = is_whole;
+    home->is_attached = is_whole;
+    return is_whole;
 }
 
 static bool is_hook(const void *function) {

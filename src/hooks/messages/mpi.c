@@ -26,6 +26,7 @@ int cg_mpi_on_rank(const struct cg_message_call *call) {
 }
 
 int cg_mpi_on_finalize(const struct cg_message_call *call) {
+    cg_event_messages_arrived();
     cg_requests_end_all();
     return cg_message_call_real(call);
 }
@@ -157,6 +158,7 @@ int cg_mpi_on_status(const struct cg_message_call *call) {
     int error = cg_message_call_real(call);
     if (error || *(const int *)call->words[row->flag])
         cg_request_end(cg_mpi_handle(call->words[row->requests]));
+    cg_event_messages_arrived();
     return error;
 }
 

@@ -130,7 +130,8 @@ int cg_mpi_call_with_spill(const struct cg_message_call *call, const struct cg_m
     const struct cg_operand *operand = &call->entry->row->receives;
     struct cg_message_call led = *call;
     int fitting = (int)(part->side.extent.span / part->spill_unit);
-    const int lengths[] = {fitting, (int)call->words[operand->count] - fitting};
+    size_t excess = (size_t)((int)call->words[operand->count] - fitting);
+    const int lengths[] = {fitting, (int)cg_min(excess, CG_LARGEST_SPILL / part->spill_unit)};
     const ptrdiff_t places[] = {0, (ptrdiff_t)(part->spill - part->side.extent.start)};
     uintptr_t type = 0;
     if (mpi.make_type(2, lengths, places, cg_mpi_handle(call->words[operand->type]), &type) ||

@@ -85,8 +85,7 @@ CG_INLINE void add_part(const struct reading *reading, const struct cg_operand *
     part->side.extent = cg_extent_linear(start, span);
     const struct cg_message_row *row = reading->call->entry->row;
     bool is_limit = writes && type->is_basic && !row->communicator && !row->is_one_sided &&
-                    operand->count != row->sends.count && elements.count <= INT_MAX &&
-                    (size_t)type->size == stride;
+                    operand->count != row->sends.count && elements.count <= INT_MAX;
     part->spill_unit = is_limit ? stride : 0;
     part->spill = 0;
     part->reads = reads;

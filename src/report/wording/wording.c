@@ -17,7 +17,9 @@ static void word_verdict(struct cg_text *text, const struct cg_finding *finding,
     /* Nobody blames the GPU for a leak or a refused call. */
     bool clears_gpu = finding->origin == CG_ORIGIN_HOST && !finding->is_guess &&
                       family != cg_word_leak && family != cg_word_failure;
-    if (finding->stopped)
+    if (finding->has_spilled)
+        cg_text_put(text, "A message came that did not fit, and its excess was discarded. ");
+    else if (finding->stopped)
         cg_text_format(text, "The %s was stopped.%c",
                        is_transfer ? cg_phrase_transfer(finding) : "call", clears_gpu ? ' ' : '\n');
     if (clears_gpu)

@@ -2,6 +2,7 @@
 #include "common.h"
 
 #include <atomic>
+#include <cstdio>
 #include <cstring>
 #include <initializer_list>
 #include <mpi.h>
@@ -103,9 +104,12 @@ SCENARIO(long_receive_into_local) {
 SCENARIO(long_persistent_receive) {
     MPI_Recv_init(pinned + pick(1, 0), COUNT, REAL, peer, 0, WORLD, &request); // @here
     OK(MPI_Start(&request));
+    spare[COUNT - 1] = 5;
     feed();
     for (int done = 0; !done;)
         OK(MPI_Test(&request, &done, ANY));
+    if (!fixed)
+        printf("the last element is %g\n", *(volatile double *)&pinned[COUNT]);
     OK(MPI_Request_free(&request));
 }
 
