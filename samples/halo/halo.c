@@ -45,6 +45,7 @@ static double exchange(double *outgoing, double *ghost, int to, int from) {
         free(incoming);
     if (!planted("early-upload"))
         MPI_Waitall(2, requests, statuses);
+    /* NOLINTNEXTLINE(clang-analyzer-*): the planted mistakes lead here */
     check(cudaMemcpy(ghost, incoming, ROW_BYTES, cudaMemcpyHostToDevice));
     double last = incoming[WIDTH - 1];
     free(incoming);
