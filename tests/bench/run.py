@@ -165,12 +165,23 @@ def print_hooks(bench: Bench, cuguard: Mode) -> None:
         print_table("Within one process, as a ratio", samples, rows)
 
 
+def has_working_sanitizer(bench: Bench) -> bool:
+    trial = ["compute-sanitizer", "--error-exitcode=1", *bench.workloads(CONTROL), "launch"]
+    if shutil.which(trial[0]):
+        done = subprocess.run(trial, capture_output=True, text=True, check=False)
+        if not done.returncode:
+            return True
+        print("\n" + done.stdout.partition("\n")[2].partition("\n")[0])
+    print("\ncompute-sanitizer does not work here, so its column is missing.")
+    return False
+
+
 def compare_tools(bench: Bench, pair: list[Mode]) -> None:
     launcher, turns = pair[1].launcher, (bench.settings.turns + 1) // 2
     exact = Mode("exact=1", [launcher[0], "--exact", "--"])
     asan = Mode("ASan", asan=True)
     modes = [*pair, CONTROL, exact, asan, Mode("ASan and cuguard", launcher, asan=True)]
-    if bench.has_gpu and shutil.which("compute-sanitizer"):
+    if bench.has_gpu and has_working_sanitizer(bench):
         modes.append(Mode("compute-sanitizer", ["compute-sanitizer"]))
     samples = bench.side_by_side(modes, list(calls_on(bench)), turns)
     print_calls(bench, samples)
