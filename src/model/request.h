@@ -9,6 +9,7 @@ struct cg_busy_buffer {
     size_t span;
     const char *entry;
     cg_site site;
+    uintptr_t caller; /* which stands in if there is none */
     bool is_written, has_gaps;
 };
 

@@ -153,6 +153,9 @@ def test_profiler_keeps_working(harness: Harness, mpi: str, is_preloaded: bool) 
     assert twin.stdout.count("profiler: 1 sends, 0 questions") == 2
     run = run_ranks(harness, mpi, *command, "bug", "long_send", mode=LINK)
     run.assert_lines(only_finding(run), scenarios(MESSAGES)["long_send"])
+    name = "race_upload_after_many_steps"
+    run = run_ranks(harness, mpi, *command, "bug", name, mode=LINK)
+    run.assert_lines(only_finding(run), scenarios(MESSAGES)[name])
 
 
 def test_library_exports_no_name_of_theirs(harness: Harness) -> None:

@@ -1,12 +1,15 @@
 /* MPI's messages, and the life of its requests. */
 #include "base/map.h"
+#include "base/options.h"
 #include "events/events.h"
 #include "hooks/messages/attach.h"
 #include "hooks/messages/mpi_abi.h"
+#include "model/owner.h"
 #include "model/request.h"
 #include <stdlib.h>
 
 enum {
+    LINE_BITS = 8,
     REQUESTS_ON_STACK = 64
 };
 
@@ -55,6 +58,23 @@ CG_HOT int cg_mpi_on_blocking(const struct cg_message_call *call) {
     return error;
 }
 
+/* A request of such a line keeps one frame, which must be the user's: no binding's or profiler's.
+ */
+CG_INLINE bool is_busy_line(uintptr_t pc) {
+    static struct {
+        _Atomic uintptr_t busy_pc;
+        _Atomic uint8_t calls;
+    } lines[1 << LINE_BITS];
+    __typeof__(&lines[0]) line = &lines[cg_hash_bits(pc, LINE_BITS)];
+    if (CG_LIKELY(line->busy_pc == pc))
+        return true;
+    uint8_t calls = line->calls + 1;
+    CG_STORE(line->calls, calls);
+    if (!calls && !cg_options.exact && !cg_mpi_has_profiler && !cg_code_is_system(pc))
+        CG_STORE(line->busy_pc, pc);
+    return false;
+}
+
 CG_HOT int cg_mpi_on_request(const struct cg_message_call *call) {
     const struct cg_message_row *row = call->entry->row;
     struct cg_message message;
@@ -62,7 +82,8 @@ CG_HOT int cg_mpi_on_request(const struct cg_message_call *call) {
     if (!read_message(call, &message))
         return cg_message_call_real(call);
     cg_message_call_begin(call, &checked);
-    cg_message_find_site(&checked);
+    if (!is_busy_line(call->caller.pc))
+        cg_message_find_site(&checked);
     cg_event_will_pass(&checked, &message, true);
     int error = pass(call, &message);
     if (!error && !row->is_one_sided)

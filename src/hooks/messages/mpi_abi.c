@@ -3,7 +3,7 @@
 #include "base/text.h"
 #include "events/events.h"
 #include "hooks/messages/attach.h"
-#include "os/exports.h"
+#include "os/loader.h"
 #include <link.h>
 #include <stdlib.h>
 #include <string.h>
@@ -35,7 +35,7 @@ static struct {
     uintptr_t null_type, null_communicator;
 } mpi;
 
-bool cg_mpi_has_int_handles;
+bool cg_mpi_has_int_handles, cg_mpi_has_profiler;
 static _Atomic uint64_t types_freed = 1;
 
 struct known_type {
@@ -155,6 +155,10 @@ static bool place_in(uintptr_t word, int *rank, int *ranks) {
 
 struct cg_dialect cg_mpi_dialect = {.datatype = datatype, .place_in = place_in};
 
+static bool is_wrapped(const struct link_map *module, const char *name) {
+    return cg_definition_anywhere(name) != cg_definition_in(module, name);
+}
+
 /* MPICH's interface is also that of Intel MPI, MVAPICH and Cray's; its build of MPI 5's standard
  * interface is another. */
 bool cg_mpi_learn(const struct link_map *module) {
@@ -163,6 +167,7 @@ bool cg_mpi_learn(const struct link_map *module) {
         strstr(cg_base_name(module->l_name), "_abi"))
         return false;
     cg_mpi_has_int_handles = !is_open_mpi;
+    cg_mpi_has_profiler = is_wrapped(module, "MPI_Isend") || is_wrapped(module, "MPI_Irecv");
     cg_mpi_dialect.in_place = is_open_mpi ? 1 : UINTPTR_MAX;
     cg_mpi_dialect.no_peer = is_open_mpi ? -2 : -1;
     mpi.null_type =

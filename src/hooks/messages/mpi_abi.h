@@ -6,6 +6,7 @@
 extern CG_HIDDEN struct cg_dialect cg_mpi_dialect;
 /* Open MPI's handles are pointers, and MPICH's are of type int. */
 extern CG_HIDDEN bool cg_mpi_has_int_handles;
+extern CG_HIDDEN bool cg_mpi_has_profiler;
 
 CG_INLINE uintptr_t cg_mpi_handle(uintptr_t word) {
     return cg_mpi_has_int_handles ? (uint32_t)word : word;

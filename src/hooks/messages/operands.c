@@ -6,6 +6,7 @@ struct reading {
     const struct cg_message_call *call;
     const struct cg_dialect *dialect;
     int rank, ranks;
+    bool has_place; /* a constant, so that the other calls get short code of their own */
 };
 
 /* The elements that an operand uses, counted from its buffer's address. */
@@ -13,7 +14,7 @@ struct elements {
     int64_t first, end, count;
 };
 
-static int64_t listed(const struct reading *reading, size_t position, int index) {
+CG_INLINE int64_t listed(const struct reading *reading, size_t position, int index) {
     const void *list = (const void *)reading->call->words[position];
     if (!list)
         return 0;
@@ -21,13 +22,12 @@ static int64_t listed(const struct reading *reading, size_t position, int index)
                                                   : ((const int *)list)[index];
 }
 
-static struct elements listed_elements(const struct reading *reading,
-                                       const struct cg_operand *operand) {
+static struct elements listed_elements(struct reading reading, const struct cg_operand *operand) {
     struct elements all = {INT64_MAX, INT64_MIN, 0};
-    for (int rank = 0; rank < reading->ranks; rank++) {
-        int64_t count = listed(reading, operand->count, rank);
+    for (int rank = 0; rank < reading.ranks; rank++) {
+        int64_t count = listed(&reading, operand->count, rank);
         int64_t first =
-            operand->displacements ? listed(reading, operand->displacements, rank) : all.count;
+            operand->displacements ? listed(&reading, operand->displacements, rank) : all.count;
         if (count <= 0)
             continue;
         all.first = first < all.first ? first : all.first;
@@ -41,8 +41,10 @@ CG_INLINE struct elements elements_of(const struct reading *reading,
                                       const struct cg_operand *operand) {
     uintptr_t word = reading->call->words[operand->count];
     int64_t count = reading->call->entry->has_large_counts ? (int64_t)word : (int)word;
-    if (CG_UNLIKELY(operand->shares == CG_LISTED_SHARES))
-        return listed_elements(reading, operand);
+    if (!reading->has_place)
+        return (struct elements){0, count, count};
+    if (operand->shares == CG_LISTED_SHARES)
+        return listed_elements(*reading, operand);
     if (operand->shares == CG_OWN_OF_LIST)
         count = listed(reading, operand->count, reading->rank);
     if (operand->shares == CG_SHARE_FOR_EACH_RANK &&
@@ -56,7 +58,8 @@ CG_INLINE bool is_used(const struct reading *reading, const struct cg_operand *o
     bool is_root = reading->rank == (int)words[reading->call->entry->row->root];
     return operand->buffer && words[operand->buffer] != reading->dialect->in_place &&
            !(operand->peer && (int)words[operand->peer] == reading->dialect->no_peer) &&
-           (operand->ranks == CG_AT_ALL || is_root == (operand->ranks == CG_AT_ROOT));
+           (!reading->has_place || operand->ranks == CG_AT_ALL ||
+            is_root == (operand->ranks == CG_AT_ROOT));
 }
 
 /* A negative count or a null type is the library's to refuse. */
@@ -100,13 +103,13 @@ CG_INLINE bool depends_on_place(const struct cg_message_row *row) {
            (row->root || row->sends.shares || row->receives.shares || row->receives.ranks);
 }
 
-CG_HOT bool cg_message_read(const struct cg_message_call *call, const struct cg_dialect *dialect,
-                            struct cg_message *message) {
+CG_INLINE bool read_row(const struct cg_message_call *call, const struct cg_dialect *dialect,
+                        struct cg_message *message, bool has_place) {
     const struct cg_message_row *row = call->entry->row;
-    struct reading reading = {call, dialect, 0, 1};
+    struct reading reading = {call, dialect, 0, 1, has_place};
     message->part_count = 0;
     if (!(row->sends.buffer || row->receives.buffer) ||
-        (depends_on_place(row) &&
+        (has_place &&
          !dialect->place_in(call->words[row->communicator], &reading.rank, &reading.ranks))) {
         cg_count(CG_COUNT_UNREAD_MESSAGES);
         return false;
@@ -117,4 +120,10 @@ CG_HOT bool cg_message_read(const struct cg_message_call *call, const struct cg_
     add_part(&reading, &row->receives, is_in_place, !(is_in_place && row->receives.shares),
              message);
     return true;
+}
+
+CG_HOT bool cg_message_read(const struct cg_message_call *call, const struct cg_dialect *dialect,
+                            struct cg_message *message) {
+    return depends_on_place(call->entry->row) ? read_row(call, dialect, message, true)
+                                              : read_row(call, dialect, message, false);
 }

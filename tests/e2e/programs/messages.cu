@@ -228,6 +228,16 @@ SCENARIO(race_download_over_send) {
     cudaMemcpy(pinned, device, LENGTH, DOWN); // @here
 }
 
+SCENARIO(race_upload_after_many_steps) {
+    for (int step = 0; step < 1000; step++) {
+        OK(MPI_Irecv(heap, COUNT, REAL, peer, 0, WORLD, &request)); // @also
+        feed();
+        if (fixed || step < 999)
+            OK(MPI_Wait(&request, ANY));
+        cudaMemcpy(device, heap, LENGTH, UP); // @here
+    }
+}
+
 SCENARIO(race_upload_of_broadcast) {
     OK(MPI_Ibcast(heap, COUNT, REAL, 1, WORLD, &request)); // @also
     if (fixed)
