@@ -275,19 +275,23 @@ void *cg_large_resize(struct cg_large *large, size_t size, cg_site site) {
     if (size > largest_size || large->is_paged || cg_large_is_spoiled(large))
         return NULL;
     size_t offset = large->start - large->region.base;
+    size_t needed = offset + size + CG_LARGE_GUARD_BYTES;
     cg_large_begin_change(large);
-    cg_unlock(&large->lock); /* the odd version keeps sweeps away while pages go */
-    bool fits = cg_large_span_resize(large, offset + size + CG_LARGE_GUARD_BYTES);
-    cg_large_begin_change(large);
+    bool fits = size >= large->size && needed <= large->region.bytes;
+    if (!fits) {
+        cg_unlock(&large->lock); /* the odd version keeps sweeps away while pages go */
+        fits = cg_large_span_resize(large, needed);
+        cg_large_begin_change(large);
+    }
     if (fits) {
         cg_spans_count_use(size, large->size);
-        large->start = large->region.base + offset;
+        atomic_store_explicit(&large->start, large->region.base + offset, memory_order_release);
         /* Growth tends to repeat, and the unlock would wait for the next guard's cold lines. */
         for (size_t at = 0; size > large->size && at <= RESIZED_GUARD_BYTES; at += CG_CACHE_LINE)
             __builtin_prefetch((void *)(large->start + size + (size - large->size) + at), 1);
-        large->size = size;
-        large->back_guard_bytes = RESIZED_GUARD_BYTES;
-        large->allocated = site;
+        atomic_store_explicit(&large->size, size, memory_order_release);
+        atomic_store_explicit(&large->back_guard_bytes, RESIZED_GUARD_BYTES, memory_order_release);
+        atomic_store_explicit(&large->allocated, site, memory_order_release);
         cg_guard_fill(large->start + size, RESIZED_GUARD_BYTES);
     }
     cg_large_end_change(large);
