@@ -131,7 +131,7 @@ static bool find_target(uintptr_t address, struct target *target) {
         target->slot.record = cg_chunk_record_at(chunk, address);
         uint64_t record = target->slot.record ? cg_record_load(target->slot.record) : 0;
         target->size = cg_record_size(record);
-        target->allocated = (record >> CG_RECORD_ALLOCATED_SHIFT) % (1 << CG_SITE_BITS);
+        target->allocated = cg_record_allocated(record);
         target->is_marked = record & CG_RECORD_MARKED;
         return record & CG_RECORD_LIVE;
     }

@@ -27,6 +27,10 @@ CG_INLINE size_t cg_record_size(uint64_t record) {
     return (record >> CG_RECORD_SIZE_SHIFT) % (1 << CG_RECORD_SIZE_BITS);
 }
 
+CG_INLINE cg_site cg_record_allocated(uint64_t record) {
+    return (record >> CG_RECORD_ALLOCATED_SHIFT) % (1 << CG_SITE_BITS);
+}
+
 CG_INLINE uint64_t cg_record_live(uint64_t before, size_t size, cg_site site) {
     return ((before >> CG_RECORD_TURN_SHIFT) + 1) << CG_RECORD_TURN_SHIFT |
            (uint64_t)site << CG_RECORD_ALLOCATED_SHIFT | size << CG_RECORD_SIZE_SHIFT |

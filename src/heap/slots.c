@@ -66,7 +66,7 @@ CG_INLINE void describe(const struct view *view, struct cg_block *block) {
                                .is_freed = !(view->record & CG_RECORD_LIVE),
                                .front_guard_bytes = class->front_guard_bytes,
                                .back_guard_bytes = back,
-                               .allocated = view->record >> CG_RECORD_ALLOCATED_SHIFT & site_mask,
+                               .allocated = cg_record_allocated(view->record),
                                .freed = view->record >> CG_RECORD_FREED_SHIFT & site_mask};
 }
 

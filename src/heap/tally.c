@@ -38,8 +38,8 @@ static void count_chunk(struct tallies *tallies, const struct cg_chunk *chunk) {
     for (size_t index = 0; index < carved; index++) {
         uint64_t record = cg_record_load(&chunk->records[index]);
         if (record & CG_RECORD_LIVE)
-            count(tallies, (record >> CG_RECORD_ALLOCATED_SHIFT) % (1 << CG_SITE_BITS),
-                  first + index * stride, cg_record_size(record));
+            count(tallies, cg_record_allocated(record), first + index * stride,
+                  cg_record_size(record));
     }
 }
 

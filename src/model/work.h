@@ -91,6 +91,10 @@ static inline void cg_work_after_wait(void) {
     CG_STORE(cg_kernel_marks.passed_gate, gate);
 }
 
+enum {
+    CG_LARGEST_POLLED = 64 /* bytes that the host may be watching, to see work end */
+};
+
 /* Whether the host may know of that work's end by a way that the order does not show. */
 bool cg_work_may_be_known_done(uint64_t moment);
 

@@ -2,7 +2,6 @@
 // nothing but the calls is timed.
 #include "common.h"
 
-#include <chrono>
 #include <cstdio>
 #include <cstdlib>
 #include <iostream>
@@ -37,15 +36,11 @@ const std::map<std::string, void (*)()> workloads = {{"blocking", [] { blocking(
                                                      {"reduction", reduction}};
 
 double nanoseconds_a_step(void (*step)(), double seconds) {
-    using clock = std::chrono::steady_clock;
-    const auto start = clock::now();
-    for (double steps = 1000;; steps += 1000) {
-        for (int i = 0; i < 1000; i++)
+    constexpr int STEPS = 1000;
+    return run_for(seconds, STEPS, [step] {
+        for (int i = 0; i < STEPS; i++)
             step();
-        double elapsed = std::chrono::duration<double>(clock::now() - start).count();
-        if (elapsed >= seconds)
-            return elapsed * 1e9 / steps;
-    }
+    });
 }
 
 } // namespace

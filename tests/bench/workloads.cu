@@ -4,7 +4,6 @@
 #include "common.h"
 
 #include <algorithm>
-#include <chrono>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
@@ -23,17 +22,6 @@ namespace {
 constexpr size_t LARGE = 32 << 20;
 constexpr auto UP = cudaMemcpyHostToDevice, DOWN = cudaMemcpyDeviceToHost;
 double seconds;
-
-template <class Batch> double run_for(double duration, int steps_a_batch, Batch batch) {
-    using clock = std::chrono::steady_clock;
-    const auto start = clock::now();
-    for (double steps = steps_a_batch;; steps += steps_a_batch) {
-        batch();
-        double elapsed = std::chrono::duration<double>(clock::now() - start).count();
-        if (elapsed >= duration)
-            return elapsed * 1e9 / steps;
-    }
-}
 
 // Repeats `step`, with `wait` after every batch, and leaves out a warm-up.
 template <class Step, class Wait> double measure(int steps_a_batch, Step step, Wait wait) {

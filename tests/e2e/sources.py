@@ -37,3 +37,10 @@ def scenarios(file: str) -> dict[str, Scenario]:
         found[1]: Scenario(file, found[1], text.count("\n", 0, found.start()) + 1, found[0])
         for found in re.finditer(pattern, text, re.MULTILINE | re.DOTALL)
     }
+
+
+def place_of(source: Path, code: str) -> str:
+    """The one line that holds the code, as a report spells it."""
+    lines = source.read_text().splitlines()
+    (number,) = (number for number, line in enumerate(lines, 1) if code in line)
+    return f"{source.name}:{number}"

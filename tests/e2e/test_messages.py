@@ -10,7 +10,7 @@ import pytest
 from harness import GCC_ASAN, LINK, PLAIN_MODES, PRELOAD, Harness, Mode, needs_program
 from machine import ROOT, call, has_gpu, nvcc, toolkit
 from outcome import Expected, Outcome, leading_place, places
-from sources import PROGRAMS, scenarios
+from sources import PROGRAMS, place_of, scenarios
 
 SAMPLE = ROOT / "samples/halo"
 MESSAGES = "messages.cu"
@@ -51,14 +51,14 @@ def build_messages(harness: Harness, mpi: str, mode: Mode, *more: object) -> Pat
 
 
 def run_ranks(
-    harness: Harness, mpi: str, *command: object, mode: Mode = PRELOAD, options=(), **settings: str
+    harness: Harness, mpi: str, *command: object, mode: Mode = PRELOAD, options=()
 ) -> Outcome:
     """Two ranks, of which the first one's records are kept."""
     run = harness.execute(
         *(f"mpirun.{mpi}", "-n", "2", *command),
         mode=mode,
         options=options,
-        environment=OPEN_MPI_SETTINGS | settings,
+        environment=OPEN_MPI_SETTINGS,
     )
     assert [each for each in run.findings + run.suspicions if each["rank"] != 0] == []
     return replace(run, records=[each for each in run.records if each.get("rank") == 0])
@@ -69,12 +69,6 @@ def only_finding(run: Outcome) -> dict:
     assert run.status != 0
     (finding,) = run.findings
     return finding
-
-
-def place_in(source: Path, code: str) -> str:
-    lines = source.read_text().splitlines()
-    (number,) = (number for number, line in enumerate(lines, 1) if code in line)
-    return f"{source.name}:{number}"
 
 
 @each_mpi
@@ -213,7 +207,7 @@ def test_f08_bindings(harness: Harness, mpi: str, variant: str, code: str | None
         f"mpirun.{mpi}", "-n", "1", program, variant, mode=PRELOAD, environment=OPEN_MPI_SETTINGS
     )
     assert {leading_place(each["at"]) for each in run.findings + run.suspicions} == (
-        {place_in(source, code)} if code else set()
+        {place_of(source, code)} if code else set()
     )
     assert (run.status != 0) == bool(code)
 

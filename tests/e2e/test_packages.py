@@ -12,7 +12,7 @@ import pytest
 from harness import PRELOAD, Harness, needs_program
 from machine import ROOT, call, has_gpu, nvcc, toolkit
 from outcome import Expected, Outcome, leading_place
-from sources import PROGRAMS
+from sources import PROGRAMS, place_of
 
 CONSUMER = PROGRAMS / "consumer"
 SAMPLE = ROOT / "samples/vector_add.cu"
@@ -28,11 +28,6 @@ def path_with_nvcc(folder: Path, script: str) -> str:
     (folder / "nvcc").write_text(f"#!/bin/sh\n{script}\n")
     (folder / "nvcc").chmod(0o755)
     return f"{folder}:{os.environ['PATH']}"
-
-
-def place_of(source: Path, text: str) -> str:
-    lines = source.read_text().splitlines()
-    return f"{source.name}:{next(n for n, line in enumerate(lines, 1) if text in line)}"
 
 
 def assert_catches_overrun(harness: Harness, program: Path, suffix: str = ".c") -> None:

@@ -6,15 +6,16 @@ import pytest
 from harness import LINK, PLAIN_MODES, Harness, Mode
 from machine import ROOT, has_gpu, nvcc
 from outcome import Expected, Outcome, places
+from sources import place_of
 
+SOURCE = ROOT / "samples/poisson.cu"
 SIZE = 64
 BLOCKS = SIZE * SIZE // 256
 
 
 def solve(harness: Harness, *arguments: str, mode: Mode = LINK, flags: str = "-O2") -> Outcome:
     target = ["-arch=native"] * has_gpu()
-    source = ROOT / "samples/poisson.cu"
-    code = harness.make("poisson.o", nvcc(), "-g", "-Xcompiler", flags, *target, "-c", source)
+    code = harness.make("poisson.o", nvcc(), "-g", "-Xcompiler", flags, *target, "-c", SOURCE)
     program = harness.link("poisson", code, mode=mode, driver=mode.cxx)
     return harness.execute(program, f"--size={SIZE}", *arguments, mode=mode)
 
@@ -44,19 +45,13 @@ def test_wrong_free(harness: Harness, mode: Mode) -> None:
     run.assert_facts(run.only_finding(), Expected("bad-free", "cudaFree", "pinned", BLOCKS * 8))
 
 
-def place_of(code: str) -> str:
-    lines = (ROOT / "samples/poisson.cu").read_text().splitlines()
-    (number,) = (number for number, line in enumerate(lines, 1) if code in line)
-    return f"poisson.cu:{number}"
-
-
 @pytest.mark.parametrize("mode", PLAIN_MODES, ids=str)
 def test_leak(harness: Harness, mode: Mode) -> None:
     solve(harness, "--steps=300", mode=mode).assert_silent()
     run = solve(harness, "--steps=300", "--bug=leak", mode=mode)
     assert {finding["kind"] for finding in run.findings} == {"leak"}
     named = set(places(run.findings))
-    assert {place_of("cudaMalloc(&terms"), place_of("new double[")} <= named
+    assert {place_of(SOURCE, "cudaMalloc(&terms"), place_of(SOURCE, "new double[")} <= named
 
 
 @pytest.mark.parametrize("mode", PLAIN_MODES, ids=str)
@@ -64,7 +59,7 @@ def test_early_reuse(harness: Harness, mode: Mode) -> None:
     run = solve(harness, "--bug=early-reuse", mode=mode)
     finding = run.only_finding()
     run.assert_facts(finding, Expected("in-flight-race", None, "pinned", SIZE * 8))
-    assert run.says(place_of("cudaMemcpyAsync("))
+    assert run.says(place_of(SOURCE, "cudaMemcpyAsync("))
 
 
 @pytest.mark.parametrize("mode", PLAIN_MODES, ids=str)
@@ -72,14 +67,16 @@ def test_stream_race(harness: Harness, mode: Mode) -> None:
     run = solve(harness, "--bug=stream-race", mode=mode)
     finding = run.only_finding()
     run.assert_facts(finding, Expected("stream-race", "cudaMemcpyAsync", "device", 2 * SIZE * 8))
-    assert {place_of("cudaMemcpyAsync("), place_of("cudaMemsetAsync(")} <= set(places(finding))
+    assert {place_of(SOURCE, "cudaMemcpyAsync("), place_of(SOURCE, "cudaMemsetAsync(")} <= set(
+        places(finding)
+    )
 
 
 @pytest.mark.parametrize("mode", PLAIN_MODES, ids=str)
 def test_kernel_fault_surfaces_at_a_copy(harness: Harness, mode: Mode) -> None:
     run = solve(harness, "--bug=kernel-fault", mode=mode)
     run.assert_facts(run.only_finding(), Expected("kernel-fault", origin="device"))
-    assert run.says(place_of("apply_stencil<<<"))
+    assert run.says(place_of(SOURCE, "apply_stencil<<<"))
     assert run.says("compute-sanitizer")
 
 

@@ -21,13 +21,14 @@ static struct cg_finding finding_for(const struct cg_call *call, const struct cg
 }
 
 /* The stream may be held back, on purpose, until the request is complete. */
-CG_COLD static void judge_side(const struct cg_call *call, const struct cg_side *side, bool writes,
-                               struct cg_busy_buffer busy) {
+CG_COLD static void judge_side(const struct cg_call *call, const struct cg_side *side,
+                               bool writes) {
     if (cg_site_is_mpis(call->site) || !cg_message_race_is_tried(CG_SAMPLE_RACE_AGAIN, call->site))
         return;
     bool is_gated = call->stream && cg_work_is_gated(call->stream);
     bool may_wait = is_gated || (call->stream && cg_work_is_behind_kernel(call->stream));
     bool would_run = !may_wait || cg_hold_for(call->stream, (struct cg_marker){0});
+    struct cg_busy_buffer busy;
     if ((is_gated && !would_run) || !cg_requests_find(&side->extent, writes, &busy))
         return;
     const struct cg_block block = cg_block_at(side->extent.start);
@@ -44,7 +45,7 @@ CG_COLD static void judge_side(const struct cg_call *call, const struct cg_side 
 void cg_busy_check_side(const struct cg_call *call, const struct cg_side *side, bool writes) {
     struct cg_busy_buffer busy;
     if (side->claim && side->extent.span && cg_requests_find(&side->extent, writes, &busy))
-        judge_side(call, side, writes, busy);
+        judge_side(call, side, writes);
 }
 
 /* A stencil on the inside of an array is how programs hide the time that its halo takes. So a

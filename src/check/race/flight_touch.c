@@ -9,7 +9,6 @@
 #include "os/arch.h"
 
 enum {
-    LARGEST_POLLED = 64,
     TOUCHES_WITHOUT_REPEAT = 4096, /* after that many, it is a pass over an array */
     SUMMED_BYTES = 4096
 };
@@ -64,7 +63,7 @@ static bool is_pending(const struct cg_flight *flight, const struct cg_access *a
 }
 
 bool cg_flight_is_last_news(const struct cg_flight *flight) {
-    return !flight->is_source && flight->bytes > LARGEST_POLLED && !has_seen_polling &&
+    return !flight->is_source && flight->bytes > CG_LARGEST_POLLED && !has_seen_polling &&
            cg_kernel_marks.latest_gate <= flight->moment - !flight->kernel &&
            cg_kernel_marks.latest_host_write <= flight->moment;
 }
@@ -116,7 +115,7 @@ static bool note_first_touch(struct cg_flight *flight, const struct cg_call *cal
     const struct cg_thread *self = cg_thread_self();
     flight->race = (struct cg_race){
         .is_seen = true,
-        .is_on_probation = reads ? access.bytes <= LARGEST_POLLED && !touch->is_last
+        .is_on_probation = reads ? access.bytes <= CG_LARGEST_POLLED && !touch->is_last
                                  : flight->is_source && !flight->kernel,
         .was_pending = was_pending,
         .thread = self,

@@ -10,8 +10,7 @@
 #include "report/report.h"
 
 enum {
-    SUMMED_DEVICE_BYTES = 2048,
-    LARGEST_POLLED = 64
+    SUMMED_DEVICE_BYTES = 2048
 };
 
 struct race {
@@ -57,7 +56,7 @@ static bool may_be_known_done(const struct race *race) {
     const struct cg_queued_use *work = &race->work;
     return cg_work_may_be_known_done(work->moment) ||
            cg_kernel_marks.latest_host_write > work->moment ||
-           (work->writes_host && work->extent.span <= LARGEST_POLLED);
+           (work->writes_host && work->extent.span <= CG_LARGEST_POLLED);
 }
 
 static void report(const struct cg_call *call, const struct race *race, enum cg_race_doubt doubt) {

@@ -128,6 +128,16 @@ CG_INLINE bool may_have_ended(const struct cg_transfer *transfer, bool has_to, b
     return to == CG_SPACE_MANAGED && !has_from && cg_side_is_on_host(&transfer->from);
 }
 
+/* For work whose bytes are known. It replaces an earlier use that did the same to them. */
+CG_INLINE struct cg_queued_use *open_use(struct cg_cuda_block *record,
+                                         const struct cg_stream *stream,
+                                         const struct cg_extent *extent, bool writes) {
+    if (!record)
+        return NULL;
+    return cg_queued_uses_open(record, stream, CG_USE_BY_COPY,
+                               extent->start * 31 + (extent->span << 20) + writes);
+}
+
 CG_HOT void cg_streams_note_copy(const struct cg_call *call, const struct cg_transfer *transfer,
                                  uint64_t moment) {
     struct cg_cuda_block *records[] = {block_of(&transfer->from), block_of(&transfer->to)};
@@ -151,11 +161,7 @@ CG_HOT void cg_streams_note_copy(const struct cg_call *call, const struct cg_tra
 #pragma GCC unroll 2
     for (int writes = 0; writes < 2; writes++) {
         const struct cg_extent *extent = writes ? &transfer->to.extent : &transfer->from.extent;
-        struct cg_queued_use *use =
-            records[writes]
-                ? cg_queued_uses_open(records[writes], call->stream, CG_USE_BY_COPY,
-                                      extent->start * 31 + (extent->span << 20) + writes)
-                : NULL;
+        struct cg_queued_use *use = open_use(records[writes], call->stream, extent, writes);
         if (!use)
             continue;
         describe_side(use, call, moment, transfer, writes);
@@ -309,12 +315,8 @@ void cg_streams_check_collective(const struct cg_call *call, const struct cg_mes
 
 void cg_streams_note_collective(const struct cg_call *call, const struct cg_message_part *part,
                                 uint64_t moment) {
-    struct cg_cuda_block *record = block_of(&part->side);
-    const struct cg_extent *extent = &part->side.extent;
     struct cg_queued_use *use =
-        record ? cg_queued_uses_open(record, call->stream, CG_USE_BY_COPY,
-                                     extent->start * 31 + (extent->span << 20) + part->writes)
-               : NULL;
+        open_use(block_of(&part->side), call->stream, &part->side.extent, part->writes);
     if (!use)
         return;
     describe_part(use, call, moment, part);

@@ -34,9 +34,14 @@ int cg_mpi_on_finalize(const struct cg_message_call *call) {
     return cg_message_call_real(call);
 }
 
-CG_INLINE bool read_message(const struct cg_message_call *call, struct cg_message *message) {
-    return cg_message_call_is_programs(call) && cg_message_read(call, &cg_mpi_dialect, message) &&
-           message->part_count;
+/* False if there is nothing to check. */
+CG_INLINE bool begin_message(const struct cg_message_call *call, struct cg_call *checked,
+                             struct cg_message *message) {
+    if (!cg_message_call_is_programs(call) || !cg_message_read(call, &cg_mpi_dialect, message) ||
+        !message->part_count)
+        return false;
+    cg_message_call_begin(call, checked);
+    return true;
 }
 
 /* A receive is a message's last part. */
@@ -49,9 +54,8 @@ CG_INLINE int pass(const struct cg_message_call *call, const struct cg_message *
 CG_HOT int cg_mpi_on_blocking(const struct cg_message_call *call) {
     struct cg_message message;
     struct cg_call checked;
-    if (!read_message(call, &message))
+    if (!begin_message(call, &checked, &message))
         return cg_message_call_real(call);
-    cg_message_call_begin(call, &checked);
     cg_event_will_pass(&checked, &message, true);
     int error = pass(call, &message);
     cg_event_messages_arrived();
@@ -79,9 +83,8 @@ CG_HOT int cg_mpi_on_request(const struct cg_message_call *call) {
     const struct cg_message_row *row = call->entry->row;
     struct cg_message message;
     struct cg_call checked;
-    if (!read_message(call, &message))
+    if (!begin_message(call, &checked, &message))
         return cg_message_call_real(call);
-    cg_message_call_begin(call, &checked);
     if (!is_busy_line(call->caller.pc))
         cg_message_find_site(&checked);
     cg_event_will_pass(&checked, &message, true);
@@ -91,22 +94,26 @@ CG_HOT int cg_mpi_on_request(const struct cg_message_call *call) {
     return error;
 }
 
+static void keep_persistent(uintptr_t request, const struct cg_message *message) {
+    struct persistent *kept =
+        cg_map_obtain(&persistent_requests, request, sizeof *kept, NULL, NULL);
+    if (kept)
+        kept->message = *message;
+}
+
 /* A collective takes an MPI_Info before its request. */
 int cg_mpi_on_persistent(const struct cg_message_call *call) {
     const struct cg_message_row *row = call->entry->row;
     struct cg_message message;
     struct cg_call checked;
-    if (!read_message(call, &message))
+    if (!begin_message(call, &checked, &message))
         return cg_message_call_real(call);
-    cg_message_call_begin(call, &checked);
     cg_event_will_pass(&checked, &message, false);
     int error = pass(call, &message);
     uintptr_t request =
         error ? 0 : cg_mpi_handle_at(call->words[row->last + (row->communicator ? 2 : 1)], 0);
-    struct persistent *kept =
-        request ? cg_map_obtain(&persistent_requests, request, sizeof *kept, NULL, NULL) : NULL;
-    if (kept)
-        kept->message = message;
+    if (request)
+        keep_persistent(request, &message);
     return error;
 }
 
@@ -149,10 +156,7 @@ int cg_mpi_on_start(const struct cg_message_call *call) {
             cg_event_request_made(&checked, &kept->message, request);
         if (!kept || request == before[i])
             continue;
-        struct persistent *moved =
-            cg_map_obtain(&persistent_requests, request, sizeof *moved, NULL, NULL);
-        if (moved)
-            moved->message = kept->message;
+        keep_persistent(request, &kept->message);
         cg_map_remove(&persistent_requests, before[i]);
     }
     if (before != on_stack)

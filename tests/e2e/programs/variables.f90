@@ -3,23 +3,7 @@ module fields
   use iso_c_binding
   implicit none
   interface
-    integer(c_int) function cudaMalloc(address, bytes) bind(c, name="cudaMalloc")
-      import
-      type(c_ptr) :: address
-      integer(c_size_t), value :: bytes
-    end function
-    integer(c_int) function cudaMemcpy(to, from, bytes, direction) bind(c, name="cudaMemcpy")
-      import
-      type(c_ptr), value :: to, from
-      integer(c_size_t), value :: bytes
-      integer(c_int), value :: direction
-    end function
-    integer(c_int) function cudaMemset(to, byte, bytes) bind(c, name="cudaMemset")
-      import
-      type(c_ptr), value :: to
-      integer(c_int), value :: byte
-      integer(c_size_t), value :: bytes
-    end function
+    include 'cuda_calls.inc'
   end interface
   type(c_ptr) :: device
   real(c_double), target :: pressure(0:4, 3)
