@@ -47,7 +47,7 @@ static enum cg_bounds_verdict judge_local(const struct cg_caller *caller, cg_sit
     uintptr_t top = thread->stack_high;
     /* Another thread's frames change while they are read, so only its stack's end is known. */
     enum cg_bounds_verdict verdict =
-        thread == cg_this_thread ? cg_stack_judge(caller, span, bounds) : CG_BOUNDS_UNKNOWN;
+        thread == cg_this_thread ? cg_stack_judge(caller, site, span, bounds) : CG_BOUNDS_UNKNOWN;
     if (verdict == CG_BOUNDS_UNKNOWN && top && cg_span_passes(span, top))
         return cg_bounds_past_room(bounds, span, top, NULL);
     return verdict;

@@ -27,9 +27,10 @@ enum cg_bounds_verdict cg_bounds_judge(const struct cg_caller *caller, cg_site s
                                        uintptr_t start, size_t bytes, bool is_write,
                                        struct cg_bounds *bounds);
 
-/* True if the range lies in a local that was lately judged for the same stack. Far cheaper. */
-bool cg_bounds_known_to_fit(const struct cg_caller *caller, cg_site site, uintptr_t start,
-                            size_t bytes);
+/* The verdict, if a local was lately judged for the same stack and it was FIT or UNKNOWN; else
+ * ELSEWHERE. Far cheaper. */
+enum cg_bounds_verdict cg_bounds_recall(const struct cg_caller *caller, cg_site site,
+                                        uintptr_t start, size_t bytes);
 
 /* For a range that host code is about to use, in a module or in the calling thread's stack. True if
  * it is proven to cross an edge of `variable`, which has no name if only its frame's room is known.

@@ -38,6 +38,14 @@ static bool is_fixed(const struct cg_slot *slot) {
            slot->size.count == 1 && slot->size.terms->operation == CG_PUSH_CONSTANT;
 }
 
+bool cg_frame_is_fixed(const struct cg_cursor *frame) {
+    const struct cg_slots *table = slots_of(frame);
+    for (size_t i = 0; i < table->count; i++)
+        if (!is_fixed(&table->slots[i]))
+            return false;
+    return true;
+}
+
 bool cg_frame_surely_fits(struct cg_cursor *frame, const struct cg_span *span,
                           uintptr_t *fixed_end) {
     const struct cg_slots *table = slots_of(frame);

@@ -43,8 +43,14 @@ bool cg_frame_surely_fits(struct cg_cursor *frame, const struct cg_span *span,
 /* `frame` holds the first byte. `callee`, which may be NULL, names arguments passed in memory. */
 enum cg_bounds_verdict cg_frame_judge(struct cg_cursor *frame, struct cg_cursor *callee,
                                       const struct cg_span *span, struct cg_bounds *bounds);
+/* Whether each of its variables, if any are known, has a fixed place and size. */
+bool cg_frame_is_fixed(const struct cg_cursor *frame);
 bool cg_frame_describe(struct cg_cursor *frame, uintptr_t address, struct cg_bounds *bounds);
 
+/* The span, which lies in the frame at that depth, will have this verdict whenever the stack is the
+ * same. So will a shorter one. */
+void cg_bounds_remember(const struct cg_caller *caller, cg_site site, struct cg_cursor *frame,
+                        size_t depth, const struct cg_span *span, enum cg_bounds_verdict verdict);
 /* Whether a span in the calling thread's stack surely fits a local, which is then remembered. */
 bool cg_bounds_learn_fit(const struct cg_caller *caller, cg_site site, const struct cg_span *span);
 
@@ -63,5 +69,5 @@ bool cg_is_runtime_copy(const char *function);
 enum cg_bounds_verdict cg_thread_local_judge(const struct cg_span *span, struct cg_bounds *bounds);
 
 /* Judges a span in the calling thread's stack. */
-enum cg_bounds_verdict cg_stack_judge(const struct cg_caller *caller, const struct cg_span *span,
-                                      struct cg_bounds *bounds);
+enum cg_bounds_verdict cg_stack_judge(const struct cg_caller *caller, cg_site site,
+                                      const struct cg_span *span, struct cg_bounds *bounds);

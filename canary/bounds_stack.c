@@ -67,8 +67,8 @@ static enum cg_bounds_verdict returned(const struct cg_span *span, struct cg_bou
     return CG_BOUNDS_RETURNED;
 }
 
-enum cg_bounds_verdict cg_stack_judge(const struct cg_caller *caller, const struct cg_span *span,
-                                      struct cg_bounds *bounds) {
+enum cg_bounds_verdict cg_stack_judge(const struct cg_caller *caller, cg_site site,
+                                      const struct cg_span *span, struct cg_bounds *bounds) {
     CG_KEEP_ERRNO;
     /* A walk from here knows every register, and a variable's place or size may be in any. */
     struct cg_cursor innermost;
@@ -79,15 +79,20 @@ enum cg_bounds_verdict cg_stack_judge(const struct cg_caller *caller, const stru
         cg_unwind_from_caller(&innermost, caller);
 
     struct cg_cursor frame = innermost, callee;
-    bool has_callee = false;
+    size_t depth = 0;
     do {
         if (cg_frame_holds(&frame, span->start)) {
             if (is_inside_runtime_copy(innermost, span->start))
                 return returned(span, bounds);
-            return cg_frame_judge(&frame, has_callee ? &callee : NULL, span, bounds);
+            enum cg_bounds_verdict verdict =
+                cg_frame_judge(&frame, depth ? &callee : NULL, span, bounds);
+            if (verdict == CG_BOUNDS_UNKNOWN && cg_frame_is_fixed(&frame) &&
+                (!depth || cg_frame_is_fixed(&callee)))
+                cg_bounds_remember(caller, site, &frame, depth, span, verdict);
+            return verdict;
         }
         callee = frame;
-        has_callee = true;
+        depth++;
     } while (cg_unwind_step(&frame));
 
     if (span->start < innermost.sp && !cg_is_mapped(span->start))

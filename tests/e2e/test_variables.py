@@ -133,13 +133,23 @@ def test_returned_frame(harness: Harness, mode: Mode) -> None:
     assert run.says("returned")
 
 
+@pytest.mark.parametrize("name", ["array", "far_and_late_in_a_loop"])
 @pytest.mark.parametrize("mode", NO_DEBUG_MODES, ids=str)
-def test_saved_registers_are_kept_without_debug_information(harness: Harness, mode: Mode) -> None:
-    run = harness.run(FILE, "array", mode=mode)
+def test_saved_registers_are_kept_without_debug_information(
+    harness: Harness, mode: Mode, name: str
+) -> None:
+    run = harness.run(FILE, name, mode=mode)
     finding = run.only_finding()
     run.assert_facts(finding, Expected("transfer-overrun", "cudaMemcpy"))
     assert finding["buffer"]["space"] == "stack"
-    assert run.says("run_array")
+    assert run.says(f"run_{name}")
+
+
+@pytest.mark.parametrize("mode", NO_DEBUG_MODES, ids=str)
+def test_each_copy_of_a_loop_counts_as_unknown(harness: Harness, mode: Mode) -> None:
+    run = harness.run(FILE, "far_and_late_in_a_loop", mode=mode, variant="fixed")
+    run.assert_silent()
+    assert run.summary["buffers_of_unknown_bounds"] == 100
 
 
 @pytest.mark.parametrize(

@@ -3,20 +3,16 @@
 #include "asan/asan.h"
 #include "base/text.h"
 #include "canary/bounds.h"
-#include "os/mapping.h"
-#include "os/os.h"
-
 #include "canary/locals.h"
-
-#include "model/declared.h"
-
 #include "check/access/transfer_use.h"
+#include "heap/heap.h"
+#include "model/declared.h"
 #include "model/resolve.h"
 #include "model/sample.h"
 #include "model/services.h"
 #include "model/tensor.h"
-
-#include "heap/heap.h"
+#include "os/mapping.h"
+#include "os/os.h"
 #include "report/history.h"
 #include "report/report.h"
 #include "report/summary.h"
@@ -272,16 +268,21 @@ CG_NOINLINE static bool admit_side(const struct cg_call *call, struct cg_side *s
 }
 
 /* ASan and guarded locals may know narrower bounds than debug information does. */
-static bool admit_in_known_local(const struct cg_call *call, struct cg_side *side) {
-    if (side->claim == CG_CLAIM_DEVICE || cg_run.has_asan || cg_locals_may_exist() ||
-        !cg_bounds_known_to_fit(&call->caller, call->site, side->extent.start, side->extent.span))
+static bool admit_in_known_local(const struct cg_call *call, struct cg_side *side, bool is_copied) {
+    if (side->claim == CG_CLAIM_DEVICE || cg_run.has_asan || cg_locals_may_exist())
         return false;
+    enum cg_bounds_verdict verdict =
+        cg_bounds_recall(&call->caller, call->site, side->extent.start, side->extent.span);
+    if (verdict == CG_BOUNDS_ELSEWHERE)
+        return false;
+    if (verdict == CG_BOUNDS_UNKNOWN && is_copied)
+        cg_count(CG_COUNT_UNKNOWN_BOUNDS);
     side->space = CG_SPACE_STACK;
     return true;
 }
 
 /* The usual cases, within a live block or a local. False leaves the side to admit_side. */
-CG_INLINE bool admit_quickly(const struct cg_call *call, struct cg_side *side) {
+CG_INLINE bool admit_quickly(const struct cg_call *call, struct cg_side *side, bool is_copied) {
     if (CG_UNLIKELY(!side->claim || !side->extent.span || cg_declared_any()))
         return false;
     if (cg_heap_owns(side->extent.start)) {
@@ -291,7 +292,7 @@ CG_INLINE bool admit_quickly(const struct cg_call *call, struct cg_side *side) {
     }
     struct cg_cuda_block *record = cg_cuda_block_at(side->extent.start);
     if (!record)
-        return admit_in_known_local(call, side);
+        return admit_in_known_local(call, side, is_copied);
     if (record->state != CG_CUDA_LIVE || !cg_extent_fits(&side->extent, &record->block))
         return false;
     side->space = record->block.space;
@@ -300,12 +301,12 @@ CG_INLINE bool admit_quickly(const struct cg_call *call, struct cg_side *side) {
 }
 
 CG_HOT bool cg_transfer_admit(const struct cg_call *call, struct cg_transfer *transfer) {
-    return (admit_quickly(call, &transfer->to) || admit_side(call, &transfer->to, true)) &&
-           (admit_quickly(call, &transfer->from) || admit_side(call, &transfer->from, false));
+    return (admit_quickly(call, &transfer->to, true) || admit_side(call, &transfer->to, true)) &&
+           (admit_quickly(call, &transfer->from, true) || admit_side(call, &transfer->from, false));
 }
 
 CG_HOT bool cg_transfer_admit_part(const struct cg_call *call, struct cg_message_part *part) {
-    return admit_quickly(call, &part->side) || admit_side(call, &part->side, part->writes);
+    return admit_quickly(call, &part->side, true) || admit_side(call, &part->side, part->writes);
 }
 
 bool cg_transfer_is_scattered(const struct cg_message_part *part) {
@@ -332,7 +333,7 @@ bool cg_transfer_admit_argument(const struct cg_call *call, const void *start, s
     struct cg_side side = {.claim = CG_CLAIM_HOST,
                            .extent = cg_extent_linear((uintptr_t)start, bytes)};
     struct cg_place place;
-    if (!start || !bytes || admit_quickly(call, &side))
+    if (!start || !bytes || admit_quickly(call, &side, false))
         return true;
     return cg_resolve_quickly(side.extent.start, &place)
                ? admit_side(call, &side, is_write)

@@ -62,6 +62,15 @@ SCENARIO(late_in_a_loop) {
     }
 }
 
+SCENARIO(far_and_late_in_a_loop) {
+    double sums[4];
+    for (size_t step = 0, last = pick(99, 99); step <= last; step++) {
+        size_t extra = step == last ? pick(160, 0) : 0;
+        int error = cudaMemcpy(sums, device_scratch(), sizeof sums + extra, DOWN); // @here
+        REQUIRE(!error == !extra);
+    }
+}
+
 SCENARIO(structure) {
     struct cell corner;
     TRY(cudaMemcpy(&corner, device_scratch(), pick(17, 16), DOWN)); // @here
