@@ -43,15 +43,44 @@ static void count_chunk(struct tallies *tallies, const struct cg_chunk *chunk) {
     }
 }
 
+static bool is_live_large_block(struct cg_span *span, struct cg_block *block) {
+    return span->kind == CG_SPAN_LARGE && cg_large_block((struct cg_large *)span, block) &&
+           !block->is_freed;
+}
+
 void cg_heap_tally(void (*add)(const struct cg_heap_tally *tally, void *argument), void *argument) {
     struct tallies tallies = {.add = add, .argument = argument};
     struct cg_block block;
     for (struct cg_span *span = cg_spans(); span; span = span->older)
         if (span->kind == CG_SPAN_CHUNK)
             count_chunk(&tallies, (const struct cg_chunk *)span);
-        else if (span->kind == CG_SPAN_LARGE && cg_large_block((struct cg_large *)span, &block) &&
-                 !block.is_freed)
+        else if (is_live_large_block(span, &block))
             count(&tallies, block.allocated, block.start, block.size);
     for (size_t i = 0; i < OPEN_TALLIES; i++)
         close_tally(&tallies, &tallies.open[i]);
+}
+
+CG_INLINE uint64_t fingerprint_of(cg_site site, size_t size) {
+    return ((uint64_t)site << 32) + size;
+}
+
+static uint64_t fingerprint_of_chunk(const struct cg_chunk *chunk) {
+    uint64_t sum = 0;
+    for (size_t index = 0, carved = chunk->carved; index < carved; index++) {
+        uint64_t record = cg_record_load(&chunk->records[index]);
+        sum += fingerprint_of(cg_record_allocated(record), cg_record_size(record)) *
+               !!(record & CG_RECORD_LIVE);
+    }
+    return sum;
+}
+
+uint64_t cg_heap_fingerprint(void) {
+    uint64_t sum = 0;
+    struct cg_block block;
+    for (struct cg_span *span = cg_spans(); span; span = span->older)
+        if (span->kind == CG_SPAN_CHUNK)
+            sum += fingerprint_of_chunk((const struct cg_chunk *)span);
+        else if (is_live_large_block(span, &block))
+            sum += fingerprint_of(block.allocated, block.size);
+    return sum;
 }

@@ -13,6 +13,7 @@ from sources import PROGRAMS, scenarios
 FILE = "leaks.c"
 LEAKS = {
     "heap": Expected("leak", "malloc", "heap"),
+    "heap_while_input_drains": Expected("leak", "malloc", "heap"),
     "pinned": Expected("leak", space="pinned"),
     "managed": Expected("leak", "cudaMallocManaged", "managed"),
     "uploaded_to_one_place": Expected("leak", "cudaMalloc", "device"),

@@ -194,13 +194,22 @@ CG_NOINLINE static void wipe_stack(void) {
     explicit_bzero(bytes, sizeof bytes);
 }
 
-/* Only a count shows which heap site has grown. Of many blocks one is made only if the heap as a
- * whole has, or after as many waits and pieces of work as there are blocks. */
+/* Of many blocks even a fingerprint is dear, and their pages stand in. */
+static bool has_heap_changed(void) {
+    static uint64_t fingerprint;
+    if (latest_count.blocks >= LARGE_HEAP_BLOCKS)
+        return cg_heap_peak_bytes() > latest_count.heap_peak_bytes;
+    uint64_t before = fingerprint;
+    fingerprint = cg_heap_fingerprint();
+    return fingerprint != before;
+}
+
+/* Only a count shows which heap site has grown. One is made if the heap has changed, or after as
+ * many waits and pieces of work as there are blocks. */
 static bool is_count_due(void) {
     bool is_asked_for = !count_at_waits;
     count_at_waits = waits + 1 + (waits < EARLY_WAITS ? waits / 8 : waits / 3);
-    return is_asked_for || latest_count.blocks < LARGE_HEAP_BLOCKS || cg_run.has_asan ||
-           cg_heap_peak_bytes() > latest_count.heap_peak_bytes ||
+    return cg_run.has_asan || has_heap_changed() || is_asked_for ||
            cg_moment_now() + waits - latest_count.moment >= latest_count.blocks;
 }
 

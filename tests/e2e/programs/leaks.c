@@ -38,6 +38,22 @@ SCENARIO(heap) {
     }
 }
 
+/* The heap as a whole neither grows nor shrinks. */
+SCENARIO(heap_while_input_drains) {
+    static void *inputs[STEPS];
+    for (int i = 0; i < STEPS; i++)
+        inputs[i] = calloc(1, BYTES);
+    for (int i = 0; i < STEPS; i++) {
+        OK(cudaMemcpy(device_scratch(), inputs[i], BYTES, UP));
+        free(inputs[i]);
+        inputs[i] = NULL;
+        void *block = malloc(BYTES); // @here
+        OK(cudaMemcpy(block, device_scratch(), BYTES, DOWN));
+        if (fixed)
+            free(block);
+    }
+}
+
 SCENARIO(pinned) {
     for (int i = 0; i < STEPS; i++) {
         void *block = NULL;
