@@ -29,6 +29,8 @@ struct cg_caller {
 #define CG_CALLER()                                                                                \
     ((struct cg_caller){(uintptr_t)__builtin_return_address(0), (uintptr_t)__builtin_dwarf_cfa(),  \
                         *(uintptr_t *)__builtin_frame_address(0), CG_BY_MALLOC})
+/* As three arguments, which leave the entry point no local to keep it from a tail call. */
+#define CG_CALLER_APART CG_CALLER().pc, CG_CALLER().sp, CG_CALLER().fp
 
 /* The caller's stack, at most `depth` frames. A stack seen recently costs one load per frame. */
 cg_site cg_site_of(const struct cg_caller *caller, unsigned depth);

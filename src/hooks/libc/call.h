@@ -79,8 +79,7 @@ void *cg_libc_next(void *_Atomic *cache, const char *symbol);
 
 #define CG_UNWRAP(...) __VA_ARGS__
 
-/* The slow path of a hook. It returns `checked`, an expression that may use `hook` and `next`. It
- * takes the caller apart, so that the entry point has no local to keep it from a tail call. */
+/* The slow path of a hook. It returns `checked`, an expression that may use `hook` and `next`. */
 #define CG_LIBC_SLOW_PATH(type, entry, symbol, parameters, checked)                                \
     CG_EXPORT type hook_##symbol parameters __asm__(#symbol);                                      \
     static void *_Atomic next_##symbol;                                                            \
@@ -92,7 +91,6 @@ void *cg_libc_next(void *_Atomic *cache, const char *symbol);
         CG_BEGIN_LIBC_HOOK(#entry, pc, sp, fp);                                                    \
         return checked;                                                                            \
     }
-#define CG_CALLER_APART CG_CALLER().pc, CG_CALLER().sp, CG_CALLER().fp
 
 /* Defines `symbol`, which reports call `entry`. It jumps to the next definition if `is_sound`. */
 #define CG_LIBC_HOOK(type, entry, symbol, parameters, arguments, is_sound, checked)                \

@@ -70,11 +70,10 @@ CG_NOINLINE void cg_malloc_free_foreign(void *pointer, const struct cg_caller *c
         CG_NEXT(free)(pointer);
 }
 
-/* Takes the caller apart, so that the entry point has no local to keep it from a tail call. */
 static CG_NOINLINE bool is_vetted_from(void *pointer, uintptr_t pc, uintptr_t sp, uintptr_t fp) {
     return !pointer || is_vetted(pointer, &(struct cg_caller){pc, sp, fp, CG_BY_MALLOC});
 }
-#define IS_VETTED(pointer) is_vetted_from(pointer, CG_CALLER().pc, CG_CALLER().sp, CG_CALLER().fp)
+#define IS_VETTED(pointer) is_vetted_from(pointer, CG_CALLER_APART)
 
 /* The general paths are functions of their own, so that the quick ones save few registers. */
 static CG_NOINLINE void *allocate_from(size_t size, uintptr_t pc, uintptr_t sp, uintptr_t fp) {
@@ -89,8 +88,7 @@ static CG_NOINLINE void *allocate_from(size_t size, uintptr_t pc, uintptr_t sp, 
 CG_EXPORT void *malloc(size_t size) {
     void *block =
         cg_malloc_is_guarded() ? cg_quick_alloc(size, CG_RETURN_ADDRESS, CG_BY_MALLOC) : NULL;
-    return CG_LIKELY(block) ? block
-                            : allocate_from(size, CG_CALLER().pc, CG_CALLER().sp, CG_CALLER().fp);
+    return CG_LIKELY(block) ? block : allocate_from(size, CG_CALLER_APART);
 }
 
 static CG_NOINLINE void free_from(void *pointer, uintptr_t pc, uintptr_t sp, uintptr_t fp) {
@@ -106,7 +104,7 @@ static CG_NOINLINE void free_from(void *pointer, uintptr_t pc, uintptr_t sp, uin
 
 CG_EXPORT void free(void *pointer) {
     if (pointer && CG_UNLIKELY(!cg_quick_free(pointer, CG_RETURN_ADDRESS, CG_BY_MALLOC)))
-        free_from(pointer, CG_CALLER().pc, CG_CALLER().sp, CG_CALLER().fp);
+        free_from(pointer, CG_CALLER_APART);
 }
 
 /* These three go by the name, since the program may define its own free. */

@@ -218,7 +218,7 @@ static CG_COLD void *retry(enum route route, size_t size, size_t alignment,
  * need no locals and save few registers. */
 #define LIST(...) __VA_ARGS__
 #define CALLER_PARAMETERS uintptr_t pc, uintptr_t sp, uintptr_t fp
-#define CALLER_ARGUMENTS CG_CALLER().pc, CG_CALLER().sp, CG_CALLER().fp
+#define CALLER_ARGUMENTS CG_CALLER_APART
 
 #define DEFINE_NEW(name, mangled, parameters, arguments, base)                                     \
     static CG_NOINLINE void *general_##name(LIST parameters, CALLER_PARAMETERS) {                  \

@@ -85,12 +85,22 @@ static void before_driver_ends(void) {
     }
 }
 
+static __typeof__(&pthread_once) _Atomic next_once;
+
+static CG_COLD int run_once_slowly(pthread_once_t *once, void (*routine)(void), uintptr_t pc,
+                                   uintptr_t sp, uintptr_t fp) {
+    if (is_driver_ending)
+        cg_event_late_call(&(struct cg_caller){pc, sp, fp, CG_BY_MALLOC});
+    CG_STORE(next_once, CG_NEXT(pthread_once));
+    return next_once(once, routine);
+}
+
 /* Every function of the runtime begins with this, also one that is linked statically and has shut
  * down. Nothing else shows such a call. */
 CG_HOT CG_EXPORT int pthread_once(pthread_once_t *once, void (*routine)(void)) {
-    if (CG_UNLIKELY(is_driver_ending))
-        cg_event_late_call(&CG_CALLER());
-    return CG_NEXT(pthread_once)(once, routine);
+    if (CG_LIKELY(next_once && !is_driver_ending))
+        return next_once(once, routine);
+    return run_once_slowly(once, routine, CG_CALLER_APART);
 }
 
 /* Exit handlers run in reverse order, so this must follow cuInit. */
