@@ -46,6 +46,9 @@ class Server:
         self.errors.seek(0)
         sys.exit(f"{shlex.join(self.words)} ended with {status}:\n{self.errors.read()}")
 
+    def end(self) -> None:
+        self.process.communicate()
+
     def keep_on(self, core: int) -> None:
         """Only the main threads: the driver's own may run anywhere, as they do in a real job."""
         family = [self.process.pid]
@@ -65,7 +68,6 @@ def serving(words: list[str], environment: dict[str, str]) -> Iterator[Server]:
         ) as process,
     ):
         yield Server(words, process, errors)
-        process.communicate()
 
 
 @dataclass
@@ -128,12 +130,15 @@ class Bench:
                 for mode in modes:
                     words = [*mode.launcher, *(command or self.workloads(mode))]
                     servers[mode.name] = stack.enter_context(serving(words, self.environment()))
-                with ThreadPoolExecutor(len(modes)) as pool:  # each sets itself up, untimed
-                    list(pool.map(Server.ask, servers.values(), repeat(names[0])))
+                with ThreadPoolExecutor(len(modes)) as pool:
+                    for name in names:  # each sets itself up, untimed
+                        list(pool.map(Server.ask, servers.values(), repeat(name)))
                 for server in servers.values() if on_one_core else ():
                     server.keep_on(cores[number % len(cores)])
                 for name, mode in product(names, self.turns(modes, turns)):
                     samples[name, mode.name].append(servers[mode.name].ask(name))
+                with ThreadPoolExecutor(len(modes)) as pool:
+                    list(pool.map(Server.end, servers.values()))
         return samples
 
     def programs(self, modes: list[Mode], commands: dict[str, list[str]], rounds: int) -> Samples:
