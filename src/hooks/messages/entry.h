@@ -11,7 +11,7 @@ enum {
 /* Each number is the position of an argument, or 0 for none. */
 struct cg_operand {
     uint8_t buffer, count, type;
-    uint8_t peer; /* the buffer is not used if this is MPI_PROC_NULL */
+    uint8_t peer, matched; /* the buffer is not used for MPI_PROC_NULL, or its MPI_Message */
     uint8_t displacements;
     enum {
         CG_ONE_SHARE,

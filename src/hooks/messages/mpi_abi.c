@@ -12,7 +12,8 @@ enum {
     KNOWN_TYPE_BITS = 6,
     MPICH_KIND_BITS = 0x3c000000,
     MPICH_NULL_TYPE = 0x0c000000,
-    MPICH_NULL_COMMUNICATOR = 0x04000000
+    MPICH_NULL_COMMUNICATOR = 0x04000000,
+    MPICH_NO_PEERS_MESSAGE = 0x6c000000
 };
 
 /* All are given by their profiling names, so a profiler does not see cuguard's questions. */
@@ -32,7 +33,7 @@ static struct {
     int (*make_type)(int count, const int *lengths, const ptrdiff_t *places, uintptr_t element,
                      void *type);
     int (*commit_type)(void *type);
-    uintptr_t null_type, null_communicator;
+    uintptr_t null_type, null_communicator, no_peers_message;
 } mpi;
 
 bool cg_mpi_has_int_handles, cg_mpi_has_profiler;
@@ -153,7 +154,12 @@ static bool place_in(uintptr_t word, int *rank, int *ranks) {
            !mpi.rank(communicator, rank) && !mpi.ranks(communicator, ranks);
 }
 
-struct cg_dialect cg_mpi_dialect = {.datatype = datatype, .place_in = place_in};
+static bool is_from_no_peer(uintptr_t matched) {
+    return matched && cg_mpi_handle_at(matched, 0) == mpi.no_peers_message;
+}
+
+struct cg_dialect cg_mpi_dialect = {
+    .datatype = datatype, .place_in = place_in, .is_from_no_peer = is_from_no_peer};
 
 static bool is_wrapped(const struct link_map *module, const char *name) {
     return cg_definition_anywhere(name) != cg_definition_in(module, name);
@@ -174,6 +180,8 @@ bool cg_mpi_learn(const struct link_map *module) {
         is_open_mpi ? (uintptr_t)cg_variable_of(module, "ompi_mpi_datatype_null") : MPICH_NULL_TYPE;
     mpi.null_communicator = is_open_mpi ? (uintptr_t)cg_variable_of(module, "ompi_mpi_comm_null")
                                         : MPICH_NULL_COMMUNICATOR;
+    mpi.no_peers_message = is_open_mpi ? (uintptr_t)cg_variable_of(module, "ompi_message_no_proc")
+                                       : MPICH_NO_PEERS_MESSAGE;
     types_freed++;
 #define FIND(member, name) (mpi.member = (__typeof__(mpi.member))cg_definition_in(module, name))
     FIND(large_envelope, "PMPI_Type_get_envelope_c");

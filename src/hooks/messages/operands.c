@@ -58,6 +58,7 @@ CG_INLINE bool is_used(const struct reading *reading, const struct cg_operand *o
     bool is_root = reading->rank == (int)words[reading->call->entry->row->root];
     return operand->buffer && words[operand->buffer] != reading->dialect->in_place &&
            !(operand->peer && (int)words[operand->peer] == reading->dialect->no_peer) &&
+           !(operand->matched && reading->dialect->is_from_no_peer(words[operand->matched])) &&
            (!reading->has_place || operand->ranks == CG_AT_ALL ||
             is_root == (operand->ranks == CG_AT_ROOT));
 }

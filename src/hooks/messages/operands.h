@@ -15,6 +15,7 @@ struct cg_dialect {
     /* NULL where nothing is known. */
     const struct cg_datatype *(*datatype)(uintptr_t handle);
     bool (*place_in)(uintptr_t communicator, int *rank, int *ranks);
+    bool (*is_from_no_peer)(uintptr_t matched);
     uintptr_t in_place;
     int no_peer;
 };

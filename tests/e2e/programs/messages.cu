@@ -292,6 +292,9 @@ SCENARIO(note_download_was_in_time) {
 SCENARIO(clean_unused_buffers) {
     OK(MPI_Sendrecv(heap + 2 * COUNT, 9, REAL, MPI_PROC_NULL, 0, heap - COUNT, 9, REAL,
                     MPI_PROC_NULL, 0, WORLD, ANY));
+    MPI_Message none;
+    OK(MPI_Mprobe(MPI_PROC_NULL, 0, WORLD, &none, ANY));
+    OK(MPI_Mrecv(device + 1, COUNT, REAL, &none, ANY));
     OK(MPI_Bcast(heap + COUNT, 0, REAL, 0, WORLD));
     OK(MPI_Reduce(spare, rank ? heap + COUNT - 1 : heap, COUNT, REAL, MPI_SUM, 0, WORLD));
     OK(MPI_Exscan(spare, rank ? heap : heap + COUNT - 1, COUNT, REAL, MPI_SUM, WORLD));
