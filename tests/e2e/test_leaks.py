@@ -3,11 +3,12 @@
 import signal
 import subprocess
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 from harness import ASAN_MODES, CLANG_ASAN, GCC_ASAN, LINK, MODES, Harness, Mode
-from machine import has_gpu, toolkit
-from outcome import Expected, leading_place
+from machine import call, has_gpu, toolkit
+from outcome import Expected, Outcome, leading_place
 from sources import PROGRAMS, scenarios
 
 FILE = "leaks.c"
@@ -132,14 +133,24 @@ def test_steady_program_stops_scanning(harness: Harness) -> None:
     assert run.summary["leak_scans"] == 0
 
 
-@pytest.mark.parametrize("space", ["heap", "device"])
-def test_leak_in_a_library_names_it(harness: Harness, space: str) -> None:
+def run_leaky_library(harness: Harness, library: Path, space: str) -> Outcome:
     source = ("-g", f"-I{toolkit()}/include", PROGRAMS / "leaky_library.c")
     runtime = (f"-L{toolkit()}/lib64", "-lcudart_static" if has_gpu() else "-lcudart")
-    library = harness.make("libleaky.so", "gcc", "-shared", "-fPIC", *source, *runtime)
+    call("gcc", "-shared", "-fPIC", *source, *runtime, "-o", library)
     run = harness.execute(harness.link("leaky_host", "-DHOST", *source, library), space)
-    run.assert_facts(run.only_finding(), Expected("leak", space=space))
     assert run.says(f"allocated inside {library.name}")
+    return run
+
+
+@pytest.mark.parametrize("space", ["heap", "device"])
+def test_leak_in_a_library_names_it(harness: Harness, tmp_path: Path, space: str) -> None:
+    run = run_leaky_library(harness, tmp_path / "libleaky.so", space)
+    run.assert_facts(run.only_finding(), Expected("leak", space=space))
+
+
+def test_heap_that_nccl_loses_fails_no_run(harness: Harness, tmp_path: Path) -> None:
+    run = run_leaky_library(harness, tmp_path / "libnccl.so", "heap")
+    assert (run.status, run.findings) == (0, [])
 
 
 @pytest.mark.skipif(has_gpu(), reason="the real driver may have cancellation points of its own")

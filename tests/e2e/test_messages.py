@@ -103,6 +103,7 @@ def test_twins_are_silent(harness: Harness, mpi: str, mode: Mode, option: str) -
         harness, mpi, program, "fixed", *scenarios(MESSAGES), mode=mode, options=(option,)
     )
     run.assert_silent()
+    assert "NOTHING WAS CHECKED" not in run.stderr  # mpirun lists the GPUs, if there are any
     assert run.summary["messages_checked"] > 12000
     assert {"messages_unread", "requests_forgotten", "holds_timed_out"} <= {
         each["key"] for each in run.summary["not_checked"]
