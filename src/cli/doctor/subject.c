@@ -177,8 +177,9 @@ static void describe_dynamic(const char *path, Elf *elf, const struct cg_program
     cg_doctor_debug_information(path);
     describe_heap(&modules);
     if (!modules.has_asan && !modules.hides_asan)
-        cg_remark(CG_NOTE, "Without AddressSanitizer, a stray store is found later, by its guard, "
-                           "and a stray load is not found. Add -Xcompiler -fsanitize=address.");
+        cg_remark(CG_NOTE, "Where a block has no trap, a stray store is found later, by its guard, "
+                           "and a stray load is not found. For AddressSanitizer's checks of each, "
+                           "add -Xcompiler -fsanitize=address.");
 }
 
 void cg_doctor_program(const char *path, bool has_gpu) {
