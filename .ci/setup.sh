@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Sourced from the project's root by samples/demo, packaging/build-deb, tests/run and .ci/run.
+# Sourced from the project's root.
 
 declare -A packages_for=(
     [build]='meson ninja-build pkg-config gcc g++ libcapstone-dev libdw-dev libiberty-dev libjansson-dev

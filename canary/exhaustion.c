@@ -4,7 +4,6 @@
 #include "os/thread.h"
 #include "report/report.h"
 #include "unwind/unwind.h"
-#include <sys/resource.h>
 #include <unistd.h>
 
 /* A call, a leaf's red zone or a stack probe may touch this far below sp. */
@@ -17,12 +16,6 @@ struct tally {
     uintptr_t function;
     size_t bytes, frames;
 };
-
-static size_t stack_limit(const struct cg_thread *self) {
-    struct rlimit limit;
-    bool is_initial = self->id == getpid() && getrlimit(RLIMIT_STACK, &limit) == 0;
-    return cg_min(self->stack_high - self->stack_low, is_initial ? limit.rlim_cur : SIZE_MAX);
-}
 
 /* A newcomer replaces the smallest, so that a deep recursion or a huge frame always stays. */
 static void count_frame(struct tally *tallies, const struct cg_cursor *frame) {
@@ -49,7 +42,7 @@ bool cg_exhaustion_explain(const void *context, uintptr_t address) {
     const struct cg_thread *self = cg_this_thread;
     if (!self || !self->stack_high)
         return false;
-    size_t limit = stack_limit(self);
+    size_t limit = cg_thread_stack_bytes(self);
     uintptr_t sp = cg_context_sp(context);
     if (address > self->stack_high - limit + cg_page_size() || address + REACH_BELOW_SP < sp)
         return false;

@@ -17,7 +17,7 @@ struct saved_word {
 /* An inlined function has an entry of its own, with the same frame as its host. */
 struct frame {
     uintptr_t function;
-    uintptr_t pc, sp, cfa; /* at its entry */
+    uintptr_t pc, cfa; /* at its entry */
     struct saved_word return_address, frame_pointer;
     size_t buffer_count;
     uintptr_t buffers[BUFFERS_A_FRAME];
@@ -69,7 +69,6 @@ void cg_frame_enter(uintptr_t function, const struct cg_caller *caller) {
         return;
     const struct frame fresh = {.function = function,
                                 .pc = caller->pc,
-                                .sp = caller->sp,
                                 .cfa = cursor.cfa,
                                 .return_address = saved_at(cg_unwind_return_slot(&cursor)),
                                 .frame_pointer =

@@ -1,7 +1,6 @@
 #include "canary/stack_top.h"
 
 #include "base/arena.h"
-#include "os/os.h"
 #include "os/thread.h"
 #include "report/report.h"
 #include "unwind/unwind.h"

@@ -35,9 +35,7 @@ static void search_for_slot(void) {
 }
 
 void cg_fake_stack_note_tls(uintptr_t code, uintptr_t start, size_t bytes) {
-    struct cg_module runtime;
-    if (!cg_module_of((uintptr_t)__asan_get_current_fake_stack, &runtime) || code < runtime.start ||
-        code >= runtime.end)
+    if (!cg_is_in_module_of(__asan_get_current_fake_stack, code))
         return;
     runtime_tls = start - (uintptr_t)pthread_self();
     runtime_tls_bytes = bytes;

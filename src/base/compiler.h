@@ -17,6 +17,7 @@
 #define CG_PRINTF(format_index) __attribute__((format(printf, format_index, format_index + 1)))
 #define CG_LIKELY(truth) __builtin_expect(!!(truth), 1)
 #define CG_UNLIKELY(truth) __builtin_expect(!!(truth), 0)
+#define CG_UNWRAP(...) __VA_ARGS__
 #define CG_COUNT(array) (sizeof(array) / sizeof((array)[0]))
 
 /* Initial-exec TLS never calls malloc. A late dlopen has little of it: keep to a few words. */
@@ -34,6 +35,16 @@ static inline size_t cg_min(size_t a, size_t b) {
 }
 static inline size_t cg_max(size_t a, size_t b) {
     return a > b ? a : b;
+}
+
+/* On overflow both give SIZE_MAX, a size that no buffer has and no allocator grants. */
+CG_INLINE size_t cg_size_add(size_t a, size_t b) {
+    size_t sum = 0;
+    return __builtin_add_overflow(a, b, &sum) ? SIZE_MAX : sum;
+}
+CG_INLINE size_t cg_size_multiply(size_t a, size_t b) {
+    size_t product = 0;
+    return __builtin_mul_overflow(a, b, &product) ? SIZE_MAX : product;
 }
 
 /* The alignment is a power of two. */
@@ -62,4 +73,8 @@ static inline size_t cg_rows_up_to(const void *rows, size_t count, size_t row_by
 /* Spreads a key over the given number of bits, 1 to 64. */
 static inline size_t cg_hash_bits(uint64_t key, unsigned bits) {
     return (size_t)((key * 0x9e3779b97f4a7c15ULL) >> (64 - bits));
+}
+
+static inline uint64_t cg_hash_more(uint64_t hash, uint64_t word) {
+    return cg_hash_bits(hash ^ hash >> 32 ^ word, 64);
 }

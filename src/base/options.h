@@ -3,6 +3,10 @@
 
 #include "base/option_value.h"
 
+enum {
+    CG_STATUS_USAGE = 2 /* for bad options */
+};
+
 #define CG_OPTIONS_VARIABLE "CUGUARD_OPTIONS"
 /* Set by the command: the process id of the program that it started. */
 #define CG_LAUNCHED_VARIABLE "CUGUARD_LAUNCHED"
@@ -30,14 +34,14 @@
     X(FLAG,           halt_on_error, true,  "end the run at the first finding") \
     X(NUMBER(0, 255), exitcode,      86,    "the exit status of a run with a finding") \
     X(FLAG,           abort_on_error, false, "end with SIGABRT in place of that status, for a core dump or a debugger") \
-    X(FLAG,           require_checked, false, "fail a run in which no CUDA call was checked") \
+    X(FLAG,           require_checked, false, "fail a run if no CUDA call worked, or a process escaped checking") \
     X(CHOICE("off|repeated|full", CG_LEAKS_OFF, CG_LEAKS_REPEATED, CG_LEAKS_FULL), leaks, CG_LEAKS_REPEATED, "report no leak, repeated loss, or also every unreleased CUDA block") \
     X(CHOICE("none|nan", CG_FILL_NONE, CG_FILL_NAN), fill, CG_FILL_NONE, "fill fresh and freed buffers with NaN, to expose reads of them") \
     X(NUMBER(0, 86400), census_seconds, 1,  "the shortest time between the log's records of memory by site; 0 for none") \
     X(NUMBER(0, 604800), hang_seconds, 300, "write a note when a CUDA call has been blocked this long; 0 for never") \
     X(NUMBER(0, 64),  quarantine_mb, 16,    "MiB of freed memory held back to catch later use") \
     X(CHOICE("auto|always|never", CG_COLOR_AUTO, CG_COLOR_ALWAYS, CG_COLOR_NEVER), color, CG_COLOR_AUTO, "colour the reports") \
-    X(FLAG,           all_frames,    false, "show every frame of each stack, the system's too") \
+    X(FLAG,           all_frames,    false, "show longer stacks, with the system's frames") \
     X(FLAG,           show_data,     false, "let reports hold the program's arguments, and 32 stray bytes in place of 8") \
     X(FLAG,           sanitizer_lines, false, "head each finding with a line in compute-sanitizer's style, which CTest counts") \
     X(FLAG,           summary,       true,  "say in one line at exit what was checked") \

@@ -129,3 +129,21 @@ const char *cg_base_name(const char *path) {
     const char *slash = strrchr(path, '/');
     return slash ? slash + 1 : path;
 }
+
+size_t cg_utf8_decode(const char *string, uint32_t *decoded) {
+    static const uint32_t smallest[] = {0, 0, 0x80, 0x800, 0x10000};
+    const unsigned char *bytes = (const unsigned char *)string;
+    *decoded = bytes[0];
+    if (bytes[0] < 0xc0 || bytes[0] >= 0xf8)
+        return bytes[0] < 0x80;
+    size_t length = 2 + (bytes[0] >= 0xe0) + (bytes[0] >= 0xf0);
+    uint32_t code = bytes[0] & (0x7fU >> length);
+    for (size_t i = 1; i < length; i++) {
+        if ((bytes[i] & 0xc0) != 0x80)
+            return 0;
+        code = code << 6 | (bytes[i] & 0x3f);
+    }
+    *decoded = code;
+    bool is_surrogate = code >= 0xd800 && code <= 0xdfff;
+    return code >= smallest[length] && code <= 0x10ffff && !is_surrogate ? length : 0;
+}

@@ -24,3 +24,6 @@ void cg_text_vformat(struct cg_text *text, const char *format, va_list arguments
 bool cg_starts_with(const char *string, const char *prefix);
 bool cg_ends_with(const char *string, const char *suffix);
 const char *cg_base_name(const char *path);
+
+/* The length of the well-formed UTF-8 character here, or 0. */
+size_t cg_utf8_decode(const char *string, uint32_t *code);

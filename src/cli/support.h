@@ -2,10 +2,10 @@
 #pragma once
 
 #include "base/compiler.h"
+#include "base/options.h"
 #include <stdlib.h>
 
 enum {
-    CG_STATUS_USAGE = 2,
     CG_STATUS_CANNOT_RUN = 126,
     CG_STATUS_NOT_FOUND = 127
 };

@@ -1,5 +1,5 @@
-/* All that the hooks tell the checks. A hook asks before a call, and tells afterwards; the files of
- * this folder say which checks hear each event, and in what order. */
+/* What the hooks tell the checks, but for handles.h. A hook asks before a call, and tells
+ * afterwards; the files of this folder say which checks hear each event, and in what order. */
 #pragma once
 
 #include "asan/asan.h"

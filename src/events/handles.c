@@ -1,6 +1,7 @@
 #include "events/handles.h"
 
 #include "check/leak/leak.h"
+#include "check/lifetime/handles.h"
 
 void cg_event_handle_made(const struct cg_call *call, const struct cg_handle *handle) {
     cg_handle_made(handle);

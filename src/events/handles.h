@@ -1,7 +1,7 @@
 /* The events of streams, events and graphs as such. */
 #pragma once
 
-#include "check/lifetime/handles.h"
+#include "model/handle.h"
 
 void cg_event_handle_made(const struct cg_call *call, const struct cg_handle *handle);
 /* The driver owns it now, and will destroy it unseen. */

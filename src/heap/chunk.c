@@ -2,7 +2,6 @@
 
 #include "base/lock.h"
 #include "memory/guard.h"
-#include "os/os.h"
 
 enum {
     SHARDS = 16,

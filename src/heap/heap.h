@@ -122,5 +122,5 @@ struct cg_heap_tally {
 
 /* The same in sums, which is several times faster. A site may come more than once. */
 void cg_heap_tally(void (*add)(const struct cg_heap_tally *tally, void *argument), void *argument);
-/* Changes when the sums do, and is several times faster again. */
+/* Nearly always changes when the sums do, and is several times faster again. */
 uint64_t cg_heap_fingerprint(void);

@@ -7,10 +7,10 @@
 struct cg_stream;
 
 struct cg_call {
-    const char *entry;       /* a driver entry or libc function; NULL at exit and in a signal */
-    cg_site site;            /* a short stack */
-    struct cg_caller caller; /* zero where `site` is all that there is */
-    uint64_t began;          /* see cg_moment_now */
+    const char *entry;               /* a function, or words such as "the crash"; NULL at exit */
+    cg_site site;                    /* a short stack */
+    struct cg_caller caller;         /* zero where `site` is all that there is */
+    uint64_t began;                  /* see cg_moment_now */
     const struct cg_related *origin; /* where the work was described, if not in this call */
     bool may_call_driver; /* not in a signal handler, in free, or once the driver has shut down */
 

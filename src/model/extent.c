@@ -1,15 +1,5 @@
 #include "model/extent.h"
 
-size_t cg_size_add(size_t a, size_t b) {
-    size_t sum = 0;
-    return __builtin_add_overflow(a, b, &sum) ? SIZE_MAX : sum;
-}
-
-size_t cg_size_multiply(size_t a, size_t b) {
-    size_t product = 0;
-    return __builtin_mul_overflow(a, b, &product) ? SIZE_MAX : product;
-}
-
 struct cg_extent cg_extent_of(const struct cg_layout *layout) {
     /* The corner wraps round as it does in the driver, so a "negative" offset finds its buffer. */
     uintptr_t start =

@@ -19,10 +19,6 @@ struct cg_extent {
     size_t rows, slice_rows; /* only if it has */
 };
 
-/* Both give SIZE_MAX on overflow. */
-size_t cg_size_add(size_t a, size_t b);
-size_t cg_size_multiply(size_t a, size_t b);
-
 static inline struct cg_extent cg_extent_linear(uintptr_t start, size_t bytes) {
     return (struct cg_extent){start, bytes, bytes, bytes, false, 0, 0};
 }

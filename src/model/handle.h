@@ -42,3 +42,9 @@ bool cg_handle_object(uintptr_t value, struct cg_block *block);
 
 /* Visits each live handle as an empty block. */
 void cg_handles_each(void (*visit)(const struct cg_block *block, void *argument), void *argument);
+
+enum cg_handle_verdict {
+    CG_HANDLE_GO,
+    CG_HANDLE_DOUBTED, /* the driver's answer will tell */
+    CG_HANDLE_REFUSED
+};

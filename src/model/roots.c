@@ -6,7 +6,6 @@
 #include "model/owner.h"
 #include "os/mapping.h"
 #include "os/module.h"
-#include "os/os.h"
 #include "os/tasks.h"
 #include "os/thread.h"
 #include <link.h>

@@ -14,17 +14,12 @@ enum {
     STACK_BYTES = 256 * 1024
 };
 
-static bool is_in_module_of(const void *member, uintptr_t pc) {
-    struct cg_module module;
-    return cg_module_of((uintptr_t)member, &module) && pc >= module.start && pc < module.end;
-}
-
 static bool is_own_code(uintptr_t pc) {
-    return is_in_module_of(is_own_code, pc);
+    return cg_is_in_module_of(is_own_code, pc);
 }
 
 bool cg_is_libc_code(uintptr_t pc) {
-    return is_in_module_of(gnu_get_libc_version(), pc);
+    return cg_is_in_module_of(gnu_get_libc_version(), pc);
 }
 
 bool cg_touch_is_programs(const struct cg_crash *trap) {

@@ -12,6 +12,12 @@ struct cg_module {
 
 bool cg_module_of(uintptr_t address, struct cg_module *module);
 
+static inline bool cg_is_in_module_of(const void *member, uintptr_t address) {
+    struct cg_module module;
+    return cg_module_of((uintptr_t)member, &module) && address >= module.start &&
+           address < module.end;
+}
+
 const char *cg_executable_path(void);
 
 /* The file's GNU build id as loaded; returns its length, or 0 if it has none. */

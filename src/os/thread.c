@@ -148,3 +148,9 @@ void cg_threads_after_fork(void) {
     atomic_store(&records, self);
     exiting_count = 0;
 }
+
+size_t cg_thread_stack_bytes(const struct cg_thread *self) {
+    struct rlimit limit;
+    bool is_initial = self->id == getpid() && getrlimit(RLIMIT_STACK, &limit) == 0;
+    return cg_min(self->stack_high - self->stack_low, is_initial ? limit.rlim_cur : SIZE_MAX);
+}

@@ -86,3 +86,6 @@ struct cg_thread *cg_threads(void);
 struct cg_thread *cg_thread_owning(uintptr_t address);
 
 void cg_threads_after_fork(void);
+
+/* How far its stack may grow. */
+size_t cg_thread_stack_bytes(const struct cg_thread *self);

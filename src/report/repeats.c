@@ -1,6 +1,5 @@
 #include "report/repeats.h"
 
-#include "base/intern.h"
 #include "base/map.h"
 #include "report/history.h"
 #include "report/output/as_json.h"
@@ -28,14 +27,10 @@ static struct repeat *findings;
 static size_t notes;
 static uint64_t forks; /* in every key, so that a child knows nothing of its parent's */
 
-static uint64_t mixed(uint64_t hash, uint64_t word) {
-    return cg_hash_bits(hash ^ hash >> 32 ^ word, 64);
-}
-
 static uint64_t hash_of(const uint64_t *facts, size_t count) {
-    uint64_t hash = mixed(1, forks << 1);
+    uint64_t hash = cg_hash_more(1, forks << 1);
     for (size_t i = 0; i < count; i++)
-        hash = mixed(hash, facts[i]);
+        hash = cg_hash_more(hash, facts[i]);
     return hash;
 }
 
@@ -105,7 +100,8 @@ bool cg_repeats_is_known_note(const struct cg_finding *note) {
                               (uintptr_t)note->detail, (uintptr_t)note->buffer.name};
     uint64_t hash = hash_of(facts, CG_COUNT(facts));
     for (size_t i = 0; i < note->related_count; i++)
-        hash = mixed(mixed(hash, note->related[i].site), (uintptr_t)note->related[i].kernel);
+        hash = cg_hash_more(cg_hash_more(hash, note->related[i].site),
+                            (uintptr_t)note->related[i].kernel);
     _Atomic uint64_t *slot = &known[cg_hash_bits(hash, KNOWN_NOTE_BITS)];
     return note->problem != CG_CRASH && (*slot == hash || atomic_exchange(slot, hash) == hash);
 }

@@ -277,7 +277,7 @@ static void refuse_locked(const void *unused) {
 
 _Noreturn void cg_report_foreign_runtime(void) {
     cg_output_run(refuse_locked, NULL);
-    cg_exit(CG_USAGE_ERROR);
+    cg_exit(CG_STATUS_USAGE);
 }
 
 void cg_report_after_fork(void) {

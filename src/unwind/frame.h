@@ -10,7 +10,6 @@ struct cg_frame {     /* NOLINT(clang-analyzer-optin.performance.Padding) */
     unsigned line;
     const char *module;
     uintptr_t offset; /* the address in the module's file, or the run-time address without one */
-    bool is_inlined;  /* into the next frame */
     bool module_defines_new; /* or delete: a global operator, exported or not */
     bool is_python;          /* and so, without module and offset */
 };

@@ -25,9 +25,10 @@ struct cg_caller {
     enum cg_heap_family family; /* of that entry point, if it is the allocator's */
 };
 
+#define CG_RETURN_ADDRESS ((uintptr_t)__builtin_return_address(0))
 /* For use in the entry point itself, which thereby keeps a frame pointer. */
 #define CG_CALLER()                                                                                \
-    ((struct cg_caller){(uintptr_t)__builtin_return_address(0), (uintptr_t)__builtin_dwarf_cfa(),  \
+    ((struct cg_caller){CG_RETURN_ADDRESS, (uintptr_t)__builtin_dwarf_cfa(),                       \
                         *(uintptr_t *)__builtin_frame_address(0), CG_BY_MALLOC})
 /* As three arguments, which leave the entry point no local to keep it from a tail call. */
 #define CG_CALLER_APART CG_CALLER().pc, CG_CALLER().sp, CG_CALLER().fp

@@ -44,6 +44,11 @@ PLAIN_MODES = [LINK, PRELOAD]
 MODES = PLAIN_MODES + ASAN_MODES
 
 
+def needs_watchpoints(run: Outcome) -> None:
+    if "watchpoints" not in run.summary["traps"]:
+        pytest.skip(run.summary["why_no_watchpoints"])
+
+
 def needs_program(name: str) -> None:
     if not shutil.which(name):
         pytest.skip(f"{name} is not installed")

@@ -1,7 +1,7 @@
 """Host code against queued work, at the line of the access."""
 
 import pytest
-from harness import Harness
+from harness import Harness, needs_watchpoints
 from outcome import Expected, Outcome
 from sources import scenarios
 
@@ -20,11 +20,6 @@ BY_LIBC = ["libc_saves_middle", "libc_copies_registered"]
 SUSPECTED = ["read_after_a_nap", "kernel_output_read", "kernel_input_written"]
 BUGS = [*BY_WATCHPOINTS, *BY_LIBC, "middle_read", *SUSPECTED]
 CORRECT = [name for name in scenarios(FILE) if name not in BUGS]
-
-
-def needs_watchpoints(run: Outcome) -> None:
-    if "watchpoints" not in run.summary["traps"]:
-        pytest.skip(run.summary["why_no_watchpoints"])
 
 
 def assert_found(run: Outcome, name: str) -> None:

@@ -3,7 +3,7 @@
 import platform
 
 import pytest
-from harness import LINK, PLAIN_MODES, PRELOAD, Harness, Mode, needs_program
+from harness import LINK, PLAIN_MODES, PRELOAD, Harness, Mode, needs_program, needs_watchpoints
 from outcome import Expected, Outcome
 from sources import scenarios
 
@@ -42,11 +42,6 @@ CORRECT = [
     "grows_fenced_blocks",
 ]
 pytestmark = pytest.mark.skipif(platform.machine() != "x86_64", reason="needs the decoder")
-
-
-def needs_watchpoints(run: Outcome) -> None:
-    if "watchpoints" not in run.summary["traps"]:
-        pytest.skip(run.summary["why_no_watchpoints"])
 
 
 def assert_stopped(run: Outcome, name: str, expected: Expected) -> None:

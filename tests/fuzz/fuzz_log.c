@@ -2,7 +2,6 @@
 #include "cli/report/formats.h"
 #include "cli/report/paths.h"
 #include "cli/report/reader.h"
-#include "cli/support.h"
 #include "target.h"
 #include <setjmp.h>
 #include <stdlib.h>

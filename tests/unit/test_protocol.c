@@ -1,8 +1,6 @@
 #include "runner.h"
 #include "symbols/protocol.h"
 
-#include <string.h>
-
 static struct cg_reply reply;
 
 static size_t write_slots(void) {

@@ -99,7 +99,7 @@ START_TEST(a_function_is_named_once) {
     const struct cg_frame *frame = frame_of(note_fork);
     ck_assert_int_eq(errno, EDOM);
     ck_assert_pstr_eq(frame->name, "note_fork");
-    ck_assert(strstr(frame->module, "/test_symbols") && !frame->is_inlined);
+    ck_assert(strstr(frame->module, "/test_symbols"));
     ck_assert_ptr_eq(frame_of(note_fork), frame);
     ck_assert_ptr_null(cg_symbols_failure());
 }

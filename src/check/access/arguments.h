@@ -1,5 +1,4 @@
-/* Judges the memory that a call is handed beside a copy's buffers: a launch's list of arguments,
- * and the places for results. False stops the call; it has been reported. */
+/* Judges a launch's list of arguments. False stops the call; it has been reported. */
 #pragma once
 
 #include "model/call.h"

@@ -14,7 +14,6 @@
 #include "os/mapping.h"
 #include "os/os.h"
 #include "report/history.h"
-#include "report/report.h"
 #include "report/summary.h"
 #include "report/suppress/suppress.h"
 #include <string.h>

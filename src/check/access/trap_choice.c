@@ -5,7 +5,6 @@
 #include "heap/classes.h"
 #include "memory/guard.h"
 #include "model/owner.h"
-#include "model/resolve.h"
 #include "model/sample.h"
 #include "os/arch.h"
 #include "os/module.h"

@@ -15,7 +15,6 @@
 #include "report/report.h"
 #include "report/stack.h"
 #include "report/summary.h"
-#include <errno.h>
 #include <string.h>
 #include <sys/resource.h>
 

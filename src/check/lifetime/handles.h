@@ -4,12 +4,6 @@
 
 #include "model/handle.h"
 
-enum cg_handle_verdict {
-    CG_HANDLE_GO,
-    CG_HANDLE_DOUBTED, /* the driver's answer will tell */
-    CG_HANDLE_REFUSED
-};
-
 enum cg_handle_verdict cg_handles_check(const struct cg_call *call, uintptr_t value,
                                         enum cg_handle_kind kind);
 void cg_handles_settle_doubt(const struct cg_call *call, const struct cg_handle *handle, int error);

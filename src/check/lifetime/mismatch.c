@@ -21,9 +21,8 @@ static uintptr_t return_address_of(cg_site site) {
  */
 static bool calls_cuguard_by_name(cg_site site) {
     uintptr_t slot = cg_import_slot_of_call(return_address_of(site));
-    struct cg_module own;
-    return slot && cg_is_readable(slot) && cg_module_of((uintptr_t)cg_mismatch_judge, &own) &&
-           *(const uintptr_t *)slot - own.start < own.end - own.start;
+    return slot && cg_is_readable(slot) &&
+           cg_is_in_module_of(cg_mismatch_judge, *(const uintptr_t *)slot);
 }
 
 /* Only debug information shows an operator that was inlined. libc has none to inline. */

@@ -3,7 +3,6 @@
 #include "base/options.h"
 #include "check/race/flight_record.h"
 #include "model/room.h"
-#include "model/work.h"
 #include "unwind/unwind.h"
 
 enum {

@@ -52,7 +52,6 @@ void cg_answer_frames(struct cg_reply *reply, const struct cg_object *object, ui
                                             .file = file ? add_file(reply, &view.unit, file) : NULL,
                                             .line = places[level].line,
                                             .offset = address,
-                                            .is_inlined = level > 0,
                                             .module_defines_new = object->defines_new};
     }
     reply->answer.frames = cg_reply_add(reply, frames, count * sizeof *frames);

@@ -55,12 +55,12 @@ static void allow_unplaced(struct survey *survey, Dwarf_Die *entry, bool is_plac
         survey->table.unplaced_bytes = UINT64_MAX;
 }
 
-static void allow_signature(struct survey *survey, Dwarf_Die *function, bool is_active) {
-    allow_unplaced(survey, function, false, is_active);
+static void allow_signature(struct survey *survey, Dwarf_Die *function) {
+    allow_unplaced(survey, function, false, true);
     Dwarf_Die child;
     for (int end = dwarf_child(function, &child); !end; end = dwarf_siblingof(&child, &child))
         if (dwarf_tag(&child) == DW_TAG_formal_parameter)
-            allow_unplaced(survey, &child, false, is_active);
+            allow_unplaced(survey, &child, false, true);
 }
 
 static enum cg_tenure tenure_of(const struct survey *survey, const struct scope *scope,
@@ -200,7 +200,7 @@ static void add_function(struct survey *survey, Dwarf_Die *function) {
     /* In optimised code the callee may leave no frame to ask. */
     Dwarf_Die callee;
     if (cg_scope_callee(&survey->view, &callee))
-        allow_signature(survey, &callee, true);
+        allow_signature(survey, &callee);
     else if (survey->compiler.is_optimised)
         survey->table.unplaced_bytes = UINT64_MAX;
 }

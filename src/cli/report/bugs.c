@@ -1,8 +1,6 @@
 #include "cli/report/bugs.h"
 
 #include "cli/report/scratch.h"
-#include "cli/support.h"
-#include <stdlib.h>
 #include <string.h>
 
 struct cg_stack cg_logged_stack(const json_t *frames) {

@@ -4,7 +4,6 @@
 #include "cli/report/bugs.h"
 #include "cli/report/paths.h"
 #include "report/wording/phrases.h"
-#include <stdlib.h>
 #include <string.h>
 
 enum {

@@ -32,8 +32,6 @@ CG_INLINE bool cg_malloc_is_forwarded(void) {
     return CG_UNLIKELY(cg_malloc_mode != CG_MALLOC_GUARDED) && cg_malloc_decide();
 }
 
-#define CG_RETURN_ADDRESS ((uintptr_t)__builtin_return_address(0))
-
 /* Sets errno and raises the event; returns NULL. */
 void *cg_malloc_fail(size_t size, const struct cg_caller *caller);
 void cg_malloc_free_foreign(void *pointer, const struct cg_caller *caller);

@@ -6,22 +6,22 @@
 /* Both return the count to go on with: after a finding, what fits. */
 static size_t will_set(struct cg_libc_hook *hook, void *to, size_t count, size_t unit,
                        size_t room) {
-    size_t bytes = cg_libc_touch(hook, to, cg_bytes_of(count, unit), CG_ACCESS_WRITE);
-    cg_libc_will_write(hook, to, cg_bytes_of(room, unit));
+    size_t bytes = cg_libc_touch(hook, to, cg_size_multiply(count, unit), CG_ACCESS_WRITE);
+    cg_libc_will_write(hook, to, cg_size_multiply(room, unit));
     return hook->call.is_stopped ? bytes / unit : count;
 }
 
 static size_t will_copy(struct cg_libc_hook *hook, void *to, const void *from, size_t count,
                         size_t unit, size_t room) {
-    size_t bytes = cg_libc_touch(hook, to, cg_bytes_of(count, unit), CG_ACCESS_WRITE);
+    size_t bytes = cg_libc_touch(hook, to, cg_size_multiply(count, unit), CG_ACCESS_WRITE);
     bytes = cg_libc_touch(hook, from, bytes, CG_ACCESS_READ);
-    cg_libc_will_write(hook, to, cg_bytes_of(room, unit));
+    cg_libc_will_write(hook, to, cg_size_multiply(room, unit));
     return hook->call.is_stopped ? bytes / unit : count;
 }
 
 static size_t will_compare(struct cg_libc_hook *hook, const void *one, const void *other,
                            size_t count, size_t unit) {
-    size_t bytes = cg_bytes_of(count, unit);
+    size_t bytes = cg_size_multiply(count, unit);
     return hook->is_checked ? cg_event_will_compare(&hook->call, one, other, bytes) / unit : count;
 }
 
@@ -50,7 +50,7 @@ CG_INLINE bool is_passed_over(uintptr_t pc, size_t bytes) {
 #define MAY_SET(unit, room, and_source)                                                            \
     (count <= (room) &&                                                                            \
      (CG_IS_HOUSEKEEPING(count) ||                                                                 \
-      (CG_MAY_WRITE(to, cg_bytes_of(count, unit), CG_ANY_ROOM) && (and_source))))
+      (CG_MAY_WRITE(to, cg_size_multiply(count, unit), CG_ANY_ROOM) && (and_source))))
 
 #define SETS(type, entry, symbol, parameters, arguments, unit, room)                               \
     CG_LIBC_HOOK(type, entry, symbol, parameters, arguments, MAY_SET(unit, room, true),            \
@@ -58,7 +58,7 @@ CG_INLINE bool is_passed_over(uintptr_t pc, size_t bytes) {
 
 #define COPIES(type, entry, symbol, parameters, arguments, unit, room)                             \
     CG_LIBC_HOOK(type, entry, symbol, parameters, arguments,                                       \
-                 MAY_SET(unit, room, CG_MAY_READ(from, cg_bytes_of(count, unit))),                 \
+                 MAY_SET(unit, room, CG_MAY_READ(from, cg_size_multiply(count, unit))),            \
                  (count = will_copy(&hook, to, from, count, unit, room), next arguments))
 
 #define SET(name, unit)                                                                            \
@@ -74,12 +74,12 @@ CG_INLINE bool is_passed_over(uintptr_t pc, size_t bytes) {
            (to, from, count, room), unit, room)
 
 #define COMPARE(name, unit)                                                                        \
-    CG_LIBC_HOOK(int, name, name, (const void *one, const void *other, size_t count),              \
-                 (one, other, count),                                                              \
-                 CG_LIKELY(is_passed_over(CG_PC, count)) || CG_IS_HOUSEKEEPING(count) ||           \
-                     (CG_MAY_READ(one, cg_bytes_of(count, unit)) &&                                \
-                      CG_MAY_READ(other, cg_bytes_of(count, unit))),                               \
-                 next(one, other, will_compare(&hook, one, other, count, unit)))
+    CG_LIBC_HOOK(                                                                                  \
+        int, name, name, (const void *one, const void *other, size_t count), (one, other, count),  \
+        CG_LIKELY(is_passed_over(CG_RETURN_ADDRESS, count)) || CG_IS_HOUSEKEEPING(count) ||        \
+            (CG_MAY_READ(one, cg_size_multiply(count, unit)) &&                                    \
+             CG_MAY_READ(other, cg_size_multiply(count, unit))),                                   \
+        next(one, other, will_compare(&hook, one, other, count, unit)))
 
 /* clang-format off */
 COPY(memcpy, 1)

@@ -44,9 +44,9 @@ CG_INLINE void cg_libc_end(struct cg_libc_hook *hook) {
         cg_libc_close_pages(hook);
 }
 
-#define CG_BEGIN_LIBC_HOOK(entry, pc, sp, fp)                                                      \
+#define CG_BEGIN_LIBC_HOOK(entry, ...)                                                             \
     __attribute__((cleanup(cg_libc_end))) struct cg_libc_hook hook;                                \
-    cg_libc_begin(&hook, entry, pc, sp, fp)
+    cg_libc_begin(&hook, entry, __VA_ARGS__)
 
 /* Returns how many of the bytes the call may use. */
 size_t cg_libc_touch(struct cg_libc_hook *hook, const void *start, size_t bytes,
@@ -55,29 +55,20 @@ size_t cg_libc_touch(struct cg_libc_hook *hook, const void *start, size_t bytes,
 bool cg_libc_will_fill(struct cg_libc_hook *hook, const void *to, size_t limit, size_t room);
 void cg_libc_filled(struct cg_libc_hook *hook, struct cg_fill fill);
 
-/* Where the product overflows, a size that no buffer has. */
-CG_INLINE size_t cg_bytes_of(size_t count, size_t unit) {
-    size_t bytes = 0;
-    return __builtin_mul_overflow(count, unit, &bytes) ? SIZE_MAX : bytes;
-}
-
 enum {
     CG_SHORT_CALL_BYTES = 256
 };
 
 /* These are for the entry point itself. A framework's short calls are its own housekeeping, and too
  * many to check. */
-#define CG_PC ((uintptr_t)__builtin_return_address(0))
 #define CG_IS_HOUSEKEEPING(bytes)                                                                  \
-    CG_LIKELY((bytes) <= CG_SHORT_CALL_BYTES && cg_code_is_known_as_framework(CG_PC))
-#define CG_ROOM(pointer) cg_sure_room(pointer, CG_PC, (uintptr_t)__builtin_dwarf_cfa())
+    CG_LIKELY((bytes) <= CG_SHORT_CALL_BYTES && cg_code_is_known_as_framework(CG_RETURN_ADDRESS))
+#define CG_ROOM(pointer) cg_sure_room(pointer, CG_RETURN_ADDRESS, (uintptr_t)__builtin_dwarf_cfa())
 #define CG_MAY_READ(from, bytes) CG_LIKELY((bytes) <= CG_ROOM(from))
 #define CG_MAY_WRITE(to, bytes, room)                                                              \
     CG_LIKELY(!cg_libc_minds_traps() && (bytes) <= (room) && (bytes) <= CG_ROOM(to))
 
 void *cg_libc_next(void *_Atomic *cache, const char *symbol);
-
-#define CG_UNWRAP(...) __VA_ARGS__
 
 /* The slow path of a hook. It returns `checked`, an expression that may use `hook` and `next`. */
 #define CG_LIBC_SLOW_PATH(type, entry, symbol, parameters, checked)                                \

@@ -51,7 +51,7 @@ static bool will_print(struct cg_libc_hook *hook, char *to, size_t room, const c
 #define VARIADIC(entry, symbol, parameters, checked)                                               \
     CG_EXPORT int hook_##symbol parameters __asm__(#symbol);                                       \
     __attribute__((used)) int hook_##symbol parameters {                                           \
-        CG_BEGIN_LIBC_HOOK(#entry, CG_CALLER().pc, CG_CALLER().sp, CG_CALLER().fp);                \
+        CG_BEGIN_LIBC_HOOK(#entry, CG_CALLER_APART);                                               \
         va_list values;                                                                            \
         va_start(values, format);                                                                  \
         int length = checked;                                                                      \

@@ -31,8 +31,8 @@ static ssize_t received(struct cg_libc_hook *hook, void *to, size_t limit, int f
 static size_t got_items(struct cg_libc_hook *hook, void *to, size_t size, size_t count, FILE *file,
                         size_t result) {
     bool has_faulted = result < count && errno == EFAULT && ferror_unlocked(file);
-    cg_libc_filled(hook, (struct cg_fill){to, cg_bytes_of(count, size), result * size, has_faulted,
-                                          .descriptor = -1});
+    cg_libc_filled(hook, (struct cg_fill){to, cg_size_multiply(count, size), result * size,
+                                          has_faulted, .descriptor = -1});
     return result;
 }
 
@@ -118,14 +118,15 @@ static ssize_t scattered(struct cg_libc_hook *hook, struct parts parts, int file
 
 #define PUTS_ITEMS(name)                                                                           \
     CG_LIBC_HOOK(size_t, name, name, (const void *from, size_t size, size_t count, FILE *file),    \
-                 (from, size, count, file), CG_MAY_READ(from, cg_bytes_of(count, size)),           \
-                 will_send(&hook, from, cg_bytes_of(count, size)) ? next(from, size, count, file)  \
-                                                                  : (size_t)refuse(0))
+                 (from, size, count, file), CG_MAY_READ(from, cg_size_multiply(count, size)),      \
+                 will_send(&hook, from, cg_size_multiply(count, size))                             \
+                     ? next(from, size, count, file)                                               \
+                     : (size_t)refuse(0))
 
 #define GETS_ITEMS(entry, symbol, parameters, arguments, room)                                     \
     CG_LIBC_HOOK(size_t, entry, symbol, parameters, arguments,                                     \
-                 CG_MAY_WRITE(to, cg_bytes_of(count, size), room),                                 \
-                 cg_libc_will_fill(&hook, to, cg_bytes_of(count, size), room)                      \
+                 CG_MAY_WRITE(to, cg_size_multiply(count, size), room),                            \
+                 cg_libc_will_fill(&hook, to, cg_size_multiply(count, size), room)                 \
                      ? got_items(&hook, to, size, count, file, next arguments)                     \
                      : (size_t)refuse(0))
 

@@ -123,17 +123,11 @@ CG_EXPORT void free_aligned_sized(void *pointer, size_t alignment, size_t size) 
     free(pointer);
 }
 
-/* A product that overflows becomes a size that no allocator grants. */
-static size_t product_of(size_t count, size_t size) {
-    size_t bytes = 0;
-    return __builtin_mul_overflow(count, size, &bytes) ? SIZE_MAX : bytes;
-}
-
 CG_EXPORT void *calloc(size_t count, size_t size) {
     if (cg_malloc_is_forwarded())
         return CG_NEXT(calloc)(count, size);
     struct cg_caller caller = CG_CALLER();
-    size_t bytes = product_of(count, size);
+    size_t bytes = cg_size_multiply(count, size);
     return or_fail(cg_heap_alloc_zeroed(bytes, &caller), bytes, &caller);
 }
 

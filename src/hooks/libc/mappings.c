@@ -9,7 +9,6 @@
 #include "os/exports.h"
 #include "os/newer_linux.h"
 #include "os/os.h"
-#include <errno.h>
 #include <stdarg.h>
 #include <sys/mman.h>
 

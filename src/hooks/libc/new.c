@@ -216,12 +216,10 @@ static CG_COLD void *retry(enum route route, size_t size, size_t alignment,
 
 /* The general paths are functions of their own, and take the caller apart, so that the quick paths
  * need no locals and save few registers. */
-#define LIST(...) __VA_ARGS__
 #define CALLER_PARAMETERS uintptr_t pc, uintptr_t sp, uintptr_t fp
-#define CALLER_ARGUMENTS CG_CALLER_APART
 
 #define DEFINE_NEW(name, mangled, parameters, arguments, base)                                     \
-    static CG_NOINLINE void *general_##name(LIST parameters, CALLER_PARAMETERS) {                  \
+    static CG_NOINLINE void *general_##name(CG_UNWRAP parameters, CALLER_PARAMETERS) {             \
         enum route route = decided(&route_##name);                                                 \
         if (CG_UNLIKELY(route == TO_NEXT || route == TO_BASE))                                     \
             return route == TO_NEXT ? next_##name arguments : CALL_##base;                         \
@@ -234,7 +232,7 @@ static CG_COLD void *retry(enum route route, size_t size, size_t alignment,
         void *block = CG_LIKELY(may_be_quick)                                                      \
                           ? cg_quick_alloc(size, CG_RETURN_ADDRESS, FAMILY(mangled))               \
                           : NULL;                                                                  \
-        return CG_LIKELY(block) ? block : general_##name(LIST arguments, CALLER_ARGUMENTS);        \
+        return CG_LIKELY(block) ? block : general_##name(CG_UNWRAP arguments, CG_CALLER_APART);    \
     }
 
 /* C cannot catch. Where a handler or the program's operator may throw, the runtime's own nothrow
@@ -266,7 +264,7 @@ static CG_COLD void *retry(enum route route, size_t size, size_t alignment,
     }
 
 #define DEFINE_DELETE(name, mangled, parameters, arguments, base)                                  \
-    static CG_NOINLINE void general_##name(LIST parameters, CALLER_PARAMETERS) {                   \
+    static CG_NOINLINE void general_##name(CG_UNWRAP parameters, CALLER_PARAMETERS) {              \
         enum route route = decided(&route_##name);                                                 \
         if (CG_UNLIKELY(route != TO_HEAP)) {                                                       \
             route == TO_NEXT ? next_##name arguments : CALL_##base;                                \
@@ -279,7 +277,7 @@ static CG_COLD void *retry(enum route route, size_t size, size_t alignment,
     static void own_##name parameters {                                                            \
         if (CG_UNLIKELY(route_##name != TO_HEAP ||                                                 \
                         !cg_quick_free(pointer, CG_RETURN_ADDRESS, FAMILY(mangled))))              \
-            general_##name(LIST arguments, CALLER_ARGUMENTS);                                      \
+            general_##name(CG_UNWRAP arguments, CG_CALLER_APART);                                  \
     }
 
 NEW_OPERATORS(DEFINE_NEW, DEFINE_NOTHROW_NEW)

@@ -38,9 +38,9 @@ static bool will_copy(struct cg_libc_hook *hook, char *to, const void *from, siz
     char *end = to + (manner == APPENDS ? scan(hook, to, SIZE_MAX, unit, 0) * unit : 0);
     size_t length = scan(hook, from, limit, unit, 0);
     size_t kept = end - to;
-    size_t bytes = kept + cg_bytes_of(manner == PADS ? limit : length + 1, unit);
+    size_t bytes = kept + cg_size_multiply(manner == PADS ? limit : length + 1, unit);
     size_t fitting = cg_libc_touch(hook, to, bytes, CG_ACCESS_WRITE) / unit * unit;
-    cg_libc_will_write(hook, to, cg_bytes_of(room, unit));
+    cg_libc_will_write(hook, to, cg_size_multiply(room, unit));
     if (hook->call.is_stopped && fitting > kept)
         CG_LIBC(memset)
     (CG_LIBC(mempcpy)(end, from, cg_min(length * unit, fitting - kept - unit)), 0, unit);
@@ -55,7 +55,7 @@ CG_INLINE bool ends_within(const char *string, size_t bytes, size_t unit) {
     CG_LIBC_HOOK(void *, entry, symbol, parameters, arguments,                                     \
                  CG_MAY_WRITE(to,                                                                  \
                               (manner) == APPENDS ? SIZE_MAX                                       \
-                              : (manner) == PADS  ? cg_bytes_of(limit, unit)                       \
+                              : (manner) == PADS  ? cg_size_multiply(limit, unit)                  \
                                                   : 1,                                              \
                               room) &&                                                             \
                      ends_within(from, cg_min(CG_ROOM(from), cg_min(CG_ROOM(to), room)), unit),    \
@@ -83,7 +83,7 @@ CG_INLINE bool ends_within(const char *string, size_t bytes, size_t unit) {
 
 #define READS_UP_TO(type, name, parameters, arguments, unit, sought)                               \
     CG_LIBC_HOOK(type, name, name, parameters, arguments,                                          \
-                 CG_IS_HOUSEKEEPING(limit) || CG_MAY_READ(from, cg_bytes_of(limit, unit)),         \
+                 CG_IS_HOUSEKEEPING(limit) || CG_MAY_READ(from, cg_size_multiply(limit, unit)),    \
                  (limit = limit_for(&hook, from, limit, unit, sought), next arguments))
 
 /* clang-format off */

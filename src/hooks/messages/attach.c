@@ -55,9 +55,7 @@ static bool attach(enum cg_message_library library, const struct link_map *modul
 }
 
 static bool is_hook(const void *function) {
-    struct cg_module module;
-    return cg_module_of((uintptr_t)function, &module) && (uintptr_t)is_hook >= module.start &&
-           (uintptr_t)is_hook < module.end;
+    return cg_is_in_module_of(is_hook, (uintptr_t)function);
 }
 
 struct search {

@@ -76,10 +76,7 @@ CG_INLINE void add_part(const struct reading *reading, const struct cg_operand *
     bool descends = type->extent < 0;
     size_t stride = (size_t)(descends ? -type->extent : type->extent);
     size_t places = (size_t)(elements.end - elements.first);
-    size_t span = 0;
-    if (__builtin_mul_overflow(places - 1, stride, &span) ||
-        __builtin_add_overflow(span, (size_t)type->true_span, &span))
-        span = SIZE_MAX;
+    size_t span = cg_size_add(cg_size_multiply(places - 1, stride), (size_t)type->true_span);
     uintptr_t start =
         reading->call->words[operand->buffer] + (uintptr_t)type->true_start +
         (uintptr_t)(descends ? elements.end - 1 : elements.first) * (uintptr_t)type->extent;

@@ -8,7 +8,6 @@
 #include "os/search_path.h"
 #include "report/report.h"
 #include <alloca.h>
-#include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <spawn.h>

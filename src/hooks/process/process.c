@@ -61,7 +61,7 @@ static void read_options(void) {
     if (!cg_options_parse(&cg_options, cg_environment(CG_OPTIONS_VARIABLE), &text) ||
         !cg_pinpoint_parse(&cg_pinpoint, cg_options.pinpoint_site, &text)) {
         cg_output_line(CG_OPTIONS_VARIABLE ": %s", text.bytes);
-        cg_exit(CG_USAGE_ERROR);
+        cg_exit(CG_STATUS_USAGE);
     }
     if (cg_options.help) {
         cg_options_help(&text, false);

@@ -26,12 +26,6 @@ CG_EXPORT int sigaltstack(const stack_t *stack, stack_t *old) {
     return result;
 }
 
-static size_t ordinary_stack_bytes(const struct cg_thread *self) {
-    struct rlimit limit;
-    bool is_limited = self->id == getpid() && getrlimit(RLIMIT_STACK, &limit) == 0;
-    return cg_min(self->stack_high - self->stack_low, is_limited ? limit.rlim_cur : SIZE_MAX);
-}
-
 /* Only what is used costs memory. The lowest page is a fence, and MAP_GROWSDOWN keeps it all out of
  * a limit on data; but the gap that the kernel leaves below such a mapping slows every later mmap.
  */
@@ -59,7 +53,7 @@ static void prepare_signal_stack(void) {
     struct rlimit addresses; /* under a limit, the program may need nearly all */
     if (!ours || getrlimit(RLIMIT_AS, &addresses) != 0)
         return;
-    size_t room = cg_min(ordinary_stack_bytes(cg_this_thread), addresses.rlim_cur / 1024);
+    size_t room = cg_min(cg_thread_stack_bytes(cg_this_thread), addresses.rlim_cur / 1024);
     size_t bytes = cg_align_up(room + REPORT_BYTES, cg_page_size());
     if (ours->ss_size < bytes)
         enlarge(ours, bytes);

@@ -26,6 +26,3 @@ void cg_json_if_any(struct cg_text *text, const char *key, uint64_t value);
 void cg_json_signed(struct cg_text *text, const char *key, int64_t value);
 void cg_json_address(struct cg_text *text, const char *key, uintptr_t value);
 void cg_json_bool(struct cg_text *text, const char *key, bool value);
-
-/* The length of the well-formed UTF-8 character here, or 0. */
-size_t cg_utf8_decode(const char *string, uint32_t *code);

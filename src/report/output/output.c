@@ -160,7 +160,7 @@ static void start_log(struct log *log, const char *option, const char *pattern) 
     /* The command has looked already, when the file may still have been its standard output. */
     if (!cg_pattern_check(option, pattern, !cg_environment(CG_LAUNCHED_VARIABLE), &error)) {
         cg_output_alert("%s", message);
-        cg_exit(CG_USAGE_ERROR);
+        cg_exit(CG_STATUS_USAGE);
     }
     log->option = option;
     log->pattern = pattern[0] ? pattern : NULL;
@@ -177,7 +177,7 @@ void cg_output_start(void) {
 
 void cg_output_require_paths(void) {
     if ((json_log.pattern && !has_path(&json_log)) || (text_log.pattern && !has_path(&text_log)))
-        cg_exit(CG_USAGE_ERROR);
+        cg_exit(CG_STATUS_USAGE);
 }
 
 void cg_output_after_fork(void) {

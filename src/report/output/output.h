@@ -3,10 +3,6 @@
 
 #include "base/text.h"
 
-enum {
-    CG_USAGE_ERROR = 2 /* the exit status for bad options */
-};
-
 /* Runs the writer under the output lock, with signals held back and on a stack of its own, since
  * the caller's may be nearly full. False if this thread is writing already, and has failed there.
  */

@@ -8,7 +8,6 @@
 #include "report/site_stack.h"
 #include "report/summary.h"
 #include "report/suppress/match.h"
-#include <string.h>
 
 struct cg_suppression *cg_suppressions;
 static CG_THREAD_LOCAL struct {
@@ -22,7 +21,7 @@ void cg_suppressions_start(void) {
     const char *path = cg_options.suppressions;
     if (*path && !cg_suppressions_load(path, &cg_suppressions, &error)) {
         cg_output_alert("suppressions file %s: %s", path, buffer);
-        cg_exit(CG_USAGE_ERROR);
+        cg_exit(CG_STATUS_USAGE);
     }
 }
 
@@ -69,20 +68,18 @@ struct verdict {
     struct cg_suppression *entry;
 };
 
-static uint64_t mixed(uint64_t hash, uint64_t word) {
-    return cg_hash_bits(hash ^ hash >> 32 ^ word, 64);
-}
-
 /* A finding that comes again is not matched again. The key covers all that find_entry reads. */
 static struct cg_suppression *entry_for(const struct cg_finding *finding) {
     static struct cg_map verdicts;
-    uint64_t key = mixed(mixed(1, finding->problem << 1 | cg_is_note(finding)), finding->at);
-    key = mixed(mixed(key, finding->buffer.allocated), (uintptr_t)kernel_given(finding));
-    key = mixed(key, (uintptr_t)finding->buffer.name);
+    uint64_t key =
+        cg_hash_more(cg_hash_more(1, finding->problem << 1 | cg_is_note(finding)), finding->at);
+    key = cg_hash_more(cg_hash_more(key, finding->buffer.allocated),
+                       (uintptr_t)kernel_given(finding));
+    key = cg_hash_more(key, (uintptr_t)finding->buffer.name);
     for (const struct cg_related *related = finding->related;
          related < finding->related + finding->related_count; related++)
         if (related->role == CG_ROLE_SUSPECT || related->role == CG_ROLE_COPY)
-            key = mixed(mixed(key, related->site), (uintptr_t)related->kernel);
+            key = cg_hash_more(cg_hash_more(key, related->site), (uintptr_t)related->kernel);
     struct verdict *verdict = cg_map_obtain(&verdicts, key | 1, sizeof *verdict, NULL, NULL);
     if (!verdict)
         return find_entry(finding);

@@ -3,7 +3,6 @@
 
 #include "os/libc_words.h"
 #include "report/stack.h"
-#include <string.h>
 
 static const char *function_at(const struct cg_finding *finding) {
     const char *name = cg_stack_of(finding->at, finding->entry).frames[0]->name;

@@ -1,7 +1,6 @@
 /* Entries that allocate, register and release device, managed and pinned memory. */
 #include "sim/driver/block.h"
 #include "sim/driver/capture.h"
-#include "sim/driver/context.h"
 #include <linux/futex.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>

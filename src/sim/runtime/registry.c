@@ -29,7 +29,7 @@ struct symbol {
 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static struct binary *binaries;
+static struct binary *binaries; /* so that no leak check takes them for lost */
 static struct symbol *buckets[BUCKETS];
 
 #define FOR_EACH_SYMBOL(symbol)                                                                    \

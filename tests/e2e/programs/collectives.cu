@@ -1,4 +1,5 @@
 // NCCL's buffers, and its work in streams.
+#include "busy.h"
 #include "common.h"
 
 extern "C" {
@@ -18,11 +19,6 @@ enum {
     SUM = 0,
     COUNT = BYTES / sizeof(float)
 };
-
-__global__ void busy(long long cycles) {
-    for (long long start = clock64(); clock64() - start < cycles;) {
-    }
-}
 
 static char *input, *output, *pinned;
 static cudaStream_t first, second;

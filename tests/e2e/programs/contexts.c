@@ -3,7 +3,6 @@
 #include "new_context.h"
 
 #include <cuda.h>
-#include <string.h>
 
 static CUcontext first, second;
 

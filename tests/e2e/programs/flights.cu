@@ -1,15 +1,11 @@
 // Host buffers that are touched or released while a copy of them is queued.
+#include "busy.h"
 #include "common.h"
 
 #include <cstring>
 #include <thread>
 
 constexpr size_t LENGTH = 4 * PAGE;
-
-__global__ void busy(long long cycles) {
-    for (long long start = clock64(); clock64() - start < cycles;) {
-    }
-}
 
 // Keeps later work of the stream pending: for about a second, or briefly in the twin.
 static void occupy(cudaStream_t stream) {

@@ -1,4 +1,5 @@
 // MPI's buffers, in each of two ranks. The bugs are rank 0's, and each twin is correct.
+#include "busy.h"
 #include "common.h"
 
 #include <atomic>
@@ -14,11 +15,6 @@ constexpr size_t LENGTH = COUNT * sizeof(double);
 #define WORLD MPI_COMM_WORLD
 #define ANY MPI_STATUS_IGNORE
 #define REAL MPI_DOUBLE
-
-__global__ void busy(long long cycles) {
-    for (long long start = clock64(); clock64() - start < cycles;) {
-    }
-}
 
 __global__ void fill(double *to, int count, double value) {
     for (int i = 0; i < count; i++)

@@ -1,6 +1,7 @@
 // The ways in which the address of a host block reaches a kernel. In the variant "bug" the kernel
 // overruns the block; in "fixed" it fills the block ahead of an upload; in "host" it is given
 // another block, and the host overruns this one meanwhile.
+#include "busy.h"
 #include "common.h"
 #include "stand_ins.h"
 #include "tables.h"
@@ -46,11 +47,6 @@ template <class Holder> __global__ void through_struct(Holder holder, size_t cou
 
 __global__ void through_variable(bool is_managed, size_t count) {
     paint(is_managed ? in_managed_variable : in_variable, count);
-}
-
-__global__ void busy(long long cycles) {
-    for (long long start = clock64(); clock64() - start < cycles;) {
-    }
 }
 
 static cudaStream_t stream;

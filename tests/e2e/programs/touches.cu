@@ -1,4 +1,5 @@
 // Host code that touches a buffer at "@here", while the work at "@also" is pending.
+#include "busy.h"
 #include "common.h"
 #include "stand_ins.h"
 
@@ -11,11 +12,6 @@
 
 constexpr size_t COUNT = 4096, LENGTH = COUNT * sizeof(int);
 constexpr int ARRIVED = 0x05050505;
-
-__global__ void busy(long long cycles) {
-    for (long long start = clock64(); clock64() - start < cycles;) {
-    }
-}
 
 __global__ void twice(const int *in, int *out) {
     out[threadIdx.x] = 2 * in[threadIdx.x];
