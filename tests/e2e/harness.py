@@ -44,6 +44,13 @@ PLAIN_MODES = [LINK, PRELOAD]
 MODES = PLAIN_MODES + ASAN_MODES
 
 
+def is_whole_record(line: str) -> bool:
+    try:
+        return isinstance(json.loads(line), dict)
+    except json.JSONDecodeError:
+        return False
+
+
 def needs_watchpoints(run: Outcome) -> None:
     if "watchpoints" not in run.summary["traps"]:
         pytest.skip(run.summary["why_no_watchpoints"])
@@ -155,6 +162,8 @@ class Harness:
         # pytest shows this if the test fails.
         print(f"$ {' '.join(words)}\n{done.stdout}{done.stderr or ''}status {done.returncode}")
         lines = log.read_text().splitlines() if log.exists() else []
+        if any(word.startswith("mpirun") for word in words):  # it may kill a rank in mid-record
+            lines = [line for line in lines if is_whole_record(line)]
         records = [json.loads(line) for line in lines]
         return Outcome(done.returncode, done.stdout, done.stderr or "", records)
 
