@@ -262,7 +262,7 @@ void cg_large_free(struct cg_large *large, cg_site site) {
         cg_large_span_give(large, site);
 }
 
-/* A buffer that is appended to has its guards verified at every step, so they are shorter. */
+/* A buffer that is appended to has its guard verified and written anew at every step. */
 enum {
     RESIZED_GUARD_BYTES = 256
 };
@@ -290,9 +290,6 @@ void *cg_large_resize(struct cg_large *large, size_t size, cg_site site) {
         for (size_t at = 0; size > large->size && at <= RESIZED_GUARD_BYTES; at += CG_CACHE_LINE)
             __builtin_prefetch((void *)(large->start + size + (size - large->size) + at), 1);
         atomic_store_explicit(&large->size, size, memory_order_release);
-        atomic_store_explicit(&large->front_guard_bytes,
-                              cg_min(large->front_guard_bytes, RESIZED_GUARD_BYTES),
-                              memory_order_release);
         atomic_store_explicit(&large->back_guard_bytes, RESIZED_GUARD_BYTES, memory_order_release);
         atomic_store_explicit(&large->allocated, site, memory_order_release);
         cg_guard_fill(large->start + size, RESIZED_GUARD_BYTES);
