@@ -60,8 +60,9 @@ void cg_heap_tally(void (*add)(const struct cg_heap_tally *tally, void *argument
         close_tally(&tallies, &tallies.open[i]);
 }
 
+/* Not linear, or blocks of neighbouring sites would cancel. */
 CG_INLINE uint64_t fingerprint_of(cg_site site, size_t size) {
-    return ((uint64_t)site << 32) + size;
+    return cg_hash_more(cg_hash_more(0, (uint64_t)site << 32 ^ size), 0);
 }
 
 static uint64_t fingerprint_of_chunk(const struct cg_chunk *chunk) {

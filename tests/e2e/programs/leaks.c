@@ -38,19 +38,24 @@ SCENARIO(heap) {
     }
 }
 
-/* The heap as a whole neither grows nor shrinks. */
+/* The heap as a whole neither grows nor shrinks, and the leak's site is made between the inputs'.
+ */
 SCENARIO(heap_while_input_drains) {
-    static void *inputs[STEPS];
+    static void *volatile inputs[STEPS][2];
     for (int i = 0; i < STEPS; i++)
-        inputs[i] = calloc(1, BYTES);
-    for (int i = 0; i < STEPS; i++) {
-        OK(cudaMemcpy(device_scratch(), inputs[i], BYTES, UP));
-        free(inputs[i]);
-        inputs[i] = NULL;
-        void *block = malloc(BYTES); // @here
-        OK(cudaMemcpy(block, device_scratch(), BYTES, DOWN));
-        if (fixed)
-            free(block);
+        inputs[i][0] = malloc(BYTES);
+    for (volatile int i = 0; i < STEPS; i++) {
+        for (volatile int half = 0; half < 2; half++) {
+            free(inputs[i][half]);
+            inputs[i][half] = NULL;
+            void *block = malloc(BYTES); // @here
+            memset(block, 0, BYTES);
+            if (fixed)
+                free(block);
+        }
+        for (int later = 1; !i && later < STEPS; later++)
+            inputs[later][1] = malloc(BYTES);
+        OK(cudaDeviceSynchronize());
     }
 }
 
