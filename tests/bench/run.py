@@ -92,7 +92,7 @@ def print_memory(bench: Bench, pair: list[Mode]) -> None:
         for each in (count, 10 * count):
             runs[f"among_{kind}={each}"] = f"{each:,} {kind.replace('_', ' ')}"
     for name, label in runs.items():
-        outputs = [bench.run(mode, [*bench.workloads(mode), name]) for mode in pair]
+        outputs = [bench.run(mode, [*bench.workloads(mode), name])[0] for mode in pair]
         peaks = [f"{int(output.split()[-1]) / 1024:.0f}" for output in outputs]
         print(f"| {label} | {' | '.join(peaks)} |", flush=True)
 
@@ -119,7 +119,7 @@ def print_delays(bench: Bench, cuguard: Mode) -> None:
     for name, label in LATE_BUGS.items():
         if name.startswith("kernel") and not bench.has_gpu:
             continue
-        words = [bench.run(going_on, [str(program), name]).split() for _ in range(3)]
+        words = [bench.run(going_on, [str(program), name])[0].split() for _ in range(3)]
         steps, times = ([float(each[column]) for each in words] for column in (1, 3))
         print(f"| {label} | {spread(steps, '.0f')} | {spread(times, '.1f')} |", flush=True)
 
@@ -157,7 +157,7 @@ def print_hooks(bench: Bench, cuguard: Mode) -> None:
     command = [str(bench.build(HERE / "in_process.cu")), str(10 * bench.settings.turns)]
     samples: Samples = defaultdict(list)
     for _ in range(bench.settings.rounds):
-        for name, mode, time in map(str.split, bench.run(cuguard, command).splitlines()):
+        for name, mode, time in map(str.split, bench.run(cuguard, command)[0].splitlines()):
             samples[name, mode].append(float(time))
     rows = {name: WORKLOADS[name] for name, _ in samples}
     print_table("Within one process, nanoseconds added", samples, rows, as_added=True)

@@ -6,6 +6,7 @@ import shlex
 import subprocess
 import sys
 import tempfile
+import time
 from collections import defaultdict
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -14,8 +15,6 @@ from dataclasses import dataclass, field
 from itertools import product, repeat
 from pathlib import Path
 from typing import IO
-
-from processes import place, race
 
 HERE = Path(__file__).resolve().parent
 Samples = dict[tuple[str, str], list[float]]  # by row and mode
@@ -48,6 +47,14 @@ class Server:
 
     def end(self) -> None:
         self.process.communicate()
+
+    def keep_on(self, core: int) -> None:
+        """Only the main threads: the driver's own may run anywhere, as they do in a real job."""
+        family = [self.process.pid]
+        for member in family:
+            os.sched_setaffinity(member, {core})
+            for children in Path(f"/proc/{member}/task").glob("*/children"):
+                family += map(int, children.read_text().split())
 
 
 @contextmanager
@@ -88,13 +95,14 @@ class Bench:
             environment["LD_LIBRARY_PATH"] = f"{self.settings.prefix}/lib/cuguard/sim"
         return environment
 
-    def run(self, mode: Mode, command: list[str]) -> str:
+    def run(self, mode: Mode, command: list[str]) -> tuple[str, float]:
         environment = self.environment()
         words = [*mode.launcher, *command]
+        start = time.perf_counter()
         done = subprocess.run(words, env=environment, capture_output=True, text=True, check=False)
         if done.returncode:
             sys.exit(f"{shlex.join(words)} ended with {done.returncode}:\n{done.stderr}")
-        return done.stdout
+        return done.stdout, time.perf_counter() - start
 
     def turns(self, modes: list[Mode], rounds: int) -> list[Mode]:
         """Every other round runs backwards, so that a drifting machine favours no mode."""
@@ -125,7 +133,7 @@ class Bench:
                     for name in names:  # each sets itself up, untimed
                         list(pool.map(Server.ask, servers.values(), repeat(name)))
                 for server in servers.values() if on_one_core else ():
-                    place(server.process.pid, {cores[number % len(cores)]})
+                    server.keep_on(cores[number % len(cores)])
                 for name, mode in product(names, self.turns(modes, turns)):
                     samples[name, mode.name].append(servers[mode.name].ask(name))
                 with ThreadPoolExecutor(len(modes)) as pool:
@@ -133,13 +141,9 @@ class Bench:
         return samples
 
     def programs(self, modes: list[Mode], commands: dict[str, list[str]], rounds: int) -> Samples:
-        """Whole programs take turns too, from start to exit."""
+        """One after another: side by side, the first would pay for waking the GPU."""
         samples: Samples = defaultdict(list)
-        cores = sorted(os.sched_getaffinity(0), reverse=True)
-        for (name, command), number in product(commands.items(), range(rounds)):
-            order = modes[:: -1 if number % 2 else 1]
-            commands_by_mode = [[*mode.launcher, *command] for mode in order]
-            times = race(commands_by_mode, self.environment(), cores[number % len(cores)])
-            for mode, seconds in zip(order, times, strict=True):
-                samples[name, mode.name].append(1e9 * seconds)
+        for name, command in commands.items():
+            for mode in self.turns(modes, rounds):
+                samples[name, mode.name].append(1e9 * self.run(mode, command)[1])
         return samples
