@@ -46,15 +46,16 @@ SCENARIO(heap_while_input_drains) {
         inputs[i][0] = malloc(BYTES);
     for (volatile int i = 0; i < STEPS; i++) {
         for (volatile int half = 0; half < 2; half++) {
-            free(inputs[i][half]);
-            inputs[i][half] = NULL;
-            void *block = malloc(BYTES); // @here
-            memset(block, 0, BYTES);
+            void *volatile block = malloc(BYTES); // @here
             if (fixed)
                 free(block);
         }
         for (int later = 1; !i && later < STEPS; later++)
             inputs[later][1] = malloc(BYTES);
+        for (int half = 0; half < 2; half++) {
+            free(inputs[i][half]);
+            inputs[i][half] = NULL;
+        }
         OK(cudaDeviceSynchronize());
     }
 }
