@@ -208,6 +208,7 @@ static bool has_heap_changed(void) {
 static bool is_count_due(void) {
     bool is_asked_for = !count_at_waits;
     count_at_waits = waits + 1 + (waits < EARLY_WAITS ? waits / 8 : waits / 3);
+    /* The fingerprint comes first, so that it keeps up. */
     return cg_run.has_asan || has_heap_changed() || is_asked_for ||
            cg_moment_now() + waits - latest_count.moment >= latest_count.blocks;
 }
