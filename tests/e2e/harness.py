@@ -162,7 +162,8 @@ class Harness:
         # pytest shows this if the test fails.
         print(f"$ {' '.join(words)}\n{done.stdout}{done.stderr or ''}status {done.returncode}")
         lines = log.read_text().splitlines() if log.exists() else []
-        if any(word.startswith("mpirun") for word in words):  # it may kill a rank in mid-record
+        # Once a rank has failed, mpirun may kill another in mid-record.
+        if done.returncode and any(word.startswith("mpirun") for word in words):
             lines = [line for line in lines if is_whole_record(line)]
         records = [json.loads(line) for line in lines]
         return Outcome(done.returncode, done.stdout, done.stderr or "", records)
